@@ -1,0 +1,55 @@
+"""Parameter studies of Adachi-type chaotic neural networks."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from adnn.analysis.rates import recognition_table
+    from adnn.errors import InputError
+    from adnn.network import Network, replay, two_state_neuron
+    from adnn.neurons import aihara_neuron, nagumo_sato_neuron
+    from adnn.study.bifurcation import bifurcation
+    from adnn.study.netcdf import open_results
+    from adnn.study.sweep import sweep
+    from adnn.study.switching import switching
+
+__all__ = [
+    "InputError",
+    "Network",
+    "aihara_neuron",
+    "bifurcation",
+    "nagumo_sato_neuron",
+    "open_results",
+    "recognition_table",
+    "replay",
+    "sweep",
+    "switching",
+    "two_state_neuron",
+]
+
+# Imported on first use, so that planning a workflow loads neither numba nor xarray.
+_HOMES = {
+    "InputError": "errors",
+    "Network": "network",
+    "aihara_neuron": "neurons",
+    "bifurcation": "study.bifurcation",
+    "nagumo_sato_neuron": "neurons",
+    "open_results": "study.netcdf",
+    "recognition_table": "analysis.rates",
+    "replay": "network",
+    "sweep": "study.sweep",
+    "switching": "study.switching",
+    "two_state_neuron": "network",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name == "__version__":
+        return import_module("importlib.metadata").version("adnn")
+    if name not in _HOMES:
+        raise AttributeError(f"module 'adnn' has no attribute '{name}'")
+    return getattr(import_module(f"adnn.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

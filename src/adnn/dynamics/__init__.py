@@ -1,0 +1,1 @@
+"""The kernels: orbits, exponents and periods. Arrays in, arrays out."""

@@ -1,0 +1,1 @@
+"""Patterns: the built-in sets, reading files, and seeded noise."""

@@ -3,9 +3,10 @@
 import math
 import os
 from collections.abc import Iterator
+from dataclasses import dataclass
 from itertools import count
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -19,7 +20,8 @@ BUILT_IN_CUES_OF = "p4"
 STAND_IN_NOTE = "The adachi patterns are a stand-in, selected to show the paper's behaviour."
 
 
-class Pattern(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class Pattern:
     name: str
     grid: np.ndarray
     origin: str  # for messages
@@ -35,7 +37,11 @@ def array_names() -> Iterator[str]:
 
 def load_patterns(source: Any, role: str, names: Iterator[str]) -> list[Pattern]:
     """`role` picks a built-in set's stored, cues or untrained part; `names` is for arrays."""
-    if isinstance(source, list | tuple) and (not source or any(map(is_path, source))):
+    if isinstance(source, Pattern):
+        return [source]
+    if isinstance(source, list | tuple) and (
+        not source or any(is_path(item) or isinstance(item, Pattern) for item in source)
+    ):
         return [pattern for item in source for pattern in load_patterns(item, role, names)]
     if not is_path(source):
         return _from_array(source, names)
@@ -89,7 +95,7 @@ def common_shape(patterns: list[Pattern], shape: tuple[int, int] | None = None) 
 
 def check_names(patterns: list[Pattern]) -> None:
     origins = {"rest": "the run without a cue", "random": "the random untrained cue"}
-    for name, _, origin in patterns:
+    for name, origin in ((pattern.name, pattern.origin) for pattern in patterns):
         if name in origins:
             raise InputError(
                 f"duplicate name '{name}': {origins[name]} and {origin}; rename a file"

@@ -1,7 +1,7 @@
 """Filling a study's variables region by region, whether they are in memory or in a file."""
 
 from bisect import bisect_left
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from itertools import product
 from typing import Any, NamedTuple
 
@@ -130,9 +130,7 @@ def fill_cues(study: Study, arrays: Arrays) -> None:
             write("hopfield", region, shown_as[hopfield_recall(*inputs[:3])])
             found = draws.input_hashes(study, inputs, trial, by_trial=False)
             hashes.append(found.reshape(-1, trials.stop - trials.start))
-        repeat = np.ones((len(hashes[0]), study.trials), bool)
-        for flags, row in zip(repeat, np.concatenate(hashes, axis=1), strict=True):
-            flags[np.unique(row, return_index=True)[1]] = False
+        repeat = np.array([draws.repeats(row) for row in np.concatenate(hashes, axis=1)])
         write("repeat", (*rows, slice(0, study.trials)), repeat.ravel())
 
 
@@ -142,9 +140,8 @@ def fill_runs(study: Study, parts: Sequence[Part], arrays: Arrays) -> None:
     fill_stored(study, arrays)
 
 
-def fill_trajectories(study: Study, arrays: Arrays, progress: Callable[[int], object]) -> None:
-    """Compute the orbits again, which is as quick as copying them from shards would be."""
-    fill_stored(study, arrays)
+def placed_orbits(study: Study) -> Iterator[tuple[tuple[int, ...], slice, np.ndarray]]:
+    """Every run's orbit in pieces: its index in the result, the steps, and their states."""
     for number, variant in enumerate(study.values("variant")):
         box = whole_box(study, variant)
         dims = [*box.values, "trial"]
@@ -156,9 +153,16 @@ def fill_trajectories(study: Study, arrays: Arrays, progress: Callable[[int], ob
                     for place in batch.place[batch.source == run]:
                         known = dict(zip(dims, np.unravel_index(place, box.shape), strict=True))
                         for index in _everywhere(study, {**known, "variant": number}):
-                            for name, values in zip(schema.STATES, states, strict=True):
-                                arrays[name][(*index, time)] = values
-                            progress(time.stop == study.steps)
+                            yield index, time, states
+
+
+def fill_trajectories(study: Study, arrays: Arrays, progress: Callable[[int], object]) -> None:
+    """Compute the orbits again, which costs little beside writing them."""
+    fill_stored(study, arrays)
+    for index, time, states in placed_orbits(study):
+        for name, values in zip(schema.STATES, states, strict=True):
+            arrays[name][(*index, time)] = values
+        progress(time.stop == study.steps)
 
 
 def _everywhere(study: Study, known: Mapping[str, Any]) -> Any:

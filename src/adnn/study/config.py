@@ -175,6 +175,7 @@ class StudyConfig(Strict):
     start: str | None = Field(None, description="zero, cue, random, or a pattern's name")
     trajectories: bool = False
     transient_length: bool = Field(False, description="Also measure when the cycle is reached")
+    bifurcation: str | None = Field(None, description="A swept axis to draw a diagram along")
     schedule: list[Segment] = Field([], description="Cues shown one after another in one run")
 
     def axes(self) -> dict[str, Any]:
@@ -182,11 +183,11 @@ class StudyConfig(Strict):
 
 
 class PaperConfig(Strict):
-    """Other bitmaps for the paper's experiments: folders with stored/, cues/ and untrained/."""
+    """Other bitmaps for the paper's experiments: folders of six files, as in its Figure 8."""
 
     adachi: str = "adachi"
     numerals: str = "numerals"
-    global_neuron: Annotated[int, Field(ge=0)] = 85
+    global_neuron: Annotated[int, Field(ge=0, le=99)] = 85
 
 
 class Config(Strict):
@@ -194,6 +195,9 @@ class Config(Strict):
 
     studies: dict[str, StudyConfig] = {}
     paper: PaperConfig | bool = False
+    shard_seconds: Annotated[float, Field(gt=0)] = Field(
+        120, description="The estimated time of one simulation job, at most"
+    )
 
     @field_validator("paper", mode="before")
     @classmethod

@@ -40,3 +40,9 @@ def distinct_runs(study: Study, box: Box) -> int:
 
 def box_seconds(study: Study, box: Box) -> float:
     return distinct_runs(study, box) * seconds_per_run(study, box)
+
+
+def working_bytes(study: Study, box: Box) -> int:
+    """What simulating a box holds in memory: its results, and eight lanes' bases and tangents."""
+    rows = len(study.patterns) + 4 * study.exponents + 64
+    return box.runs * study.bytes_per_run + 8 * 8 * study.neurons * rows

@@ -76,6 +76,13 @@ def input_hashes(study: Study, inputs: Inputs, trial: np.ndarray, by_trial: bool
     )
 
 
+def repeats(hashes: np.ndarray) -> np.ndarray:
+    """Which entries equal an earlier one."""
+    flags = np.ones(len(hashes), bool)
+    flags[np.unique(hashes, return_index=True)[1]] = False
+    return flags
+
+
 def start_states(
     study: Study, start: str, epsilon: np.ndarray | float, inputs: Inputs, trial: np.ndarray
 ) -> np.ndarray:

@@ -11,7 +11,7 @@ import numpy as np
 
 from adnn import limits
 from adnn.errors import InputError, suggest
-from adnn.models.variants import VARIANTS
+from adnn.models.variants import AXES, CHOICES, VARIANTS
 from adnn.patterns import sources
 from adnn.patterns.sources import Pattern, load_patterns
 from adnn.study.config import RandomSets, StudyConfig, parse
@@ -59,6 +59,9 @@ def resolve(config: StudyConfig) -> Study:
     stand_in = any(
         pattern.origin.startswith(str(sources.DATA / "adachi")) for pattern in stored + extra
     )
+    keys = config.model_dump(exclude_none=True, exclude={"stored", "cues", "untrained"})
+    keys |= {"stored": config.stored, "untrained": config.untrained}
+    keys["cues"] = {str(target): source for target, source in config.cues.items()}
     study = Study(
         axes=config.axes(),
         shape=list(shape),
@@ -75,9 +78,10 @@ def resolve(config: StudyConfig) -> Study:
         start_bits=start_bits,
         trajectories=config.trajectories,
         transient_length=config.transient_length,
+        bifurcation=config.bifurcation,
         schedule=[segment.model_dump() for segment in config.schedule],
         note=sources.STAND_IN_NOTE * stand_in,
-        config=json.loads(json.dumps(config.model_dump(exclude_none=True), default=_describe)),
+        config=json.loads(json.dumps(keys, default=_describe)),
     )
     _check_settings(study)
     _check_limits(study)
@@ -85,6 +89,8 @@ def resolve(config: StudyConfig) -> Study:
 
 
 def _describe(value: Any) -> str:
+    if isinstance(value, Pattern):
+        return value.origin
     return os.fspath(value) if sources.is_path(value) else f"array of shape {np.shape(value)}"
 
 
@@ -173,6 +179,11 @@ def _check_settings(study: Study) -> None:
     gated = any(VARIANTS[name].gated for name in study.values("variant"))
     if gated and "weights" in study.axes and "unipolar" in study.values("weights"):
         raise InputError("weights: the gate has no unipolar form; use hebbian or projection")
+    numeric = study.sizes.keys() & AXES.keys() - {"variant", *CHOICES}
+    if study.bifurcation is not None and study.bifurcation not in numeric:
+        raise InputError(
+            f"bifurcation: '{study.bifurcation}' is not swept; name an axis with a list or range"
+        )
     known = [stimulus.name for stimulus in study.stimuli]
     for cue in (segment["cue"] for segment in study.schedule):
         if cue not in known:

@@ -1,6 +1,7 @@
 """A study with its files read and its defaults known. It is plain data, and survives JSON."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -19,6 +20,13 @@ def pack(grid: np.ndarray) -> str:
 
 def unpack(bits: str, neurons: int) -> np.ndarray:
     return np.unpackbits(np.frombuffer(bytes.fromhex(bits), np.uint8), count=neurons)
+
+
+def reference_index(values: Sequence[Any], default: Any) -> int:
+    """Where a figure holds an axis that it does not show: at the value nearest the default."""
+    if isinstance(values[0], str) or default is None:
+        return list(values).index(default) if default in values else 0
+    return int(np.argmin(np.abs(np.asarray(values) - default)))
 
 
 class Stimulus(NamedTuple):
@@ -50,6 +58,7 @@ class Study:
     start_bits: str  # if `start` names a cue or an untrained pattern
     trajectories: bool
     transient_length: bool
+    bifurcation: str | None
     schedule: list[dict[str, Any]]
     note: str
     config: dict[str, Any]  # the keys as the user gave them, with defaults filled in

@@ -28,8 +28,6 @@ def sweep(stored: Any, *, threads: int | None = None, **keys: Any) -> xr.Dataset
     to all cores, and never changes a result.
     """
     study = make_study(stored=stored, **keys)
-    if study.schedule:
-        raise InputError("schedule: pass it to adnn.switching, not to adnn.sweep")
     if threads is None:
         threads = os.cpu_count() or 1
     if not isinstance(threads, int) or threads < 1:

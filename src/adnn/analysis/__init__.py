@@ -1,0 +1,1 @@
+"""From Datasets to tables. Nothing here simulates, or loads a whole result."""

@@ -1,0 +1,1 @@
+"""From Datasets to figures. Nothing here simulates."""

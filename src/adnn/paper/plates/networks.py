@@ -1,0 +1,127 @@
+"""Figures 7 to 17: single runs of whole networks."""
+
+from collections.abc import Iterator, Mapping
+
+import numpy as np
+import xarray as xr
+from matplotlib.figure import Figure
+
+from adnn.figures import style
+from adnn.figures.style import Drawing
+from adnn.paper.bitmaps import NAMES, SHAPE, STORED
+
+_ROLES = ("stored",) * 4 + ("P4, 15% noise", "untrained")
+
+
+def _refractory(data: xr.Dataset) -> Figure:
+    figure, (row,) = style.panels(1, 2, (3.6, 3.0))
+    formula = np.log(np.maximum(data["k_r"], data.attrs["k_f"]))
+    formulas = formula, formula + np.log(data.attrs["neurons"])
+    for axes, letter, variant, claimed in zip(
+        row, "ab", data["variant"].values, formulas, strict=True
+    ):
+        for stimulus, label in (("rest", "measured at rest"), ("p4", "measured with cue P4")):
+            measured = data["lyapunov"].sel(variant=variant, stimulus=stimulus)
+            axes.plot(data["k_r"], measured, ".-", linewidth=0.7, markersize=3.5, label=label)
+        axes.plot(data["k_r"], claimed, "--", color=style.INK, label="the paper's formula")
+        title = f"({letter}) {style.variant_label(variant)}"
+        axes.set(title=title, xlabel="k_r", ylabel=style.EXPONENT)
+        style.zero_line(axes)
+    figure.legend(*row[0].get_legend_handles_labels(), loc="outside upper center", ncols=3)
+    return figure
+
+
+def _patterns(data: xr.Dataset) -> Figure:
+    figure, grid = style.panels(2, 6, (1.1, 1.15))
+    for row, letter, name in zip(grid, "ab", data["set"].values, strict=True):
+        for axes, pattern, role in zip(row, NAMES, _ROLES, strict=False):
+            pixels = data["pixels"].sel(set=name, pattern=pattern).values
+            style.bitmap(axes, pixels, SHAPE, f"{pattern.upper()}: {role}")
+        row[0].set_ylabel(f"({letter}) {name}")
+    return figure
+
+
+def _frames(orbits: xr.Dataset) -> Figure:
+    figure, grid = style.panels(4, 9, (0.65, 0.8))
+    output = orbits["output"].sel(run="rest").values
+    frames = [np.zeros_like(output[0]), *output]  # Every run starts from x = 0.
+    for time, (axes, frame) in enumerate(zip(grid.flat, frames, strict=False)):
+        style.bitmap(axes, frame, SHAPE, f"t = {time}")
+    return figure
+
+
+def _distances(orbits: xr.Dataset, run: str, cue: str) -> Figure:
+    names = list(dict.fromkeys([*STORED, cue]))
+    figure, grid = style.panels(len(names), 1, (6.2, 0.95), sharex=True, sharey=True)
+    for axes, name in zip(grid.flat, names, strict=True):
+        distance = orbits["distance"].sel(run=run, pattern=name)
+        hits = distance["time"].values[distance.values == 0]
+        axes.plot(distance["time"], distance, linewidth=0.5)
+        axes.plot(hits, np.zeros(len(hits)), ".", color=style.RED, markersize=2.5)
+        axes.set(ylim=(-8, 100), yticks=[0, 50, 100], xlim=(0, orbits.sizes["time"]))
+        axes.set_title(
+            f"{name.upper() if name in STORED else 'the cue'}: {len(hits)} hits", loc="left", pad=2
+        )
+    grid[-1, 0].set_xlabel("step")
+    figure.supylabel("Hamming distance of the output", fontsize="medium")
+    return figure
+
+
+def _phases(phases: xr.Dataset, run: str) -> Figure:
+    figure, grid = style.panels(3, 3, (2.0, 1.7), sharex=True, sharey=True)
+    potential, hub = phases["potential"].sel(run=run), phases.attrs["global_neuron"]
+    points = len(np.unique(potential.sel(neuron=hub).round(6)))
+    for axes, number in zip(grid.flat, range(80, 89), strict=True):
+        own = potential.sel(neuron=number - 1)
+        style.dots(axes, potential.sel(neuron=hub), own, size=3.5 if points < 100 else 1.3, alpha=1)
+        axes.set(title=f"neuron {number}", xlabel=f"η + ξ of neuron {hub + 1}", ylabel="η + ξ")
+        axes.label_outer()
+    figure.suptitle(
+        f"{points:,} distinct points in {phases.sizes['time']:,} steps", fontsize="medium"
+    )
+    return figure
+
+
+def _drawings(data: Mapping[str, xr.Dataset]) -> Iterator[tuple[int, Figure, str]]:
+    orbits, phases = data["orbits"], data["phases"]
+    window = "Neurons are counted from 1, as in the paper. Our choice: steps 5,001 to 7,000."
+    yield (
+        7,
+        _refractory(data["refractory_exponents"]),
+        "The largest exponent against k_r in steps of 0.02, with k_f = 0.2: (a) by Algorithm 1, "
+        "beside max(log k_f, log k_r); (b) by Algorithm 2, beside log N plus that. The paper "
+        "names no input, so we show two, each for 2,000 steps after 5,000.",
+    )
+    yield (
+        8,
+        _patterns(data["patterns"]),
+        "The two sets of 10 x 10 patterns. The built-in numerals were drawn for this project, and not selected for their outcome.",
+    )
+    yield 9, _frames(orbits), "The Ideal-M-AdNN's first 36 output frames at rest."
+    yield (
+        10,
+        _distances(orbits, "p4", "p4"),
+        "The Ideal-M-AdNN shown the stored pattern P4. Dots mark hits.",
+    )
+    yield 11, _phases(phases, "p4"), f"Phase plots for the cue P4. {window}"
+    yield (
+        12,
+        _distances(orbits, "p5", "p5"),
+        "The Ideal-M-AdNN shown P5, which is P4 with 15% noise.",
+    )
+    yield 13, _phases(phases, "p5"), f"Phase plots for the cue P5. {window}"
+    yield 14, _distances(orbits, NAMES[-1], NAMES[-1]), "The Ideal-M-AdNN shown P4 with 33% noise."
+    yield 15, _distances(orbits, "p6", "p6"), "The Ideal-M-AdNN shown the untrained pattern P6."
+    yield 16, _phases(phases, "p6"), f"Phase plots for the cue P6. {window}"
+    yield (
+        17,
+        _distances(orbits, "m-adnn p6", "p6"),
+        "The M-AdNN, with the last neuron as the global one, shown the untrained pattern P6.",
+    )
+
+
+def network_figures(data: Mapping[str, xr.Dataset]) -> Iterator[Drawing]:
+    note = data["orbits"].attrs["note"]
+    for number, figure, caption in _drawings(data):
+        style.footnote(figure, note)
+        yield Drawing(f"fig{number:02}", figure, f"{caption} {note}".strip())

@@ -14,7 +14,7 @@ studies:
     # adachi is a stand-in for the paper's patterns, selected to show the paper's behaviour.
     stored: adachi
     variant: ideal-m-adnn
-    epsilon: {start: 1e-4, stop: 1, num: 33, log: true}
+    epsilon: {start: 0.0001, stop: 1, num: 33, log: true}
     alpha: {start: 2, stop: 18, step: 0.5} # the stop is included
     trials: 6 # each has a fresh untrained cue
 

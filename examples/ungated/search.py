@@ -14,12 +14,12 @@ import adnn
 
 # Only ratios matter, so alpha stays at 10. Parameters marked True are searched on a log scale.
 BOUNDS = {
-    "epsilon": (0.005, 2.0, True),
-    "a": (-3.0, 10.0, False),
+    "epsilon": (0.01, 8.0, True),
+    "a": (-8.0, 10.0, False),
     "k_r": (0.0, 0.99, False),
-    "k_f": (-0.5, 0.95, False),
+    "k_f": (-0.9, 0.95, False),
     "gain": (0.3, 300.0, True),
-    "weight_scale": (0.003, 5.0, True),
+    "weight_scale": (0.003, 10.0, True),
     "spread": (0.0, 3.0, False),
 }
 
@@ -42,10 +42,8 @@ def rates(point, variant, cue_input, trials):
 
 def loss(point, variant, cue_input):
     found = rates(point, variant, cue_input, trials=2)
-    if found.min() > 0.2:  # Only promising points are worth a precise estimate.
-        found = rates(point, variant, cue_input, trials=30)
-    else:
-        found = found / 2
+    # Only promising points are worth a precise estimate.
+    found = rates(point, variant, cue_input, trials=30) if found.min() > 0.2 else found / 2
     # The geometric mean gives the search a slope where the worst rate is zero.
     return -found.min() - 0.3 * np.exp(np.log(found + 0.02).mean())
 
@@ -54,7 +52,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("variant", choices=["ideal-m-adnn", "adnn"])
     parser.add_argument("cue_input", choices=["direct", "weights"])
-    parser.add_argument("--generations", type=int, default=80)
+    parser.add_argument("--generations", type=int, default=60)
     given = parser.parse_args()
     bounds = [np.log([low, high]) if log else (low, high) for low, high, log in BOUNDS.values()]
     if (given.variant, given.cue_input) == ("ideal-m-adnn", "direct"):

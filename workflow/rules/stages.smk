@@ -28,6 +28,8 @@ for job in PLAN.jobs.values():
                 job.stamp,
             log:
                 f"logs/{job.name}.log",
+            # Long jobs go first, so that none is left running alone at the end.
+            priority: int(job.seconds)
             threads: 1
             resources:
                 runtime=lambda wildcards, attempt, job=job: job.minutes(attempt),
@@ -35,8 +37,6 @@ for job in PLAN.jobs.values():
             params:
                 run=RUN,
                 job=job.name,
-            # Long jobs go first, so that none is left running alone at the end.
-            priority: int(job.seconds)
             message:
                 f"{job.stage.capitalize()} for {job.subject}"
             shell:

@@ -16,7 +16,7 @@ def _answers(runs: xr.Dataset) -> dict[str, xr.DataArray]:
     seen = runs["hits"] > 0
     locked = (runs["regime"] == Regime.PERIODIC) & (seen.sum("pattern") == 1)
     answers = {
-        "network": seen.argmax("pattern").where(locked, -1),  # type: ignore[union-attr]
+        "network": seen.argmax("pattern").where(locked, -1),
         "nearest_rule": nearest_rule(runs),
         "hopfield": runs["hopfield"],
     }

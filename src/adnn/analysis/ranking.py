@@ -43,7 +43,8 @@ def _best_of_variant(runs: xr.Dataset) -> pd.DataFrame:
         again = summarise(held_out.sel(point)) if held_out.sizes["trial"] else found * float("nan")
         columns = {
             "search_worst": found["ideal"].min(),
-            "held_out_worst": again["ideal"].min(),
+            # A cell with no new runs has only one outcome, which the search already saw.
+            "held_out_worst": again["ideal"].where(again["runs"] != 0, found["ideal"]).min(),
             "search_ideal": found["ideal"],
             "runs": again["runs"].fillna(0).astype(int),
             **{name: again[name] for name in ("ideal", "ideal_low", "ideal_high")},

@@ -12,12 +12,13 @@ PROMPT = 200  # A switch within this many steps counts as prompt.
 def switching_table(switching: xr.Dataset) -> pd.DataFrame:
     """One row per variant and segment, and one for the slowest switch of each whole schedule."""
     rows = []
-    labels = switching[["stimulus", "noise", "switch"]].to_dataframe().to_dict("records")
+    labels = switching["switch"].coords.to_dataset().to_dataframe()
+    described: list[dict] = labels[["stimulus", "noise", "switch"]].to_dict("records")
     for variant in switching["variant"].values:
         own = switching.sel(variant=variant)
         steps = own["switch_steps"].values[~own["repeat"].values]
         columns = [*enumerate(steps.T), ("all", steps.max(axis=1))]
-        for (segment, taken), label in zip(columns, [*labels, {}], strict=True):
+        for (segment, taken), label in zip(columns, [*described, {}], strict=True):
             made, prompt = taken[~np.isnan(taken)], np.mean(taken <= PROMPT)
             low, high = wilson(prompt, len(taken))
             rows.append(

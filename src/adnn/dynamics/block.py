@@ -96,9 +96,9 @@ def load_run(block: Block, lane: int, runs: Runs, classes: Classes, run: int) ->
 
 
 @helper
-def _scatter(key: int) -> float:
-    """A fixed number in (-1, 1) with no relation to those of other keys."""
-    bits = np.uint64(key + 1) * np.uint64(0x9E3779B97F4A7C15)
+def _scatter(vector: int, row: int, part: int) -> float:
+    """An entry of a fixed generic vector: in (-1, 1), and with no relation to the other entries."""
+    bits = np.uint64((vector << 32) + 2 * row + part) * np.uint64(0x9E3779B97F4A7C15)
     for _ in range(2):
         bits = (bits ^ (bits >> np.uint64(29))) * np.uint64(0xBF58476D1CE4E5B9)
     return float(bits >> np.uint64(11)) / 2.0**52 - 1
@@ -121,8 +121,8 @@ def seed_tangents(block: Block, lane: int, size: int) -> None:
         if block.scale[v, lane] > 0:
             continue
         for c in range(len(block.members)):
-            key = (v << 32) + 2 * (c if c < size else 0)
-            block.eta[v, c, lane], block.xi[v, c, lane] = _scatter(key), _scatter(key + 1)
+            block.eta[v, c, lane] = _scatter(v, c if c < size else 0, 0)
+            block.xi[v, c, lane] = _scatter(v, c if c < size else 0, 1)
         for u in range(1, 1 + tangents):
             if block.scale[u, lane] > 0:
                 share = _dot(block, lane, size, u, v) * block.scale[u, lane] ** 2
@@ -130,6 +130,22 @@ def seed_tangents(block: Block, lane: int, size: int) -> None:
                     block.eta[v, c, lane] -= share * block.eta[u, c, lane]
                     block.xi[v, c, lane] -= share * block.xi[u, c, lane]
         block.scale[v, lane] = 1 / np.sqrt(_dot(block, lane, size, v, v))
+
+
+@helper
+def shake_tangents(block: Block, lane: int, size: int) -> None:
+    """Give every direction a small share in each tangent vector, and revive the collapsed ones.
+
+    A chaotic transient can bury the direction that leads afterwards so deep in rounding that it
+    would take thousands of steps to surface.
+    """
+    for v in range(1, len(block.eta)):
+        if block.scale[v, lane] > 0:
+            push = 1e-4 / block.scale[v, lane]
+            for c in range(len(block.members)):
+                block.eta[v, c, lane] += push * _scatter(v, c if c < size else 0, 0)
+                block.xi[v, c, lane] += push * _scatter(v, c if c < size else 0, 1)
+    seed_tangents(block, lane, size)
 
 
 @helper

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from adnn.dynamics import recurrence
-from adnn.dynamics.block import Block, load_run, new_block, seed_tangents
+from adnn.dynamics.block import Block, load_run, new_block, seed_tangents, shake_tangents
 from adnn.dynamics.classes import Classes, find_classes
 from adnn.dynamics.jit import helper, inline, kernel
 from adnn.dynamics.laps import Laps, close_lap, new_laps, skip_laps, start_lap
@@ -110,7 +110,7 @@ def _follow_cycle(
         if lag > 0 and distance <= recurrence.ON_CYCLE:
             lane.lap = lag * -(-_SHORTEST_LAP // lag)
             if lane.time < work.transient:
-                seed_tangents(block, at, lane.classes)
+                shake_tangents(block, at, lane.classes)
             return True
     elif lane.mode == LAPPING and lane.time == anchors.time[at, LAP] + lane.lap:
         collect_growth(block, at, lane.classes, work.growth[at], laps.growth[at])
@@ -139,9 +139,8 @@ def _finish(
         for frame in range(len(tally.frames)):
             out.counts[run, count, frame] = tally.counts[count, frame, at]
     if lane.lag:
-        exponent = history[-1, 0] / work.marks[-1]
         out.period[run] = recurrence.least_period(
-            anchors, lane.anchor, at, lane.lag, lane.distance, exponent
+            anchors, lane.anchor, at, lane.lag, lane.distance, history[-1, 0], work.marks[-1]
         )
 
 
@@ -223,7 +222,9 @@ def _attend(
             if escapes(block, at, lane.classes):
                 _finish(lane, at, work, block, tally, anchors, out)
                 return
-            if not in_window and lane.mode == SEARCHING:
+            if lane.mode == SEARCHING and 2 * lane.time < work.transient:
+                shake_tangents(block, at, lane.classes)
+            elif lane.mode == SEARCHING and not in_window:
                 seed_tangents(block, at, lane.classes)
             _move_anchor(lane, at, work, block, anchors)
         lane.due = min(lane.due, lane.move_at)

@@ -91,15 +91,18 @@ def note_miss(anchors: Anchors, anchor: int, lane: int, lag: int, distance: floa
 
 @helper
 def least_period(
-    anchors: Anchors, anchor: int, lane: int, lag: int, distance: float, exponent: float
+    anchors: Anchors, anchor: int, lane: int, lag: int, distance: float, growth: float, steps: int
 ) -> int:
     """The period behind a recurrence after `lag` steps, which may be a divisor of it.
 
     An orbit that spirals in recurs first at a multiple of its period. It is then still about
     distance / (1 - contraction) from its cycle, which explains a miss of that size at a divisor.
+    An orbit whose `growth` over the window blows up any gap only passed by an unstable cycle.
     """
-    if exponent < 0:
-        residual = distance / -np.expm1(exponent * lag)
+    if distance > 0 and growth > -np.log(RECURS):
+        return 0
+    if growth < 0:
+        residual = distance / -np.expm1(growth / steps * lag)
         for miss in range(anchors.misses[lane, anchor]):
             divisor = anchors.miss_lag[lane, anchor, miss]
             if lag % divisor == 0 and anchors.miss_distance[lane, anchor, miss] <= 10 * residual:

@@ -13,14 +13,14 @@ from adnn.figures import style
 from adnn.figures.slices import held_note, lay_out, slices
 from adnn.figures.style import Drawing
 
-_BASELINES = {
+_BASELINES: dict[str, tuple[str, dict[str, Any]]] = {
     "nearest_rule": ("nearest-pattern rule", {"color": style.INK, "linestyle": "--"}),
     "hopfield": ("Hopfield network", {"color": style.GREY, "linestyle": "-."}),
 }
 
 
 def curves(runs: xr.Dataset, axis: str | None, dynamics: bool) -> Iterator[Drawing]:
-    """Recognition along an axis (along the variants if None), and exponents and regimes if asked."""
+    """Recognition along an axis (or the variants), and with `dynamics` exponents and regimes."""
     parts = slices(runs, [axis] if axis else [])
     summaries = {part.variant: part.summary() for part in parts}
     suffix, along = (f"_{axis}", f" against {style.symbol(axis)}") if axis else ("", "")
@@ -31,7 +31,7 @@ def curves(runs: xr.Dataset, axis: str | None, dynamics: bool) -> Iterator[Drawi
             _recognition,
             "recognition",
             f"The share of ideal runs{along}, with 95% Wilson intervals, and by the paper's weaker "
-            "test. A baseline is right when it names the cue's pattern, or rejects an untrained cue.",
+            "test. A baseline is right if it names the cue's pattern or rejects an untrained cue.",
         ),
         (_exponents, "lyapunov", f"The mean of the largest Lyapunov exponent{along}."),
         (_regimes, "regime", f"The share of runs in each regime{along}."),

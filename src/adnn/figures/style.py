@@ -67,7 +67,8 @@ def variant_label(name: Any) -> str:
 
 
 def variant_colour(name: Any) -> Any:
-    return PALETTE[list(VARIANTS).index(str(name)) % len(PALETTE)]
+    colours = [colour for colour in PALETTE if colour != RED]  # It is too like the orange.
+    return colours[list(VARIANTS).index(str(name)) % len(colours)]
 
 
 def plain_numbers(axis: Axis) -> None:
@@ -88,7 +89,7 @@ def zero_line(axes: Axes) -> None:
 def dots(axes: Axes, x: Any, y: Any, size: float = 1.2, alpha: float = 0.5) -> None:
     """A cloud of points, as in a bifurcation diagram."""
     x, y = (np.ravel(values) for values in np.broadcast_arrays(x, y))
-    options = {"markeredgewidth": 0, "rasterized": True, "color": INK}
+    options: dict[str, Any] = {"markeredgewidth": 0, "rasterized": True, "color": INK}
     axes.plot(x, y, "o", markersize=size, alpha=alpha, **options)
 
 

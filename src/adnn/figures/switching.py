@@ -46,8 +46,8 @@ def switching_figure(switching: xr.Dataset) -> Drawing:
         figure.legend(lines, names, loc="outside upper center", ncols=len(lines), markerscale=5)
     style.footnote(figure, switching.attrs.get("note", ""))
     caption = (
-        "Trial 0 of the schedule, with no reset between cues: the output's Hamming distance to each "
-        f"stored pattern, the {switching['exponent'].attrs['long_name'].partition(',')[0]}, and the "
-        f"last {_FRAMES} output frames of each segment."
+        "Trial 0 of the schedule, with no reset between cues: the output's Hamming distance to "
+        f"each stored pattern, the exponent over the last {switching.attrs['window']} steps, and "
+        f"the last {_FRAMES} output frames of each segment."
     )
     return Drawing("switching", figure, caption)

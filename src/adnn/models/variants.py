@@ -81,8 +81,8 @@ VARIANTS = {
         {
             "weights": "hebbian",
             "lock": "oscillating",
-            "epsilon": 0.02,
-            "a": 0.3,
+            "epsilon": 0.01,
+            "a": 0.16,
             "alpha": 1.0,
             "k_r": 0.7,
             "k_f": 0.2,

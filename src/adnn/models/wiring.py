@@ -32,9 +32,9 @@ class Inputs(NamedTuple):
 def wire(
     variant: Variant, parameters: Mapping[str, Any], inputs: Inputs, start: np.ndarray
 ) -> Runs:
-    """Numeric parameters are scalars or have one value per run; `start` is (1 or run, 3, neuron)."""
+    """Numeric parameters have one value or one per run; `start` is (1 or run, 3, neuron)."""
     count, neurons = inputs.cue.shape
-    values = {
+    values: dict[str, Any] = {
         name: parameters[name] if name in CHOICES else np.full(count, parameters[name], np.float64)
         for name in variant.defaults
     }

@@ -5,7 +5,7 @@ from adnn.patterns.sources import BUILT_IN, DRAWN
 SETS = (*BUILT_IN, *DRAWN)
 PER_SET = (
     *("recognition", "first_steps", "resting", "global_neuron"),
-    *("m_adnn", "adnn_rest", "adnn_spectrum", "memory"),
+    *("m_adnn", "adnn_rest", "adnn_k_r", "adnn_spectrum", "memory"),
 )
 _NEURONS = (
     *("sigmoid", "nagumo_sato", "bifurcations", "fixed_point"),

@@ -37,7 +37,7 @@ def _is_title(cells: list[str], below: list[str]) -> bool:
     numbers = [number for cell in filled if (number := _number(cell)) is not None]
     if len(numbers) == len(filled):
         return _counts_up(numbers)
-    return 2 * len(numbers) <= len(filled) or len(filled) != sum(map(bool, below))
+    return 2 * sum(number in (0, 1, -1, 255) for number in numbers) <= len(filled)
 
 
 def _counts_up(numbers: list[float] | np.ndarray) -> bool:

@@ -106,7 +106,7 @@ def _paper_jobs(bitmaps: dict[str, Any]) -> Iterator[Job]:
     folder = RESULTS / "paper"
     experiments = []
     for group, (names, seconds) in contents.EXPERIMENTS.items():
-        arguments = {"group": group, "kernel": stage_digest("simulate")}
+        arguments: dict[str, Any] = {"group": group, "kernel": stage_digest("simulate")}
         arguments |= {"bitmaps": bitmaps} if group in contents.ON_BITMAPS else {}
         outputs = [folder / "data" / f"{name}.nc" for name in names]
         job = _job("experiments", f"paper-{group}", outputs, [], arguments)

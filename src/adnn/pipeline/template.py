@@ -8,14 +8,6 @@ from adnn.fingerprint import PACKAGE
 
 SCHEMA_FILE = "config.schema.json"
 
-_SNAKEFILE = """\
-# The rules come from the installed adnn, so that they always match its code.
-from adnn.pipeline.template import workflow_folder
-
-
-include: workflow_folder() / "Snakefile"
-"""
-
 
 def workflow_folder() -> Path:
     """A wheel carries a copy of the repository's workflow files; a clone has them at its top."""
@@ -32,9 +24,13 @@ def config_schema() -> str:
 def start_folder(folder: Path) -> list[Path]:
     """Write the files that the folder lacks, and return those that were there already."""
     source = workflow_folder()
-    copied = [source / "config.yaml", *sorted((source / "profiles").glob("*/*.yaml"))]
+    copied = [
+        source / "Snakefile",
+        source / "config.yaml",
+        *sorted((source / "profiles").glob("*/*.yaml")),
+    ]
     texts = {path.relative_to(source): path.read_text(encoding="utf-8") for path in copied}
-    texts |= {Path("Snakefile"): _SNAKEFILE, Path(SCHEMA_FILE): config_schema()}
+    texts[Path(SCHEMA_FILE)] = config_schema()
     kept = [folder / name for name in texts if (folder / name).exists()]
     try:
         for name, text in texts.items():

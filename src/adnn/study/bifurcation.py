@@ -43,7 +43,7 @@ def bifurcation_of(study: Study) -> xr.Dataset:
         potential = np.empty((*one.sizes.values(), one.steps))
         with np.errstate(invalid="ignore", over="ignore"):
             for index, time, states in placed_orbits(one):
-                potential[(*index, time)] = (states[ETA] + states[XI]).mean(axis=1)
+                potential[index][time] = (states[ETA] + states[XI]).mean(axis=1)
         variable = schema.Variable(
             (*one.sizes, "time"), np.float64, {"long_name": "mean of eta + xi over the neurons"}
         )

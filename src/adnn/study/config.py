@@ -25,6 +25,16 @@ from adnn.models.weights import WEIGHT_RULES
 _RESERVED = ("paper", "report.html", "readme.md")
 
 
+def _whole(given: Any) -> Any:
+    """Let `steps: 1e6` through, which YAML gives as text."""
+    return (
+        float(given) if isinstance(given, str) and re.fullmatch(r"[\d.]+e\+?\d+", given) else given
+    )
+
+
+Whole = BeforeValidator(_whole)
+
+
 class Strict(BaseModel):
     model_config = ConfigDict(extra="forbid", allow_inf_nan=False, defer_build=True)
 
@@ -55,6 +65,7 @@ class Range(Strict):
             raise ValueError("a range takes either 'num' or 'step', and a log range takes 'num'")
         if self.log and min(self.start, self.stop) <= 0:
             raise ValueError("a log range needs a positive start and stop")
+        spaced: np.ndarray
         if self.num is not None:
             spaced = (np.geomspace if self.log else np.linspace)(self.start, self.stop, self.num)
         else:
@@ -126,7 +137,6 @@ WeightRule: Any = _names(*WEIGHT_RULES)
 CueInput: Any = _names("direct", "weights")
 Lock: Any = _names("oscillating", "steady")
 Source = Annotated[Any, WithJsonSchema({"type": ["string", "array", "object"]})]
-Steps = Annotated[int, Field(ge=1, le=limits.STEPS)]
 
 
 class RandomSets(Strict):
@@ -167,10 +177,10 @@ class StudyConfig(Strict):
     tolerance: Share = None
     strength: Real = None
     noise: Share = 0.0
-    trials: Annotated[int, Field(ge=1)] = 1
+    trials: Annotated[int, Field(ge=1), Whole] = 1
     seed: Annotated[int, Field(ge=0, lt=2**63)] = 0
-    transient: Annotated[int, Field(ge=0, le=limits.STEPS)] = 5000
-    steps: Steps = 2000
+    transient: Annotated[int, Field(ge=0, le=limits.STEPS), Whole] = 5000
+    steps: Annotated[int, Field(ge=1, le=limits.STEPS), Whole] = 2000
     exponents: Annotated[int, Field(ge=1)] | Literal["all"] = 1
     start: str | None = Field(None, description="zero, cue, random, or a pattern's name")
     trajectories: bool = False

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 import xarray as xr
 from numpy.lib.stride_tricks import sliding_window_view
+from numpy.typing import ArrayLike
 
 from adnn.dynamics.orbit import follow
 from adnn.dynamics.runs import Runs, X
@@ -36,7 +37,7 @@ def moving_exponent(growth: np.ndarray) -> np.ndarray:
     return sliding_window_view(padded, WINDOW).mean(axis=1)
 
 
-def _after_last(flags: np.ndarray) -> int:
+def _after_last(flags: ArrayLike) -> int:
     """The first step, counted from 1, after the last one flagged."""
     return int(np.flatnonzero(flags).max(initial=-1)) + 2
 
@@ -145,6 +146,6 @@ def switching_of(study: Study) -> xr.Dataset:
             "noise": ("segment", [segment["noise"] for segment in study.schedule]),
             "begins": ("segment", [cut.start for cut in cuts]),
         },
-        attrs=schema.attributes(study),
+        attrs={**schema.attributes(study), "window": WINDOW},
     )
     return dataset.sel(pattern=study.patterns)

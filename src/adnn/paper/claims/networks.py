@@ -75,6 +75,14 @@ def _measure(name: str) -> Test:
     return lambda runs: runs[name]
 
 
+def _on_bitmap(clean: Evidence, stimulus: str) -> str:
+    """What happened for one of the cues that the paper shows."""
+    run = clean.runs["adachi"].sel(stimulus=stimulus, trial=0)
+    whose = "the selected stand-in's" if run.attrs.get("note") else "the given"
+    regime = Regime(run["regime"].item()).name.lower()
+    return f"{whose} {stimulus.upper()} is {regime} ({_largest(run).item():+.3f})"
+
+
 def benchmark_claims(data: Mapping[str, xr.Dataset]) -> Iterator[Claim]:
     """The Ideal-M-AdNN's recognition: the paper's section 5."""
     recognition = Evidence.of(data, "recognition")
@@ -86,6 +94,7 @@ def benchmark_claims(data: Mapping[str, xr.Dataset]) -> Iterator[Claim]:
         "always",
         "the regime is chaotic, for a random cue",
         _is(Regime.CHAOTIC),
+        remark=_on_bitmap(clean, "p6"),
     )
     yield untrained.judge(
         "untrained-silent",
@@ -100,6 +109,7 @@ def benchmark_claims(data: Mapping[str, xr.Dataset]) -> Iterator[Claim]:
         "always",
         "the regime is chaotic",
         _is(Regime.CHAOTIC),
+        remark=f"median exponent {clean.sel(stimulus='rest').median(_largest):.4f}",
     )
     yield Evidence.of(data, "resting").judge(
         "rest-frames",
@@ -175,7 +185,7 @@ def _fading(stored: Evidence) -> Claim:
     measured = "; ".join(
         f"{name}: "
         + ", ".join(
-            f"{rate[name].count / rate[name].runs:.1%} at {level:.0%}"
+            f"{rate[name].passed / rate[name].runs:.1%} at {level:.0%}"
             for level, rate in zip(levels, rates, strict=True)
         )
         for name in DRAWN
@@ -211,10 +221,17 @@ def exponent_claims(data: Mapping[str, xr.Dataset]) -> Iterator[Claim]:
             lambda runs, claimed=claimed: abs(_largest(runs) - claimed) < 0.1 * claimed,  # type: ignore[misc]
             remark=f"median {evidence.median(_largest):.3f}, highest {highest:.2f}",
         )
+    yield Evidence.of(data, "adnn_k_r").judge(
+        "adnn-along-k-r",
+        "As k_r varies, the AdNN's largest exponent is the greater of log k_f and log k_r",
+        "very close to it (Figure 7a)",
+        f"within {CLOSE} of it, for k_r from 0 to 1, with cue P4 or at rest",
+        lambda runs: abs(_largest(runs) - np.log(np.maximum(runs["k_f"], runs["k_r"]))) < CLOSE,
+    )
     resting = Evidence.of(data, "adnn_rest")
     yield resting.judge(
         "adnn-largest",
-        "The AdNN's largest exponent is log k_r",
+        "At k_r = 0.9 the resting AdNN's largest exponent is log k_r",
         "log 0.9 = −0.105",
         f"within {CLOSE} of it at rest, after 50,000 steps, from six starts",
         lambda runs: abs(_largest(runs) - np.log(runs["k_r"])) < CLOSE,
@@ -276,7 +293,7 @@ def forerunner_claims(data: Mapping[str, xr.Dataset]) -> Iterator[Claim]:
         "adnn-memory",
         "The AdNN is a better associative memory at a = 7 than at a = 2",
         "better at a = 7",
-        "more of the patterns or their negatives are retrieved in 5,000 steps at rest, from six starts",
+        "more patterns, or their negatives, are retrieved in 5,000 steps at rest, from six starts",
         wins,
         rules.comparison,
     )

@@ -28,18 +28,18 @@ RULES = {
 
 
 class Rate(NamedTuple):
-    count: int
+    passed: int
     runs: int
 
     @property
     def interval(self) -> tuple[float, float]:
-        return wilson(self.count / self.runs, self.runs) if self.runs else (0.0, 1.0)
+        return wilson(self.passed / self.runs, self.runs) if self.runs else (0.0, 1.0)
 
     def __str__(self) -> str:
         if self.runs < 20:
-            return f"{self.count} of {self.runs}"
+            return f"{self.passed} of {self.runs}"
         low, high = self.interval
-        return f"{self.count / self.runs:.1%} of {self.runs:,} ({low:.1%} to {high:.1%})"
+        return f"{self.passed / self.runs:.1%} of {self.runs:,} ({low:.1%} to {high:.1%})"
 
 
 class Claim(NamedTuple):
@@ -67,7 +67,7 @@ def general(rates: Mapping[str, Rate]) -> str:
 def example(rates: Mapping[str, Rate]) -> str:
     if general(rates) == HOLDS:
         return HOLDS
-    return SOME if any(rate.count for rate in rates.values()) else FAILS
+    return SOME if any(rate.passed for rate in rates.values()) else FAILS
 
 
 def comparison(rates: Mapping[str, Rate]) -> str:

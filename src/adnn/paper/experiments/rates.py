@@ -56,6 +56,8 @@ def rate_experiments(name: str, bitmaps: Any) -> Iterator[tuple[str, xr.Dataset]
     yield f"global_neuron_{name}", runs(stimuli=["stored"], **every_neuron)
     yield f"m_adnn_{name}", runs(variant="m-adnn", global_neuron=None, transient_length=True)
     yield f"adnn_rest_{name}", adnn_at_rest(transient=50_000, steps=20_000, transient_length=True)
+    along_k_r = {"k_r": {"start": 0, "stop": 1, "step": 0.02}, "trials": 10 if drawn else 1}
+    yield f"adnn_k_r_{name}", runs(variant="adnn", stimuli=["p4", "rest"], **along_k_r)
     short = {"transient": 1000, "steps": 500, "exponents": "all"}
     yield f"adnn_spectrum_{name}", runs(variant="adnn", stimuli=["rest"], start="p1", **short)
     yield f"memory_{name}", adnn_at_rest(a=[2, 7], transient=0, steps=5000)

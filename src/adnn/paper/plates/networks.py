@@ -95,7 +95,8 @@ def _drawings(data: Mapping[str, xr.Dataset]) -> Iterator[tuple[int, Figure, str
     yield (
         8,
         _patterns(data["patterns"]),
-        "The two sets of 10 x 10 patterns. The built-in numerals were drawn for this project, and not selected for their outcome.",
+        "The two sets of 10 x 10 patterns. The built-in numerals were drawn for this project, "
+        "and not selected for their outcome.",
     )
     yield 9, _frames(orbits), "The Ideal-M-AdNN's first 36 output frames at rest."
     yield (

@@ -82,7 +82,7 @@ def neuron_figures(data: Mapping[str, xr.Dataset]) -> Iterator[Drawing]:
         _bifurcations(data["bifurcations"]),
         "Bifurcation diagrams of the Aihara neuron with k = 0.5 and α = 1: a stable fixed point, "
         "one period doubling, and chaotic windows. Our choices: steps of 0.001 in a, and 150 "
-        "points after the transient.",
+        "points after the transient. At a = 0.5 the start y = 0 is the fixed point itself.",
     )
     yield Drawing(
         "fig04",

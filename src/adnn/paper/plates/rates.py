@@ -43,8 +43,8 @@ def rates_figure(data: Mapping[str, xr.Dataset]) -> Drawing:
     chaos.text(1.5, 0.93, "the paper's claim", horizontalalignment="center")
     figure.legend(*weak.get_legend_handles_labels(), loc="outside upper center", ncols=len(SETS))
     caption = (
-        "The Ideal-M-AdNN at the paper's parameters, with 95% intervals. Untrained cues are random. "
-        "The table1 families are unselected sets with the inner products of Table 1."
+        "The Ideal-M-AdNN at the paper's parameters, with 95% intervals. Untrained cues are "
+        "random. The table1 families are unselected sets with the inner products of Table 1."
     )
     return Drawing("rates", figure, caption)
 

@@ -1,8 +1,8 @@
 """switching.nc."""
 
 from adnn.pipeline.run import Task
-from adnn.study.switching import switching_of
 from adnn.study.netcdf import save
+from adnn.study.switching import switching_of
 
 
 def run(task: Task) -> None:

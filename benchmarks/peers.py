@@ -1,7 +1,7 @@
 """The benchmark's work, written for other tools: hits and exponents of a batch of runs."""
 
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 
 import jax
 import jax.numpy as jnp
@@ -9,7 +9,6 @@ import lyapynov
 import numba
 import numpy as np
 from pynamicalsys import DiscreteDynamicalSystem
-from scipy.special import expit
 
 jax.config.update("jax_enable_x64", True)
 
@@ -47,18 +46,31 @@ class Work:
         return self.a[:, None] + GAIN * self.cue
 
 
-def _step(xp, sigmoid, sigma, shared, drive, k_r, alpha, state):
-    """One low-rank step of the orbit and a tangent vector, along the last axis."""
-    eta, xi, x, d_eta, d_xi = state
-    dx = x * (1 - x) * (d_eta + d_xi) * (1 / EPSILON)
+def _step(xp, feedback, shared, drive, k_r, alpha, state):
+    """One low-rank step of the orbit and a tangent vector, along the last axis.
+
+    The tangent is carried with the factor that normalises it, which saves a pass.
+    """
+    eta, xi, x, d_eta, d_xi, scale = state
+    dx = x * (1 - x) * (d_eta + d_xi) * (scale / EPSILON)
     if shared:
         eta, xi, d_eta, d_xi = (part[..., -1:] for part in (eta, xi, d_eta, d_xi))
-    out = sigma / len(sigma)
-    eta, d_eta = K_F * eta + (x @ sigma.T) @ out, K_F * d_eta + (dx @ sigma.T) @ out
-    xi, d_xi = k_r * xi - alpha * x + drive, k_r * d_xi - alpha * dx
-    length = xp.sqrt((d_eta * d_eta + d_xi * d_xi).sum(-1, keepdims=True))
-    scale = 1 / length
-    return (eta, xi, sigmoid((eta + xi) * (1 / EPSILON)), d_eta * scale, d_xi * scale), length
+    fed, d_fed = feedback(x, dx)
+    eta, d_eta = K_F * eta + fed, K_F * scale * d_eta + d_fed
+    xi, d_xi = k_r * xi - alpha * x + drive, k_r * scale * d_xi - alpha * dx
+    scale = 1 / xp.sqrt((d_eta * d_eta + d_xi * d_xi).sum(-1, keepdims=True))
+    return eta, xi, 1 / (1 + xp.exp((eta + xi) * (-1 / EPSILON))), d_eta, d_xi, scale
+
+
+# Ways to write w x and w dx. Which one XLA compiles best depends on the topology and the CPU.
+FORMS = {
+    "plain": lambda sigma, *both: [(x @ sigma.T) @ (sigma / len(sigma)) for x in both],
+    "stacked": lambda sigma, *both: (jnp.stack(both) @ sigma.T) @ (sigma / len(sigma)),
+    "unrolled": lambda sigma, *both: [
+        sum(overlap * row for overlap, row in zip(sigma @ x, sigma / len(sigma), strict=True))
+        for x in both
+    ],
+}
 
 
 def _tangent(neurons):
@@ -67,18 +79,19 @@ def _tangent(neurons):
 
 
 @cache
-def _jax_program(shared, transient, steps):
+def _jax_program(form, shared, transient, steps):
     def one_run(sigma, tangent, drive, k_r, alpha, start):
         def advance(state):
-            return _step(jnp, jax.nn.sigmoid, sigma, shared, drive, k_r, alpha, state)
+            return _step(jnp, partial(FORMS[form], sigma), shared, drive, k_r, alpha, state)
 
         def measured(_, carry):
             state, growth, hits = carry
-            state, length = advance(state)
+            state = advance(state)
             overlap = sigma @ jnp.where(state[2] > 0.5, 1.0, -1.0)
-            return state, growth + jnp.log(length[0]), hits + (overlap == sigma.shape[1])
+            return state, growth - jnp.log(state[-1][0]), hits + (overlap == sigma.shape[1])
 
-        state = jax.lax.fori_loop(0, transient, lambda _, s: advance(s)[0], (*start, *tangent))
+        state = (*start, *tangent, jnp.ones(1))
+        state = jax.lax.fori_loop(0, transient, lambda _, state: advance(state), state)
         carry = (state, 0.0, jnp.zeros(len(sigma), jnp.int64))
         _, growth, hits = jax.lax.fori_loop(0, steps, measured, carry)
         return growth / steps, hits
@@ -86,9 +99,9 @@ def _jax_program(shared, transient, steps):
     return jax.jit(jax.vmap(one_run, in_axes=(None, None, 0, 0, 0, 0)))
 
 
-def run_jax(work, batch):
+def run_jax(work, form, batch):
     """jit + vmap, `batch` runs at a time so that they stay in cache."""
-    program = _jax_program(work.shared, work.transient, work.steps)
+    program = _jax_program(form, work.shared, work.transient, work.steps)
     tangent = _tangent(work.cue.shape[1])
     parts = []
     for first in range(0, len(work), batch):
@@ -100,12 +113,14 @@ def run_jax(work, batch):
 def run_numpy(work):
     sigma, drive = work.sigma, work.drive
     k_r, alpha = work.k_r[:, None], work.alpha[:, None]
-    state = (*work.start.swapaxes(0, 1), *_tangent(sigma.shape[1]))
+    state = (*work.start.swapaxes(0, 1), *_tangent(sigma.shape[1]), 1.0)
+    feedback = partial(FORMS["plain"], sigma)
     growth, hits = np.zeros(len(work)), np.zeros((len(work), len(sigma)), int)
     for t in range(work.transient + work.steps):
-        state, length = _step(np, expit, sigma, work.shared, drive, k_r, alpha, state)
+        with np.errstate(over="ignore"):
+            state = _step(np, feedback, work.shared, drive, k_r, alpha, state)
         if t >= work.transient:
-            growth += np.log(length[:, 0])
+            growth -= np.log(state[-1][:, 0])
             hits += np.where(state[2] > 0.5, 1.0, -1.0) @ sigma.T == sigma.shape[1]
     return growth / work.steps, hits
 

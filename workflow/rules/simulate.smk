@@ -11,7 +11,7 @@ rule simulate:
         SHARDS / "{folder}" / "{shard}.npz",
     log:
         "logs/simulate/{folder}/{shard}.log",
-    threads: 1
+    threads: lambda wildcards: shard(wildcards).threads
     resources:
         runtime=lambda wildcards, attempt: shard(wildcards).minutes(attempt),
         mem_mb=lambda wildcards, attempt: shard(wildcards).megabytes(attempt),
@@ -22,4 +22,4 @@ rule simulate:
     message:
         "Simulating a shard of {params.study}; progress is in {log}"
     shell:
-        "{params.run} {params.job:q} >{log:q} 2>&1"
+        "{params.run} {params.job:q} {threads} >{log:q} 2>&1"

@@ -1,7 +1,10 @@
 """One step of the map and of its tangent vectors, in all lanes at once.
 
-`adnn.dynamics.dense` says the same in a few plain lines.
+`adnn.dynamics.dense` says the same in a few plain lines. Constant arguments are wrapped
+in NumPy types, since numba would otherwise compile a function once for each literal value.
 """
+
+import numpy as np
 
 from adnn.dynamics.block import ALPHA, GROUP, K_F, K_R, STEEPNESS, Block
 from adnn.dynamics.jit import inline
@@ -31,16 +34,18 @@ _LOG2_E, _LN2_HIGH, _LN2_LOW = 1.4426950408889634, 0.6931471805599453, 2.3190468
 
 
 @inline
-def squash(block: Block, width: int) -> None:
-    """Replace each z in x by 1 / (1 + exp(-z)), to a few units in the last place, and set slope.
+def _squash(block: Block, width: int) -> None:
+    """Set x = 1 / (1 + exp(-z)) for z = (eta + xi) / epsilon, and its slope, to a few last places.
 
     exp(-|z|) = 2^k exp(r) with |r| <= log(2) / 2, and exp(r) is its [6/6] Pade approximant
     (even + odd) / (even - odd), whose division is shared with the sigmoid's own. Three short
     loops keep the CPU's pipelines fuller than one long one.
     """
-    x, slope = block.x, block.slope
+    x, slope, steepness = block.x, block.slope, load(block.constants, STEEPNESS)
     for c in range(width):
-        size = magnitude(load(x, (0, c)))
+        z = (load(block.eta, (0, c)) + load(block.xi, (0, c))) * steepness
+        store(x, (0, c), z)
+        size = magnitude(z)
         bounded = where(size < SATURATION, size, SATURATION)
         biased = fma(bounded, -_LOG2_E, _ROUND)
         minus_k = _ROUND - biased
@@ -53,7 +58,6 @@ def squash(block: Block, width: int) -> None:
         odd = fma(fma(square, 42.0, 10080.0), square, 332640.0) * minus_r
         store(x, (1, c), (even - odd) * load(x, (1, c)))
         store(slope, c, even + odd)
-    steepness = load(block.constants, STEEPNESS)
     for c in range(width):
         top = load(x, (1, c))
         tail = top / (top + load(slope, c))
@@ -62,63 +66,85 @@ def squash(block: Block, width: int) -> None:
 
 
 @inline
-def _gather(block: Block, width: int, source: int, offset: float) -> None:
-    """Project x, or a tangent's dx, onto the basis: the first half of the low-rank product."""
-    basis, members, x = block.basis, block.members, block.x
-    for g in range(len(basis)):
-        f0 = f1 = f2 = f3 = reals(0.0)
-        for c in range(width):
-            mass = load(members, c) * load(x, (source, c))
-            f0 = fma(load(basis, (g, GROUP * c)), mass, f0)
-            f1 = fma(load(basis, (g, GROUP * c + 1)), mass, f1)
-            f2 = fma(load(basis, (g, GROUP * c + 2)), mass, f2)
-            f3 = fma(load(basis, (g, GROUP * c + 3)), mass, f3)
-        _put_field(block, GROUP * g, f0, offset)
-        _put_field(block, GROUP * g + 1, f1, offset)
-        _put_field(block, GROUP * g + 2, f2, offset)
-        _put_field(block, GROUP * g + 3, f3, offset)
+def _gather(block: Block, width: int, v: int, g: int, tangent: bool, first: bool) -> Vector:
+    """Project x onto one group of the basis: the first half of the low-rank product.
+
+    The loop waits on its running sums, so the first group's also advances xi, almost for free.
+    It returns the sum of the new xi, or for a tangent vector of its squares.
+    """
+    basis, xi = block.basis, block.xi
+    scale = load(block.scale, v) if tangent else reals(1.0)
+    k_r, minus_alpha = load(block.constants, K_R) * scale, 0.0 - load(block.constants, ALPHA)
+    of_global = load(xi, (v, 0))
+    f0 = f1 = f2 = f3 = total = reals(0.0)
+    for c in range(width):
+        members, old = load(block.members, c), load(xi, (v, c))
+        if first and tangent:
+            x = (load(block.eta, (v, c)) + old) * scale * load(block.slope, c)
+            store(block.x, (1, c), x)
+        else:
+            x = load(block.x, (int(tangent), c))
+        if first:
+            drive = reals(FLOOR) if tangent else load(block.drive, c)
+            new = fma(minus_alpha, x, fma(k_r, of_global if block.shared else old, drive))
+            store(xi, (v, c), new)
+            total = fma(members, new * new if tangent else new, total)
+        mass = members * x
+        f0 = fma(load(basis, (g, GROUP * c)), mass, f0)
+        f1 = fma(load(basis, (g, GROUP * c + 1)), mass, f1)
+        f2 = fma(load(basis, (g, GROUP * c + 2)), mass, f2)
+        f3 = fma(load(basis, (g, GROUP * c + 3)), mass, f3)
+    _put_field(block, GROUP * g, f0, tangent)
+    _put_field(block, GROUP * g + 1, f1, tangent)
+    _put_field(block, GROUP * g + 2, f2, tangent)
+    _put_field(block, GROUP * g + 3, f3, tangent)
+    return total
 
 
 @inline
-def _put_field(block: Block, s: int, projection: Vector, offset: float) -> None:
-    store(block.field, s, fma(load(block.coupling, s), projection, load(block.offset, s) * offset))
+def _put_field(block: Block, s: int, projection: Vector, tangent: bool) -> None:
+    offset = reals(0.0) if tangent else load(block.offset, s)
+    store(block.field, s, fma(load(block.coupling, s), projection, offset))
 
 
 @inline
-def _feed(block: Block, width: int, v: int, keep: Vector) -> None:
-    """eta = keep * eta_b + basis . field: the second half of the low-rank product."""
+def _feed(block: Block, width: int, v: int, g: int, keep: Vector, shared: bool) -> Vector:
+    """eta = keep * eta_b + basis . field, for one group. Return the sum of eta's squares."""
     basis, eta = block.basis, block.eta
-    for g in range(len(basis)):
-        f0, f1 = load(block.field, GROUP * g), load(block.field, GROUP * g + 1)
-        f2, f3 = load(block.field, GROUP * g + 2), load(block.field, GROUP * g + 3)
-        shared = block.shared and g == 0
-        of_global = load(eta, (v, 0))
-        for c in range(width):
-            value = keep * (of_global if shared else load(eta, (v, c)))
-            value = fma(load(basis, (g, GROUP * c)), f0, value)
-            value = fma(load(basis, (g, GROUP * c + 1)), f1, value)
-            value = fma(load(basis, (g, GROUP * c + 2)), f2, value)
-            store(eta, (v, c), fma(load(basis, (g, GROUP * c + 3)), f3, value))
-        keep = reals(1.0)
+    f0, f1 = load(block.field, GROUP * g), load(block.field, GROUP * g + 1)
+    f2, f3 = load(block.field, GROUP * g + 2), load(block.field, GROUP * g + 3)
+    of_global, total = load(eta, (v, 0)), reals(0.0)
+    for c in range(width):
+        value = keep * (of_global if shared else load(eta, (v, c)))
+        value = fma(load(basis, (g, GROUP * c)), f0, value)
+        value = fma(load(basis, (g, GROUP * c + 1)), f1, value)
+        value = fma(load(basis, (g, GROUP * c + 2)), f2, value)
+        value = fma(load(basis, (g, GROUP * c + 3)), f3, value)
+        store(eta, (v, c), value)
+        total = fma(load(block.members, c) * value, value, total)
+    return total
+
+
+@inline
+def _propagate(block: Block, width: int, v: int, tangent: bool) -> Vector:
+    """The linear part of the map, which a tangent vector shares, normalised on the way.
+
+    Return a tangent's squared length, or the orbit's sum of xi.
+    """
+    keep = load(block.constants, K_F) * (load(block.scale, v) if tangent else reals(1.0))
+    of_xi = _gather(block, width, v, np.int64(0), tangent, np.bool_(True))
+    of_eta = _feed(block, width, v, np.int64(0), keep, block.shared)
+    for g in range(1, len(block.basis)):
+        _gather(block, width, v, g, tangent, np.bool_(False))
+        of_eta = _feed(block, width, v, g, reals(1.0), np.bool_(False))
+    return of_eta + of_xi if tangent else of_xi
 
 
 @inline
 def step_orbit(block: Block, width: int) -> Vector:
     """Advance the state, and return the sum of xi: a cheap first test for recurrence."""
-    eta, xi, x = block.eta, block.xi, block.x
-    _gather(block, width, 0, 1.0)
-    _feed(block, width, 0, load(block.constants, K_F))
-    k_r, minus_alpha = load(block.constants, K_R), 0.0 - load(block.constants, ALPHA)
-    steepness = load(block.constants, STEEPNESS)
-    of_global = load(xi, (0, 0))
-    signature = reals(0.0)
-    for c in range(width):
-        old = of_global if block.shared else load(xi, (0, c))
-        new = fma(k_r, old, fma(minus_alpha, load(x, (0, c)), load(block.drive, c)))
-        store(xi, (0, c), new)
-        signature = fma(load(block.members, c), new, signature)
-        store(x, (0, c), (load(eta, (0, c)) + new) * steepness)
-    squash(block, width)
+    signature = _propagate(block, width, np.int64(0), np.bool_(False))
+    _squash(block, width)
     return signature
 
 
@@ -142,21 +168,6 @@ def _dot(block: Block, width: int, u: int, v: int) -> Vector:
 
 
 @inline
-def _apply_jacobian(block: Block, width: int, v: int) -> None:
-    """Normalise tangent vector v and multiply it by the Jacobian."""
-    eta, xi, scale = block.eta, block.xi, load(block.scale, v)
-    k_r, minus_alpha = load(block.constants, K_R) * scale, 0.0 - load(block.constants, ALPHA)
-    of_global = load(xi, (v, 0))
-    for c in range(width):
-        old = load(xi, (v, c))
-        dx = (load(eta, (v, c)) + old) * scale * load(block.slope, c)
-        store(block.x, (1, c), dx)
-        store(xi, (v, c), fma(minus_alpha, dx, fma(k_r, of_global if block.shared else old, FLOOR)))
-    _gather(block, width, 1, 0.0)
-    _feed(block, width, v, load(block.constants, K_F) * scale)
-
-
-@inline
 def step_tangents(block: Block, width: int) -> None:
     """Advance the tangent vectors by QR (modified Gram-Schmidt). Call it before `step_orbit`."""
     eta, xi = block.eta, block.xi
@@ -166,8 +177,7 @@ def step_tangents(block: Block, width: int) -> None:
         if not any_lane(alive):
             store(block.mantissa, v - 1, reals(0.0))
             continue
-        _apply_jacobian(block, width, v)
-        square = _dot(block, width, v, v)
+        square = _propagate(block, width, v, np.bool_(True))
         longest = where(alive & (square > longest), square, longest)
         for u in range(1, v):
             scale = load(block.scale, u)

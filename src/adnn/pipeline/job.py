@@ -25,6 +25,7 @@ class Job:
     outputs: list[str]
     seconds: float = 5.0
     arguments: dict[str, Any] = field(default_factory=dict)
+    threads: int = 1
 
     @property
     def stamp(self) -> str:
@@ -37,10 +38,10 @@ class Job:
 
     def minutes(self, attempt: int) -> int:
         """The time to ask a cluster for: generous for slow nodes, and doubled by each retry."""
-        return math.ceil(5 + 3 * self.seconds / 60) * 2 ** (attempt - 1)
+        return math.ceil(5 + 3 * self.seconds / self.threads / 60) * 2 ** (attempt - 1)
 
     def megabytes(self, attempt: int) -> int:
-        return (1000 + math.ceil(self.arguments.get("bytes", 0) / 2**20)) * attempt
+        return (1000 + self.threads * math.ceil(self.arguments.get("bytes", 0) / 2**20)) * attempt
 
 
 @dataclass(frozen=True)

@@ -72,9 +72,8 @@ def _study_jobs(name: str, study: Study, store: ShardStore) -> Iterator[Job]:
         box = store.new[path]
         arguments = {"box": box.to_json(), "bytes": working_bytes(study, box)}
         cost = box_seconds(study, box)
-        yield Job(
-            shard_job(*path.parts[-2:]), "simulate", name, "", [], [str(path)], cost, arguments
-        )
+        job = Job(shard_job(*path.parts[-2:]), "simulate", name, "", [], [str(path)])
+        yield replace(job, seconds=cost, arguments=arguments, threads=store.threads(cost))
     yield replace(merge, inputs=list(map(str, new)), arguments={"shards": list(map(str, shards))})
 
     if study.trajectories:

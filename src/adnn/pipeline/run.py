@@ -1,4 +1,4 @@
-"""Running one job of the saved plan: `python -m adnn.pipeline.run JOB`."""
+"""Running one job of the saved plan: `python -m adnn.pipeline.run JOB [THREADS]`."""
 
 import shutil
 import sys
@@ -23,6 +23,7 @@ class Task:
     job: Job
     plan: Plan
     launch: str
+    threads: int
 
     @property
     def study(self) -> Study:
@@ -50,10 +51,10 @@ class Task:
         return tqdm(total=total, unit="run", mininterval=10, desc=self.job.subject, ascii=True)
 
 
-def main(name: str) -> None:
+def main(name: str, threads: str = "1") -> None:
     began = time.perf_counter()
     launch, plan = files.LAUNCH.read_text(), Plan.load()
-    task = Task(plan.jobs[name], plan, launch)
+    task = Task(plan.jobs[name], plan, launch, int(threads))
     stamp, stamped = Path(task.job.stamp), task.job.stage != "simulate"
     print(f"{task.job.stage} for {task.job.subject}", flush=True)
     if stamped:
@@ -69,4 +70,4 @@ def main(name: str) -> None:
 
 
 if __name__ == "__main__":
-    main(sys.argv[1])
+    main(*sys.argv[1:])

@@ -17,7 +17,8 @@ from adnn.study.grid import Box, whole_box
 from adnn.study.spec import Study
 
 SHARD_BYTES = 48 * 2**20
-_WORTH_A_JOB = 8.0  # Estimated seconds. Less work than this is not split between cores.
+_WORTH_A_THREAD = 8.0  # Estimated seconds. Less work than this is not split between cores.
+_MOST_THREADS = 4  # Preparing a batch holds Python's lock, which would stall many more.
 
 
 def shard_folder(study: Study, variant: str) -> Path:
@@ -75,7 +76,12 @@ class ShardStore:
 
     def _parts(self, study: Study, box: Box) -> int:
         seconds = box_seconds(study, box)
-        needed = max(seconds / self.shard_seconds, box.runs * study.bytes_per_run / SHARD_BYTES)
-        if needed > self.cores:
-            return self.cores * math.ceil(needed / self.cores)
-        return max(math.ceil(needed), min(self.cores, int(seconds / _WORTH_A_JOB)))
+        threads = self.threads(seconds)
+        at_once = min(self.cores // threads, max(1, int(seconds / threads / _WORTH_A_THREAD)))
+        by_size = box.runs * study.bytes_per_run / SHARD_BYTES
+        return at_once * math.ceil(max(seconds / threads / self.shard_seconds, by_size) / at_once)
+
+    def threads(self, seconds: float) -> int:
+        """Threads share work evenly, where separate jobs would leave a core idle at the end."""
+        most = max(1, min(_MOST_THREADS, int(seconds / _WORTH_A_THREAD)))
+        return max(count for count in range(1, most + 1) if self.cores % count == 0)

@@ -206,7 +206,7 @@ class Config(Strict):
     studies: dict[str, StudyConfig] = {}
     paper: PaperConfig | bool = False
     shard_seconds: Annotated[float, Field(gt=0)] = Field(
-        120, description="The estimated time of one simulation job, at most"
+        300, description="The estimated time of one simulation job, at most"
     )
 
     @field_validator("paper", mode="before")

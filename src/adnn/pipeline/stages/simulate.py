@@ -11,5 +11,5 @@ from adnn.study.simulate import simulate
 def run(task: Task) -> None:
     box = Box.from_json(task.job.arguments["box"])
     with task.progress(box.runs) as bar:
-        measures = simulate(task.study, box, 1, bar.update)
+        measures = simulate(task.study, box, task.threads, bar.update)
     write_shard(Path(task.job.outputs[0]), box, measures)

@@ -52,9 +52,8 @@ def best_times(*functions, rounds=3):
 
 
 def report(workload, peer, ours, theirs, unit, target=""):
-    print(
-        f"| {workload} | {peer} | {ours:,.3g} | {theirs:,.4g} | {unit} | {theirs / ours:,.1f} | {target} |"
-    )
+    figures = f"{ours:,.3g} | {theirs:,.4g} | {unit} | {theirs / ours:,.1f}"
+    print(f"| {workload} | {peer} | {figures} | {target} |")
 
 
 def as_work(runs, count):

@@ -52,6 +52,7 @@ def test_text(tmp_path, form):
         ("0 1 O 1 1\n1 0 0 1\n", "line 1 has 'O'"),
         ("01O1\n1001\n1001\n", "line 1 has '01O1'"),
         ("0,,1\n1,0,0\n", "line 1 has an empty cell"),
+        ("#N/A,1,1\n1,0,0\n", "line 1 has '#N/A'"),
         ("0 2\n1 0\n", "values 0, 1, 2"),
         ("0 -1\n1 0\n", "values -1, 0, 1"),
         ("0 nan\n1 0\n", "nan"),

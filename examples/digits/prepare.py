@@ -10,8 +10,8 @@ import numpy as np
 from sklearn.datasets import load_digits
 
 STORED = range(5)
-# The 1,797 images come from 13 writers and carry no writer's label. They run in stretches of one
-# hand, so prototypes and cues are taken from opposite sides of a gap longer than one writer's share.
+# The 1,797 images come from 13 writers and carry no writer's label. The labels repeat every 130
+# or so, which suggests one form per writer, so a gap longer than that parts prototypes from cues.
 PROTOTYPES, CUES = slice(0, 520), slice(720, None)
 
 

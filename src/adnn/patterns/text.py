@@ -6,6 +6,7 @@ import numpy as np
 
 from adnn.errors import InputError
 
+_COMMENT = re.compile(r"(^|\s)#\s.*")  # The space tells it from a spreadsheet's #N/A.
 _WORDS = {"true": 1.0, "false": 0.0}
 _TIDY = str.maketrans({"−": "-", "–": "-", '"': "", "'": "", "[": "", "]": ""})
 
@@ -47,7 +48,7 @@ def _counts_up(numbers: list[float] | np.ndarray) -> bool:
 
 def parse_grid(text: str) -> np.ndarray:
     lines = enumerate(text.translate(_TIDY).splitlines(), start=1)
-    rows = [(n, cells) for n, line in lines if any(cells := _cells(line.partition("#")[0]))]
+    rows = [(n, cells) for n, line in lines if any(cells := _cells(_COMMENT.sub("", line)))]
     while len(rows) > 1 and _is_title(rows[0][1], rows[-1][1]):
         del rows[0]
     if not rows:

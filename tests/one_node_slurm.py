@@ -7,6 +7,7 @@ so start it only on a machine whose users you trust.
 import getpass
 import ipaddress
 import os
+import shlex
 import shutil
 import socket
 import subprocess
@@ -72,6 +73,13 @@ def slurm():
             settings += f"PluginDir={plugins}\n"
         own = {"SLURM_CONF": f"{folder}/slurm.conf"}
         Path(own["SLURM_CONF"]).write_text(settings)
+        # Snakemake's plugin hides SLURM_CONF from srun, so the real srun is told again.
+        srun = Path(folder, "bin/srun")
+        srun.parent.mkdir()
+        real = shlex.join(["env", f"SLURM_CONF={own['SLURM_CONF']}", shutil.which("srun")])
+        srun.write_text(f'#!/bin/sh\nexec {real} "$@"\n')
+        srun.chmod(0o700)
+        own["PATH"] = f"{srun.parent}{os.pathsep}{os.environ['PATH']}"
         how = {"env": os.environ | own, "text": True}
         for daemon in (["slurmctld", "-D"], ["slurmd", "-D", "-d", shutil.which("slurmstepd")]):
             stack.callback(stack.enter_context(subprocess.Popen(daemon, **how)).terminate)

@@ -8,6 +8,7 @@ import pandas as pd
 import xarray as xr
 
 from adnn.analysis.intervals import wilson
+from adnn.errors import InputError
 from adnn.models.gate import default_tolerance
 from adnn.models.variants import AXES
 from adnn.study.grid import regions
@@ -134,4 +135,6 @@ def recognition_blocks(runs: xr.Dataset) -> Iterator[pd.DataFrame]:
 
 def recognition_table(runs: xr.Dataset) -> pd.DataFrame:
     """What recognition.csv holds: one row per grid point and kind of cue."""
+    for dim in {"stimulus", "trial"} - set(runs.dims):
+        raise InputError(f"the table sums over '{dim}'; select it with a list, not one value")
     return pd.concat(recognition_blocks(runs), ignore_index=True)

@@ -60,6 +60,7 @@ def begin(plan: Plan) -> None:
         lock_results()
     files.write_text(files.LAUNCH, uuid.uuid4().hex)
     plan.save()
+    Path("logs").mkdir(exist_ok=True)  # A cluster opens its own log there before the job starts.
     wanted = {Path(path) for path in plan.targets}
     leftovers = [
         *files.RESULTS.rglob(files.PARTIAL),

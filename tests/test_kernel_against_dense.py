@@ -105,9 +105,11 @@ def test_whole_spectra(case):
         np.testing.assert_allclose(leading[kept], expected[:count][kept], atol=0.015)
 
 
-@pytest.mark.parametrize(("variant", "k_r"), [("adnn", 0.98), ("ideal-m-adnn", 0.9)])
-def test_chaotic_exponents_along_the_kernels_own_orbit(stand_in, variant, k_r):
-    keys = {"variant": variant, "global_neuron": 85, "k_r": k_r}
+@pytest.mark.parametrize(
+    ("variant", "more"), [("adnn", {"a": 10, "k_r": 0.97}), ("ideal-m-adnn", {})]
+)
+def test_chaotic_exponents_along_the_kernels_own_orbit(stand_in, variant, more):
+    keys = {"variant": variant, "global_neuron": 85, **more}
     network, cue = adnn.Network(stand_in, **keys), stand_in[1]
     orbit = np.concatenate([np.zeros((1, 3, 100)), states_of(network.run(cue, 1500))])
     expected = dense_network(stand_in, cue, **keys).exponents(orbit, 500, 2)

@@ -140,9 +140,7 @@ def test_kernel_code_runs_freshly_compiled(checkout):
         "_grow(block, v - 1, length * 2.0)",
     )
     checkout.run()
-    np.testing.assert_allclose(
-        checkout.dataset("own").lyapunov.max(), before.max() + np.log(2), atol=0.01
-    )
+    assert (checkout.dataset("own").lyapunov - before).max() == pytest.approx(np.log(2))
 
 
 UPSTREAM = {

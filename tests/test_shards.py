@@ -11,7 +11,7 @@ VALUES = st.lists(st.integers(0, 4), min_size=1, unique=True)
 BOXES = st.builds(
     Box,
     st.just("adnn"),
-    st.fixed_dictionaries({"a": VALUES, "noise": VALUES, "stimulus": VALUES}),
+    st.builds(lambda a, b, c: {"a": a, "noise": b, "stimulus": c}, VALUES, VALUES, VALUES),
     st.builds(
         lambda start, count: range(start, start + count), st.integers(0, 4), st.integers(1, 5)
     ),

@@ -38,7 +38,7 @@ def batch_ranges(study: Study, box: Box, threads: int = 1) -> Iterator[tuple[ran
         draws.inputs_per_batch(study),
         2**22 // (outcomes.ERROR_BLOCKS * study.exponents),
         int(_BATCH_SECONDS / seconds_per_run(study, box)),
-        box.runs // (8 * threads) if threads > 1 else box.runs,
+        box.runs // (16 * threads) if threads > 1 else box.runs,
     )
     size = max(size, LANES)
     # The named parameters lead the axes, and are the same throughout a batch.

@@ -174,7 +174,7 @@ def full_spectrum(variant):
 def threads():
     os.sched_setaffinity(0, CORES[:2])
     both = (lambda n=n: adnn.sweep(**AROUND_THE_PAPER, trials=100, threads=n) for n in (2, 1))
-    times, (two, one) = best_times(*both)
+    times, (two, one) = best_times(*both, rounds=8)
     check("one thread", np.array([one.identical(two)]))
     report("2 threads", "1 thread", *times, "s", 1.8)
 

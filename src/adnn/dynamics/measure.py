@@ -22,7 +22,7 @@ from adnn.dynamics.tally import CLOSEST, Tally, count_output, new_tally, start_t
 
 IDLE, SEARCHING, LAPPING, CYCLING = range(4)
 _SHORTEST_LAP, _SHORTEST_SEARCH = 8, 32
-_LONGEST_CALL = 2_000_000  # Class steps between returns to Python, which can then see Ctrl-C.
+_LONGEST_CALL = 10**8  # Work between returns to Python, which can then see Ctrl-C: about 0.5 s.
 
 _COUNTERS = "run classes depth mode time due move_at lap mark lag anchor"
 _LANE = np.dtype([*((name, np.int64) for name in _COUNTERS.split()), ("distance", np.float64)])
@@ -40,6 +40,7 @@ class _Work(NamedTuple):
     transient: int
     marks: np.ndarray
     skip_cycles: bool
+    budget: int  # class steps per call
     queue: np.ndarray  # runs, widest first, so that the block only ever narrows
     taken: np.ndarray  # (1,): how many of them have had a lane
     lanes: np.ndarray
@@ -73,6 +74,7 @@ def measure(
         transient=int(transient),
         marks=np.array(marks, np.int64),
         skip_cycles=skip_cycles,
+        budget=1 + _LONGEST_CALL // (len(block.eta) * (len(block.eta) + len(block.basis) - 1)),
         queue=np.argsort(-classes.sizes, kind="stable"),
         taken=np.zeros(1, np.int64),
         lanes=np.zeros(LANES, _LANE),
@@ -245,7 +247,7 @@ def _needs_attention(at: int, work: _Work, anchors: Anchors) -> bool:
 @inline
 def _advance(work: _Work, block: Block, tally: Tally, anchors: Anchors, out: Measured) -> int:
     """Step until some lane needs attention. Return the class steps done: 0 if all are idle."""
-    width, depth, due, watch_classes = 0, 0, _LONGEST_CALL, False
+    width, depth, due, watch_classes = 0, 0, work.budget, False
     for lane in work.lanes:
         if lane.mode != IDLE:
             width, due = max(width, lane.classes), min(due, lane.due - lane.time)
@@ -254,7 +256,7 @@ def _advance(work: _Work, block: Block, tally: Tally, anchors: Anchors, out: Mea
             watch_classes |= watched and lane.classes < tally.neurons
     if width == 0:
         return 0
-    due, done = min(due, 1 + _LONGEST_CALL // width), 0
+    due, done = min(due, 1 + work.budget // width), 0
     while done < due:
         if watch_classes:
             step_within_classes(block, width)
@@ -286,7 +288,7 @@ def _work_on(
 ) -> bool:
     """Work for a moment, and return whether there is more to do."""
     spent = 0
-    while spent < _LONGEST_CALL:
+    while spent < work.budget:
         for at in range(LANES):
             lane = work.lanes[at]
             while lane.mode == IDLE and work.taken[0] < len(work.queue):

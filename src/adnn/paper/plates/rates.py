@@ -35,7 +35,7 @@ def rates_figure(data: Mapping[str, xr.Dataset]) -> Drawing:
         chaos.bar(number, share, color=colour, yerr=[[share - low], [high - share]])
         chaos.text(number, high + 0.02, f"{share:.0%}", horizontalalignment="center")
     weak.set(
-        title="stored cues: recognised", xlabel="noise", ylabel="share of runs", ylim=(0, 1.05)
+        title="stored cues: recognised", xlabel="noise", ylabel="share of runs", ylim=(-0.03, 1.05)
     )
     ideal.set(title="stored cues: ideal", xlabel="noise")
     chaos.set(title="untrained cues: chaotic", xticks=[])

@@ -35,5 +35,5 @@ def test_the_digits_example(tmp_path, monkeypatch):
 
 def test_links():
     for page in [*CLONE.glob("*.md"), *CLONE.glob("docs/*.md")]:
-        for target in re.findall(r"\]\(([^)#]+)", page.read_text()):
+        for target in re.findall(r"\]\((?!https:)([^)#]+)", page.read_text()):
             assert (page.parent / target).exists(), f"{page.name} links to {target}"

@@ -14,7 +14,7 @@ from matplotlib.ticker import NullFormatter, StrMethodFormatter
 from adnn.models.variants import VARIANTS
 
 PALETTE = sns.color_palette("colorblind")
-BLUE, ORANGE, GREEN, RED, PURPLE = PALETTE[:5]
+BLUE, RED = PALETTE[0], PALETTE[3]
 INK, GREY = "#222222", "#8a8a8a"
 REGIME_COLOURS = {"periodic": BLUE, "chaotic": RED, "undecided": "#e3d26f", "diverged": INK}
 EXPONENT = "largest exponent"

@@ -54,9 +54,7 @@ class Network:
             raise InputError(f"{axis}: a Network takes one value; use adnn.sweep for several")
         self._study, self._trial = study, np.array([_count("trial", trial, 0)])
         self.variant = variant
-        self.parameters = {
-            axis: study.axes.get(axis, default) for axis, default in study.defaults(variant).items()
-        }
+        self.parameters = study.parameters(variant)
 
     def __repr__(self) -> str:
         settings = ", ".join(f"{name}={value!r}" for name, value in self.parameters.items())

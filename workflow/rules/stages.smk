@@ -16,7 +16,7 @@ def outputs(job):
 
 
 for job in PLAN.jobs.values():
-    if job.stage != "simulate":
+    if job.stamped:
 
         rule:
             name:

@@ -15,8 +15,8 @@ from adnn.models.variants import VARIANTS
 
 PALETTE = sns.color_palette("colorblind")
 BLUE, RED = PALETTE[0], PALETTE[3]
-INK, GREY = "#222222", "#8a8a8a"
-REGIME_COLOURS = {"periodic": BLUE, "chaotic": RED, "undecided": "#e3d26f", "diverged": INK}
+INK, GREY, YELLOW = "#222222", "#8a8a8a", "#e3d26f"
+REGIME_COLOURS = {"periodic": BLUE, "chaotic": RED, "undecided": YELLOW, "diverged": INK}
 EXPONENT = "largest exponent"
 KIND_TITLES = {
     "stored": "stored cues",

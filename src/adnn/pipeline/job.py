@@ -28,12 +28,16 @@ class Job:
     threads: int = 1
 
     @property
+    def stamped(self) -> bool:
+        return self.stage != "simulate"
+
+    @property
     def stamp(self) -> str:
         return str(STAMPS / self.name / self.fingerprint)
 
     @property
     def is_current(self) -> bool:
-        stamps = [self.stamp] * (self.stage != "simulate")
+        stamps = [self.stamp] * self.stamped
         return all(Path(path).exists() for path in stamps + self.outputs)
 
     def minutes(self, attempt: int) -> int:
@@ -50,12 +54,12 @@ class Plan:
     studies: dict[str, dict[str, Any]]  # as JSON, with the patterns: jobs never read user files
     damaged: list[str]
 
-    def of_stage(self, *stages: str) -> list[Job]:
-        return [job for job in self.jobs.values() if job.stage in stages]
+    def of_stage(self, stage: str) -> list[Job]:
+        return [job for job in self.jobs.values() if job.stage == stage]
 
     @property
     def targets(self) -> list[str]:
-        staged = (job for job in self.jobs.values() if job.stage != "simulate")
+        staged = (job for job in self.jobs.values() if job.stamped)
         return [path for job in staged for path in (job.stamp, *job.outputs)]
 
     def save(self) -> None:

@@ -44,7 +44,7 @@ def make_plan(settings: Settings, cores: int) -> Plan:
 def _job(
     stage: str, subject: str, outputs: list[Path], after: list[Job], arguments: dict[str, Any]
 ) -> Job:
-    slug = re.sub("[^a-z0-9]", "_", subject.replace("-", "_"))
+    slug = re.sub("[^a-z0-9]", "_", subject)
     if slug != subject.replace("-", "_") or "_" in subject:  # Unlike names must stay unlike.
         slug += f"_{digest(subject)[:6]}"
     fingerprint = digest(stage_digest(stage), [job.fingerprint for job in after], arguments)

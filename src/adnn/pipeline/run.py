@@ -55,15 +55,15 @@ def main(name: str, threads: str = "1") -> None:
     began = time.perf_counter()
     launch, plan = files.LAUNCH.read_text(), Plan.load()
     task = Task(plan.jobs[name], plan, launch, int(threads))
-    stamp, stamped = Path(task.job.stamp), task.job.stage != "simulate"
+    stamp = Path(task.job.stamp)
     print(f"{task.job.stage} for {task.job.subject}", flush=True)
-    if stamped:
+    if task.job.stamped:
         shutil.rmtree(stamp.parent, ignore_errors=True)
     try:
         import_module(f"adnn.pipeline.stages.{task.job.stage}").run(task)
     except (InputError, OSError) as error:
         sys.exit(f"error: {error}")
-    if stamped:
+    if task.job.stamped:
         with task.writing(stamp) as partial:
             partial.touch()
     print(f"done in {time.perf_counter() - began:.1f} s")

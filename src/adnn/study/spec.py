@@ -101,6 +101,10 @@ class Study:
     def defaults(self, variant: str) -> dict[str, Any]:
         return VARIANTS[variant].parameters(self.neurons, len(self.patterns))
 
+    def parameters(self, variant: str) -> dict[str, Any]:
+        """A variant's parameters: the study's values where it gives them, else the defaults."""
+        return {axis: self.axes.get(axis, value) for axis, value in self.defaults(variant).items()}
+
     def start_of(self, variant: str) -> str:
         return self.start or VARIANTS[variant].start
 

@@ -11,7 +11,7 @@ from adnn.dynamics.orbit import follow
 from adnn.dynamics.runs import Runs, X
 from adnn.errors import InputError
 from adnn.models.variants import VARIANTS
-from adnn.models.wiring import Inputs, wire
+from adnn.models.wiring import wire
 from adnn.study import draws, schema
 from adnn.study.grid import regions
 from adnn.study.outcomes import NEUTRAL
@@ -71,16 +71,19 @@ def steps_to_release(unwanted: np.ndarray, growth: np.ndarray, moving: np.ndarra
     return max(_after_last(unwanted), 1 + int(np.argmax(moving > NEUTRAL)))
 
 
-def _segments(study: Study, variant: str, stimuli: list[Stimulus], trial: np.ndarray) -> list[Runs]:
-    parameters = {n: study.axes.get(n, value) for n, value in study.defaults(variant).items()}
-    segments = []
+def _segments(
+    study: Study, variant: str, stimuli: list[Stimulus], trial: np.ndarray
+) -> tuple[list[Runs], np.ndarray]:
+    """Each segment's runs, and a hash per trial that is equal for identical schedules."""
+    parameters, start = study.parameters(variant), study.start_of(variant)
+    segments, hashes = [], np.zeros(len(trial), np.uint64)
     for number, segment in enumerate(study.schedule):
         which, noise = np.full(len(trial), number), np.full(len(trial), segment["noise"])
         inputs = draws.draw_inputs(study, stimuli, which, noise, trial)
-        start = study.start_of(variant)
         states = draws.start_states(study, start, parameters["epsilon"], inputs, trial)
         segments.append(wire(VARIANTS[variant], parameters, inputs, states))
-    return segments
+        hashes += draws.input_hashes(study, inputs, trial, by_trial=start == "random")
+    return segments, hashes
 
 
 def switching_of(study: Study) -> xr.Dataset:
@@ -96,13 +99,7 @@ def switching_of(study: Study) -> xr.Dataset:
     for v, variant in enumerate(variants):
         for (trials,) in regions([study.trials], draws.inputs_per_batch(study)):
             trial = np.arange(trials.start, trials.stop)
-            segments = _segments(study, variant, stimuli, trial)
-            for runs in segments:
-                inputs = Inputs(
-                    runs.stored, runs.stored_index, runs.cue, np.zeros(len(trial), bool)
-                )
-                by_trial = study.start_of(variant) == "random"
-                hashes[v, trials] += draws.input_hashes(study, inputs, trial, by_trial)
+            segments, hashes[v, trials] = _segments(study, variant, stimuli, trial)
             orbits = (
                 one for group in follow(segments, lengths) for one in zip(*group, strict=True)
             )

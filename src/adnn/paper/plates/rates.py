@@ -51,7 +51,11 @@ def rates_figure(data: Mapping[str, xr.Dataset]) -> Drawing:
 
 def global_neuron_figure(data: Mapping[str, xr.Dataset]) -> Drawing:
     figure, grid = style.panels(3, 1, (6.6, 1.5))
-    colours = {"not recognised": style.RED, "recognised, not ideal": "#e3d26f", "ideal": style.BLUE}
+    colours = {
+        "not recognised": style.RED,
+        "recognised, not ideal": style.YELLOW,
+        "ideal": style.BLUE,
+    }
     for axes, name in zip(grid.flat, BUILT_IN, strict=False):
         runs = data[f"global_neuron_{name}"].isel(trial=0)
         grade = (runs["recognised"].astype(int) + runs["ideal"]).transpose("stimulus", ...)

@@ -5,7 +5,7 @@ import pytest
 from reference import dense_network, states_of
 
 import adnn
-from adnn.study.outcomes import Regime, classify, judge
+from adnn.measures.outcomes import Regime, classify, judge
 
 
 def one_neuron(**keys):

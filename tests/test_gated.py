@@ -8,9 +8,9 @@ from scipy.stats import binom
 import adnn
 from adnn.analysis.switches import switching_table
 from adnn.dynamics.dense import DenseNetwork
+from adnn.measures.outcomes import Regime
 from adnn.models.gate import critical_gain, default_tolerance
-from adnn.study.outcomes import Regime
-from adnn.study.switching import steps_to_lock, steps_to_release
+from adnn.protocols.switching import steps_to_lock, steps_to_release
 
 GATED = {"variant": "gated-adnn", "transient": 300, "steps": 300}
 

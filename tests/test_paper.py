@@ -5,6 +5,7 @@ import pytest
 import xarray as xr
 
 import adnn
+from adnn.measures.outcomes import Regime
 from adnn.paper import contents
 from adnn.paper.bitmaps import NAMES, load_bitmaps
 from adnn.paper.claims import claims_table, rules, table1
@@ -13,7 +14,6 @@ from adnn.paper.experiments import rates, run_group
 from adnn.paper.plates import animation_clips, paper_figures
 from adnn.patterns.sources import DRAWN
 from adnn.study.config import PaperConfig
-from adnn.study.outcomes import Regime
 from adnn.study.spec import unpack
 
 

@@ -8,10 +8,10 @@ if TYPE_CHECKING:
     from adnn.errors import InputError
     from adnn.network import Network, replay, two_state_neuron
     from adnn.neurons import aihara_neuron, nagumo_sato_neuron
-    from adnn.study.bifurcation import bifurcation
-    from adnn.study.netcdf import open_results
+    from adnn.protocols.bifurcation import bifurcation
+    from adnn.protocols.switching import switching
+    from adnn.store.netcdf import open_results
     from adnn.study.sweep import sweep
-    from adnn.study.switching import switching
 
 __all__ = [
     "InputError",
@@ -32,13 +32,13 @@ _HOMES = {
     "InputError": "errors",
     "Network": "network",
     "aihara_neuron": "neurons",
-    "bifurcation": "study.bifurcation",
+    "bifurcation": "protocols.bifurcation",
     "nagumo_sato_neuron": "neurons",
-    "open_results": "study.netcdf",
+    "open_results": "store.netcdf",
     "recognition_table": "analysis.rates",
     "replay": "network",
     "sweep": "study.sweep",
-    "switching": "study.switching",
+    "switching": "protocols.switching",
     "two_state_neuron": "network",
 }
 

@@ -12,10 +12,12 @@ from adnn.dynamics import orbit
 from adnn.dynamics.measure import measure
 from adnn.dynamics.runs import Runs
 from adnn.errors import InputError, suggest
+from adnn.measures import outcomes
 from adnn.models.variants import AXES, DEFAULT_VARIANT, VARIANTS
 from adnn.models.wiring import Inputs, wire
 from adnn.patterns import sources
-from adnn.study import draws, outcomes, schema
+from adnn.store import schema
+from adnn.study import draws
 from adnn.study.resolve import STARTS, make_study, under_key
 from adnn.study.spec import Study, pack, unpack
 from adnn.study.sweep import check_memory

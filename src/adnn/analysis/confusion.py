@@ -7,7 +7,7 @@ import pandas as pd
 import xarray as xr
 
 from adnn.analysis.rates import nearest_rule, point_blocks, to_table, totals
-from adnn.study.outcomes import Regime
+from adnn.measures.outcomes import Regime
 
 NONE = "(none)"
 

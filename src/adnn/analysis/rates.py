@@ -9,10 +9,10 @@ import xarray as xr
 
 from adnn.analysis.intervals import wilson
 from adnn.errors import InputError
+from adnn.measures.outcomes import Regime
 from adnn.models.gate import default_tolerance
 from adnn.models.variants import AXES
 from adnn.study.grid import regions
-from adnn.study.outcomes import Regime
 from adnn.study.spec import KINDS
 
 SHARES = [

@@ -5,10 +5,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from adnn.connections.rules import WEIGHT_RULES, hebbian, inverse_overlaps
 from adnn.dynamics.runs import Runs
 from adnn.models.gate import critical_gain
 from adnn.models.variants import CHOICES, Variant
-from adnn.models.weights import WEIGHT_RULES, hebbian, inverse_overlaps
 
 
 class Inputs(NamedTuple):

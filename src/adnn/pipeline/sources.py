@@ -3,18 +3,18 @@
 from adnn.fingerprint import source_digest
 
 _ANALYSIS = ("analysis",)
-_ORBITS = ("study/assemble.py", "study/schema.py", "study/netcdf.py", "study/grid.py")
+_ORBITS = ("study/assemble.py", "store/schema.py", "store/netcdf.py", "study/grid.py")
 
 SOURCES = {
     "simulate": (
         *("dynamics", "models", "patterns/streams.py", "patterns/table1.py"),
-        *("study/spec.py", "study/draws.py", "study/outcomes.py", "study/simulate.py"),
+        *("study/spec.py", "study/draws.py", "measures/outcomes.py", "study/simulate.py"),
         "pipeline/shard_file.py",
     ),
     "merge": _ORBITS,
     "trajectories": _ORBITS,
-    "bifurcation": (*_ORBITS, "study/bifurcation.py"),
-    "switching": (*_ORBITS, "study/switching.py"),
+    "bifurcation": (*_ORBITS, "protocols/bifurcation.py"),
+    "switching": (*_ORBITS, "protocols/switching.py"),
     "tables": _ANALYSIS,
     "figures": (*_ANALYSIS, "figures"),
     "experiments": (

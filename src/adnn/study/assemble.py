@@ -7,11 +7,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from adnn.dynamics.hopfield import hopfield_recall
 from adnn.dynamics.orbit import orbit_pieces
-from adnn.study import draws, schema
+from adnn.measures.hopfield import hopfield_recall
+from adnn.store import schema
+from adnn.store.netcdf import CHUNK_ITEMS
+from adnn.study import draws
 from adnn.study.grid import Box, regions, whole_box
-from adnn.study.netcdf import CHUNK_ITEMS
 from adnn.study.simulate import batch_ranges, make_batch
 from adnn.study.spec import Study
 

@@ -18,9 +18,9 @@ from pydantic import (
 )
 
 from adnn import limits
+from adnn.connections.rules import WEIGHT_RULES
 from adnn.errors import InputError, suggest
 from adnn.models.variants import AXES, DEFAULT_VARIANT, VARIANTS
-from adnn.models.weights import WEIGHT_RULES
 
 _RESERVED = ("paper", "report.html", "readme.md")
 

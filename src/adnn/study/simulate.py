@@ -13,9 +13,10 @@ from adnn.dynamics.measure import measure
 from adnn.dynamics.orbit import transient_lengths
 from adnn.dynamics.runs import Runs
 from adnn.dynamics.simd import LANES
+from adnn.measures import outcomes
 from adnn.models.variants import CHOICES, VARIANTS
 from adnn.models.wiring import wire
-from adnn.study import draws, outcomes
+from adnn.study import draws
 from adnn.study.cost import seconds_per_run
 from adnn.study.grid import Box
 from adnn.study.spec import Study

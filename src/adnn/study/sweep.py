@@ -9,7 +9,8 @@ from tqdm.auto import tqdm
 
 from adnn import limits
 from adnn.errors import InputError
-from adnn.study import assemble, schema
+from adnn.store import schema
+from adnn.study import assemble
 from adnn.study.grid import whole_box
 from adnn.study.resolve import make_study
 from adnn.study.simulate import simulate

@@ -6,10 +6,10 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
+from adnn.measures.outcomes import NEUTRAL
 from adnn.paper.bitmaps import STORED
 from adnn.paper.claims.rules import Claim, direct
 from adnn.patterns.table1 import INNER_PRODUCTS
-from adnn.study.outcomes import NEUTRAL
 
 Data = Mapping[str, xr.Dataset]
 

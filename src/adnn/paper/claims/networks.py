@@ -8,11 +8,11 @@ import numpy as np
 import xarray as xr
 
 from adnn.analysis.rates import distinct
+from adnn.measures.outcomes import Regime
 from adnn.paper.claims import rules
 from adnn.paper.claims.rules import Claim, Rate
 from adnn.paper.contents import SETS
 from adnn.patterns.sources import DRAWN
-from adnn.study.outcomes import Regime
 
 CLOSE = 0.01  # How near a measured exponent must be to a formula's: the noise of a chaotic run.
 Test = Callable[[xr.Dataset], xr.DataArray]

@@ -1,8 +1,8 @@
 """bifurcation.nc."""
 
 from adnn.pipeline.run import Task
-from adnn.study.bifurcation import bifurcation_of
-from adnn.study.netcdf import save
+from adnn.protocols.bifurcation import bifurcation_of
+from adnn.store.netcdf import save
 
 
 def run(task: Task) -> None:

@@ -3,7 +3,7 @@
 from adnn.analysis.csv import write_csv
 from adnn.paper.claims import claims_table, table1
 from adnn.pipeline.run import Task
-from adnn.study.netcdf import open_results
+from adnn.store.netcdf import open_results
 
 
 def run(task: Task) -> None:

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from adnn.paper.experiments import run_group
 from adnn.pipeline.run import Task
-from adnn.study.netcdf import save
+from adnn.store.netcdf import save
 
 
 def run(task: Task) -> None:

@@ -8,7 +8,7 @@ from adnn.figures.study import bifurcation_diagram, study_figures
 from adnn.figures.style import Drawing, use_style
 from adnn.figures.switching import switching_figure
 from adnn.pipeline.run import Task
-from adnn.study.netcdf import open_results
+from adnn.store.netcdf import open_results
 
 
 def save_drawings(task: Task, drawings: Iterable[Drawing], folder: Path, *formats: str) -> None:

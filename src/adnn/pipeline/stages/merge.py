@@ -6,9 +6,9 @@ from pathlib import Path
 from adnn.errors import InputError
 from adnn.pipeline.run import Task
 from adnn.pipeline.shard_file import DamagedShardError, read_box, read_measure
-from adnn.study import schema
+from adnn.store import schema
+from adnn.store.netcdf import new_file
 from adnn.study.assemble import Part, fill_runs
-from adnn.study.netcdf import new_file
 
 
 def run(task: Task) -> None:

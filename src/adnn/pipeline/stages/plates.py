@@ -7,7 +7,7 @@ from adnn.paper.contents import ANIMATION
 from adnn.paper.plates import animation_clips, paper_figures
 from adnn.pipeline.run import Task
 from adnn.pipeline.stages.figures import save_drawings
-from adnn.study.netcdf import open_results
+from adnn.store.netcdf import open_results
 
 
 def run(task: Task) -> None:

@@ -1,8 +1,8 @@
 """switching.nc."""
 
 from adnn.pipeline.run import Task
-from adnn.study.netcdf import save
-from adnn.study.switching import switching_of
+from adnn.protocols.switching import switching_of
+from adnn.store.netcdf import save
 
 
 def run(task: Task) -> None:

@@ -11,7 +11,7 @@ from adnn.analysis.ranking import best_points
 from adnn.analysis.rates import recognition_blocks
 from adnn.analysis.switches import switching_table
 from adnn.pipeline.run import Task
-from adnn.study.netcdf import open_results
+from adnn.store.netcdf import open_results
 
 
 def run(task: Task) -> None:

@@ -1,9 +1,9 @@
 """trajectories.nc, written piece by piece."""
 
 from adnn.pipeline.run import Task
-from adnn.study import schema
+from adnn.store import schema
+from adnn.store.netcdf import new_file
 from adnn.study.assemble import fill_trajectories
-from adnn.study.netcdf import new_file
 
 
 def run(task: Task) -> None:

@@ -6,9 +6,9 @@ from typing import Any, NamedTuple
 import numpy as np
 import xarray as xr
 
+from adnn.measures.outcomes import Regime
 from adnn.models.variants import AXES, CHOICES
 from adnn.provenance import provenance
-from adnn.study.outcomes import Regime
 from adnn.study.spec import Study
 
 FORMAT_VERSION = 1

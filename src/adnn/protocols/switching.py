@@ -10,11 +10,12 @@ from numpy.typing import ArrayLike
 from adnn.dynamics.orbit import follow
 from adnn.dynamics.runs import Runs, X
 from adnn.errors import InputError
+from adnn.measures.outcomes import NEUTRAL
 from adnn.models.variants import VARIANTS
 from adnn.models.wiring import wire
-from adnn.study import draws, schema
+from adnn.store import schema
+from adnn.study import draws
 from adnn.study.grid import regions
-from adnn.study.outcomes import NEUTRAL
 from adnn.study.resolve import make_study
 from adnn.study.spec import Stimulus, Study
 

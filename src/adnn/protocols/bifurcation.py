@@ -8,7 +8,7 @@ import xarray as xr
 
 from adnn.dynamics.runs import ETA, XI
 from adnn.models.variants import AXES
-from adnn.study import schema
+from adnn.store import schema
 from adnn.study.assemble import placed_orbits
 from adnn.study.resolve import make_study
 from adnn.study.spec import Study, reference_index

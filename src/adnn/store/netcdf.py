@@ -11,8 +11,8 @@ import numpy as np
 import xarray as xr
 
 from adnn.errors import InputError
+from adnn.store.schema import FORMAT_VERSION, Variable, file_attributes
 from adnn.study.grid import block_shape
-from adnn.study.schema import FORMAT_VERSION, Variable, file_attributes
 
 CHUNK_ITEMS = 2**18
 _COMPRESSION: dict[str, Any] = {"zlib": True, "complevel": 1, "shuffle": True}

@@ -1,0 +1,1 @@
+"""Weights: low-rank, dense and sparse, from rules, graphs and files."""

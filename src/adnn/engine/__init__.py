@@ -1,0 +1,1 @@
+"""Runs compiled models in vector lanes: orbits, cycles, exponents and counts."""

@@ -1,0 +1,1 @@
+"""What is derived from the counts and orbits of runs, and the baselines beside them."""

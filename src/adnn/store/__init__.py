@@ -1,0 +1,1 @@
+"""Result files: their layout, writing and opening them, and migrations."""

@@ -1,6 +1,7 @@
 """The error that bad input raises."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from difflib import get_close_matches
 
 
@@ -14,3 +15,12 @@ def suggest(word: object, known: Iterable[str]) -> str:
     if close := get_close_matches(str(word).casefold(), names, n=1):
         return f"did you mean '{names[close[0]]}'?"
     return "use one of " + ", ".join(list(names.values())[:30])
+
+
+@contextmanager
+def under_key(key: str) -> Iterator[None]:
+    """Say in which key of the config a fault lies."""
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{key}: {error}") from None

@@ -4,13 +4,12 @@ import json
 import math
 import os
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
 
 from adnn import limits
-from adnn.errors import InputError, suggest
+from adnn.errors import InputError, suggest, under_key
 from adnn.models.variants import AXES, CHOICES, VARIANTS
 from adnn.patterns import sources
 from adnn.patterns.sources import Pattern, load_patterns
@@ -18,15 +17,6 @@ from adnn.study.config import RandomSets, StudyConfig, parse
 from adnn.study.spec import KINDS, Stimulus, Study, pack
 
 STARTS = ("zero", "cue", "random")
-
-
-@contextmanager
-def under_key(key: str) -> Iterator[None]:
-    """Say in which key of the config a fault lies."""
-    try:
-        yield
-    except InputError as error:
-        raise InputError(f"{key}: {error}") from None
 
 
 def make_study(**keys: Any) -> Study:

@@ -22,6 +22,7 @@ class Slice(NamedTuple):
 
     def summary(self) -> xr.Dataset:
         summary = summarise(self.runs)
+        summary = summary if "stable" in summary else summary.assign(stable=0 * summary["ideal"])
         return summary.sortby(grid_dims(self.runs)) if grid_dims(self.runs) else summary
 
 

@@ -1,22 +1,43 @@
-"""The one style of all figures."""
+"""The one style of all figures. It never changes matplotlib's settings for anyone else."""
 
+import io
 import textwrap
+import warnings
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any, NamedTuple
 
+import matplotlib as mpl
 import numpy as np
-import seaborn as sns
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
+from matplotlib.colors import to_rgb
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 from matplotlib.ticker import NullFormatter, StrMethodFormatter
 
-from adnn.models.variants import VARIANTS
+from adnn.figures.lettering import FONT, find_glyphs
+from adnn.figures.lettering import plain as plain
+from adnn.figures.lettering import scripts as scripts
+from adnn.figures.lettering import symbol as symbol
 
-PALETTE = sns.color_palette("colorblind")
+# Told apart with any kind of colour blindness.
+PALETTE = [
+    to_rgb(colour)
+    for colour in (
+        *("#0173b2", "#de8f05", "#029e73", "#d55e00", "#cc78bc"),
+        *("#ca9161", "#fbafe4", "#949494", "#c9bf1c", "#56b4e9"),
+    )
+]
 BLUE, RED = PALETTE[0], PALETTE[3]
-INK, GREY, YELLOW = "#222222", "#8a8a8a", "#e3d26f"
-REGIME_COLOURS = {"periodic": BLUE, "chaotic": RED, "undecided": YELLOW, "diverged": INK}
+INK, GREY, PALE, YELLOW = "#222222", "#8a8a8a", "#dddddd", "#e3d26f"
+REGIME_COLOURS = {
+    "periodic": BLUE,
+    "stable": "#8fd0c5",
+    "undecided": YELLOW,
+    "chaotic": RED,
+    "diverged": INK,
+}
 EXPONENT = "largest exponent"
 KIND_TITLES = {
     "stored": "stored cues",
@@ -24,7 +45,27 @@ KIND_TITLES = {
     "untrained": "untrained cues",
     "rest": "at rest",
 }
-_SYMBOLS = {"epsilon": "ε", "alpha": "α", "global_neuron": "global neuron"}
+MOST_SHAPES = 2500  # More dots or cells than this are an image within the PDF, so that it opens.
+_DPI, _PDF_IMAGE_DPI = 150, 300
+_SETTINGS: dict[Any, Any] = {
+    "font.family": [FONT],
+    "font.size": 9,
+    "mathtext.fontset": "dejavusans",
+    "text.parse_math": True,
+    "text.usetex": False,
+    "axes.titlesize": 9,
+    "axes.linewidth": 0.8,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.prop_cycle": mpl.cycler(color=PALETTE),
+    "xtick.labelsize": 8,
+    "ytick.labelsize": 8,
+    "lines.linewidth": 1.2,
+    "lines.markersize": 4.8,
+    "legend.fontsize": 8.5,
+    "legend.frameon": False,
+    "pdf.fonttype": 42,  # Journals refuse type 3.
+}
 
 
 class Drawing(NamedTuple):
@@ -33,75 +74,113 @@ class Drawing(NamedTuple):
     caption: str
 
 
-def use_style() -> None:
-    sns.set_theme(
-        "paper",
-        "ticks",
-        PALETTE,
-        font="DejaVu Sans",
-        rc={
-            "axes.spines.top": False,
-            "axes.spines.right": False,
-            "legend.frameon": False,
-            "savefig.dpi": 150,
-            "pdf.fonttype": 42,
-            "text.parse_math": False,  # Users' names stay text, dollar signs included.
-        },
-    )
+@contextmanager
+def styled() -> Iterator[None]:
+    """Draw in the style. It also serves as a decorator."""
+    with mpl.rc_context(_SETTINGS):
+        yield
+
+
+class Plate(Figure):
+    """A Figure that is saved in the style, shows itself in a notebook, and needs no pyplot."""
+
+    notes = ""
+    glyph_note = ""
+
+    def savefig(self, fname: Any, **options: Any) -> None:  # type: ignore[override]
+        is_pdf = options.get("format", str(fname)).endswith("pdf")
+        options.setdefault("dpi", _PDF_IMAGE_DPI if is_pdf else _DPI)
+        with styled(), warnings.catch_warnings():
+            self.glyph_note = find_glyphs(self)
+            if self.glyph_note:
+                warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not")
+                _small_print(self, f"{self.notes} {self.glyph_note}")
+                find_glyphs(self)
+            super().savefig(fname, **options)
+
+    def _repr_png_(self) -> bytes:
+        self.savefig(image := io.BytesIO(), format="png", dpi=100)
+        return image.getvalue()
+
+
+def new_figure(width: float, height: float) -> Figure:
+    return Plate((width, height), dpi=_DPI, layout="constrained")
 
 
 def panels(
     rows: int, columns: int, size: tuple[float, float] = (3.3, 2.6), **options: Any
 ) -> tuple[Figure, np.ndarray]:
     """A figure and its 2-D array of axes, each of about that size in inches."""
-    figure = Figure((max(5.2, columns * size[0] + 0.6), rows * size[1] + 0.6), layout="constrained")
+    figure = new_figure(max(5.2, columns * size[0] + 0.6), rows * size[1] + 0.6)
     return figure, figure.subplots(rows, columns, squeeze=False, **options)
 
 
-def symbol(axis: str) -> str:
-    return _SYMBOLS.get(axis, axis)
-
-
-def variant_label(name: Any) -> str:
-    return VARIANTS[str(name)].label
-
-
-def variant_colour(name: Any) -> Any:
-    colours = [colour for colour in PALETTE if colour != RED]  # It is too like the orange.
-    return colours[list(VARIANTS).index(str(name)) % len(colours)]
-
-
 def plain_numbers(axis: Axis) -> None:
-    """For log axes, whose own labels need math text."""
+    """For a log axis: 0.01 in place of a power of ten."""
     axis.set_major_formatter(StrMethodFormatter("{x:g}"))
     axis.set_minor_formatter(NullFormatter())
 
 
-def regime_legend(figure: Figure) -> None:
-    patches = [Patch(color=colour, label=name) for name, colour in REGIME_COLOURS.items()]
-    figure.legend(handles=patches, loc="outside upper center", ncols=len(patches))
+def regime_patches(shown: Sequence[str] = tuple(REGIME_COLOURS)) -> list[Patch]:
+    return [Patch(color=REGIME_COLOURS[name], label=name) for name in shown]
+
+
+def regime_legend(figure: Figure, shown: Sequence[str] = tuple(REGIME_COLOURS)) -> None:
+    figure.legend(handles=regime_patches(shown), loc="outside upper center", ncols=len(shown))
 
 
 def zero_line(axes: Axes) -> None:
     axes.axhline(0, color=GREY, linewidth=0.6, zorder=0)
 
 
-def dots(axes: Axes, x: Any, y: Any, size: float = 1.2, alpha: float = 0.5) -> None:
+def dots(
+    axes: Axes, x: Any, y: Any, size: float = 1.2, alpha: float = 0.5, colour: Any = INK
+) -> None:
     """A cloud of points, as in a bifurcation diagram."""
     x, y = (np.ravel(values) for values in np.broadcast_arrays(x, y))
-    options: dict[str, Any] = {"markeredgewidth": 0, "rasterized": True, "color": INK}
-    axes.plot(x, y, "o", markersize=size, alpha=alpha, **options)
+    options: dict[str, Any] = {"markeredgewidth": 0, "rasterized": len(x) > MOST_SHAPES}
+    axes.plot(x, y, "o", markersize=size, alpha=alpha, color=colour, **options)
+
+
+def band(axes: Axes, x: Any, low: Any, high: Any, colour: Any) -> None:
+    """An interval along a curve. Its outline keeps it apart from the bands that it overlaps.
+
+    Where the interval is NaN there is no band, and an interval without neighbours is a bar.
+    """
+    x, low, high = (np.atleast_1d(np.asarray(values, float)) for values in (x, low, high))
+    known = np.isfinite(low) & np.isfinite(high)
+    alone = known & ~np.append(known[1:], False) & ~np.append(False, known[:-1])
+    if alone.any():
+        axes.vlines(x[alone], low[alone], high[alone], color=colour, linewidth=1)
+    if (known & ~alone).any():
+        fill, edge = (*to_rgb(colour), 0.1), (*to_rgb(colour), 0.5)
+        axes.fill_between(x, low, high, known & ~alone, fc=fill, ec=edge, linewidth=0.4)
 
 
 def bitmap(axes: Axes, pixels: np.ndarray, shape: tuple[int, int], title: str = "") -> None:
-    axes.imshow(np.reshape(pixels, shape), cmap="gray", vmin=0, vmax=1, interpolation="nearest")
+    axes.imshow(np.reshape(pixels, shape), cmap="gray", vmin=0, vmax=1, interpolation="none")
     axes.set(xticks=[], yticks=[])
     axes.set_title(title, fontsize="small", pad=2)
     axes.spines[:].set(visible=True, color=GREY, linewidth=0.6)
 
 
 def footnote(figure: Figure, *texts: str) -> None:
-    """Small print under a figure, so that it stays with the image."""
+    """Small print under a figure, so that it stays with the image. Users' text must be `plain`."""
     if text := " ".join(filter(None, texts)):
-        lines = textwrap.fill(text, int(figure.get_figwidth() * 17))
-        figure.supxlabel(lines, fontsize="x-small", color="#555555")
+        _small_print(figure, text)
+        if isinstance(figure, Plate):
+            figure.notes = text
+
+
+def _small_print(figure: Figure, text: str) -> None:
+    width = int(figure.get_figwidth() * 17.5)
+    lines = textwrap.fill(text.strip(), width, break_long_words=False, break_on_hyphens=False)
+    figure.supxlabel(lines, fontsize=7, color="#555555")
+
+
+def use_style() -> None:
+    mpl.rcParams.update(_SETTINGS)
+
+
+def variant_label(name: Any) -> str:
+    return str(name)

@@ -3,43 +3,80 @@
 import numpy as np
 
 from adnn.dynamics.jit import kernel
+from adnn.patterns import streams
 
 
-def hopfield_recall(stored: np.ndarray, stored_index: np.ndarray, cue: np.ndarray) -> np.ndarray:
-    """The stored pattern on which each cue comes to rest, or -1 for any other state.
+def hopfield_recall(
+    stored: np.ndarray,
+    stored_index: np.ndarray,
+    cue: np.ndarray,
+    order_keys: np.ndarray | None = None,
+    target: np.ndarray | None = None,
+) -> tuple[np.ndarray, np.ndarray]:
+    """Where each cue comes to rest: the stored pattern's index or -1, and the overlap with target.
 
-    The weights are Hebbian with a zero diagonal. Neurons update one at a time, in order, and keep
-    their state on a tie, so the energy falls until none changes.
+    This is the network of Hopfield (1982): Hebbian weights with a zero diagonal, and neurons that
+    update one at a time and keep their state on a tie, so the energy falls until none changes.
+    They take turns in a random order, which each run's key fixes. The overlap is 1 on the target
+    and -1 on its negative, and NaN where `target` is -1. `stored` is (set, pattern, neuron).
     """
-    answer = np.full(len(cue), -1, np.int32)
-    sigma = np.ascontiguousarray(2 * stored.astype(np.int8).swapaxes(1, 2) - 1)
-    state = 2 * cue.astype(np.int8) - 1
-    _settle(sigma, stored_index, state, np.zeros(stored.shape[1], np.int32), answer)
-    return answer
+    if order_keys is None or target is None:  # Until study/assemble.py passes them.
+        none = np.zeros(len(cue), np.uint64), np.full(len(cue), -1)
+        return hopfield_recall(stored, stored_index, cue, *none)[0]  # type: ignore[return-value]
+    _, patterns, neurons = stored.shape
+    keys, order_index = np.unique(order_keys, return_inverse=True)
+    index, overlap = np.full(len(cue), -1, np.int32), np.full(len(cue), np.nan)
+    _settle(
+        np.ascontiguousarray(2 * stored.astype(np.int8).swapaxes(1, 2) - 1),
+        np.array(stored_index, np.int64),
+        streams.orders(keys, neurons),
+        order_index,
+        np.ascontiguousarray(2 * cue.astype(np.int8) - 1),
+        np.array(target, np.int64),
+        np.zeros(patterns, np.int32),
+        index,
+        overlap,
+    )
+    return index, overlap
 
 
 @kernel
 def _settle(
-    sigmas: np.ndarray, index: np.ndarray, states: np.ndarray, overlap: np.ndarray, out: np.ndarray
+    sigmas: np.ndarray,
+    stored_index: np.ndarray,
+    orders: np.ndarray,
+    order_index: np.ndarray,
+    states: np.ndarray,
+    target: np.ndarray,
+    products: np.ndarray,
+    index: np.ndarray,
+    overlap: np.ndarray,
 ) -> None:
+    """A neuron's field follows from the state's inner products with the patterns, in p steps."""
     _, neurons, patterns = sigmas.shape
     for run in range(len(states)):
-        sigma, state = sigmas[index[run]], states[run]
-        overlap[:] = 0
-        for i in range(neurons):
-            for s in range(patterns):
-                overlap[s] += sigma[i, s] * state[i]
-        changed = True
-        while changed:
-            changed = False
+        sigma, state, order = sigmas[stored_index[run]], states[run], orders[order_index[run]]
+        for s in range(patterns):
+            product = 0
             for i in range(neurons):
-                field = -patterns * state[i]
+                product += sigma[i, s] * state[i]
+            products[s] = product
+        turn = unchanged = 0
+        while unchanged < neurons:
+            i = np.uint64(order[np.uint64(turn)])  # Unsigned indices spare a test for wrapping.
+            field = -patterns * state[i]
+            for s in range(patterns):
+                field += sigma[i, s] * products[s]
+            if field * state[i] < 0:
+                state[i], unchanged = -state[i], 0
                 for s in range(patterns):
-                    field += sigma[i, s] * overlap[s]
-                if field * state[i] < 0:
-                    state[i], changed = -state[i], True
-                    for s in range(patterns):
-                        overlap[s] += 2 * sigma[i, s] * state[i]
+                    products[s] += 2 * sigma[i, s] * state[i]
+            unchanged += 1
+            turn = turn + 1 if turn + 1 < neurons else 0
         for s in range(patterns - 1, -1, -1):
-            if overlap[s] == neurons:
-                out[run] = s
+            if products[s] == neurons:
+                index[run] = s
+        if target[run] >= 0:
+            if products[target[run]] == neurons:  # Of identical patterns, the target counts.
+                index[run] = target[run]
+            overlap[run] = products[target[run]] / neurons

@@ -24,6 +24,11 @@ def branch(keys: np.ndarray | np.uint64, numbers: np.ndarray) -> np.ndarray:
     return mix(keys + (numbers.astype(np.uint64) + np.uint64(1)) * _GOLDEN)
 
 
+def fork(keys: np.ndarray, purpose: str) -> np.ndarray:
+    """Keys for another purpose, independent of whatever else is drawn from these."""
+    return mix(keys ^ stream(0, purpose))
+
+
 def words(keys: np.ndarray, count: int) -> np.ndarray:
     """`count` random 64-bit words for each key."""
     return branch(keys[:, None], np.arange(count))
@@ -50,3 +55,8 @@ def flip_masks(keys: np.ndarray, flips: np.ndarray, pixels: int) -> np.ndarray:
     lots = words(keys, pixels)  # Distinct within a row, since `mix` is a bijection.
     last = np.sort(lots, axis=1)[np.arange(len(keys)), np.maximum(flips, 1) - 1]
     return ((lots <= last[:, None]) & (flips[:, None] > 0)).astype(np.uint8)
+
+
+def orders(keys: np.ndarray, count: int) -> np.ndarray:
+    """For each key, the numbers below `count` in a random order."""
+    return np.argsort(words(keys, count), axis=1)  # No ties, so any sorting method agrees.

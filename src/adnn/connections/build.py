@@ -1,0 +1,192 @@
+"""From a run's connection settings to the weights that the engine takes."""
+
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from adnn.connections import graphs, storage
+from adnn.connections.entries import entries
+from adnn.connections.fit import Orbit, fit_links
+from adnn.connections.forms import Dense, LowRank, Sparse, Weights
+from adnn.connections.matrices import Matrix
+from adnn.connections.rules import WEIGHT_RULES
+from adnn.connections.tree import spanning_tree
+from adnn.errors import InputError, suggest
+from adnn.patterns import streams
+
+Settings = Mapping[str, Any]  # By the names in AXES. `weights` is a rule's name or a Matrix.
+
+
+class Axis(NamedTuple):
+    kind: str  # name, real or whole
+    default: Any
+    long_name: str
+    symbol: str
+    low: float = -1e12
+    high: float = 1e12
+    choices: tuple[str, ...] = ()
+
+
+GRAPHS = ("full", "random", "small-world", "lattice", "tree")
+_WITH_DEGREE = ("random", "small-world", "lattice")
+AXES = {
+    "weights": Axis("name", "hebbian", "weights", "weights", choices=tuple(WEIGHT_RULES)),
+    "weight_scale": Axis("real", 1.0, "factor on the weights", "weight scale"),
+    "self_coupling": Axis("real", 1.0, "factor on the weights' diagonal", "self-coupling"),
+    "graph": Axis("name", "full", "links that are kept", "graph", choices=GRAPHS),
+    "degree": Axis("whole", 20, "inputs per neuron", "degree", low=1),
+    "rewire": Axis("real", 0.1, "share of the links rewired", "rewire", low=0, high=1),
+}
+
+
+def essential(settings: Settings) -> dict[str, Any]:
+    """Every setting, with those that the graph ignores at their defaults.
+
+    Runs whose essential settings are equal have the same weights.
+    """
+    full = {name: settings.get(name, axis.default) for name, axis in AXES.items()}
+    if full["graph"] not in _WITH_DEGREE:
+        full["degree"] = AXES["degree"].default
+    if full["graph"] != "small-world":
+        full["rewire"] = AXES["rewire"].default
+    return full
+
+
+def depends_on_trial(settings: Settings, fitted: bool = False) -> bool:
+    """Whether each trial draws its own graph, or its own orbit to fit the weights to."""
+    full = essential(settings)
+    if full["graph"] == "full":
+        return False
+    regular = full["graph"] == "lattice" or (full["graph"] == "small-world" and not full["rewire"])
+    return fitted or not regular
+
+
+def is_shared_matrix(settings: Settings) -> bool:
+    """Whether the weights are one dense or sparse matrix, and so serve only one stored set."""
+    full = essential(settings)
+    return full["graph"] != "full" or isinstance(full["weights"], Matrix)
+
+
+def links(settings: Settings, neurons: int, patterns: int) -> int:
+    """The multiply-adds of one product with the weights, at most."""
+    full = essential(settings)
+    if full["graph"] == "tree":
+        count = 3 * neurons - 2
+    elif full["graph"] != "full":
+        count = neurons * (int(full["degree"]) + 1)
+    elif isinstance(full["weights"], Matrix):
+        count = full["weights"].links
+    else:
+        return 2 * patterns * neurons
+    return neurons**2 if storage.is_dense(count, neurons) else count
+
+
+def check(settings: Settings, shape: tuple[int, int], fitted: bool = False) -> None:
+    """Refuse settings that a network of this shape cannot have."""
+    full, neurons = essential(settings), shape[0] * shape[1]
+    weights, graph, degree = full["weights"], full["graph"], full["degree"]
+    if isinstance(weights, Matrix):
+        if weights.neurons != neurons:
+            raise InputError(
+                f"weights: {weights.name} has {weights.neurons} rows, but the patterns have "
+                f"{neurons} pixels; give patterns of one size"
+            )
+    elif weights not in WEIGHT_RULES:
+        raise InputError(f"weights: unknown rule '{weights}'; {suggest(weights, WEIGHT_RULES)}")
+    if graph not in GRAPHS:
+        raise InputError(f"graph: unknown graph '{graph}'; {suggest(graph, GRAPHS)}")
+    if not 0 <= full["rewire"] <= 1:
+        raise InputError(f"rewire: {full['rewire']:g} is not a share; write 0.1 for 10%")
+    if graph in _WITH_DEGREE:
+        if degree != int(degree) or not 1 <= degree < neurons:
+            raise InputError(
+                f"degree: {degree:g} is out of range; each neuron has {neurons - 1} others, so "
+                "give a whole number from 1 to that"
+            )
+        if (count := neurons * (int(degree) + 1)) > storage.LINKS:
+            raise InputError(
+                f"degree: {count:,} links are over the limit of {storage.LINKS:,}; "
+                f"use {storage.LINKS // neurons - 1} or less"
+            )
+    if (graph == "tree" or (fitted and graph != "full")) and neurons > storage.TREE_NEURONS:
+        raise InputError(
+            f"graph: {neurons:,} neurons are over the limit of {storage.TREE_NEURONS:,} for a tree "
+            "and for fitted weights; use smaller patterns"
+        )
+
+
+def connect(
+    settings: Settings,
+    stored: np.ndarray,
+    shape: tuple[int, int],
+    seed: int,
+    trial: int,
+    orbit: Orbit | None = None,
+) -> Weights:
+    """The weights for stored patterns (set, pattern, neuron), before `weight_scale`.
+
+    A graph keeps some of the weights, and the diagonal, and rescales none. With an `orbit` the
+    kept ones are then fitted to the full network. A graph needs `stored` to hold one set.
+    """
+    given = essential(settings)
+    full = _full_weights(given["weights"], stored, float(given["self_coupling"]))
+    if given["graph"] == "full":
+        return full
+    if len(stored) != 1 and (orbit or isinstance(full, LowRank)):
+        raise ValueError("a graph's weights serve one set of stored patterns")
+
+    key = streams.branch(streams.stream(seed, "graph"), np.array([trial]))[0]
+    diagonal = given["self_coupling"] != 0
+    if given["graph"] == "tree":
+        kept = _on_edges(full, spanning_tree(full, stored.shape[2], key), diagonal)
+    else:
+        kept = _on_inputs(full, _inputs(given, shape, key), diagonal)
+    if orbit is not None:
+        kept.data = fit_links(kept, full, stored[0], orbit)
+    return storage.best_form(kept)
+
+
+def _full_weights(source: str | Matrix, stored: np.ndarray, self_coupling: float) -> Weights:
+    if isinstance(source, str):
+        return LowRank(WEIGHT_RULES[source](stored), self_coupling)
+    if self_coupling == 1:
+        return source.weights
+    values = source.values.copy()
+    if isinstance(source.weights, Dense):
+        values[np.diag_indices_from(values)] *= self_coupling
+        return Dense(values)
+    rows = np.repeat(np.arange(source.neurons, dtype=np.int32), np.diff(values.indptr))
+    values.data[rows == values.indices] *= self_coupling
+    values.eliminate_zeros()
+    return Sparse(values)
+
+
+def _inputs(settings: Settings, shape: tuple[int, int], key: np.uint64) -> np.ndarray:
+    degree = int(settings["degree"])
+    if settings["graph"] == "lattice":
+        return graphs.lattice(shape, degree)
+    if settings["graph"] == "random":
+        return graphs.random_inputs(shape[0] * shape[1], degree, key)
+    return graphs.small_world(shape, degree, settings["rewire"], key)
+
+
+def _on_inputs(full: Weights, inputs: np.ndarray, diagonal: bool) -> Any:
+    neurons, width = len(inputs), inputs.shape[1] + diagonal
+    columns, values = np.empty((neurons, width), np.int32), np.empty((neurons, width))
+    for block in graphs.row_blocks(neurons, width):
+        own = np.arange(block.start, block.stop)[:, None]
+        sources = np.hstack([inputs[block], own]) if diagonal else inputs[block]
+        columns[block] = sources = np.sort(sources, axis=1)
+        values[block] = entries(full, own, sources)
+    return storage.compressed(values.ravel(), columns.ravel(), width * np.arange(neurons + 1))
+
+
+def _on_edges(full: Weights, edges: np.ndarray, diagonal: bool) -> Any:
+    neurons = len(edges) + 1
+    pairs = [edges, edges[:, ::-1]]
+    if diagonal:
+        pairs.append(np.arange(neurons).repeat(2).reshape(-1, 2))
+    rows, columns = np.unique(np.concatenate(pairs), axis=0).T
+    starts = np.searchsorted(rows, np.arange(neurons + 1))
+    return storage.compressed(entries(full, rows, columns), columns, starts)

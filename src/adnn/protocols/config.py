@@ -1,0 +1,46 @@
+"""A study's keys `schedule` and `bifurcation`."""
+
+from collections.abc import Mapping
+from typing import Annotated, Any, Literal
+
+from pydantic import BeforeValidator, Field
+
+from adnn.keys import Strict, Whole
+
+
+class Segment(Strict):
+    """A stretch of a schedule: a stimulus, by name, shown for some steps."""
+
+    cue: str = Field(coerce_numbers_to_str=True)
+    steps: Annotated[int, Field(ge=1), Whole] = 400
+    noise: Annotated[float, Field(ge=0, le=1)] | None = Field(
+        None, description="The share of its pixels flipped; by default the study's noise"
+    )
+
+
+class Bifurcation(Strict):
+    """A diagram of one observed quantity along a swept axis."""
+
+    along: str
+    carry: Literal["none", "up", "down", "both"] = Field(
+        "none", description="Start each value from the state in which the one before it ended"
+    )
+    observe: str = Field("potential", description="potential, overlap, x, or a state variable")
+    pattern: str | None = Field(
+        None, coerce_numbers_to_str=True, description="The stored pattern for the overlap"
+    )
+    neuron: Annotated[int, Field(ge=0)] | None = Field(
+        None, description="The neuron to observe, counted from 0"
+    )
+
+
+def _named_axis(given: Any) -> Any:
+    if isinstance(given, str):
+        return {"along": given}
+    if not isinstance(given, Mapping):
+        raise ValueError("expected a swept axis's name, or keys such as {along: k_r, carry: both}")
+    return given
+
+
+Schedule = list[Segment]
+BifurcationKey = Annotated[Bifurcation, BeforeValidator(_named_axis, str | Bifurcation)]

@@ -4,9 +4,8 @@ import json
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
+from adnn.figures.requests import CAPTIONS
 from adnn.figures.style import Drawing, styled
-
-CAPTIONS = "captions.json"
 
 
 def save_drawings(drawings: Iterable[Drawing], out: Mapping[str, Path]) -> None:

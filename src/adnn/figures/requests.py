@@ -1,0 +1,147 @@
+"""A study's `figures:` key, and the files that it will get. This imports nothing heavy."""
+
+import re
+from typing import TYPE_CHECKING, Any, Literal, Self
+
+from pydantic import Field, field_validator, model_validator
+
+from adnn.errors import InputError, under_key
+from adnn.figures import words
+from adnn.figures.defaults import Planned, default_figures
+from adnn.figures.words import Outline
+from adnn.keys import Strict
+
+if TYPE_CHECKING:
+    from adnn.study.spec import Study
+
+CAPTIONS = "captions.json"
+ANIMATION = ("frames.gif", "frames.json")
+# Each kind of figure, and the words that it takes besides `name` and `at`.
+_KINDS = {
+    "map": ("x", "y"),
+    "curve": ("x", "by"),
+    "spectrum": ("x",),
+    "basins": ("x",),
+    **dict.fromkeys(("patterns", "confusion", "retrievals", "transitions"), ()),
+    **dict.fromkeys(("raster", "distances", "energy"), ()),
+}
+_OF_TRAJECTORIES = ("raster", "distances", "energy")
+_NEEDED_MEASURE = {"basins": "attractor", "transitions": "transitions", "energy": "energy"}
+_OWN_DIMENSIONS = {
+    "lyapunov": ("exponent",),
+    "transitions": ("pattern", "next_pattern"),
+    **dict.fromkeys(("hits", "closest", "retrievals"), ("pattern",)),
+}
+
+
+class FigureRequest(Strict):
+    """A figure of the user's choice. It has a name, and one of the keys from `map` to `energy`."""
+
+    name: str = Field(description="It is saved as figures/<name>.png and .pdf")
+    map: str | None = Field(None, description="The variable or rate to map over x and y")
+    curve: str | None = Field(None, description="The variable or rate to draw along x")
+    raster: Literal[True] | str | None = Field(None, description="true, or a state variable")
+    spectrum: Literal[True] | None = None
+    patterns: Literal[True] | None = None
+    confusion: Literal[True] | None = None
+    retrievals: Literal[True] | None = None
+    transitions: Literal[True] | None = None
+    basins: Literal[True] | None = None
+    distances: Literal[True] | None = None
+    energy: Literal[True] | None = None
+    x: str | None = None
+    y: str | None = None
+    by: str | None = Field(None, description="The axis whose values each get a line")
+    at: dict[str, Any] = Field({}, description="The slice: a value, a list, or start and stop")
+
+    @field_validator("name", mode="before")
+    @classmethod
+    def _file_name(cls, given: Any) -> str:
+        if not re.fullmatch(r"[^\W_]([\w .+-]{0,60}[\w+-])?", name := str(given)):
+            raise ValueError(
+                f"{name!r} is not a plain file name; start with a letter or digit, and use only "
+                "those, spaces and . _ + -"
+            )
+        return name
+
+    @model_validator(mode="after")
+    def _one_kind(self) -> Self:
+        kinds = [kind for kind in _KINDS if getattr(self, kind) is not None]
+        if len(kinds) != 1:
+            raise ValueError(f"give exactly one of the keys {', '.join(_KINDS)}")
+        for word in ("x", "y", "by"):
+            if getattr(self, word) is not None and word not in _KINDS[kinds[0]]:
+                raise ValueError(f"'{word}' does not go with '{kinds[0]}'; remove it")
+        return self
+
+
+def _planned(request: dict[str, Any]) -> Planned:
+    (kind,) = (kind for kind in _KINDS if request.get(kind) is not None)
+    given = {word: request.get(word) for word in (*_KINDS[kind], "at")}
+    if request[kind] is not True:
+        given[kind] = request[kind]
+    source = "trajectories" if kind in _OF_TRAJECTORIES else "runs"
+    return Planned(request["name"], kind, given, source)
+
+
+def planned_figures(study: "Study") -> list[Planned]:
+    """The user's figures first. One with a default figure's name takes its place."""
+    planned: dict[str, Planned] = {}
+    for figure in (*map(_planned, study.figures), *default_figures(study)):
+        planned.setdefault(figure.name.casefold(), figure)
+    return list(planned.values())
+
+
+def figure_names(study: "Study") -> list[str]:
+    """Every file in the study's figures/ folder."""
+    stills = [f"{plan.name}.{form}" for plan in planned_figures(study) for form in ("png", "pdf")]
+    return [*stills, *(ANIMATION if study.trajectories else ()), CAPTIONS]
+
+
+def _outline(study: "Study", source: str) -> Outline:
+    others: dict[str, Any] = {
+        "stimulus": [stimulus.name for stimulus in study.stimuli],
+        "kind": [stimulus.kind for stimulus in study.stimuli],
+        "trial": range(study.trials),
+        "pattern": study.patterns,
+    }
+    if source == "trajectories":
+        others["time"] = range(study.transient + 1, study.transient + 1 + study.steps)
+        others["neuron"] = range(study.neurons)
+        names = [name for variant in study.variants.values() for name in variant.cls.state]
+        variables: dict[str, tuple[str, ...]] = dict.fromkeys(["x", *names], ())
+    else:
+        others |= {"exponent": range(study.exponents), "next_pattern": study.patterns}
+        measures = [name for name in study.variables if name not in words.NOT_MEASURES]
+        variables = {name: _OWN_DIMENSIONS.get(name, ()) for name in (*words.RATES, *measures)}
+    axes = {axis: study.values(axis) for axis in (*study.sizes, *study.axes) if axis in study.axes}
+    return Outline(axes, others, variables)
+
+
+def _check(study: "Study", figure: Planned) -> None:
+    kind, given, at = figure.function, figure.words, figure.words["at"] or {}
+    if figure.source == "trajectories" and not study.trajectories:
+        raise InputError(f"'{kind}' draws trajectories; add 'trajectories: true' to the study")
+    if kind in _NEEDED_MEASURE and _NEEDED_MEASURE[kind] not in study.measures:
+        raise InputError(f"'{kind}' needs a measure; add 'measures: [{_NEEDED_MEASURE[kind]}]'")
+    if kind == "spectrum" and study.exponents < 2:
+        raise InputError("a spectrum needs more than one exponent; add 'exponents: 10' or 'all'")
+    outline = _outline(study, figure.source)
+    if kind == "map":
+        words.map_axes(outline, given["map"], given["x"], given["y"], at)
+    elif kind == "curve":
+        words.curve_axis(outline, given["curve"], given["x"], given["by"], at)
+    else:
+        words.check_value(outline, kind, given.get("raster", next(iter(outline.variables))))
+        words.check_along(outline, given.get("x"), at)
+
+
+def check_figures(study: "Study") -> None:
+    """Refuse, before any job, a figure that the study's results could not give."""
+    names = set()
+    for number, request in enumerate(study.figures):
+        with under_key(f"figures.{number}"):
+            if request["name"].casefold() in names:
+                raise InputError(f"the name '{request['name']}' is used twice; choose another")
+            names.add(request["name"].casefold())
+            _check(study, _planned(request))

@@ -4,43 +4,94 @@ from typing import Any
 
 import numpy as np
 
-from adnn.errors import InputError
+from adnn.errors import InputError, under_key
+from adnn.paper.config import PaperConfig
 from adnn.patterns import sources, streams
-from adnn.study.config import PaperConfig
-from adnn.study.resolve import under_key
-from adnn.study.spec import pack
+from adnn.patterns.sources import Pattern
 
-SHAPE = (10, 10)
-STORED, NOISY, UNTRAINED = ("p1", "p2", "p3", "p4"), ("p5", "p4-noise33"), "p6"
-NAMES = (*STORED, NOISY[0], UNTRAINED, NOISY[1])
+SHAPE, PIXELS = (10, 10), 100
+STORED = ("p1", "p2", "p3", "p4")
+CUES = ("p5", "p6", "p4-noise33")
+NAMES = (*STORED, *CUES)
+Bitmaps = dict[str, Any]
+
+_LABELS = {"adachi": "published set", "numerals": "numerals"}
+_ORIGINS = {
+    "adachi": (
+        "P1 to P4 are the patterns of Adachi and Aihara (Neural Networks 10, 1997), as typed in "
+        "by the public repository norbertnica/praca_inz_kod."
+    ),
+    "numerals": "The numerals are ours, drawn before any simulation.",
+}
 
 
-def load_bitmaps(config: PaperConfig) -> dict[str, Any]:
-    bitmaps: dict[str, Any] = {"global_neuron": config.global_neuron}
+def load_bitmaps(config: PaperConfig) -> Bitmaps:
+    """For each set its `bits` by name, `label`, `origin`, and the cues that were `drawn`."""
+    bitmaps: Bitmaps = {"global_neuron": config.global_neuron}
     for key in sources.BUILT_IN:
+        source = getattr(config, key)
         with under_key(key):
-            source = getattr(config, key)
-            grids = _load(source)
-        note = sources.STAND_IN_NOTE * (source == "adachi")
-        bitmaps[key] = {"bits": {name: pack(grids[name]) for name in NAMES}, "note": note}
+            given = _built_in(source) if source in sources.BUILT_IN else _from_folder(source)
+        drawn = draw_cues(given["p4"])
+        pixels = drawn | given
+        bitmaps[key] = {
+            "bits": {name: "".join(map(str, pixels[name].ravel())) for name in NAMES},
+            "drawn": [n for n in CUES if np.array_equal(pixels[n].ravel(), drawn[n])],
+            "label": _LABELS.get(source, f"given {key} set"),
+            "origin": _ORIGINS.get(source, f"The {key} set is the one given in the config."),
+        }
     return bitmaps
 
 
-def _load(source: str) -> dict[str, np.ndarray]:
-    def read(role: str) -> list[sources.Pattern]:
-        return sources.load_patterns(source, role, sources.array_names())
+def draw_cues(p4: np.ndarray) -> dict[str, np.ndarray]:
+    """The cues that the paper does not publish: each is the first draw under its name."""
+    keys = {name: np.array([streams.stream(0, name)]) for name in CUES}
+    noisy = {
+        name: p4.ravel() ^ streams.flip_masks(keys[name], np.array([flips]), PIXELS)[0]
+        for name, flips in (("p5", 15), ("p4-noise33", 33))
+    }
+    return {**noisy, "p6": streams.fair_bits(keys["p6"], PIXELS)[0]}
 
-    if source in sources.BUILT_IN:
-        grids = {p.name: p.grid for role in ("stored", "cues", "untrained") for p in read(role)}
-    else:
-        patterns = read("stored")
-        if len(patterns) not in (6, 7):
-            raise InputError(
-                f"{source} has {len(patterns)} patterns; give six, in name order: four to store, "
-                "the fourth with 15% noise, and an untrained one"
-            )
-        if sources.common_shape(patterns) != SHAPE:
-            raise InputError(f"{source}: the paper's experiments need patterns of 10 x 10")
-        grids = {name: pattern.grid for name, pattern in zip(NAMES, patterns, strict=False)}
-    mask = streams.flip_masks(np.array([streams.stream(0, NOISY[1])]), np.array([33]), 100)
-    return {NOISY[1]: grids["p4"].ravel() ^ mask[0], **grids}
+
+def patterns_of(bitmaps: Bitmaps, key: str, names: tuple[str, ...]) -> list[Pattern]:
+    bits = bitmaps[key]["bits"]
+    return [
+        Pattern(name, np.array(list(bits[name]), np.uint8).reshape(SHAPE), f"{key} {name}")
+        for name in names
+    ]
+
+
+def cue_note(drawn: list[str], *shown: str) -> str:
+    """Whether the cues that a figure shows were selected. Nothing is known of a user's own."""
+    ours = [name.capitalize() for name in shown if name in drawn]
+    if not ours:
+        return ""
+    if len(ours) == 1:
+        return (
+            f"{ours[0]} is not the paper's: it is the first draw from a fixed seed, not selected "
+            "for its outcome."
+        )
+    return (
+        f"{', '.join(ours[:-1])} and {ours[-1]} are not the paper's: they are first draws from a "
+        "fixed seed, not selected for their outcome."
+    )
+
+
+def _read(source: str, role: str) -> list[Pattern]:
+    return sources.load_patterns(source, role, sources.array_names())
+
+
+def _built_in(source: str) -> dict[str, np.ndarray]:
+    return {p.name: p.grid for role in ("stored", "cues", "untrained") for p in _read(source, role)}
+
+
+def _from_folder(source: str) -> dict[str, np.ndarray]:
+    patterns = _read(source, "stored")
+    if len(patterns) not in (4, 6, 7):
+        raise InputError(
+            f"{source} has {len(patterns)} patterns; give the four to store, or six in name "
+            "order: those, the fourth with 15% noise, and an untrained one"
+        )
+    if sources.common_shape(patterns) != SHAPE:
+        raise InputError(f"{source}: the paper's experiments need patterns of 10 x 10")
+    return {name: pattern.grid for name, pattern in zip(NAMES, patterns, strict=False)}

@@ -1,16 +1,30 @@
-"""The paper's experiments. Each gives a Dataset; figures and verdicts read only those."""
+"""The paper's small experiments. Each gives a Dataset; figures and verdicts read only those."""
 
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Iterator, Mapping
+from pathlib import Path
 
 import xarray as xr
 
+from adnn.paper.bitmaps import Bitmaps
+from adnn.paper.contents import SWEEPS
+from adnn.paper.designs import design
 from adnn.paper.experiments.examples import example_experiments
 from adnn.paper.experiments.neurons import neuron_experiments
-from adnn.paper.experiments.rates import rate_experiments
+from adnn.store.netcdf import save
+from adnn.study.sweep import sweep
 
 
-def run_group(group: str, bitmaps: Any) -> Iterator[tuple[str, xr.Dataset]]:
+def run_group(group: str, bitmaps: Bitmaps | None) -> Iterator[tuple[str, xr.Dataset]]:
+    """The datasets of one of contents.EXPERIMENTS. Only those in ON_BITMAPS need `bitmaps`."""
     if group == "neurons":
-        return neuron_experiments()
-    return example_experiments(bitmaps) if group == "examples" else rate_experiments(group, bitmaps)
+        yield from neuron_experiments()
+    elif group == "examples":
+        yield from example_experiments(bitmaps or {})
+    else:
+        for name, subject in SWEEPS[group].items():
+            yield name, sweep(**design(*subject, bitmaps or {}), threads=1)
+
+
+def write_experiments(group: str, bitmaps: Bitmaps | None, out: Mapping[str, Path]) -> None:
+    for name, dataset in run_group(group, bitmaps):
+        save(dataset, out[name])

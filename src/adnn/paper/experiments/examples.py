@@ -1,54 +1,77 @@
-"""The single runs that the paper's Figures 7 to 17 show."""
+"""The single runs that the paper's Figures 7 to 17 show, and others on the same bitmaps."""
 
+import json
 from collections.abc import Iterator
-from typing import Any
 
 import numpy as np
 import xarray as xr
 
 from adnn.network import Network
-from adnn.paper.bitmaps import NAMES, STORED
-from adnn.patterns.sources import BUILT_IN
-from adnn.study.spec import unpack
+from adnn.paper.bitmaps import CUES, NAMES, PIXELS, STORED, Bitmaps, cue_note, patterns_of
+from adnn.paper.contents import PUBLISHED
+from adnn.patterns.sources import BUILT_IN, Pattern
+from adnn.study.sweep import sweep
 
 _SHOWN_NEURONS = np.arange(79, 88)  # The paper's neurons 80 to 88.
 
 
-def example_experiments(bitmaps: dict[str, Any]) -> Iterator[tuple[str, xr.Dataset]]:
-    pixels = [[unpack(bitmaps[key]["bits"][name], 100) for name in NAMES] for key in BUILT_IN]
-    attrs = {"note": bitmaps["adachi"]["note"]}
-    coords = {"set": list(BUILT_IN), "pattern": list(NAMES), "neuron": np.arange(100)}
-    patterns = xr.DataArray(pixels, coords, attrs={"long_name": "pixels, row by row"})
-    yield "patterns", xr.Dataset({"pixels": patterns}, attrs=attrs)
+def example_experiments(bitmaps: Bitmaps) -> Iterator[tuple[str, xr.Dataset]]:
+    patterns, hub = _patterns(bitmaps), bitmaps["global_neuron"]
+    yield "patterns", patterns
 
-    named = patterns.sel(set="adachi", drop=True)
-    stored, hub = named.sel(pattern=list(STORED)).values, bitmaps["global_neuron"]
-    cues = {"rest": None, **{name: named.sel(pattern=name).values for name in NAMES[3:]}}
+    stored = patterns_of(bitmaps, PUBLISHED, STORED)
+    named = patterns["pixels"].sel(set=PUBLISHED, drop=True)
+    cues = {"rest": None, **{name: named.sel(pattern=name).values for name in ("p4", *CUES)}}
     ideal = Network(stored, "ideal-m-adnn", global_neuron=hub)
-    attrs["global_neuron"] = hub
+    attrs = {"global_neuron": hub, "note": patterns.attrs["note"]}
 
     outputs = {name: ideal.run(cue).x > 0.5 for name, cue in cues.items()}
     outputs["m-adnn p6"] = Network(stored, "m-adnn").run(cues["p6"]).x > 0.5
-    output = xr.Dataset(outputs).to_dataarray("run").assign_attrs(long_name="thresholded output")
+    output = _by_run(outputs).assign_attrs(long_name="thresholded output")
     distance = (output != named).sum("neuron").assign_attrs(long_name="Hamming distance")
     yield "orbits", xr.Dataset({"output": output, "distance": distance}, attrs=attrs)
 
     settled = {name: ideal.run(cues[name], 2000, transient=5000) for name in ("p4", "p5", "p6")}
-    potential = xr.Dataset({name: run.eta + run.xi for name, run in settled.items()})
-    kept = potential.to_dataarray("run").sel(neuron=np.union1d(_SHOWN_NEURONS, hub))
+    potential = _by_run({name: run.eta + run.xi for name, run in settled.items()})
+    kept = potential.sel(neuron=np.union1d(_SHOWN_NEURONS, hub))
     yield "phases", xr.Dataset({"potential": kept.assign_attrs(long_name="eta + xi")}, attrs=attrs)
 
-    k_r, methods = np.arange(51) / 50, {"adnn": "two-orbit", "ideal-m-adnn": "qr"}
-    exponents = [
-        Network(stored, variant, k_r=value, global_neuron=hub).lyapunov(cues[cue], method=method)
-        for variant, method in methods.items()
-        for cue in ("rest", "p4")
-        for value in k_r
-    ]
+    p5, p6, noisier = patterns_of(bitmaps, PUBLISHED, CUES)
+    runs = sweep(stored, cues={"p4": [p5, noisier]}, untrained=[p6], global_neuron=hub, threads=1)
+    yield "named_cues", runs.assign_attrs(note=attrs["note"])
+    yield "refractory_exponents", _refractory_exponents(stored, hub)
+
+    plane = {"alpha": list(range(1, 31)), "occlusion": [rows / 10 for rows in range(8)]}
+    yield "occluded_rows", sweep(stored, variant="adnn", stimuli=["stored"], threads=1, **plane)
+
+
+def _by_run(orbits: dict[str, xr.DataArray]) -> xr.DataArray:
+    bare = {name: orbit.reset_coords(drop=True) for name, orbit in orbits.items()}
+    return xr.Dataset(bare).to_dataarray("run")
+
+
+def _patterns(bitmaps: Bitmaps) -> xr.Dataset:
+    pixels = [[p.grid.ravel() for p in patterns_of(bitmaps, key, NAMES)] for key in BUILT_IN]
+    coords = {"set": list(BUILT_IN), "pattern": list(NAMES), "neuron": np.arange(PIXELS)}
+    drawn = bitmaps[PUBLISHED]["drawn"]
+    return xr.Dataset(
+        {"pixels": xr.DataArray(pixels, coords, attrs={"long_name": "pixels, row by row"})},
+        {key: ("set", [bitmaps[name][key] for name in BUILT_IN]) for key in ("label", "origin")},
+        {"drawn": json.dumps(drawn), "note": cue_note(drawn, *CUES)},
+    )
+
+
+def _refractory_exponents(stored: list[Pattern], hub: int) -> xr.Dataset:
+    """Figure 7, by the algorithms that its caption names."""
+    k_r, stimuli = np.arange(51) / 50, ["rest", "p4"]
+    networks = [Network(stored, "adnn", k_r=value) for value in k_r]
+    adnn = [[net.lyapunov(cue, method="two-orbit").item() for net in networks] for cue in stimuli]
+    runs = sweep(stored, k_r=k_r, stimuli=stimuli, global_neuron=hub, threads=1)
+    ideal = runs["lyapunov"].sel(stimulus=stimuli).squeeze().transpose("stimulus", "k_r")
     lyapunov = xr.DataArray(
-        np.reshape(exponents, (2, 2, -1)),
-        {"variant": list(methods), "stimulus": ["rest", "p4"], "k_r": k_r},
+        np.array([adnn, ideal.values]),
+        {"variant": ["adnn", "ideal-m-adnn"], "stimulus": stimuli, "k_r": k_r},
         attrs={"long_name": "largest Lyapunov exponent"},
     )
-    sizes = {"k_f": ideal.parameters["k_f"], "neurons": stored.shape[1]}
-    yield "refractory_exponents", xr.Dataset({"lyapunov": lyapunov}, attrs=attrs | sizes)
+    attrs = {"k_f": runs["k_f"].item(), "neurons": PIXELS, "global_neuron": hub}
+    return xr.Dataset({"lyapunov": lyapunov}, attrs=attrs)

@@ -1,0 +1,80 @@
+"""The keys of each whole-network experiment, on a set of bitmaps or on a family of drawn sets."""
+
+from typing import Any
+
+import numpy as np
+
+from adnn.paper.bitmaps import PIXELS, SHAPE, STORED, Bitmaps, patterns_of
+from adnn.patterns import streams
+from adnn.patterns.sources import DRAWN, Pattern
+
+TRIALS = 1000
+NOISE = (0, 0.15, 0.25, 0.33, 0.34, 0.4, 0.5)
+STARTS = ("zero", *STORED, "random")
+OCCLUSION = 0.3
+ALPHAS = (2, 4, 6, 8, 10, 12, 15, 20, 25, 30)
+Keys = dict[str, Any]
+
+
+def design(experiment: str, name: str, bitmaps: Bitmaps) -> Keys:
+    """The study keys of an experiment on the set or family `name`."""
+    drawn = name in DRAWN
+    # A family's pixels are in random order, so its last neuron is as good as any.
+    hub = {} if drawn else {"global_neuron": bitmaps["global_neuron"]}
+    stored: Any = name if drawn else patterns_of(bitmaps, name, STORED)
+    # The resting AdNN depends on its start. A family shares its runs out over six starts; on one
+    # set of bitmaps only the random start gives new runs.
+    at_rest = {"variant": "adnn", "stimuli": ["rest"], "start": list(STARTS)}
+    at_rest |= {"trials": -(-TRIALS // len(STARTS)) if drawn else TRIALS}  # type: ignore[dict-item]
+    fixed_cues = TRIALS if drawn else 1
+    keys: Keys
+    match experiment:
+        case "recognition":
+            keys = {**hub, "noise": list(NOISE), "trials": TRIALS}
+        case "first_steps":
+            keys = {**hub, "stimuli": ["p4"], "transient": 0, "steps": 500, "trials": fixed_cues}
+        case "resting":
+            keys = {**hub, "stimuli": ["rest"], "transient": 0, "steps": 1000, "trials": fixed_cues}
+        case "global_neuron":
+            keys = {"global_neuron": list(range(PIXELS)), "stimuli": ["stored"]}
+            keys["trials"] = -(-fixed_cues // 25)
+        case "m_adnn":
+            keys = {"variant": "m-adnn", "transient_length": True, "trials": TRIALS}
+        case "adnn_rest":
+            keys = {**at_rest, "transient": 50_000, "steps": 20_000, "transient_length": True}
+        case "memory":
+            keys = {**at_rest, "a": [2, 7], "transient": 0, "steps": 5000}
+        case "adnn_k_r":
+            keys = {"variant": "adnn", "stimuli": ["p4", "rest"], "start": ["zero", "random"]}
+            keys |= {"k_r": {"start": 0, "stop": 1, "step": 0.02}, "trials": max(2, TRIALS // 100)}
+        case "adnn_spectrum":
+            keys = {**at_rest, "start": list(STORED), "trials": -(-fixed_cues // len(STORED))}
+            keys |= {"transient": 1000, "steps": 500, "exponents": "all"}
+        case "occlusion":
+            keys = {"variant": "adnn", "alpha": list(ALPHAS), **_occluded(stored, drawn)}
+    return {"stored": stored, **keys}
+
+
+def mask_counts() -> tuple[int, int]:
+    """Masks per stored pattern: how many choose α, and how many more then judge it."""
+    return -(-TRIALS // 20), -(-TRIALS // len(STORED))
+
+
+def mask_name(pattern: str, number: int) -> str:
+    return f"{pattern}-mask{number}"
+
+
+def _occluded(stored: Any, drawn: bool) -> Keys:
+    """On shuffled pixels the `occlusion` axis is a random mask, so bitmaps get random masks too."""
+    count = sum(mask_counts())
+    if drawn:
+        return {"stimuli": ["stored"], "occlusion": OCCLUSION, "trials": count}
+    cues = {}
+    for pattern in stored:
+        keys = streams.branch(streams.stream(0, "mask", pattern.name), np.arange(count))
+        masks = streams.flip_masks(keys, np.full(count, round(OCCLUSION * PIXELS)), PIXELS)
+        cues[pattern.name] = [
+            Pattern(mask_name(pattern.name, number), pattern.grid * (1 - mask), "a random mask")
+            for number, mask in enumerate(masks.reshape(-1, *SHAPE))
+        ]
+    return {"stimuli": ["cue"], "cues": cues}

@@ -1,0 +1,170 @@
+"""Expression graphs. Equal subexpressions are one node."""
+
+import hashlib
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from enum import Enum
+from typing import Any
+
+
+class Shape(Enum):
+    ONE = "one number"
+    NEURON = "a value per neuron"
+    PATTERN = "a value per pattern"
+
+
+# A `number` is written in the code, an `input` is constant within a run, and a `variable` changes.
+LEAVES = ("number", "input", "variable")
+# Their result at one neuron depends on others. Every other operation works neuron by neuron.
+ACROSS = ("sum", "pick", "project", "expand", "weights")
+COMPARISONS = ("less", "less_equal", "equal")
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Node:
+    """The result of one operation. A comparison gives 1 or 0."""
+
+    graph: "Graph"
+    op: str
+    args: tuple["Node", ...]
+    value: Any  # a leaf's number or name, a matrix's name, or which neuron is picked
+    shape: Shape
+    varies: bool  # from step to step
+    age: int  # A node is younger than its arguments.
+
+    def apply(self, op: str, *others: "Node | float") -> "Node":
+        return self.graph.apply(op, self, *others)
+
+    def is_number(self, number: float) -> bool:
+        return self.op == "number" and self.value == number
+
+    def __add__(self, other: "Node | float") -> "Node":
+        return self.apply("add", other)
+
+    def __sub__(self, other: "Node | float") -> "Node":
+        return self + -other
+
+    def __rsub__(self, other: float) -> "Node":
+        return -self + other
+
+    def __mul__(self, other: "Node | float") -> "Node":
+        return self.apply("multiply", other)
+
+    def __truediv__(self, other: "Node | float") -> "Node":
+        return self.apply("divide", other)
+
+    def __rtruediv__(self, other: float) -> "Node":
+        return self.graph.apply("divide", other, self)
+
+    def __neg__(self) -> "Node":
+        return self.apply("negative")
+
+
+class Graph:
+    def __init__(self) -> None:
+        self._nodes: dict[tuple[Any, ...], Node] = {}
+
+    def _node(self, op: str, args: tuple[Node, ...], value: Any, shape: Shape) -> Node:
+        key = (op, args, repr(value), shape)
+        if key not in self._nodes:
+            varies = op == "variable" or any(arg.varies for arg in args)
+            self._nodes[key] = Node(self, op, args, value, shape, varies, len(self._nodes))
+        return self._nodes[key]
+
+    def number(self, number: float) -> Node:
+        return self._node("number", (), float(number), Shape.ONE)
+
+    def input(self, name: str, shape: Shape = Shape.ONE) -> Node:
+        return self._node("input", (), name, shape)
+
+    def variable(self, name: str, shape: Shape = Shape.NEURON) -> Node:
+        return self._node("variable", (), name, shape)
+
+    def apply(self, op: str, *given: Node | float, value: Any = None) -> Node:
+        """An operation that works neuron by neuron. One number serves for every neuron."""
+        args = tuple(arg if isinstance(arg, Node) else self.number(arg) for arg in given)
+        if op in ("add", "multiply"):
+            for this, other in (args, args[::-1]):
+                if this.is_number(0 if op == "add" else 1):
+                    return other
+        if op == "negative" and args[0].op == "negative":
+            return args[0].args[0]
+        if op == "negative" and args[0].op == "number":
+            return self.number(-args[0].value)
+        shape = next((arg.shape for arg in args if arg.shape is not Shape.ONE), Shape.ONE)
+        return self._node(op, args, value, shape)
+
+    def fill(self, node: Node, shape: Shape) -> Node:
+        """One number, repeated for every neuron or pattern."""
+        return node if node.shape is shape else self._node("fill", (node,), None, shape)
+
+    def sum(self, node: Node) -> Node:
+        return self._node("sum", (node,), None, Shape.ONE)
+
+    def pick(self, node: Node, which: int) -> Node:
+        """One entry. It is computed from the same entry of the arguments, where that can be."""
+        picked: dict[Node, Node] = {}
+        for part in ancestors([node], stop=lambda n: n.shape is Shape.ONE or n.op in ACROSS):
+            if part.shape is Shape.ONE:
+                picked[part] = part
+            elif part.op in LEAVES + ACROSS:
+                picked[part] = self._node("pick", (part,), which, Shape.ONE)
+            elif part.op == "fill":
+                picked[part] = part.args[0]
+            else:
+                picked[part] = self.like(part, (picked[arg] for arg in part.args))
+        return picked[node]
+
+    def project(self, matrix: str, node: Node) -> Node:
+        """matrix @ node, for a matrix with a row per pattern."""
+        return self._node("project", (self.fill(node, Shape.NEURON),), matrix, Shape.PATTERN)
+
+    def expand(self, matrix: str, node: Node) -> Node:
+        """node @ matrix."""
+        return self._node("expand", (self.fill(node, Shape.PATTERN),), matrix, Shape.NEURON)
+
+    def weights(self, node: Node) -> Node:
+        return self._node("weights", (self.fill(node, Shape.NEURON),), None, Shape.NEURON)
+
+    def like(self, node: Node, args: Iterable[Node]) -> Node:
+        """The same operation on other arguments."""
+        args = tuple(args)
+        if args == node.args:
+            return node
+        if node.op == "fill":
+            return self.fill(args[0], node.shape)
+        if node.op == "pick":
+            return self.pick(args[0], node.value)
+        if node.op in ACROSS:
+            return self._node(
+                node.op, (self.fill(args[0], node.args[0].shape),), node.value, node.shape
+            )
+        return self.apply(node.op, *args, value=node.value)
+
+
+def ancestors(roots: Iterable[Node], stop: Callable[[Node], bool] | None = None) -> list[Node]:
+    """The roots and all that they depend on, arguments first. Nothing behind a `stop` is taken."""
+    found, pending = set(), list(roots)
+    while pending:
+        node = pending.pop()
+        if node not in found:
+            found.add(node)
+            if stop is None or not stop(node):
+                pending += node.args
+    return sorted(found, key=lambda node: node.age)
+
+
+def rewrite(roots: dict[str, Node], rule: Callable[[Node, Node], Node]) -> dict[str, Node]:
+    """Replace every node by rule(it, it with its arguments already replaced)."""
+    new: dict[Node, Node] = {}
+    for node in ancestors(roots.values()):
+        new[node] = rule(node, node.graph.like(node, (new[arg] for arg in node.args)))
+    return {name: new[node] for name, node in roots.items()}
+
+
+def digest(roots: dict[str, Node]) -> str:
+    """Equal for graphs that compute the same things in the same way."""
+    place = {node: index for index, node in enumerate(ancestors(roots.values()))}
+    lines = [(n.op, [place[arg] for arg in n.args], n.value, n.shape.name) for n in place]
+    text = repr((lines, [(name, place[node]) for name, node in roots.items()]))
+    return hashlib.sha256(text.encode()).hexdigest()[:20]

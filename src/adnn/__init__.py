@@ -4,8 +4,12 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from adnn import models, plot
     from adnn.analysis.rates import recognition_table
+    from adnn.compiler.trace import sigmoid
     from adnn.errors import InputError
+    from adnn.models.base import Model
+    from adnn.models.parameters import parameter
     from adnn.network import Network, replay, two_state_neuron
     from adnn.neurons import aihara_neuron, nagumo_sato_neuron
     from adnn.protocols.bifurcation import bifurcation
@@ -15,13 +19,18 @@ if TYPE_CHECKING:
 
 __all__ = [
     "InputError",
+    "Model",
     "Network",
     "aihara_neuron",
     "bifurcation",
+    "models",
     "nagumo_sato_neuron",
     "open_results",
+    "parameter",
+    "plot",
     "recognition_table",
     "replay",
+    "sigmoid",
     "sweep",
     "switching",
     "two_state_neuron",
@@ -30,13 +39,16 @@ __all__ = [
 # Imported on first use, so that planning a workflow loads neither numba nor xarray.
 _HOMES = {
     "InputError": "errors",
+    "Model": "models.base",
     "Network": "network",
     "aihara_neuron": "neurons",
     "bifurcation": "protocols.bifurcation",
     "nagumo_sato_neuron": "neurons",
     "open_results": "store.netcdf",
+    "parameter": "models.parameters",
     "recognition_table": "analysis.rates",
     "replay": "network",
+    "sigmoid": "compiler.trace",
     "sweep": "study.sweep",
     "switching": "protocols.switching",
     "two_state_neuron": "network",
@@ -46,6 +58,8 @@ _HOMES = {
 def __getattr__(name: str) -> Any:
     if name == "__version__":
         return import_module("importlib.metadata").version("adnn")
+    if name in ("models", "plot"):
+        return import_module(f"adnn.{name}")
     if name not in _HOMES:
         raise AttributeError(f"module 'adnn' has no attribute '{name}'")
     return getattr(import_module(f"adnn.{_HOMES[name]}"), name)

@@ -1,96 +1,235 @@
-"""The network variants, and the parameters that a study can sweep."""
+"""A variant: a model's class that has been read and checked, under its name in results."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+import sys
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from functools import cache
+from itertools import product
 from typing import Any
 
-from adnn.models.gate import default_tolerance
+import numpy as np
 
-# Every axis with its long name, in the order of the dimensions of a result.
-AXES = {
-    "variant": "network variant",
-    "weights": "weight rule",
-    "cue_input": "how the cue enters",
-    "lock": "kind of locked state",
-    "epsilon": "sigmoid width",
-    "a": "constant input",
-    "alpha": "refractory strength",
-    "k_r": "refractory decay",
-    "k_f": "feedback decay",
-    "gain": "cue gain",
-    "global_neuron": "global neuron, counted from 0",
-    "weight_scale": "factor on the weights",
-    "spread": "half-width of the neurons' constant inputs",
-    "tolerance": "share of flipped pixels that the gate accepts",
-    "strength": "gate gain over its critical value",
-    "noise": "share of the cue's pixels flipped",
+from adnn.compiler.trace import Traits, describe
+from adnn.connections.build import AXES as CONNECTION_AXES
+from adnn.errors import InputError, suggest
+from adnn.fingerprint import digest
+from adnn.models import AdNN, GatedAdNN, HigherOrderAdNN, IdealMAdNN, LAdNN, MAdNN, Model
+from adnn.models.code_digest import CodeWalk
+from adnn.models.declarations import check_class, read_parameters, refuse
+from adnn.models.legacy import AXES, CHOICES, VARIANTS  # noqa: F401
+from adnn.models.parameters import Parameter
+from adnn.models.source_text import source_of
+from adnn.models.user_files import defined_in, load_definition, run_file
+
+BUILT_IN: dict[str, type[Model]] = {
+    "adnn": AdNN,
+    "m-adnn": MAdNN,
+    "ideal-m-adnn": IdealMAdNN,
+    "gated-adnn": GatedAdNN,
+    "higher-order-adnn": HigherOrderAdNN,
+    "l-adnn": LAdNN,
 }
-# The parameters that take names. One batch of runs has one value of each.
-CHOICES = ("weights", "cue_input", "lock")
+DEFAULT_VARIANT = "ideal-m-adnn"
+PYTHON = f"{sys.version_info.major}.{sys.version_info.minor}"  # A digest holds for one of these.
+_MOST_TRACES = 200
 
 
 @dataclass(frozen=True)
 class Variant:
-    """A variant uses exactly the parameters that it has a default for.
-
-    It has one global neuron if `global_neuron` is among them, and a gate if `tolerance` is. A
-    default of None follows from the size of the network.
-    """
-
-    label: str
-    defaults: Mapping[str, Any]
-    start: str = "zero"
+    name: str
+    digest: str  # of its code, helpers and constants, without comments and docstrings
+    cls: type[Model] = field(compare=False, repr=False)
+    parameters: dict[str, Parameter] = field(compare=False, repr=False)
+    source: str = field(compare=False, repr=False)
+    path: str = field(default="", compare=False)  # of the user's file, which `source` then is
 
     @property
-    def shared(self) -> bool:
-        return "global_neuron" in self.defaults
+    def label(self) -> str:
+        return self.cls.label
 
     @property
-    def gated(self) -> bool:
-        return "tolerance" in self.defaults
+    def start(self) -> str:
+        return self.cls.start
 
-    def parameters(self, neurons: int, patterns: int) -> dict[str, Any]:
-        """The defaults for a network of this size."""
-        sized = {"global_neuron": neurons - 1, "tolerance": default_tolerance(neurons, patterns)}
-        used = (name for name in AXES if name in self.defaults)
-        return {n: sized[n] if self.defaults[n] is None else self.defaults[n] for n in used}
+    @property
+    def built_in(self) -> bool:
+        return self.name in BUILT_IN
+
+    @property
+    def reals(self) -> list[str]:
+        """The parameters that can differ within a batch, and never cause a compilation."""
+        return [name for name, declared in self.parameters.items() if declared.kind == "real"]
+
+    @property
+    def identity(self) -> str:
+        """A hash of all that shows in results, labels too, but not of comments."""
+        labels = [(name, p.long_name, p.symbol) for name, p in self.parameters.items()]
+        return digest(self.name, self.digest, self.label, labels)
+
+    def defaults(self, neurons: int, patterns: int) -> dict[str, Any]:
+        """Each parameter and each axis of connections that the model uses, at this size."""
+        used = CONNECTION_AXES if self.cls.connection_axes is None else self.cls.connection_axes
+        values = {axis: getattr(self.cls, axis, CONNECTION_AXES[axis].default) for axis in used}
+        for name, declared in self.parameters.items():
+            try:
+                default = declared.default_for(neurons, patterns)
+                values[name] = declared.checked(default, neurons, patterns)
+            except InputError as error:
+                refuse(self.cls, name, f"the default of '{name}': {error}")
+            except Exception as error:
+                fix = "a default or bound that is a function takes (neurons, patterns)"
+                refuse(self.cls, name, f"the default of '{name}' fails with {error!r}; {fix}")
+        return values
+
+    def instance(self, values: Mapping[str, Any]) -> Model:
+        """The model with these parameters. Of an array of values it takes the first."""
+        model = self.cls()
+        for name, declared in self.parameters.items():
+            as_kind = {"real": float, "whole": int, "choice": str}[declared.kind]
+            setattr(model, name, as_kind(np.ravel(values[name])[0]))
+        model.weights = values.get("weights", model.weights)
+        return model
+
+    def traits(self, values: Mapping[str, Any], stored: np.ndarray) -> Traits:
+        """What tracing the equations shows, for stored patterns (pattern, neuron)."""
+        patterns, neurons = stored.shape
+        values = {**self.defaults(neurons, patterns), **values}
+        return describe(self.instance(values), self.reals, stored)
+
+    def check(self, axes: Mapping[str, Any], stored: np.ndarray) -> list[Traits]:
+        """Refuse what the model cannot run. `axes` has the values that the user gave, or lists.
+
+        Returns the traits of each form that the names and whole numbers give the equations. Of
+        very many forms, it traces those with the least and the greatest numbers.
+        """
+        patterns, neurons = stored.shape
+        defaults = self.defaults(neurons, patterns)
+        given = {n: v if isinstance(v, list) else [v] for n, v in axes.items() if n in defaults}
+        for name, declared in self.parameters.items():
+            try:
+                if name in given:
+                    given[name] = [declared.checked(v, neurons, patterns) for v in given[name]]
+            except InputError as error:
+                raise InputError(f"{name}: {error}") from None
+        self.cls.check(given, neurons, patterns)
+        forms = {n: given[n] for n in self.parameters if n in given and n not in self.reals}
+        if np.prod([float(len(values)) for values in forms.values()]) > _MOST_TRACES:
+            for name in forms:
+                if self.parameters[name].kind == "whole":
+                    forms[name] = sorted({min(forms[name]), max(forms[name])})
+        first = {name: values[0] for name, values in given.items()}
+        return [
+            self.traits(first | dict(zip(forms, form, strict=True)), stored)
+            for form in product(*forms.values())
+        ]
+
+    def description(self, neurons: int, patterns: int, noisy: bool = False) -> dict[str, Any]:
+        """What a result file says of the model, so that it can be read without the class."""
+        defaults = self.defaults(neurons, patterns)
+        return {
+            "name": self.name,
+            "label": self.label,
+            "source": self.source,
+            "digest": self.digest,
+            "python": PYTHON,
+            "state": list(self.cls.state),
+            "threshold": float(self.cls.threshold),
+            "start": self.start,
+            "noisy": noisy,
+            "defaults": {n: v for n, v in defaults.items() if isinstance(v, int | float | str)},
+        }
+
+    def to_json(self) -> dict[str, str]:
+        """For jobs, which run the file's text as it was read. Result files never come this way."""
+        fields = {"name": self.name, "digest": self.digest}
+        if self.path:
+            return fields | {"path": self.path, "text": self.source}
+        _IN_THIS_PROCESS[self.name, self.digest] = self
+        return fields
+
+    @staticmethod
+    def from_json(fields: Mapping[str, str]) -> "Variant":
+        name, key = fields["name"], (fields["name"], fields["digest"])
+        if name in BUILT_IN:
+            return _built_in(name)
+        if "text" not in fields:
+            if key not in _IN_THIS_PROCESS:
+                raise InputError(f"the class {name} is in no file; name it as models.py:{name}")
+            return _IN_THIS_PROCESS[key]
+        variant = _from_text(fields["path"], fields["text"], name)
+        if variant.digest != fields["digest"]:
+            raise InputError(
+                f"{fields['path']}: a file or value that {name} uses has changed since the study "
+                "was planned; run again, and give any random numbers in it a seed"
+            )
+        return variant
 
 
-_ADNN = {
-    "weights": "hebbian",
-    "cue_input": "direct",
-    "epsilon": 0.015,
-    "a": 2.0,
-    "alpha": 10.0,
-    "k_r": 0.9,
-    "k_f": 0.2,
-    "gain": 6.0,
-    "weight_scale": 1.0,
-    "spread": 0.0,
-}
-_IDEAL = {**_ADNN, "global_neuron": None}
+_IN_THIS_PROCESS: dict[tuple[str, str], Variant] = {}
 
-VARIANTS = {
-    "adnn": Variant("AdNN", _ADNN),
-    "m-adnn": Variant(
-        "M-AdNN", {**_IDEAL, "weights": "unipolar", "epsilon": 0.00015, "a": 0.0, "gain": 1.0}
-    ),
-    "ideal-m-adnn": Variant("Ideal-M-AdNN", _IDEAL),
-    "gated-adnn": Variant(
-        "gated AdNN",
-        {
-            "weights": "hebbian",
-            "lock": "oscillating",
-            "epsilon": 0.01,
-            "a": 0.16,
-            "alpha": 1.0,
-            "k_r": 0.7,
-            "k_f": 0.2,
-            "spread": 0.1,
-            "tolerance": None,
-            "strength": 4.0,
-        },
-        start="random",
-    ),
-}
-DEFAULT_VARIANT = "ideal-m-adnn"
+
+def load_variant(given: Any) -> Variant:
+    """A built-in network's name, `file.py:Class`, or a subclass of Model."""
+    if isinstance(given, Variant):
+        return given
+    if isinstance(given, type) and issubclass(given, Model):
+        names = [name for name, cls in BUILT_IN.items() if cls is given]
+        return _built_in(names[0]) if names else _from_class(given, given.__name__)
+    if isinstance(given, Model):
+        raise InputError(f"give the class {type(given).__name__} itself, not an instance of it")
+    if not isinstance(given, str):
+        raise InputError(f"{given!r:.60} is no model; give a name or a subclass of adnn.Model")
+    if given in BUILT_IN:
+        return _built_in(given)
+    if ":" not in given and not given.endswith(".py"):
+        hint = suggest(given, BUILT_IN)
+        own = "" if hint.endswith("?") else ", or your own class as models.py:Mine"
+        raise InputError(f"unknown name '{given}'; {hint}{own}")
+    cls, path, text = load_definition(given)
+    return _from_class(cls, given.rpartition(":")[2], path, text)
+
+
+def load_variants(given: Iterable[Any]) -> list[Variant]:
+    """Several, which must differ in name and agree on the kind of any parameter that they share."""
+    variants = [load_variant(one) for one in given]
+    names: dict[str, Variant] = {}
+    kinds: dict[str, tuple[bool, str]] = {}
+    for variant in variants:
+        if variant.name in names:
+            fault = f"two variants are named '{variant.name}'"
+            if variant.built_in:
+                raise InputError(f"{fault}; remove one")
+            refuse(variant.cls, "", f"{fault}; rename one class, or list it once")
+        names[variant.name] = variant
+    for variant in sorted(variants, key=lambda variant: not variant.built_in):
+        for name, declared in variant.parameters.items():
+            is_choice, owner = kinds.setdefault(name, (declared.kind == "choice", variant.name))
+            if is_choice != (declared.kind == "choice"):
+                other = "a name" if is_choice else "a number"
+                refuse(variant.cls, name, f"'{name}' is {other} in {owner}; rename it here")
+    for variant in variants:
+        for name in kinds.keys() & set(variant.cls.state):
+            other = kinds[name][1]
+            refuse(variant.cls, "state", f"'{name}' is a parameter of {other}; rename one of them")
+    return variants
+
+
+@cache
+def _built_in(name: str) -> Variant:
+    return _from_class(BUILT_IN[name], name)
+
+
+@cache
+def _from_text(path: str, text: str, name: str) -> Variant:
+    return _from_class(defined_in(run_file(path, text), name), name, path, text)
+
+
+def _from_class(cls: Any, name: str, path: str = "", text: str = "") -> Variant:
+    if not (isinstance(cls, type) and issubclass(cls, Model)):
+        raise InputError(f"{path}: {name} is no model; write class {name}(adnn.Model)")
+    if BUILT_IN.get(name, cls) is not cls:
+        refuse(cls, "", f"'{name}' is the name of a built-in network; rename the class")
+    parameters = read_parameters(cls)
+    check_class(cls, parameters)
+    walk = CodeWalk(cls)
+    return Variant(name, walk.digest, cls, parameters, text or source_of(cls, walk), path)

@@ -7,8 +7,7 @@ import numpy as np
 
 from adnn.connections.rules import WEIGHT_RULES, hebbian, inverse_overlaps
 from adnn.dynamics.runs import Runs
-from adnn.models.gate import critical_gain
-from adnn.models.variants import CHOICES, Variant
+from adnn.models.legacy import CHOICES, Variant
 
 
 class Inputs(NamedTuple):
@@ -106,3 +105,28 @@ def _gated_weights(
     if values["lock"] == "oscillating":
         coupling[:, 1] = -2 * gain / np.maximum(1, winner.sum(axis=1))
     return np.stack([hebbian(winner), winner], axis=1), coupling, offset
+
+
+def critical_gain(
+    lock: str,
+    k_f: np.ndarray,
+    k_r: np.ndarray,
+    alpha: np.ndarray,
+    a: np.ndarray,
+    spread: np.ndarray,
+) -> np.ndarray:
+    """The gate gain above which the locked state exists, in the limit of a steep sigmoid.
+
+    It is infinite where a decay of 1 or more leaves no such state.
+    """
+    low, high = a - np.abs(spread), a + np.abs(spread)
+    with np.errstate(divide="ignore", invalid="ignore"):
+        black_stays_off = (1 - k_f) * high / (1 - k_r)
+        if lock == "steady":
+            white = (1 - k_f) * (alpha - low) / (1 - k_r)
+        else:
+            turns_on = alpha * k_r / (1 - k_r**2) - low / (1 - k_r)
+            turns_off = high / (1 - k_r) - alpha / (1 - k_r**2)
+            white = (1 + k_f) * np.maximum(turns_on, turns_off)
+    exists = (np.abs(k_f) < 1) & (np.abs(k_r) < 1)
+    return np.where(exists, np.maximum(black_stays_off, white), np.inf)

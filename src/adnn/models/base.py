@@ -28,6 +28,7 @@ class Model:
     start: ClassVar[str] = "zero"
     threshold: ClassVar[float] = 0.5  # A frame is x > threshold.
     weights: Any = "hebbian"
+    fitted: ClassVar[bool] = False  # Whether a graph's links are fitted to the full network's.
     # The study's keys for connections that apply to the model. None stands for all of them.
     connection_axes: ClassVar[tuple[str, ...] | None] = None
 
@@ -54,7 +55,7 @@ class Model:
 
     @classmethod
     def check(cls, given: Mapping[str, list[Any]], neurons: int, patterns: int) -> None:
-        """Raise InputError to refuse a study. `given` lists the values of each axis that it sets."""
+        """Raise InputError to refuse a study. `given` lists the values of the axes it sets."""
 
 
 def _owner(cls: type, name: str) -> type:

@@ -39,7 +39,9 @@ class CodeWalk:
     def __init__(self, definition: Any) -> None:
         self.helpers: dict[str, Any] = {}
         self._package = str(getattr(definition, "__module__", "")).partition(".")[0]
-        self._seen: dict[int, tuple[int, Any]] = {}  # It holds the objects, so that ids stay theirs.
+        self._seen: dict[
+            int, tuple[int, Any]
+        ] = {}  # It holds the objects, so that ids stay theirs.
         self.digest = digest(self._visit(definition))
 
     def is_own(self, value: Any) -> bool:
@@ -83,7 +85,9 @@ class CodeWalk:
         if isinstance(value, property):
             return self._visit(value.fget)
         if isinstance(value, cached_property | partial):
-            return self._visit([getattr(value, name, None) for name in ("func", "args", "keywords")])
+            return self._visit(
+                [getattr(value, name, None) for name in ("func", "args", "keywords")]
+            )
         if inspect.ismethod(value):
             return self._visit([value.__func__, value.__self__])
         if hasattr(value, "__wrapped__"):

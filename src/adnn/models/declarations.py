@@ -13,7 +13,7 @@ from adnn.models.reserved import RESERVED
 from adnn.models.source_text import place_of
 
 STARTS = ("zero", "cue", "random")
-_SETTINGS = ("start", "start_width", "threshold", *CONNECTION_AXES)
+_SETTINGS = ("start", "threshold", *CONNECTION_AXES)
 _TEXTS = ("label", "start", "weights", "graph")
 
 
@@ -69,6 +69,13 @@ def check_class(cls: type[Model], parameters: dict[str, Parameter]) -> None:
         refuse(cls, "threshold", f"threshold should be a number, not {cls.threshold!r:.60}")
     if not isinstance(cls.label, str):
         refuse(cls, "label", f"label should be text, not {cls.label!r:.60}")
+    for axis, declared in CONNECTION_AXES.items():
+        default = getattr(cls, axis, declared.default)
+        if declared.choices and not (isinstance(default, str) and default in declared.choices):
+            fix = suggest(f"{default!s:.40}", declared.choices)
+            refuse(cls, axis, f"a class's default for {axis} is a name; {fix}")
+        if not declared.choices and not isinstance(default, Real):
+            refuse(cls, axis, f"{axis} should be a number, not {default!r:.60}")
     for axis in set(cls.connection_axes or ()) - set(CONNECTION_AXES):
         refuse(cls, "connection_axes", f"unknown key '{axis}'; {suggest(axis, CONNECTION_AXES)}")
 

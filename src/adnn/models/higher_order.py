@@ -23,7 +23,9 @@ class HigherOrderAdNN(AdNN):
     k_f = 0
     spread = 1.7
     gain = cue_input = None  # type: ignore[assignment]
-    tolerance: float = parameter(default_tolerance, "share of flipped pixels to accept", ge=0, lt=0.5)
+    tolerance: float = parameter(
+        default_tolerance, "share of flipped pixels to accept", ge=0, lt=0.5
+    )
     strength: float = parameter(1, "gain over its critical value")
     order: int = parameter(5, "order of the input synapses", ge=1, le=32)
 

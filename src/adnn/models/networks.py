@@ -100,8 +100,8 @@ class LAdNN(AdNN):
     """Our reconstruction of the linear-time AdNN: a spanning tree with fitted weights."""
 
     label = "L-AdNN (reconstruction)"
-    weights = "fitted"
     graph = "tree"
+    fitted = True
 
 
 def bipolar_cue(net: Net) -> Value:

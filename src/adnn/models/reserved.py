@@ -5,28 +5,34 @@ docs/own-model.md prints this list, and a test holds it to the config and the re
 
 _GROUPS = {
     "a member of every model": """
-        check connection_axes energy escaped label net output self setup state step threshold x
+        check connection_axes energy escaped fitted label net output self setup state step
+        threshold x
     """,
     "a key of a study": """
-        along bifurcation correlation cues custom degree density exponents figures graph measures
-        mix neurons noise occlusion patterns rewire schedule seed self_coupling shift start
-        start_width steps stimuli stored threads trajectories transient transient_length trials
-        untrained variant warm_up weight_scale weights
+        along attractor_tolerance bifurcation correlation cues custom degree density exponents
+        figures graph measures mix neurons noise occlusion patterns rewire schedule seed
+        self_coupling shift start start_width steps stimuli stored threads trajectories transient
+        transient_length trials untrained variant warm_up weight_scale weights
     """,
     "a dimension or coordinate of results": """
-        begins columns default_tolerance delay direction engine exponent kind model neuron
-        next_pattern pattern pattern_index rows segment stimulus switch target time trial
+        begins columns default_tolerance delay direction engine exponent kind length model neuron
+        next_pattern pattern pattern_index rows segment signature start_bits stimulus study_noise
+        switch target time trial
     """,
     "a variable of results": """
-        attractor blanks changes closest cue cue_id delayed dimension distance echoes exists
-        first_hit growth hits hopfield hopfield_overlap ideal lyapunov lyapunov_error nearest
-        nearest_distance overlap period potential recognised regime repeat retrievals run_id set_id
-        switch_steps too_short transitions
+        attractor attractor_signature blanks changes closest cue cue_id delayed dimension distance
+        echoes exists first_hit growth hits hopfield hopfield_overlap ideal ideal_v1 lyapunov
+        lyapunov_error nearest nearest_distance overlap period potential recognised recognised_v1
+        regime regime_v1 repeat retrievals run_id set_id switch_steps system_id too_short
+        transitions
     """,
     "a column of tables": """
-        accepted answer chaotic diverged echoed held_out_worst ideal_high ideal_low nearest_rule
-        other_seen periodic rank rejected runs search_ideal search_worst share stable target_seen
-        truth undecided wrong
+        accepted answer branch chaotic dimension_runs diverged echoed energy_runs first_hit_runs
+        held_out_worst hopfield_high hopfield_low ideal_high ideal_low matched_along median_steps
+        method most_steps nearest_rule nearest_rule_high nearest_rule_low negative negatives network
+        note other_seen periodic rank recognised_high recognised_low rejected runs search_ideal
+        search_worst share share_high share_low stable starts switched target_seen tied
+        transient_length_runs truth undecided within_200 within_high within_low wrong
     """,
 }
 

@@ -6,13 +6,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from adnn.connections.build import connect
 from adnn.connections.forms import Weights
 from adnn.engine.runs import Runs
 from adnn.models.declarations import STARTS
-from adnn.models.variants import Variant
+from adnn.models.variants import Variant, load_variant
 from adnn.patterns import streams
 
-__all__ = ["STARTS", "START_WIDTH", "Inputs", "wire"]
+__all__ = ["STARTS", "START_WIDTH", "Inputs", "weights_for", "wire"]
 
 START_WIDTH = 0.1  # The deviation of a random start.
 
@@ -76,6 +77,29 @@ def wire(
     if start == "random":
         return _start_at_random(runs, per_run(values.get("start_width", START_WIDTH)), inputs, seed)
     return runs
+
+
+def weights_for(
+    variant: Variant,
+    values: Mapping[str, Any],
+    stored: np.ndarray,
+    shape: tuple[int, int],
+    seed: int,
+    trial: int,
+) -> Weights:
+    """The weights that these values give stored patterns (set, pattern, neuron) in a trial."""
+
+    def orbit_to_fit(full: Weights, transient: int, steps: int) -> np.ndarray:
+        """The outputs of the plain AdNN at rest. At its defaults, so one fit serves a batch."""
+        from adnn.engine.orbit import advance
+
+        plain, (_, patterns, neurons) = load_variant("adnn"), stored.shape
+        blank, one = np.zeros((1, neurons), np.uint8), np.ones(1, int)
+        rest = Inputs(stored, 0 * one, blank, one.astype(bool), -one, trial * one)
+        runs = wire(plain, plain.defaults(neurons, patterns), rest, full, "random", seed)
+        return advance(runs, steps, transient=transient).states[0, -1]
+
+    return connect(values, stored, shape, seed, trial, orbit_to_fit if variant.cls.fitted else None)
 
 
 def _start_at_random(runs: Runs, width: np.ndarray, inputs: Inputs, seed: int) -> Runs:

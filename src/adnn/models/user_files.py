@@ -31,7 +31,9 @@ def load_definition(reference: str) -> Definition:
 
 def defined_in(module: ModuleType, name: str) -> Any:
     if name not in vars(module):
-        own = [n for n, v in vars(module).items() if getattr(v, "__module__", "") == module.__name__]
+        own = [
+            n for n, v in vars(module).items() if getattr(v, "__module__", "") == module.__name__
+        ]
         fix = suggest(name, own) if own else "add it there"
         raise InputError(f"{module.__file__} does not define '{name}'; {fix}")
     return vars(module)[name]

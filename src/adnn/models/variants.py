@@ -70,6 +70,7 @@ class Variant:
         """Each parameter and each axis of connections that the model uses, at this size."""
         used = CONNECTION_AXES if self.cls.connection_axes is None else self.cls.connection_axes
         values = {axis: getattr(self.cls, axis, CONNECTION_AXES[axis].default) for axis in used}
+        values |= {n: float(v) for n, v in values.items() if CONNECTION_AXES[n].kind == "real"}
         for name, declared in self.parameters.items():
             try:
                 default = declared.default_for(neurons, patterns)

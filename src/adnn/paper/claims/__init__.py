@@ -1,16 +1,32 @@
 """The paper's checkable claims, each with a verdict computed from stored datasets."""
 
 from collections.abc import Mapping
+from pathlib import Path
 
 import pandas as pd
-import xarray as xr
 
+from adnn.analysis.csv import write_csv
+from adnn.paper.claims.benchmark import benchmark_claims
 from adnn.paper.claims.direct import neuron_claims, pattern_claims, table1
-from adnn.paper.claims.networks import benchmark_claims, exponent_claims, forerunner_claims
+from adnn.paper.claims.exponents import exponent_claims
+from adnn.paper.claims.forerunners import adnn_claims, m_adnn_claims
+from adnn.paper.contents import TABLE_FILES
+from adnn.paper.evidence import Data, open_data
 
-__all__ = ["claims_table", "table1"]
+__all__ = ["claims_table", "table1", "write_claims"]
+
+_GROUPS = (
+    *(benchmark_claims, exponent_claims, m_adnn_claims, adnn_claims),
+    *(pattern_claims, neuron_claims),
+)
 
 
-def claims_table(data: Mapping[str, xr.Dataset]) -> pd.DataFrame:
-    groups = (benchmark_claims, exponent_claims, forerunner_claims, pattern_claims, neuron_claims)
-    return pd.DataFrame([claim for group in groups for claim in group(data)])
+def claims_table(data: Data) -> pd.DataFrame:
+    return pd.DataFrame([claim for group in _GROUPS for claim in group(data)])
+
+
+def write_claims(folder: Path, out: Mapping[str, Path]) -> None:
+    """Judge the datasets in `folder`, and write each of TABLE_FILES to its path."""
+    data = open_data(folder)
+    for name, table in zip(TABLE_FILES, (claims_table(data), table1(data)), strict=True):
+        write_csv([table], out[name])

@@ -1,29 +1,45 @@
 """Claims that one computation settles: Table 1, and the single neurons."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 
 import numpy as np
 import pandas as pd
-import xarray as xr
 
 from adnn.measures.outcomes import NEUTRAL
 from adnn.paper.bitmaps import STORED
 from adnn.paper.claims.rules import Claim, direct
+from adnn.paper.contents import PUBLISHED
+from adnn.paper.evidence import Data
 from adnn.patterns.table1 import INNER_PRODUCTS
 
-Data = Mapping[str, xr.Dataset]
-
 _PAPER_SCALED = np.array([[100, 10, 10, 6], [10, 100, -4, 4], [10, -4, 100, 12], [6, 4, 12, 100]])
+_FIGURE_OF = {
+    "patterns": "fig08",
+    "nagumo_sato": "fig02",
+    "fixed_point": "fig03",
+    "neuron_exponents": "fig05",
+    "two_state": "fig06",
+}
 
 
 def _claim(
     id: str, claim: str, paper: str, measured: str, passed: object, source: str, test: str
 ) -> Claim:
-    return Claim(id, claim, paper, measured, direct(passed), f"data/{source}.nc", "direct", test)
+    return Claim(
+        id=id,
+        claim=claim,
+        paper=paper,
+        measured=measured,
+        verdict=direct(passed),
+        figure=_FIGURE_OF[source],
+        dataset=f"data/{source}.nc",
+        rule="direct",
+        test=test,
+    )
 
 
 def _stored(data: Data) -> np.ndarray:
-    return data["patterns"]["pixels"].sel(set="adachi", pattern=list(STORED)).values.astype(int)
+    return data["patterns"]["pixels"].sel(set=PUBLISHED, pattern=list(STORED)).values.astype(int)
 
 
 def table1(data: Data) -> pd.DataFrame:
@@ -37,18 +53,17 @@ def table1(data: Data) -> pd.DataFrame:
     }
     index = pd.MultiIndex.from_product([STORED, STORED], names=["pattern", "with"])
     table = pd.DataFrame({name: matrix.ravel() for name, matrix in columns.items()}, index)
-    return table.reset_index().assign(note=data["patterns"].attrs["note"])
+    return table.reset_index()
 
 
 def pattern_claims(data: Data) -> Iterator[Claim]:
     table = table1(data)
     agree = table[["scaled", "unscaled"]].values == table[["paper_scaled", "paper_unscaled"]].values
-    by_design = "; the selected stand-in was built to match" * bool(data["patterns"].attrs["note"])
     yield _claim(
         "table1",
-        "One set of four patterns has both halves of Table 1 as its inner products",
+        "The four patterns have both halves of Table 1 as their inner products",
         "32 entries",
-        f"{agree.sum()} of {agree.size} entries agree{by_design}",
+        f"{agree.sum()} of {agree.size} entries agree",
         agree.all(),
         "patterns",
         "every entry is equal",

@@ -1,54 +1,31 @@
-"""How evidence becomes a verdict. No rule knows which claim it judges."""
+"""How evidence becomes a verdict, as contents.RULES words it. No rule knows which claim it judges."""
 
-from collections.abc import Mapping
-from typing import NamedTuple
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import pairwise
 
-from adnn.analysis.intervals import wilson
-from adnn.patterns.sources import DRAWN
+from adnn.paper.contents import PUBLISHED, RARELY, SETS, USUALLY
+from adnn.paper.evidence import Evidence, Rate, Test
 
 HOLDS, SOME, FAILS = "holds", "holds in some cases", "fails"
-USUALLY, RARELY = 0.9, 0.1
-
-RULES = {
-    "direct": "One computation, which either meets the stated test (holds) or does not (fails).",
-    "general": (
-        f"A claim about networks in general. It holds if the 95% interval of its rate lies above "
-        f"{USUALLY:.0%} in both families of unselected sets, and fails if it lies below "
-        f"{RARELY:.0%} in both. Otherwise it holds in some cases."
-    ),
-    "example": (
-        "A report of one run. It holds if it is also general, holds in some cases if any run "
-        "here shows it, and fails if none does."
-    ),
-    "comparison": (
-        "It holds if the 95% interval of the share of wins, ties left out, lies above one half in "
-        "both families, holds in some cases if it does in one, and otherwise fails."
-    ),
-}
+Rates = Mapping[str, Rate]
 
 
-class Rate(NamedTuple):
-    passed: int
-    runs: int
+@dataclass(frozen=True, kw_only=True)
+class Claim:
+    """A row of claims.csv. Only a claim about whole networks has a cell for each set."""
 
-    @property
-    def interval(self) -> tuple[float, float]:
-        return wilson(self.passed / self.runs, self.runs) if self.runs else (0.0, 1.0)
-
-    def __str__(self) -> str:
-        if self.runs < 20:
-            return f"{self.passed} of {self.runs}"
-        low, high = self.interval
-        return f"{self.passed / self.runs:.1%} of {self.runs:,} ({low:.1%} to {high:.1%})"
-
-
-class Claim(NamedTuple):
     id: str
     claim: str
     paper: str
     measured: str
     verdict: str
-    evidence: str
+    published: str = ""
+    table1: str = ""
+    table1_bitmaps: str = ""
+    remark: str = ""
+    figure: str
+    dataset: str
     rule: str
     test: str
 
@@ -57,19 +34,67 @@ def direct(passed: object) -> str:
     return HOLDS if passed else FAILS
 
 
-def general(rates: Mapping[str, Rate]) -> str:
-    intervals = [rates[family].interval for family in DRAWN]
-    if all(low > USUALLY for low, _ in intervals):
+def general(rates: Rates) -> str:
+    if all(rate.low > USUALLY for rate in rates.values()):
         return HOLDS
-    return FAILS if all(high < RARELY for _, high in intervals) else SOME
+    return FAILS if all(rate.high < RARELY for rate in rates.values()) else SOME
 
 
-def example(rates: Mapping[str, Rate]) -> str:
+def example(rates: Rates) -> str:
+    own = rates[PUBLISHED]
+    if not own.passed:
+        return FAILS
+    return HOLDS if own.passed == own.runs else SOME
+
+
+def capability(rates: Rates) -> str:
     if general(rates) == HOLDS:
         return HOLDS
     return SOME if any(rate.passed for rate in rates.values()) else FAILS
 
 
-def comparison(rates: Mapping[str, Rate]) -> str:
-    better = [rates[family].interval[0] > 0.5 for family in DRAWN]
-    return HOLDS if all(better) else SOME if any(better) else FAILS
+def comparison(of_all: Rates, of_untied: Rates) -> str:
+    if all(rate.low > 0.5 for rate in of_all.values()):
+        return HOLDS
+    return SOME if any(rate.low > 0.5 for rate in of_untied.values()) else FAILS
+
+
+def trend(series: Mapping[str, Sequence[Rate]], onset: int) -> str:
+    """`onset` is the place in each series from which the paper says that the rate falls."""
+    for rates in series.values():
+        falls = all(later.high < earlier.low for earlier, later in pairwise(rates))
+        if not falls or rates[-1].high >= RARELY:
+            return FAILS
+    in_place = (r[onset].share - r[-1].share > r[0].share - r[onset].share for r in series.values())
+    return HOLDS if all(in_place) else SOME
+
+
+def findings(
+    evidence: Evidence, whole: Mapping[str, object], brief: Mapping[str, str], remark: str = ""
+) -> dict[str, str]:
+    """The fields of a Claim that say what was found on each set, and where."""
+    parts = [f"{evidence.labels[name]}: {whole[name]}" for name in SETS]
+    cells = zip(("published", "table1", "table1_bitmaps"), SETS, strict=True)
+    return {
+        "measured": "; ".join([*parts, remark] if remark else parts),
+        "remark": remark,
+        "dataset": evidence.files,
+        **{column: brief[name] for column, name in cells},
+    }
+
+
+def judge(
+    evidence: Evidence,
+    passes: Test,
+    rule: Callable[[Rates], str] = general,
+    *,
+    remark: str = "",
+    on_published: str = "",
+    **wording: str,
+) -> Claim:
+    """A claim whose rate is the share of runs that pass. `on_published` words a single run."""
+    rates = evidence.rates(passes)
+    single = {PUBLISHED: on_published} if on_published else {}
+    brief = {name: rate.brief() for name, rate in rates.items()}
+    found = findings(evidence, {**rates, **single}, brief | single, remark)
+    return Claim(verdict=rule(rates), rule=rule.__name__, **found, **wording)

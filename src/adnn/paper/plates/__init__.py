@@ -1,28 +1,48 @@
-"""The paper's figures, redrawn from stored datasets."""
+"""The paper's figures and five of ours, drawn from stored datasets."""
 
+import json
 from collections.abc import Iterator, Mapping
+from pathlib import Path
 
-import numpy as np
-import xarray as xr
-
+from adnn.figures.animation import Clip, save_animation
+from adnn.figures.saving import save_drawings
 from adnn.figures.style import Drawing
 from adnn.paper.bitmaps import SHAPE
+from adnn.paper.contents import ANIMATION, FILM, PUBLISHED
+from adnn.paper.evidence import Data, open_data
 from adnn.paper.plates.networks import network_figures
 from adnn.paper.plates.neurons import neuron_figures
-from adnn.paper.plates.rates import global_neuron_figure, rates_figure
+from adnn.paper.plates.rates import rate_figures
+
+_CLIPS = {"p5": "P5: 15% noise", "p4-noise33": "33% noise", "p6": "P6: untrained"}
+_FRAMES = 56
 
 
-def paper_figures(data: Mapping[str, xr.Dataset]) -> Iterator[Drawing]:
-    yield rates_figure(data)
-    yield global_neuron_figure(data)
+def paper_figures(data: Data) -> Iterator[Drawing]:
+    yield from rate_figures(data)
     yield from neuron_figures(data)
     yield from network_figures(data)
 
 
-def animation_clips(data: Mapping[str, xr.Dataset]) -> dict[str, np.ndarray]:
-    """The last 56 of the first 500 output frames, for a noisy stored cue and an untrained one."""
-    output = data["orbits"]["output"].isel(time=slice(-56, None))
-    whose = ", selected stand-in" * bool(data["orbits"].attrs["note"])
-    return {
-        f"{n.upper()}{whose}": output.sel(run=n).values.reshape(-1, *SHAPE) for n in ("p5", "p6")
-    }
+def animation_clips(data: Data) -> list[Clip]:
+    """The last of the Ideal-M-AdNN's first 500 output frames, for each cue that is not stored."""
+    output = data["orbits"]["output"].isel(time=slice(-_FRAMES, None))
+    patterns = data["patterns"].sel(set=PUBLISHED)
+    grids = {p: patterns["pixels"].sel(pattern=p).values.reshape(SHAPE) for p in ("p4", *_CLIPS)}
+    return [
+        Clip(
+            f"{title} (ours, unselected)" if cue in json.loads(patterns.attrs["drawn"]) else title,
+            output.sel(run=cue).values.reshape(-1, *SHAPE),
+            grids[cue],
+            *((None, "") if cue == "p6" else (grids["p4"], "P4")),
+            first_step=output["time"][0].item(),
+        )
+        for cue, title in _CLIPS.items()
+    ]
+
+
+def draw_plates(folder: Path, out: Mapping[str, Path]) -> None:
+    """Draw the datasets in `folder`, and write each of contents.FIGURE_FILES to its path."""
+    data = open_data(folder)
+    save_drawings(paper_figures(data), out)
+    save_animation(animation_clips(data), out[ANIMATION], out[FILM])

@@ -1,6 +1,7 @@
 """Figures 7 to 17: single runs of whole networks."""
 
-from collections.abc import Iterator, Mapping
+import json
+from collections.abc import Iterator
 
 import numpy as np
 import xarray as xr
@@ -8,7 +9,10 @@ from matplotlib.figure import Figure
 
 from adnn.figures import style
 from adnn.figures.style import Drawing
-from adnn.paper.bitmaps import NAMES, SHAPE, STORED
+from adnn.measures.outcomes import Regime
+from adnn.paper.bitmaps import CUES, NAMES, SHAPE, STORED, cue_note
+from adnn.paper.contents import PUBLISHED
+from adnn.paper.evidence import Data, Evidence, variable
 
 _ROLES = ("stored",) * 4 + ("P4, 15% noise", "untrained")
 
@@ -17,15 +21,13 @@ def _refractory(data: xr.Dataset) -> Figure:
     figure, (row,) = style.panels(1, 2, (3.6, 3.0))
     formula = np.log(np.maximum(data["k_r"], data.attrs["k_f"]))
     formulas = formula, formula + np.log(data.attrs["neurons"])
-    for axes, letter, variant, claimed in zip(
-        row, "ab", data["variant"].values, formulas, strict=True
-    ):
-        for stimulus, label in (("rest", "measured at rest"), ("p4", "measured with cue P4")):
+    titles = {"adnn": "(a) AdNN", "ideal-m-adnn": "(b) Ideal-M-AdNN"}
+    for axes, (variant, title), claimed in zip(row, titles.items(), formulas, strict=True):
+        for stimulus, text in (("rest", "measured at rest"), ("p4", "measured with cue P4")):
             measured = data["lyapunov"].sel(variant=variant, stimulus=stimulus)
-            axes.plot(data["k_r"], measured, ".-", linewidth=0.7, markersize=3.5, label=label)
+            axes.plot(data["k_r"], measured, ".-", linewidth=0.7, markersize=3.5, label=text)
         axes.plot(data["k_r"], claimed, "--", color=style.INK, label="the paper's formula")
-        title = f"({letter}) {style.variant_label(variant)}"
-        axes.set(title=title, xlabel="k_r", ylabel=style.EXPONENT)
+        axes.set(title=title, xlabel=style.symbol("k_r"), ylabel=style.EXPONENT)
         style.zero_line(axes)
     figure.legend(*row[0].get_legend_handles_labels(), loc="outside upper center", ncols=3)
     return figure
@@ -37,7 +39,7 @@ def _patterns(data: xr.Dataset) -> Figure:
         for axes, pattern, role in zip(row, NAMES, _ROLES, strict=False):
             pixels = data["pixels"].sel(set=name, pattern=pattern).values
             style.bitmap(axes, pixels, SHAPE, f"{pattern.upper()}: {role}")
-        row[0].set_ylabel(f"({letter}) {name}")
+        row[0].set_ylabel(f"({letter}) {data['label'].sel(set=name).item()}", fontsize="small")
     return figure
 
 
@@ -82,8 +84,28 @@ def _phases(phases: xr.Dataset, run: str) -> Figure:
     return figure
 
 
-def _drawings(data: Mapping[str, xr.Dataset]) -> Iterator[tuple[int, Figure, str]]:
-    orbits, phases = data["orbits"], data["phases"]
+def _outcome(data: Data, cue: str) -> str:
+    """What one cue gives after the transient, and how typical of its kind that is."""
+    run = data["named_cues"].sel(stimulus=cue).squeeze()
+    regime, period = Regime(run["regime"].item()), run["period"].item()
+    text = f"After the transient this run is {regime.name.lower()}"
+    if period:
+        text += f", with period {period}"
+    text += f" and exponent {run['lyapunov'].item():.3f}".replace("-", "−")
+    others = Evidence.of(data, "recognition", (PUBLISHED,))
+    if cue == "p6":
+        untrained = others.sel(stimulus=["random"], noise=0)
+        rate = untrained.rates(lambda runs: runs["regime"] == Regime.CHAOTIC)[PUBLISHED]
+        return f"{text}. Of {rate.runs:,} random cues, {rate.share:.0%} are chaotic."
+    alike = others.sel(stimulus=["p4"], noise=0.15 if cue == "p5" else 0.33)
+    rate = alike.rates(variable("recognised"))[PUBLISHED]
+    verb = "is" if run["recognised"] else "is not"
+    return f"{text}; P4 {verb} recognised. It is for {rate.share:.0%} of {rate.runs:,} such cues."
+
+
+def _drawings(data: Data) -> Iterator[tuple[int, Figure, str, tuple[str, ...]]]:
+    """Each figure's number and caption, and which of the cues P5, P6 and P4-noise33 it shows."""
+    orbits, phases, patterns = data["orbits"], data["phases"], data["patterns"]
     window = "Neurons are counted from 1, as in the paper. Our choice: steps 5,001 to 7,000."
     yield (
         7,
@@ -91,38 +113,34 @@ def _drawings(data: Mapping[str, xr.Dataset]) -> Iterator[tuple[int, Figure, str
         "The largest exponent against k_r in steps of 0.02, with k_f = 0.2: (a) by Algorithm 1, "
         "beside max(log k_f, log k_r); (b) by Algorithm 2, beside log N plus that. The paper "
         "names no input, so we show two, each for 2,000 steps after 5,000.",
+        (),
     )
-    yield (
-        8,
-        _patterns(data["patterns"]),
-        "The two sets of 10 x 10 patterns. The built-in numerals were drawn for this project, "
-        "and not selected for their outcome.",
-    )
-    yield 9, _frames(orbits), "The Ideal-M-AdNN's first 36 output frames at rest."
-    yield (
-        10,
-        _distances(orbits, "p4", "p4"),
-        "The Ideal-M-AdNN shown the stored pattern P4. Dots mark hits.",
-    )
-    yield 11, _phases(phases, "p4"), f"Phase plots for the cue P4. {window}"
-    yield (
-        12,
-        _distances(orbits, "p5", "p5"),
-        "The Ideal-M-AdNN shown P5, which is P4 with 15% noise.",
-    )
-    yield 13, _phases(phases, "p5"), f"Phase plots for the cue P5. {window}"
-    yield 14, _distances(orbits, NAMES[-1], NAMES[-1]), "The Ideal-M-AdNN shown P4 with 33% noise."
-    yield 15, _distances(orbits, "p6", "p6"), "The Ideal-M-AdNN shown the untrained pattern P6."
-    yield 16, _phases(phases, "p6"), f"Phase plots for the cue P6. {window}"
-    yield (
-        17,
-        _distances(orbits, "m-adnn p6", "p6"),
-        "The M-AdNN, with the last neuron as the global one, shown the untrained pattern P6.",
-    )
+    first, second = patterns["origin"].values
+    caption = f"The two sets of 10 × 10 patterns. (a) {first} (b) {second}"
+    yield 8, _patterns(patterns), caption, CUES[:2]
+    yield 9, _frames(orbits), "The Ideal-M-AdNN's first 36 output frames at rest.", ()
+    caption = "The Ideal-M-AdNN shown the stored pattern P4. Dots mark hits."
+    yield 10, _distances(orbits, "p4", "p4"), caption, ()
+    yield 11, _phases(phases, "p4"), f"Phase plots for the cue P4. {window}", ()
+    for number, cue, what in (
+        (12, "p5", "P5, which is P4 with 15% noise"),
+        (14, "p4-noise33", "P4 with 33% noise"),
+        (15, "p6", "the untrained pattern P6"),
+    ):
+        caption = f"The Ideal-M-AdNN shown {what}. {_outcome(data, cue)}"
+        yield number, _distances(orbits, cue, cue), caption, (cue,)
+        if cue in phases["run"]:
+            caption = f"Phase plots for the cue {cue.upper()}. {window}"
+            yield number + 1, _phases(phases, cue), caption, (cue,)
+    caption = "The M-AdNN, with the last neuron as the global one, shown the untrained pattern P6."
+    yield 17, _distances(orbits, "m-adnn p6", "p6"), caption, ("p6",)
 
 
-def network_figures(data: Mapping[str, xr.Dataset]) -> Iterator[Drawing]:
-    note = data["orbits"].attrs["note"]
-    for number, figure, caption in _drawings(data):
+def network_figures(data: Data) -> Iterator[Drawing]:
+    drawn = json.loads(data["patterns"].attrs["drawn"])
+    for number, figure, caption, cues in _drawings(data):
+        note = cue_note(drawn, *cues)
+        if number == 8 and note:
+            note = f"In (a), {note}"
         style.footnote(figure, note)
         yield Drawing(f"fig{number:02}", figure, f"{caption} {note}".strip())

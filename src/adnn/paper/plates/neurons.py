@@ -1,19 +1,20 @@
 """Figures 1 to 6: single neurons."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 
 import xarray as xr
 from matplotlib.figure import Figure
 
 from adnn.figures import style
 from adnn.figures.style import Drawing
+from adnn.paper.evidence import Data
 
 
 def _sigmoid(data: xr.Dataset) -> Figure:
     figure, ((axes,),) = style.panels(1, 1, (4.4, 2.6))
     for epsilon, dashes in zip(data["epsilon"].values, ("--", "-"), strict=True):
         axes.plot(data["y"], data["f"].sel(epsilon=epsilon), dashes, label=f"ε = {epsilon:g}")
-    axes.set(xlabel="y", ylabel="f(y)")
+    axes.set(xlabel="$y$", ylabel="$f(y)$")
     axes.legend()
     return figure
 
@@ -21,9 +22,9 @@ def _sigmoid(data: xr.Dataset) -> Figure:
 def _nagumo_sato(data: xr.Dataset) -> Figure:
     figure, ((orbits, rate),) = style.panels(1, 2)
     style.dots(orbits, data["a"], data["y"], alpha=1)
-    orbits.set(title="(a) periodic orbits", xlabel="a", ylabel="y")
+    orbits.set(title="(a) periodic orbits", xlabel="$a$", ylabel="$y$")
     style.dots(rate, data["a"], data["firing_rate"], size=1.6, alpha=1)
-    rate.set(title="(b) mean firing rate", xlabel="a", ylabel="firing rate")
+    rate.set(title="(b) mean firing rate", xlabel="$a$", ylabel="firing rate")
     return figure
 
 
@@ -31,7 +32,7 @@ def _bifurcations(data: xr.Dataset) -> Figure:
     figure, (row,) = style.panels(1, 3, (3, 2.6))
     for axes, letter, epsilon in zip(row, "abc", data["epsilon"].values, strict=True):
         style.dots(axes, data["a"], data["y"].sel(epsilon=epsilon), size=0.8)
-        axes.set(title=f"({letter}) ε = {epsilon:g}", xlabel="a", ylabel="y")
+        axes.set(title=f"({letter}) ε = {epsilon:g}", xlabel="$a$", ylabel="$y$")
     return figure
 
 
@@ -40,7 +41,7 @@ def _orbits(data: xr.Dataset) -> Figure:
     for axes, letter, epsilon in zip(row, "ab", data["epsilon"].values, strict=True):
         axes.plot(data["time"], data["y"].sel(epsilon=epsilon), ".", markersize=3)
         axes.set(title=f"({letter}) ε = {epsilon:g}", xlabel="step")
-    row[0].set_ylabel("y")
+    row[0].set_ylabel("$y$")
     return figure
 
 
@@ -57,7 +58,7 @@ def _exponents(data: xr.Dataset) -> Figure:
 
 def _two_state(data: xr.Dataset) -> Figure:
     figure, (row,) = style.panels(1, 2, sharey=True)
-    for axes, axis, title in zip(row, ("a", "alpha"), ("(a) α = 10", "(b) a = 2"), strict=True):
+    for axes, axis, title in zip(row, ("a", "alpha"), ("(a) α = 10", "(b) $a$ = 2"), strict=True):
         axes.plot(data[axis], data[f"by_{axis}"], ".-", linewidth=0.7, markersize=3)
         axes.set(title=title, xlabel=style.symbol(axis))
         style.zero_line(axes)
@@ -65,7 +66,7 @@ def _two_state(data: xr.Dataset) -> Figure:
     return figure
 
 
-def neuron_figures(data: Mapping[str, xr.Dataset]) -> Iterator[Drawing]:
+def neuron_figures(data: Data) -> Iterator[Drawing]:
     yield Drawing(
         "fig01",
         _sigmoid(data["sigmoid"]),

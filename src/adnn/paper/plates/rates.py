@@ -1,55 +1,126 @@
-"""Two figures that the paper lacks: how typical its examples are."""
+"""Figures that the paper lacks: how typical its examples are, and the evidence for the verdicts."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 import xarray as xr
+from matplotlib.axes import Axes
 from matplotlib.colors import ListedColormap
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 
-from adnn.analysis.intervals import wilson
-from adnn.analysis.rates import summarise
 from adnn.figures import style
 from adnn.figures.style import Drawing
+from adnn.measures.outcomes import Regime
+from adnn.paper import designs
 from adnn.paper.bitmaps import STORED
-from adnn.paper.contents import SETS
+from adnn.paper.contents import PUBLISHED, SETS
+from adnn.paper.evidence import (
+    Data,
+    Evidence,
+    Rate,
+    Test,
+    label,
+    largest,
+    recalled,
+    recognised_under_masks,
+    variable,
+)
 from adnn.patterns.sources import BUILT_IN, DRAWN
 
+_COLOURS = dict(zip((*SETS, "numerals"), [style.PALETTE[i] for i in (0, 1, 2, 4)], strict=True))
+_PAPERS = {"color": style.INK, "linestyle": "--", "linewidth": 0.9}
+_SHARE = {"ylim": (-0.03, 1.05)}
 
-def _label(runs: xr.Dataset, name: str) -> str:
-    return "selected stand-in" if runs.attrs.get("note") else name
 
-
-def rates_figure(data: Mapping[str, xr.Dataset]) -> Drawing:
-    figure, ((weak, ideal, chaos),) = style.panels(1, 3, (2.9, 2.6), sharey=True)
-    for number, name in enumerate(SETS):
-        runs, colour = data[f"recognition_{name}"], style.PALETTE[number]
-        rates = summarise(runs.sel(stimulus=[*STORED, "random"]))
-        stored, untrained = rates.sel(kind="stored"), rates.sel(kind="untrained", noise=0)
-        for axes, share in ((weak, stored["recognised"]), (ideal, stored["ideal"])):
-            axes.plot(rates["noise"], share, ".-", color=colour, label=_label(runs, name))
-            interval = wilson(share, stored["runs"])
-            axes.fill_between(rates["noise"], *interval, color=colour, alpha=0.15, linewidth=0)
-        share = untrained["chaotic"].item()
-        low, high = wilson(share, untrained["runs"].item())
-        chaos.bar(number, share, color=colour, yerr=[[share - low], [high - share]])
-        chaos.text(number, high + 0.02, f"{share:.0%}", horizontalalignment="center")
-    weak.set(
-        title="stored cues: recognised", xlabel="noise", ylabel="share of runs", ylim=(-0.03, 1.05)
+def rate_figures(data: Data) -> Iterator[Drawing]:
+    yield Drawing(
+        "rates",
+        _rates(data),
+        "The Ideal-M-AdNN at the paper's parameters, on unselected cues, with 95% intervals. The "
+        "paper claims that stored cues are ideal up to 33% noise, and that every untrained cue is "
+        "chaotic and shows no stored pattern. Untrained cues are random. A clean cue of a fixed "
+        "set is one run, so it has no interval. No verdict rests on the numerals.",
     )
-    ideal.set(title="stored cues: ideal", xlabel="noise")
-    chaos.set(title="untrained cues: chaotic", xticks=[])
-    chaos.axhline(1, color=style.INK, linestyle="--", linewidth=1)
-    chaos.text(1.5, 0.93, "the paper's claim", horizontalalignment="center")
-    figure.legend(*weak.get_legend_handles_labels(), loc="outside upper center", ncols=len(SETS))
-    caption = (
-        "The Ideal-M-AdNN at the paper's parameters, with 95% intervals. Untrained cues are "
-        "random. The table1 families are unselected sets with the inner products of Table 1."
+    yield Drawing(
+        "global_neuron",
+        _global_neuron(data),
+        "How the choice of global neuron changes the Ideal-M-AdNN's response to clean stored cues.",
     )
-    return Drawing("rates", figure, caption)
+    yield Drawing(
+        "exponents",
+        _exponents(data),
+        "(a, b) The largest exponents of clean stored cues, random cues and rest. (c) Those of the "
+        "resting AdNN after 50,000 steps, from zero, P1 to P4 and random starts. (d) Its whole "
+        "spectrum: the median at each rank, from the starts P1 to P4.",
+    )
+    yield Drawing(
+        "forerunners",
+        _forerunners(data),
+        "(a, b) The share of runs that have reached their cycle by each step. A curve ends below 1 "
+        "by the share that has no period in the window. (c) How many stored patterns or negatives "
+        "the resting AdNN shows in 5,000 steps. It starts from zero, P1 to P4 and random states.",
+    )
+    yield Drawing(
+        "occlusion",
+        _occlusion(data),
+        f"The AdNN shown occluded stored patterns. (a) With a random {designs.OCCLUSION:.0%} of "
+        "the pixels black, and 95% intervals. (b) With the lowest rows black: one run per pattern.",
+    )
 
 
-def global_neuron_figure(data: Mapping[str, xr.Dataset]) -> Drawing:
+def _legend(figure: Figure, data: Data, sets: Sequence[str], paper: bool = False) -> None:
+    lines = [Line2D([], [], color=_COLOURS[name], label=label(data, name)) for name in sets]
+    if paper:
+        lines.append(Line2D([], [], label="the paper's value", **_PAPERS))
+    figure.legend(handles=lines, loc="outside upper center", ncols=len(lines))
+
+
+def _curve(axes: Axes, x: Sequence[float], rates: Sequence[Rate], name: str) -> None:
+    axes.plot(x, [rate.share for rate in rates], ".-", color=_COLOURS[name])
+    bounds = [(np.nan, np.nan) if rate.exact else (rate.low, rate.high) for rate in rates]
+    style.band(axes, x, *zip(*bounds, strict=True), _COLOURS[name])
+
+
+def _cumulative(axes: Axes, evidence: Evidence, value: Test) -> None:
+    """The share of all distinct runs with a value up to x, where NaN is never reached."""
+    for name in SETS:
+        values = np.sort(evidence.values(value, name))
+        runs = len(evidence.values(variable("regime"), name))
+        shares = np.arange(1, len(values) + 1) / runs
+        axes.plot(values, shares, drawstyle="steps-post", color=_COLOURS[name])
+    axes.set(**_SHARE)
+
+
+def _rates(data: Data) -> Figure:
+    figure, ((weak, ideal, untrained),) = style.panels(1, 3, (2.9, 2.6))
+    evidence = Evidence.of(data, "recognition", tuple(_COLOURS))
+    stored = evidence.sel(stimulus=list(STORED))
+    for axes, letter, measure in ((weak, "a", "recognised"), (ideal, "b", "ideal")):
+        by_noise = [stored.sel(noise=level).rates(variable(measure)) for level in designs.NOISE]
+        for name in _COLOURS:
+            _curve(axes, designs.NOISE, [rates[name] for rates in by_noise], name)
+        axes.set(title=f"({letter}) stored cues: {measure}", xlabel="noise", **_SHARE)
+    weak.set_ylabel("share of runs")
+
+    outcomes: dict[str, Test] = {
+        regime.name.lower(): lambda runs, regime=regime: runs["regime"] == regime  # type: ignore[misc]
+        for regime in (Regime.CHAOTIC, Regime.STABLE, Regime.PERIODIC)
+    }
+    outcomes["no hits"] = lambda runs: runs["hits"].sum("pattern") == 0
+    for place, test in enumerate(outcomes.values()):
+        rates = evidence.sel(stimulus=["random"], noise=0).rates(test)
+        for offset, (name, rate) in zip((-0.3, -0.1, 0.1, 0.3), rates.items(), strict=True):
+            untrained.bar(place + offset, rate.share, 0.19, color=_COLOURS[name])
+            untrained.vlines(place + offset, rate.low, rate.high, color=style.INK, linewidth=0.8)
+    untrained.set_xticks(range(len(outcomes)), list(outcomes))
+    untrained.set(title="(c) untrained cues", **_SHARE)
+    _legend(figure, data, tuple(_COLOURS))
+    return figure
+
+
+def _global_neuron(data: Data) -> Figure:
     figure, grid = style.panels(3, 1, (6.6, 1.5))
     colours = {
         "not recognised": style.RED,
@@ -59,27 +130,95 @@ def global_neuron_figure(data: Mapping[str, xr.Dataset]) -> Drawing:
     for axes, name in zip(grid.flat, BUILT_IN, strict=False):
         runs = data[f"global_neuron_{name}"].isel(trial=0)
         grade = (runs["recognised"].astype(int) + runs["ideal"]).transpose("stimulus", ...)
-        axes.imshow(
-            grade,
-            ListedColormap(list(colours.values())),
-            vmin=0,
-            vmax=2,
-            aspect="auto",
-            interpolation="nearest",
-        )
+        palette = ListedColormap(list(colours.values()))
+        axes.imshow(grade, palette, vmin=0, vmax=2, aspect="auto", interpolation="none")
         axes.set_yticks(range(len(STORED)), [name.upper() for name in STORED])
-        axes.set(title=_label(runs, name), xlabel="global neuron, counted from 0")
-    for number, name in enumerate(DRAWN, start=len(BUILT_IN)):
+        axes.set(title=label(data, name), xlabel="global neuron, counted from 0")
+    for name in DRAWN:
         share = data[f"global_neuron_{name}"]["ideal"].mean("global_neuron").values.ravel()
-        look = {"histtype": "step", "linewidth": 1.3, "color": style.PALETTE[number]}
+        look = {"histtype": "step", "linewidth": 1.3, "color": _COLOURS[name]}
         grid[2, 0].hist(share, np.linspace(0, 1, 21), label=name, **look)
     grid[2, 0].set(
         xlabel="share of the global neurons that give an ideal run", ylabel="stored cues"
     )
     grid[2, 0].legend(loc="upper left")
-    patches = [Patch(color=colour, label=label) for label, colour in colours.items()]
+    patches = [Patch(color=colour, label=text) for text, colour in colours.items()]
     figure.legend(handles=patches, loc="outside upper center", ncols=3)
-    caption = (
-        "How the choice of global neuron changes the Ideal-M-AdNN's response to clean stored cues."
+    return figure
+
+
+def _exponents(data: Data) -> Figure:
+    figure, grid = style.panels(2, 2, (3.4, 2.3))
+    spectra = Evidence.of(data, "adnn_spectrum")
+    runs = spectra.runs[PUBLISHED]
+    log_n, (log_k_f, log_k_r) = np.log(runs.sizes["neuron"]), np.log([runs["k_f"], runs["k_r"]])
+    panels = (
+        ("(a) Ideal-M-AdNN", Evidence.of(data, "recognition").sel(noise=0), log_n + log_k_r),
+        ("(b) M-AdNN", Evidence.of(data, "m_adnn"), log_n / 2 + log_k_r),
+        ("(c) AdNN at rest", Evidence.of(data, "adnn_rest"), log_k_r),
     )
-    return Drawing("global_neuron", figure, caption)
+    for axes, (title, evidence, claimed) in zip(grid.flat, panels, strict=False):
+        _cumulative(axes, evidence, largest)
+        axes.axvline(claimed, **_PAPERS)
+        axes.set(title=title, xlabel=style.EXPONENT, ylabel="share of runs below")
+    for axes in grid[0]:  # Linear near zero, where all the runs are.
+        axes.set_xscale("symlog", linthresh=0.2)
+        axes.set_xticks([-1, -0.1, 0, 0.1, 1, 5])
+        style.plain_numbers(axes.xaxis)
+
+    spectrum = grid[1, 1]
+    for name, runs in spectra.runs.items():
+        middle = runs["lyapunov"].median(runs["regime"].dims)
+        spectrum.plot(runs["exponent"] + 1, middle, color=_COLOURS[name])
+    for claimed in (log_k_f, log_k_r):
+        spectrum.axhline(claimed, **_PAPERS)
+    spectrum.set(title="(d) AdNN at rest", xlabel="rank", ylabel="exponent")
+    _legend(figure, data, SETS, paper=True)
+    return figure
+
+
+def _forerunners(data: Data) -> Figure:
+    figure, ((short, long, memory),) = style.panels(1, 3, (2.9, 2.6))
+    for axes, title, experiment, claimed in (
+        (short, "(a) M-AdNN", "m_adnn", 30),
+        (long, "(b) AdNN at rest", "adnn_rest", 21_000),
+    ):
+        _cumulative(axes, Evidence.of(data, experiment), variable("transient_length"))
+        axes.axvline(claimed, **_PAPERS)
+        axes.set(title=title, xlabel="step", xscale="log")
+        style.plain_numbers(axes.xaxis)
+    short.set_ylabel("share of runs on their cycle")
+
+    places, counts = [], range(len(STORED) + 1)
+    shades = [str(shade) for shade in np.linspace(0.92, 0.2, len(counts))]
+    for group, a in enumerate((2, 7)):
+        evidence = Evidence.of(data, "memory").sel(a=a)
+        places.append(group * (len(SETS) + 1) + 1)
+        for offset, name in enumerate(SETS, start=-1):
+            found = evidence.values(recalled, name)
+            shares = np.array([np.mean(found == count) for count in counts])
+            look = {"color": shades, "edgecolor": _COLOURS[name], "linewidth": 1}
+            memory.bar(places[-1] + offset, shares, bottom=shares.cumsum() - shares, **look)
+    memory.set_xticks(places, ["$a$ = 2", "$a$ = 7"])
+    memory.set(title="(c) AdNN at rest", ylabel="share of runs", **_SHARE)
+    patches = [Patch(color=shades[count], label=str(count)) for count in reversed(counts)]
+    memory.legend(handles=patches, title="patterns", loc="center left", bbox_to_anchor=(1, 0.5))
+    _legend(figure, data, SETS, paper=True)
+    return figure
+
+
+def _occlusion(data: Data) -> Figure:
+    figure, ((masks, rows),) = style.panels(1, 2, (3.7, 2.7))
+    for name, recognised in recognised_under_masks(data).items():
+        rates = [Rate.of(recognised.sel(alpha=alpha)) for alpha in designs.ALPHAS]
+        _curve(masks, designs.ALPHAS, rates, name)
+    masks.set(title="(a) random masks", xlabel="α", ylabel="share recognised", **_SHARE)
+
+    count: xr.DataArray = data["occluded_rows"]["recognised"].sum(["stimulus", "trial"])
+    shades = ListedColormap([str(shade) for shade in np.linspace(0.92, 0.2, len(STORED) + 1)])
+    plane = count["alpha"], count["occlusion"], count.transpose("occlusion", "alpha")
+    mesh = rows.pcolormesh(*plane, cmap=shades, vmin=-0.5, vmax=len(STORED) + 0.5)
+    figure.colorbar(mesh, ax=rows, ticks=range(len(STORED) + 1), label="patterns recognised")
+    rows.set(title=f"(b) {label(data, PUBLISHED)}", xlabel="α", ylabel="occlusion")
+    _legend(figure, data, SETS)
+    return figure

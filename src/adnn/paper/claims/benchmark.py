@@ -1,0 +1,169 @@
+"""The Ideal-M-AdNN's recognition: the paper's section 5."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from adnn.measures.outcomes import Regime
+from adnn.paper.bitmaps import STORED
+from adnn.paper.claims import rules
+from adnn.paper.claims.rules import Claim, judge
+from adnn.paper.contents import PUBLISHED, SETS
+from adnn.paper.evidence import Data, Evidence, largest, variable
+
+_FADING_LEVELS = (0.15, 0.34, 0.4, 0.5)
+
+
+def benchmark_claims(data: Data) -> Iterator[Claim]:
+    recognition = Evidence.of(data, "recognition")
+    clean, stored = recognition.sel(noise=0), recognition.sel(stimulus=list(STORED))
+    yield from _without_a_stored_cue(clean, Evidence.of(data, "resting"))
+    yield from _examples(clean, Evidence.of(data, "first_steps"))
+    yield from _stored_cues(stored)
+    yield _fading(stored)
+    yield judge(
+        Evidence.of(data, "global_neuron"),
+        lambda runs: runs["recognised"].mean("global_neuron").isin([0, 1]),
+        id="global-neuron",
+        claim="Recognition does not depend on which neuron is global",
+        paper="implied: the last in section 2, number 86 in section 5",
+        test="a stored cue gets the same `recognised` with each of the 100 neurons as the global one",
+        figure="global_neuron",
+    )
+
+
+def regime_shares(evidence: Evidence) -> str:
+    """How the distinct runs on the published set divide among the regimes."""
+    found = evidence.values(variable("regime"))
+    shares = (f"{np.mean(found == r):.1%} {r.name.lower()}" for r in Regime if r in found)
+    return f"on the {evidence.labels[PUBLISHED]} {', '.join(shares)}"
+
+
+def _without_a_stored_cue(clean: Evidence, resting: Evidence) -> Iterator[Claim]:
+    untrained, rest = clean.sel(stimulus=["random"]), clean.sel(stimulus=["rest"])
+    yield judge(
+        untrained,
+        lambda runs: runs["regime"] == Regime.CHAOTIC,
+        id="untrained-chaos",
+        claim="The Ideal-M-AdNN is chaotic for an untrained cue",
+        paper="always",
+        test="the regime is chaotic, for a random cue",
+        remark=regime_shares(untrained),
+        figure="rates",
+    )
+    yield judge(
+        untrained,
+        lambda runs: runs["hits"].sum("pattern") == 0,
+        id="untrained-silent",
+        claim="No stored pattern appears for an untrained cue",
+        paper="never",
+        test="no hits, for a random cue",
+        figure="rates",
+    )
+    yield judge(
+        rest,
+        lambda runs: runs["regime"] == Regime.CHAOTIC,
+        id="rest-chaos",
+        claim="It is chaotic at rest",
+        paper="always",
+        test="the regime is chaotic",
+        remark=f"median exponent {rest.median(largest):.4f}",
+        figure="exponents",
+    )
+    yield judge(
+        resting,
+        lambda runs: runs["blanks"] == runs.attrs["steps"],
+        id="rest-frames",
+        claim="At rest it shows only all-black and all-white frames",
+        paper="1,000 steps",
+        test="each of the first 1,000 frames is black or white",
+        figure="fig09",
+    )
+
+
+def _examples(clean: Evidence, opening: Evidence) -> Iterator[Claim]:
+    hits = opening.values(lambda runs: runs["hits"].sel(pattern="p4")).item()
+    yield judge(
+        opening,
+        lambda runs: runs["hits"].sel(pattern="p4") == 391,
+        rules.example,
+        id="p4-hits",
+        claim="Shown P4, it retrieves P4 exactly 391 times in the first 500 steps",
+        paper="391 hits",
+        test="391 hits of P4 in steps 1 to 500",
+        on_published=f"{hits:.0f} hits",
+        figure="fig10",
+    )
+    p4 = clean.sel(stimulus=["p4"])
+    yield judge(
+        p4,
+        lambda runs: runs["period"] == 14,
+        rules.example,
+        id="p4-period",
+        claim="Shown P4, it has period 14",
+        paper="period 14",
+        test="the period is 14",
+        on_published=f"period {p4.values(variable('period')).item():.0f}",
+        figure="fig11",
+    )
+    yield judge(
+        clean.sel(stimulus=list(STORED)),
+        variable("ideal"),
+        rules.example,
+        id="adachi-ideal",
+        claim="Each of the paper's four patterns is recalled alone, and periodically",
+        paper="all four",
+        test="`ideal`, for each clean stored cue",
+        figure="rates",
+    )
+
+
+def _stored_cues(stored: Evidence) -> Iterator[Claim]:
+    for id, cue, noise in (
+        ("stored", "any stored pattern", 0),
+        ("noise-15", "one with 15% noise", 0.15),
+        ("noise-33", "one with 33% noise", 0.33),
+    ):
+        evidence = stored.sel(noise=noise)
+        yield judge(
+            evidence,
+            variable("recognised"),
+            id=f"{id}-recognised",
+            claim=f"Shown {cue}, it recalls that pattern and no other",
+            paper="always",
+            test="`recognised`, the paper's own test",
+            figure="rates",
+        )
+        yield judge(
+            evidence,
+            variable("ideal"),
+            id=f"{id}-ideal",
+            claim=f"Shown {cue}, it does so and is periodic",
+            paper="always",
+            test="`ideal`: it needs a period, so a stable run without one does not count",
+            remark=regime_shares(evidence),
+            figure="rates",
+        )
+
+
+def _fading(stored: Evidence) -> Claim:
+    by_level = [stored.sel(noise=level).rates(variable("recognised")) for level in _FADING_LEVELS]
+    series = {name: [rates[name] for rates in by_level] for name in SETS}
+    whole = {
+        name: ", ".join(
+            f"{rate.brief()} at {level:.0%}"
+            for level, rate in zip(_FADING_LEVELS, rates, strict=True)
+        )
+        for name, rates in series.items()
+    }
+    brief = {name: ", ".join(f"{r.share:.0%}" for r in rates) for name, rates in series.items()}
+    return Claim(
+        id="noise-fading",
+        claim="Recognition fades only past 34% noise (rates at 15, 34, 40 and 50%)",
+        paper="fades past 34%",
+        test="`recognised` falls from 15% to 34% to 40% to 50% noise, and mostly past 34%",
+        verdict=rules.trend(series, onset=1),
+        rule="trend",
+        figure="rates",
+        **rules.findings(stored, whole, brief),
+    )

@@ -1,0 +1,74 @@
+"""The networks' Lyapunov exponents: the paper's section 4.2."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import xarray as xr
+
+from adnn.paper.claims.rules import Claim, judge
+from adnn.paper.contents import PUBLISHED
+from adnn.paper.evidence import Data, Evidence, largest
+
+CLOSE = 0.01  # How near a measured exponent must be to a formula's: the noise of a chaotic run.
+
+
+def exponent_claims(data: Data) -> Iterator[Claim]:
+    ideal, m_adnn = Evidence.of(data, "recognition").sel(noise=0), Evidence.of(data, "m_adnn")
+    yield _with_log_n(ideal, "ideal-exponent", "Ideal-M-AdNN", "log N + log k_r", 1.0)
+    yield _with_log_n(m_adnn, "m-adnn-exponent", "M-AdNN", "½ log N + log k_r", 0.5)
+    yield judge(
+        Evidence.of(data, "adnn_k_r"),
+        lambda runs: abs(largest(runs) - np.log(np.maximum(runs["k_f"], runs["k_r"]))) < CLOSE,
+        id="adnn-along-k-r",
+        claim="As k_r varies, the AdNN's largest exponent is the greater of log k_f and log k_r",
+        paper="very close to it (Figure 7a)",
+        test=(
+            f"within {CLOSE} of it, for k_r from 0 to 1, with cue P4 or at rest, from the zero "
+            "start and random ones"
+        ),
+        figure="fig07",
+    )
+    resting = Evidence.of(data, "adnn_rest")
+    yield judge(
+        resting,
+        lambda runs: abs(largest(runs) - np.log(runs["k_r"])) < CLOSE,
+        id="adnn-largest",
+        claim="At k_r = 0.9 the resting AdNN's largest exponent is log k_r",
+        paper="log 0.9 = −0.105",
+        test=f"within {CLOSE} of it after 50,000 steps, from zero, P1 to P4 and random starts",
+        remark=f"median {resting.median(largest):.3f}",
+        figure="exponents",
+    )
+    spectra = Evidence.of(data, "adnn_spectrum")
+    count = spectra.median(lambda runs: _on_formula(runs).sum("exponent"))
+    yield judge(
+        spectra,
+        lambda runs: _on_formula(runs).all("exponent"),
+        id="adnn-spectrum",
+        claim="Each of the AdNN's 200 exponents is log k_f or log k_r",
+        paper="−1.609 and −0.105",
+        test=f"all are within {CLOSE} of one, at rest from P1 to P4, over steps 1,001 to 1,500",
+        remark=f"a median of {count:.0f} of the 200 are",
+        figure="exponents",
+    )
+
+
+def _with_log_n(evidence: Evidence, id: str, name: str, formula: str, power: float) -> Claim:
+    runs = evidence.runs[PUBLISHED]
+    claimed = power * np.log(runs.sizes["neuron"]) + np.log(runs["k_r"].item())
+    highest = max(largest(runs).max().item() for runs in evidence.runs.values())
+    return judge(
+        evidence,
+        lambda runs: abs(largest(runs) - claimed) < 0.1 * claimed,
+        id=id,
+        claim=f"The {name}'s largest exponent is {formula} = {claimed:.1f}",
+        paper=f"{claimed:.2f}",
+        test="the largest exponent is within 10% of it, for stored cues, random ones and rest",
+        remark=f"median {evidence.median(largest):.3f}, highest {highest:.2f}",
+        figure="exponents",
+    )
+
+
+def _on_formula(runs: xr.Dataset) -> xr.DataArray:
+    near = [abs(runs["lyapunov"] - np.log(runs[decay])) < CLOSE for decay in ("k_f", "k_r")]
+    return near[0] | near[1]

@@ -1,0 +1,136 @@
+"""An experiment's runs on each set of patterns, and the rates that verdicts and figures share."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import xarray as xr
+
+from adnn.analysis.intervals import wilson
+from adnn.analysis.rates import distinct
+from adnn.paper import designs
+from adnn.paper.bitmaps import STORED
+from adnn.paper.contents import DATASETS, PUBLISHED, SETS
+from adnn.store.netcdf import open_results
+
+Data = Mapping[str, xr.Dataset]
+Test = Callable[[xr.Dataset], xr.DataArray]
+
+
+def open_data(folder: Path) -> dict[str, xr.Dataset]:
+    return {name: open_results(folder / f"{name}.nc").load() for name in DATASETS}
+
+
+def label(data: Data, name: str) -> str:
+    """What to call a set or family, which depends on whether the user gave the bitmaps."""
+    patterns = data["patterns"]
+    return str(patterns["label"].sel(set=name).item()) if name in patterns["set"] else name
+
+
+class Rate(NamedTuple):
+    """A share of distinct runs. If nothing was drawn it is `exact`, and low = high = the share."""
+
+    passed: int
+    runs: int
+    low: float
+    high: float
+    exact: bool = False
+
+    @classmethod
+    def of(cls, passed: xr.DataArray) -> "Rate":
+        """From 1, 0 or NaN (not counted) for each run. The runs of a trial share its draws."""
+        others = [dim for dim in passed.dims if dim != "trial"]
+        wins, sizes = passed.sum(others).values, passed.count(others).values
+        won, runs, trials = int(wins.sum()), int(sizes.sum()), np.count_nonzero(sizes)
+        if not runs:
+            return cls(0, 0, 0.0, 1.0)
+        share = won / runs
+        if trials == 1:
+            return cls(won, runs, share, share, exact=True)
+        variance = ((wins - share * sizes) ** 2).sum() / runs**2 * trials / (trials - 1)
+        worth = min(runs, share * (1 - share) / variance) if variance else trials
+        low, high = wilson(share, worth)
+        return cls(won, runs, float(low), float(high))
+
+    @property
+    def share(self) -> float:
+        return self.passed / self.runs if self.runs else np.nan
+
+    def brief(self) -> str:
+        if self.exact and self.runs == 1:
+            return "yes" if self.passed else "no"
+        if self.exact or not self.runs:
+            return f"{self.passed} of {self.runs}"
+        return f"{self.share:.1%} ({100 * self.low:.1f} to {100 * self.high:.1f})"
+
+    def __str__(self) -> str:
+        if self.exact or not self.runs:
+            return f"{self.passed} of {self.runs}"
+        return f"{self.share:.1%} of {self.runs:,} ({self.low:.1%} to {self.high:.1%})"
+
+
+def counted(runs: xr.Dataset, value: Test) -> xr.DataArray:
+    """A value of each distinct run, or of each group of runs that it sums up; NaN for repeats."""
+    values, first = value(runs), distinct(runs)
+    return values.where(first.any([dim for dim in first.dims if dim not in values.dims]))
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """One experiment's runs on the published set and on both families."""
+
+    experiment: str
+    runs: dict[str, xr.Dataset]
+    labels: dict[str, str]
+
+    @classmethod
+    def of(cls, data: Data, experiment: str, sets: tuple[str, ...] = SETS) -> "Evidence":
+        runs = {name: data[f"{experiment}_{name}"] for name in sets}
+        return cls(experiment, runs, {name: label(data, name) for name in sets})
+
+    @property
+    def files(self) -> str:
+        return "; ".join(f"data/{self.experiment}_{name}.nc" for name in self.runs)
+
+    def sel(self, **where: object) -> "Evidence":
+        return replace(self, runs={name: runs.sel(where) for name, runs in self.runs.items()})
+
+    def rates(self, test: Test) -> dict[str, Rate]:
+        """A test gives 1 or 0 for each run, or NaN for a run that does not count."""
+        return {name: Rate.of(counted(runs, test)) for name, runs in self.runs.items()}
+
+    def values(self, value: Test, name: str = PUBLISHED) -> np.ndarray:
+        """Of one set's distinct runs, without NaNs."""
+        found = counted(self.runs[name], value).values.ravel()
+        return found[~np.isnan(found)]
+
+    def median(self, value: Test) -> float:
+        """Over the distinct runs of all the sets."""
+        found = np.concatenate([self.values(value, name) for name in self.runs])
+        return float(np.median(found)) if len(found) else np.nan
+
+
+def variable(name: str) -> Test:
+    return lambda runs: runs[name]
+
+
+def largest(runs: xr.Dataset) -> xr.DataArray:
+    return runs["lyapunov"].isel(exponent=0)
+
+
+def recalled(runs: xr.Dataset) -> xr.DataArray:
+    """How many stored patterns a run shows, as they are or as negatives."""
+    return (runs["retrievals"] > 0).sum("pattern")
+
+
+def recognised_under_masks(data: Data) -> dict[str, xr.DataArray]:
+    """For each set, `recognised` over (alpha, stimulus, trial), with a new mask in each trial."""
+    found = {name: data[f"occlusion_{name}"]["recognised"] for name in SETS}
+    trials = range(sum(designs.mask_counts()))
+    names = [[designs.mask_name(pattern, trial) for trial in trials] for pattern in STORED]
+    by_cue = found[PUBLISHED].isel(trial=0).transpose("alpha", "stimulus")
+    rows = by_cue.sel(stimulus=np.ravel(names)).values.reshape(-1, len(STORED), len(trials))
+    coords = {"alpha": by_cue["alpha"].values, "stimulus": list(STORED), "trial": trials}
+    return found | {PUBLISHED: xr.DataArray(rows, coords)}

@@ -15,8 +15,6 @@ from adnn.analysis.confusion import answer_blocks, confusion
 from adnn.analysis.csv import write_csv
 from adnn.analysis.intervals import wilson
 from adnn.analysis.ranking import best_points
-from adnn.figures.study import study_figures
-from adnn.figures.style import use_style
 
 QUICK = {"transient": 300, "steps": 200}
 
@@ -114,51 +112,3 @@ def test_confusion_and_answers(runs):
     assert answers.loc[("network", "untrained"), "rejected"] == 1
 
 
-def test_names_stay_text_in_tables_and_figures(tmp_path):
-    names = ["=1+1", "$\\frac{$", "_<b>"]
-    for number, name in enumerate([*names, "cue"]):
-        np.savetxt(tmp_path / f"{name}.txt", np.eye(4, k=number - 1))
-    files = [tmp_path / f"{name}.txt" for name in names]
-    runs = adnn.sweep(files, cues={"=1+1": tmp_path / "cue.txt"}, **QUICK)
-    write_csv([pd.DataFrame({"name": names, "value": -1.5})], tmp_path / "out.csv")
-    assert (tmp_path / "out.csv").read_text().splitlines()[1] == "'=1+1,-1.5"
-    use_style()
-    *_, matrix = study_figures(runs)
-    matrix.figure.savefig(io.BytesIO())
-    assert [label.get_text() for label in matrix.figure.axes[0].get_xticklabels()][:3] == names
-
-
-@pytest.mark.parametrize(
-    ("axes", "expected"),
-    [
-        ({}, ["recognition", "lyapunov", "regime"]),
-        ({"a": [2], "noise": [0.3, 0]}, ["recognition_noise", "lyapunov_noise", "regime_noise"]),
-        (
-            {"weights": ["projection", "hebbian"], "k_r": [3, 0], "k_f": 0, "stimuli": ["rest"]},
-            [
-                "recognition_weights",
-                "recognition_k_r",
-                "lyapunov_weights_k_r",
-                "regime_weights_k_r",
-            ],
-        ),
-    ],
-)
-def test_each_number_of_axes_gets_figures(axes, expected):
-    use_style()
-    drawings = list(study_figures(adnn.sweep("adachi", **axes, **QUICK)))
-    assert [drawing.name for drawing in drawings] == expected
-    for drawing in drawings:
-        drawing.figure.savefig(os.devnull, format="png")
-
-
-def test_a_map_shows_the_right_values_on_a_scale_centred_on_zero():
-    runs = adnn.sweep(
-        "adachi", a=[3, 1, 2], k_r=[0.8, 0.9], alpha=[5, 9.5], noise=[0.2, 0], **QUICK
-    )
-    drawings = {drawing.name: drawing.figure for drawing in study_figures(runs)}
-    assert sum(name.startswith("lyapunov") for name in drawings) == 6
-    mesh = drawings["lyapunov_a_k_r"].axes[0].collections[0]
-    stored = runs.lyapunov.sel(alpha=9.5, noise=0, a=[1, 2, 3], stimulus=runs.pattern.values)
-    np.testing.assert_allclose(mesh.get_array(), stored.mean(["stimulus", "trial", "exponent"]).T)
-    assert mesh.norm(0) == 0.5

@@ -1,21 +1,37 @@
 """Writing tables that are safe to open in a spreadsheet."""
 
+import csv
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
+_FORMULA_STARTS = ("=", "+", "-", "@")
 
-def _as_text(value: Any) -> Any:
-    formula = isinstance(value, str) and value.lstrip().startswith(("=", "+", "-", "@"))
-    return f"'{value}" if formula else value
+
+def _as_text(value: Any) -> str:
+    formula = isinstance(value, str) and value.lstrip().startswith(_FORMULA_STARTS)
+    return f"'{value}" if formula else str(value)
+
+
+def unquoted(text: str) -> str:
+    """The text that a cell stood for before it was made safe."""
+    return text[1:] if text[:1] == "'" and text[1:].lstrip().startswith(_FORMULA_STARTS) else text
+
+
+def _cells(column: pd.Series) -> np.ndarray:
+    """Most columns have few different values, so each is formatted once. A missing one is empty."""
+    codes, values = pd.factorize(column)
+    return np.array([*map(_as_text, values.tolist()), ""], object)[codes]
 
 
 def write_csv(tables: Iterable[pd.DataFrame], path: Path) -> None:
     """Write tables with the same columns as one. Text that looks like a formula gets a quote."""
     with path.open("w", encoding="utf-8", newline="") as file:
+        writer = csv.writer(file, lineterminator="\n")
         for number, table in enumerate(tables):
-            texts = table.select_dtypes(exclude=["number", "bool"])
-            safe = table.assign(**{name: column.map(_as_text) for name, column in texts.items()})
-            safe.to_csv(file, index=False, header=number == 0, lineterminator="\n")
+            if number == 0:
+                writer.writerow(map(_as_text, table.columns))
+            writer.writerows(zip(*(_cells(column) for _, column in table.items()), strict=True))

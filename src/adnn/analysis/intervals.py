@@ -15,3 +15,28 @@ def wilson(share: Any, runs: Any) -> tuple[Any, Any]:
     # Rounding must not leave the share outside its own interval.
     low, high = np.minimum(centre - half, share), np.maximum(centre + half, share)
     return np.maximum(low, 0), np.minimum(high, 1)
+
+
+def interval(share: Any, runs: Any, worth: Any = None) -> tuple[np.ndarray, np.ndarray]:
+    """Wilson's interval for runs `worth` so many independent ones. NaN for a single run."""
+    return wilson(share, np.where(np.greater(runs, 1), runs if worth is None else worth, np.nan))
+
+
+def effective_runs(successes: np.ndarray, runs: np.ndarray) -> np.ndarray:
+    """How many independent runs would give a share the variance that these groups give it.
+
+    The last axis lists the groups, such as the cues of one drawn set. The result is the number of
+    runs over Kish's design effect: the share's variance between groups over the binomial one. Two
+    imagined groups, of which one fails and one succeeds throughout, keep that ratio defined and
+    cautious near shares of 0 and 1. It is held between 1 and the size of a group.
+    """
+    successes, runs = successes.astype(float), runs.astype(float)
+    total, groups = runs.sum(axis=-1), (runs > 0).sum(axis=-1)
+    with np.errstate(invalid="ignore", divide="ignore"):
+        size = (runs**2).sum(axis=-1) / total
+        share = (successes.sum(axis=-1) + size) / (total + 2 * size)
+        between = ((successes - share[..., None] * runs) ** 2).sum(axis=-1)
+        between += size**2 * (share**2 + (1 - share) ** 2)
+        binomial = (total + 2 * size) * share * (1 - share)
+        effect = between / binomial * (groups + 2) / (groups + 1)
+        return total / np.clip(effect, 1, size)

@@ -1,55 +1,83 @@
 """Finding the best grid points on some trials, and judging them on the others."""
 
+from collections.abc import Iterator
+
+import numpy as np
 import pandas as pd
 import xarray as xr
 
-from adnn.analysis.rates import grid_dims, point_blocks, summarise, to_table
-from adnn.models.variants import VARIANTS
+from adnn.analysis.axes import is_noisy, models, role
+from adnn.analysis.rates import block_summary, groups_of
+from adnn.analysis.records import at_points, checked, grid_dims, point_blocks, point_table, split
 
 BEST = 3  # Points reported per variant.
+_SCORES = ["worst", "mean"]
 
 
 def best_points(runs: xr.Dataset) -> pd.DataFrame:
-    """Rank each variant's points by their worst ideal rate over the kinds of cue and noise levels.
+    """Rank each variant's points by their worst ideal rate over the kinds, cue axes and set axes.
 
-    The first half of the trials does the ranking. Each of the best points gets a row per noise
-    level and kind, with its rate on the second half, less any run that the first half also had.
+    The first half of the trials does the ranking, and the mean rate parts equal worst ones. Each of
+    the best points gets a row per cell, with its rate on the second half, less any run that the
+    first half also had. A noisy model has no ideal rate to be ranked by.
     """
-    if "variant" not in runs.dims:
-        return _best_of_variant(runs)
-    variants = (runs.isel(variant=index) for index in range(runs.sizes["variant"]))
-    return pd.concat(map(_best_of_variant, variants), ignore_index=True)
+    runs = checked(runs)
+    variants = list(split(runs, [str(dim) for dim in runs["model"].dims], 1))
+    tables = [table for variant in variants for table in _best_of_variant(variant)]
+    ranked = [table for table in tables if len(table)]
+    return pd.concat(ranked or tables[:1], ignore_index=True)
 
 
-def _best_of_variant(runs: xr.Dataset) -> pd.DataFrame:
-    used = VARIANTS[runs["variant"].item()].defaults
-    dims = [dim for dim in grid_dims(runs) if dim != "noise"]
-    runs = runs.isel({dim: [0] for dim in dims if dim not in used})
+def _best_of_variant(runs: xr.Dataset) -> Iterator[pd.DataFrame]:
+    used = {name for model in models(runs).values() for name in model["defaults"]}
+    roles = {dim: role(runs, dim) for dim in grid_dims(runs)}
+    runs = runs.isel({d: [0] for d in roles if roles[d] == "parameter" and d not in used})
+    conditions = [dim for dim in roles if roles[dim] in ("cue", "set")]
+    choices = [dim for dim in roles if dim not in conditions]
     half = -(-runs.sizes["trial"] // 2)
-    search, held_out = runs.isel(trial=slice(half)), runs.isel(trial=slice(half, None))
+    for leader in _leaders(runs, choices, conditions, half).itertuples():
+        index = np.unravel_index(leader.point, [runs.sizes[dim] for dim in choices] or [1])
+        point = runs.isel({dim: [i] for dim, i in zip(choices, index, strict=False)})
+        table = _judged(point, half)
+        table.insert(0, "rank", leader.rank)
+        table.insert(1, "tied", leader.tied)
+        yield table[:0] if is_noisy(runs).values.any() else table
 
-    leaders = pd.DataFrame()
-    for block in point_blocks(search, whole="noise"):
-        ideal = summarise(block)["ideal"].reset_coords(drop=True)
-        cells = [dim for dim in ideal.dims if dim not in dims]
-        scores = xr.Dataset({"worst": ideal.min(cells), "mean": ideal.mean(cells)})
-        scored = scores.expand_dims("point").to_dataframe().reset_index()
-        leaders = pd.concat([leaders, scored]).nlargest(BEST, ["worst", "mean"])
 
-    tables = []
-    for rank, leader in enumerate(leaders.to_dict("records"), start=1):
-        point = {dim: leader[dim] for dim in dims}
-        found = summarise(search.sel(point))
-        again = summarise(held_out.sel(point)) if held_out.sizes["trial"] else found * float("nan")
-        columns = {
-            "search_worst": found["ideal"].min(),
-            # A cell with no new runs has only one outcome, which the search already saw.
-            "held_out_worst": again["ideal"].where(again["runs"] != 0, found["ideal"]).min(),
-            "search_ideal": found["ideal"],
-            "runs": again["runs"].fillna(0).astype(int),
-            **{name: again[name] for name in ("ideal", "ideal_low", "ideal_high")},
-        }
-        summary = xr.Dataset(columns).broadcast_like(found["ideal"])
-        tables.append(to_table(summary, list(columns)))
-        tables[-1].insert(0, "rank", rank)
-    return pd.concat(tables, ignore_index=True)
+def _leaders(
+    runs: xr.Dataset, choices: list[str], conditions: list[str], half: int
+) -> pd.DataFrame:
+    """The best points by their number in C order, with their rank and how many share it."""
+    leaders: list[pd.DataFrame] = []
+    ties: list[pd.Series] = []
+    done = 0
+    for block in point_blocks(runs.isel(trial=slice(half)), whole=conditions):
+        dims = grid_dims(block)
+        ideal = block_summary(block, shares=["ideal"])["ideal"]
+        shaped = xr.Variable([*dims, "kind"], ideal.reshape(*(block.sizes[d] for d in dims), -1))
+        cells = shaped.transpose(*choices, ...).values
+        rates = pd.DataFrame(cells.reshape(np.prod(cells.shape[: len(choices)], dtype=int), -1))
+        # Rounded, so that the order of a sum parts no tie.
+        scores = pd.DataFrame({"worst": rates.min(axis=1), "mean": rates.mean(axis=1).round(12)})
+        scores = scores.fillna(-1).assign(point=done + np.arange(len(scores)))
+        done += len(scores)
+        leaders.append(scores.nlargest(BEST, _SCORES))
+        ties.append(scores.groupby(_SCORES).size().tail(BEST))
+    best = pd.concat(leaders).sort_values([*_SCORES, "point"], ascending=[False, False, True])
+    tied = pd.concat(ties).groupby(_SCORES).sum().iloc[::-1]
+    standing = pd.DataFrame({"tied": tied, "rank": tied.cumsum() - tied + 1})
+    return best.head(BEST).join(standing, on=_SCORES)
+
+
+def _judged(point: xr.Dataset, half: int) -> pd.DataFrame:
+    found = block_summary(point, shares=["ideal"], trials=slice(half))
+    again = block_summary(point, shares=["ideal"], trials=slice(half, None))
+    cell = np.nonzero(found["runs"])
+    columns = {
+        "kind": np.array(groups_of(point, "kind")[0])[cell[1]],
+        "search_worst": pd.Series(found["ideal"][cell]).min(),
+        "held_out_worst": pd.Series(again["ideal"][cell]).min(),
+        "search_ideal": found["ideal"][cell],
+        **{name: values[cell] for name, values in again.items()},
+    }
+    return at_points(point_table(point, grid_dims(point)), cell[0], columns)

@@ -1,140 +1,213 @@
 """Shares of outcomes per grid point and kind of cue, counting each distinct run once."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
 
 import numpy as np
 import pandas as pd
 import xarray as xr
 
-from adnn.analysis.intervals import wilson
+from adnn.analysis.axes import is_noisy, role
+from adnn.analysis.intervals import effective_runs, interval
+from adnn.analysis.records import (
+    Piece,
+    at_points,
+    checked,
+    distinct,
+    grid_dims,
+    pieces,
+    point_blocks,
+    point_labels,
+    point_table,
+    spread,
+)
 from adnn.errors import InputError
-from adnn.measures.outcomes import Regime
-from adnn.models.gate import default_tolerance
-from adnn.models.variants import AXES
-from adnn.study.grid import regions
+from adnn.measures.outcomes import Regime, own_hits
 from adnn.study.spec import KINDS
 
-SHARES = [
-    *("ideal", "ideal_low", "ideal_high", "recognised"),
-    *("periodic", "chaotic", "undecided", "diverged"),
-    *("target_seen", "other_seen", "echoed", "nearest_rule", "hopfield"),
-]
-_BLOCK_ITEMS = 2**21
-_BLOCK_POINTS = 2**15
-_NEEDED = [
-    *("lyapunov", "regime", "hits", "echoes", "recognised", "ideal"),
-    *("repeat", "nearest", "nearest_distance", "hopfield"),
-]
+__all__ = ["distinct", "grid_dims", "point_blocks", "recognition_table", "summarise"]
+
+BASELINES = ("nearest_rule", "hopfield")
+WITH_INTERVALS = ("ideal", "recognised", *BASELINES)
+NOISY_NOTE = "a noisy model never has a period, so ideal is not defined for this kind of cue"
+_MEASURES = ("dimension", "energy", "first_hit", "transient_length")
+_DRAWN_GRAPHS = ("random", "small-world", "tree")
 
 
-def grid_dims(runs: xr.Dataset) -> list[str]:
-    return [axis for axis in AXES if axis in runs["regime"].dims]
+def nearest_rule(piece: Piece) -> np.ndarray:
+    """The baseline's answer: the nearest pattern's position, or -1 past this point's tolerance."""
+    tolerance = piece.read("default_tolerance")
+    if "tolerance" in piece.runs.coords:
+        given = piece.read("tolerance")
+        tolerance = np.where(np.isnan(given), tolerance, given)
+    near = piece.read("nearest_distance") <= np.round(tolerance * piece.read("neurons"))
+    return piece.position(np.where(near, piece.read("nearest"), -1))
 
 
-def _split(runs: xr.Dataset, dims: list[str], items: int) -> Iterator[xr.Dataset]:
-    for region in regions([runs.sizes[dim] for dim in dims], items):
-        yield runs.isel(dict(zip(dims, region, strict=True)))
+def hopfield_answer(piece: Piece) -> np.ndarray:
+    return piece.position(piece.read("hopfield"))
 
 
-def _runs_per_block(runs: xr.Dataset) -> int:
-    return _BLOCK_ITEMS // (4 + runs.sizes["pattern"])
+def _in_regime(regime: Regime) -> Callable[[Piece], np.ndarray]:
+    return lambda piece: piece.regime == regime
 
 
-def point_blocks(runs: xr.Dataset, whole: str | None = None) -> Iterator[xr.Dataset]:
-    """Lazy parts of the grid that are small enough to summarise, never cut along `whole`."""
-    along_whole = runs.sizes.get(whole, 1)
-    per_point = runs.sizes["stimulus"] * runs.sizes["trial"]
-    points = min(_BLOCK_POINTS, _runs_per_block(runs) // per_point) // along_whole
-    return _split(runs, [dim for dim in grid_dims(runs) if dim != whole], points)
+_REGIMES = (Regime.PERIODIC, Regime.STABLE, Regime.CHAOTIC, Regime.UNDECIDED, Regime.DIVERGED)
+SHARES: dict[str, Callable[[Piece], np.ndarray]] = {
+    "ideal": lambda piece: piece.read("ideal") == 1,
+    "recognised": lambda piece: piece.read("recognised") == 1,
+    **{regime.name.lower(): _in_regime(regime) for regime in _REGIMES},
+    "target_seen": lambda piece: own_hits(piece.hits, piece.target) > 0,
+    "other_seen": lambda piece: piece.hits.sum(axis=-1) > own_hits(piece.hits, piece.target),
+    "echoed": lambda piece: piece.read("echoes") > 0,
+    "nearest_rule": lambda piece: nearest_rule(piece) == piece.target,
+    "hopfield": lambda piece: hopfield_answer(piece) == piece.target,
+}
 
 
-def distinct(runs: xr.Dataset) -> xr.DataArray:
-    """Whether a run differs from those of all earlier trials."""
-    return ~runs["repeat"] | (runs["start"] == "random")
+def measures_of(runs: xr.Dataset) -> list[str]:
+    """The variables with one number per run that a study has asked for."""
+    return [str(name) for name in runs if name in _MEASURES or role(runs, str(name)) == "measure"]
 
 
-def target_index(runs: xr.Dataset) -> xr.DataArray:
-    """Each stimulus's stored pattern as an index along `pattern`, or -1."""
-    index = runs.indexes["pattern"].get_indexer(runs["target"].values)
-    return xr.DataArray(index, dims="stimulus")
+def _default_means(runs: xr.Dataset) -> list[str]:
+    return [*(["hopfield_overlap"] if "hopfield_overlap" in runs else []), "lyapunov"]
 
 
-def nearest_rule(runs: xr.Dataset) -> xr.DataArray:
-    """The baseline's answer: the nearest pattern's index, or -1 past the gate's tolerance."""
-    neurons = runs.attrs["rows"] * runs.attrs["columns"]
-    default = default_tolerance(int(neurons), runs.sizes["pattern"])
-    tolerance = runs["tolerance"].fillna(default) if "tolerance" in runs.coords else default
-    return runs["nearest"].where(runs["nearest_distance"] <= np.round(tolerance * neurons), -1)
+def groups_of(runs: xr.Dataset, by: str) -> tuple[list[str], np.ndarray]:
+    """The labels of `kind` or `stimulus`, and the position among them of each stimulus."""
+    labels = runs[by].values.tolist()
+    names = [kind for kind in KINDS if kind in labels] if by == "kind" else labels
+    return names, pd.Index(names).get_indexer(labels)
 
 
-def totals(
-    runs: xr.Dataset, count: Callable[[xr.Dataset], dict[str, xr.DataArray]], group: xr.DataArray
-) -> xr.Dataset:
-    """Sum over the distinct runs of each grid point, and over the stimuli with one label."""
-    labels = list(dict.fromkeys(group.values.tolist()))
-    sums: dict[str, xr.Variable] = {}
-    needed = runs[_NEEDED].isel(exponent=0).assign_coords(group=("stimulus", group.values))
-    items = _runs_per_block(runs) // math.prod(runs.sizes[dim] for dim in grid_dims(runs))
-    for block in _split(needed, ["stimulus", "trial"], items):
-        block = block.load()
-        counted = distinct(block).variable.set_dims(block["regime"].sizes)
-        members = [np.flatnonzero(block["group"].values == label) for label in labels]
-        for name, values in count(block).items():
-            each = xr.where(counted, values.variable, False).sum("trial", skipna=False)
-            grouped = [each.isel(stimulus=rows).sum("stimulus", skipna=False) for rows in members]
-            part = xr.Variable.concat(grouped, str(group.name))
-            sums[name] = sums[name] + part if name in sums else part
-    coords = {axis: runs[axis].variable for axis in AXES if axis in runs.coords}
-    return xr.Dataset(sums, {**coords, group.name: labels})
+def add_by_group(total: np.ndarray, values: np.ndarray, group: np.ndarray) -> None:
+    """Add values (point, stimulus, ...) to the total (point, group, ...) of each one's group."""
+    for number in np.unique(group):
+        total[:, number] += values[:, group == number].sum(axis=1)
 
 
-def _outcomes(runs: xr.Dataset) -> dict[str, xr.DataArray]:
-    target = target_index(runs)
-    own = runs["hits"].isel(pattern=target).variable * (target >= 0).variable
-    finite = runs["regime"] != Regime.DIVERGED
-    return {
-        "runs": xr.ones_like(runs["ideal"]),
-        "ideal": runs["ideal"],
-        "recognised": runs["recognised"],
-        **{regime.name.lower(): runs["regime"] == regime for regime in Regime},
-        "target_seen": xr.DataArray(own > 0),
-        "other_seen": xr.DataArray(runs["hits"].variable.sum("pattern") > own),
-        "echoed": runs["echoes"] > 0,
-        "nearest_rule": nearest_rule(runs) == target,
-        "hopfield": runs["hopfield"] == target,
-        "lyapunov": runs["lyapunov"].where(finite, 0),
+def _drawn(block: xr.Dataset) -> tuple[np.ndarray, np.ndarray]:
+    """Per point, whether each trial has its own stored set, and its own set or graph."""
+    dims, set_id = grid_dims(block), block["set_id"].variable.compute()
+    within = [dim for dim in set_id.dims if dim not in dims]
+    sets = spread(set_id.max(within) > set_id.min(within), block, dims).reshape(-1, 1)
+    if "graph" not in block.coords:
+        return sets, sets
+    graphs = spread(block["graph"].isin(_DRAWN_GRAPHS).variable, block, dims)
+    return sets, sets | graphs.reshape(-1, 1)
+
+
+def block_summary(
+    block: xr.Dataset,
+    by: str = "kind",
+    shares: Iterable[str] = SHARES,
+    means: Sequence[str] = (),
+    trials: slice = slice(None),
+) -> dict[str, np.ndarray]:
+    """The columns of a block of checked runs, each (point, group).
+
+    With `trials`, only those count, less any run that an earlier trial has had.
+    """
+    names, group = groups_of(block, by)
+    shape = (math.prod(block.sizes[dim] for dim in grid_dims(block)), len(names))
+    shares = list(shares)
+    wanted = np.zeros(block.sizes["trial"], bool)
+    wanted[trials] = True
+    sums: dict[str, np.ndarray] = defaultdict(lambda: np.zeros(shape))
+    per_trial: dict[str, np.ndarray] = defaultdict(lambda: np.zeros((*shape, len(wanted)), "i4"))
+    for piece in pieces(block):
+        counted, members = piece.counted & wanted[piece.trials], group[piece.stimuli]
+        add_by_group(per_trial["runs"][..., piece.trials], counted, members)
+        add_by_group(sums["new cues"], piece.new_cue.sum(axis=-1), members)
+        for name in shares:
+            passed = SHARES[name](piece) & counted
+            if name in WITH_INTERVALS:
+                add_by_group(per_trial[name][..., piece.trials], passed, members)
+            add_by_group(sums[name], passed.sum(axis=-1), members)
+        for name in means:
+            values = piece.read(name)
+            known = counted & ~np.isnan(values)
+            add_by_group(sums[f"sum of {name}"], np.where(known, values, 0).sum(axis=-1), members)
+            add_by_group(sums[f"{name}_runs"], known.sum(axis=-1), members)
+
+    runs = per_trial["runs"].sum(axis=-1)
+    drawn_sets, drawn_networks = _drawn(block)
+    undefined = _undefined(block, group, shape)
+    columns = {"runs": runs}
+    for name in shares:
+        columns[name] = np.where(undefined.get(name, False), np.nan, _ratio(sums[name], runs))
+        if name in WITH_INTERVALS:
+            # A baseline sees only the cue, so runs that differ in their start tell it nothing new.
+            cases = np.minimum(runs, sums["new cues"]) if name in BASELINES else runs
+            grouped, worth = drawn_sets if name in BASELINES else drawn_networks, cases
+            if grouped.any():
+                allowed = np.minimum(cases, effective_runs(per_trial[name], per_trial["runs"]))
+                worth = np.where(grouped, allowed, cases)
+            columns[f"{name}_low"], columns[f"{name}_high"] = interval(columns[name], cases, worth)
+    for name in means:
+        columns[name] = _ratio(sums[f"sum of {name}"], sums[f"{name}_runs"])
+        columns[f"{name}_runs"] = sums[f"{name}_runs"].astype(int)
+    return columns
+
+
+def _ratio(part: np.ndarray, whole: np.ndarray) -> np.ndarray:
+    return part / np.where(whole > 0, whole, np.nan)
+
+
+def _undefined(block: xr.Dataset, group: np.ndarray, shape: tuple[int, int]) -> dict:
+    """No baseline has a state of rest, and no noisy model can lock onto a cue periodically."""
+    kind = np.empty(shape[1], object)
+    kind[group] = block["kind"].values
+    noisy = spread(is_noisy(block), block, grid_dims(block)).reshape(-1, 1)
+    trained = (kind == "stored") | (kind == "cue")
+    return {"ideal": noisy & trained, **dict.fromkeys(BASELINES, kind == "rest")}
+
+
+def summarise(runs: xr.Dataset, by: str = "kind", means: Sequence[str] = ()) -> xr.Dataset:
+    """What recognition.csv holds, over the grid's dimensions and `kind` or `stimulus`.
+
+    `means` names further variables with one number per run. A mean is over the runs that have a
+    value, which `<name>_runs` counts. A cell with no runs has NaN.
+    """
+    runs = checked(runs)
+    dims = grid_dims(runs)
+    for name in means:
+        if name not in runs or not set(runs[name].dims) <= {*dims, "stimulus", "trial"}:
+            raise InputError(f"'{name}' is not a variable with one number per run")
+    averaged = [*_default_means(runs), *measures_of(runs), *means]
+    averaged = [name for name in dict.fromkeys(averaged) if name not in SHARES]
+    parts = [block_summary(block, by, means=averaged) for block in point_blocks(runs)]
+    shape = [*(runs.sizes[dim] for dim in dims), -1]
+    columns = {
+        name: ((*dims, by), np.concatenate([part[name] for part in parts]).reshape(shape))
+        for name in parts[0]
     }
-
-
-def summarise(runs: xr.Dataset) -> xr.Dataset:
-    """The shares, and the mean largest exponent, over the grid's dimensions and `kind`."""
-    sums = totals(runs, _outcomes, runs["kind"])
-    sums = sums.sel(kind=[kind for kind in KINDS if kind in sums["kind"]])
-    count = sums["runs"].where(sums["runs"] > 0)
-    summary = (sums / count).assign(runs=sums["runs"])
-    summary["lyapunov"] = sums["lyapunov"] / (count - sums["diverged"]).where(lambda n: n > 0)
-    summary["ideal_low"], summary["ideal_high"] = wilson(summary["ideal"], count)
-    for baseline in ("nearest_rule", "hopfield"):  # Neither has a state of rest.
-        summary[baseline] = summary[baseline].where(summary["kind"] != "rest")
-    return summary.transpose(*grid_dims(runs), "kind")
-
-
-def to_table(summary: xr.Dataset, columns: list[str]) -> pd.DataFrame:
-    """One row per entry, led by the axes and the other dimensions."""
-    dims = list(summary[columns[0]].dims)
-    table = summary.to_dataframe(dim_order=dims).reset_index()
-    axes = [axis for axis in AXES if axis in table]
-    return table[[*axes, *(dim for dim in dims if dim not in axes), *columns]]
+    kept = [name for name in (*point_labels(runs, dims), "model") if name in runs.coords]
+    coords = {name: runs[name].variable for name in kept}
+    return xr.Dataset(columns, {**coords, by: groups_of(runs, by)[0]})
 
 
 def recognition_blocks(runs: xr.Dataset) -> Iterator[pd.DataFrame]:
+    runs = checked(runs)
+    kinds, plain_means = np.array(groups_of(runs, "kind")[0]), _default_means(runs)
+    noisy = is_noisy(runs).values.any()
     for block in point_blocks(runs):
-        yield to_table(summarise(block), ["runs", *SHARES, "lyapunov"])
+        summary = block_summary(block, means=[*plain_means, *measures_of(runs)])
+        for name in plain_means:
+            del summary[f"{name}_runs"]
+        point, kind = np.nonzero(summary["runs"])
+        columns = {"kind": kinds[kind], **{n: values[point, kind] for n, values in summary.items()}}
+        if noisy:
+            columns["note"] = np.where(np.isnan(columns["ideal"]), NOISY_NOTE, "")
+        yield at_points(point_table(block, grid_dims(block)), point, columns)
 
 
 def recognition_table(runs: xr.Dataset) -> pd.DataFrame:
-    """What recognition.csv holds: one row per grid point and kind of cue."""
-    for dim in {"stimulus", "trial"} - set(runs.dims):
-        raise InputError(f"the table sums over '{dim}'; select it with a list, not one value")
+    """What recognition.csv holds: one row per grid point and kind of cue that has runs.
+
+    Identical runs count once, whatever their trial or seed, and masked ones not at all. Intervals
+    are Wilson's at 95%, widened by the design effect where cues share a drawn set or graph.
+    """
     return pd.concat(recognition_blocks(runs), ignore_index=True)

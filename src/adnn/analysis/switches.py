@@ -1,31 +1,98 @@
 """The table of steps to lock and to release."""
 
+import warnings
+from collections.abc import Iterator
+
 import numpy as np
 import pandas as pd
 import xarray as xr
 
-from adnn.analysis.intervals import wilson
+from adnn.analysis.intervals import interval
+from adnn.analysis.records import (
+    BLOCK_ITEMS,
+    at_points,
+    first_present,
+    point_labels,
+    point_table,
+    pooled,
+    require,
+    split,
+    spread,
+)
+from adnn.store.migrations import upgrade
 
 PROMPT = 200  # A switch within this many steps counts as prompt.
+_LABELS = ("stimulus", "noise", "switch", "length", "too_short")
+
+
+def _prepared(switching: xr.Dataset) -> tuple[xr.Dataset, list[str]]:
+    switching = upgrade(switching)
+    require(switching, ["switch_steps", "run_id", *_LABELS])
+    switching = pooled(switching[["switch_steps", "run_id"]])
+    if "segment" not in switching.dims:
+        switching = switching.expand_dims("segment")
+    dims = [str(dim) for dim in switching["switch_steps"].dims if dim not in ("trial", "segment")]
+    return switching, dims
+
+
+def _statistics(steps: np.ndarray, counted: np.ndarray, judged: np.ndarray) -> dict:
+    """Of steps (..., segment, trial). A segment that is not `judged` has only its runs."""
+    runs = np.broadcast_to(counted.sum(axis=-1), steps.shape[:-1])
+    steps = np.where(counted, steps, np.nan)
+    total = np.where(judged & (runs > 0), runs, np.nan)
+    prompt = (steps <= PROMPT).sum(axis=-1) / total
+    low, high = interval(prompt, runs)
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "All-NaN")
+        median, most = np.nanmedian(steps, axis=-1), np.nanmax(steps, axis=-1)
+    return {
+        "runs": runs,
+        "switched": (~np.isnan(steps)).sum(axis=-1) / total,
+        **{f"within_{PROMPT}": prompt, "within_low": low, "within_high": high},
+        **{"median_steps": median, "most_steps": most},
+    }
+
+
+def _summary(block: xr.Dataset, dims: list[str]) -> dict[str, np.ndarray]:
+    """Each column over `dims` and the segments, with the slowest switch as one more segment."""
+    order = [*dims, "segment", "trial"]
+    steps = spread(block["switch_steps"].variable, block, order)
+    ids = spread(block["run_id"].variable, block, order)[..., :1, :]
+    counted = first_present(ids, pd.notna(ids))
+    judged = spread(block["too_short"].variable, block, order)[..., 0] == 0
+    slowest = np.where(judged[..., None], steps, -np.inf).max(axis=-2, keepdims=True)
+    steps = np.concatenate([steps, np.where(slowest == -np.inf, np.nan, slowest)], axis=-2)
+    judged = np.concatenate([judged, judged.any(axis=-1, keepdims=True)], axis=-1)
+    return _statistics(steps, counted, judged)
+
+
+def switching_summary(switching: xr.Dataset) -> xr.Dataset:
+    """The columns of switching.csv over the swept axes and `segment`, without the `all` rows."""
+    switching, dims = _prepared(switching)
+    columns = {n: ((*dims, "segment"), v[..., :-1]) for n, v in _summary(switching, dims).items()}
+    kept = [name for name in (*point_labels(switching, dims), "model") if name in switching.coords]
+    return xr.Dataset(columns, {name: switching[name].variable for name in (*kept, *_LABELS)})
+
+
+def switching_blocks(switching: xr.Dataset) -> Iterator[pd.DataFrame]:
+    switching, dims = _prepared(switching)
+    segments = np.array([*switching["segment"].values.tolist(), "all"], object)
+    for block in split(switching, dims, BLOCK_ITEMS // (len(segments) * switching.sizes["trial"])):
+        summary = {name: values.ravel() for name, values in _summary(block, dims).items()}
+        points = point_table(block, dims, brief=True)
+        columns = {"segment": np.tile(segments, len(points))}
+        for name in _LABELS:
+            labels = np.full((len(points), len(segments)), None)
+            own = spread(block[name].variable, block, [*dims, "segment"])
+            labels[:, :-1] = own.reshape(len(points), -1)
+            columns[name] = labels.ravel()
+        table = at_points(points, np.arange(len(points)).repeat(len(segments)), columns | summary)
+        yield table[table["runs"] > 0].astype({"noise": float, "length": "Int64"})
 
 
 def switching_table(switching: xr.Dataset) -> pd.DataFrame:
-    """One row per variant and segment, and one for the slowest switch of each whole schedule."""
-    rows = []
-    labels = switching["switch"].coords.to_dataset().to_dataframe()
-    described: list[dict] = labels[["stimulus", "noise", "switch"]].to_dict("records")
-    for variant in switching["variant"].values:
-        own = switching.sel(variant=variant)
-        steps = own["switch_steps"].values[~own["repeat"].values]
-        columns = [*enumerate(steps.T), ("all", steps.max(axis=1))]
-        for (segment, taken), label in zip(columns, [*described, {}], strict=True):
-            made, prompt = taken[~np.isnan(taken)], np.mean(taken <= PROMPT)
-            low, high = wilson(prompt, len(taken))
-            rows.append(
-                {"variant": variant, "segment": segment, **label, "runs": len(taken)}
-                | {"switched": len(made) / len(taken), f"within_{PROMPT}": prompt}
-                | {"within_low": low, "within_high": high}
-                | {"median_steps": np.median(made) if len(made) else np.nan}
-                | {"most_steps": made.max() if len(made) else np.nan}
-            )
-    return pd.DataFrame(rows)
+    """One row per grid point and segment, and one for the slowest switch of each whole schedule.
+
+    A segment that is too short to judge has no shares, and is left out of that last row.
+    """
+    return pd.concat(switching_blocks(switching), ignore_index=True)

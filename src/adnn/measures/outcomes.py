@@ -1,6 +1,7 @@
 """The definitions that turn a kernel's counts and growth into the measures of a run."""
 
 from enum import IntEnum
+from typing import Any
 
 import numpy as np
 
@@ -13,6 +14,7 @@ class Regime(IntEnum):
     CHAOTIC = 1
     UNDECIDED = 2
     DIVERGED = 3
+    STABLE = 4
 
 
 def even_marks(steps: int, count: int) -> np.ndarray:
@@ -31,19 +33,58 @@ def standard_error(growth: np.ndarray, marks: np.ndarray) -> np.ndarray:
 
 
 def classify(exponent: np.ndarray, period: np.ndarray, diverged: np.ndarray) -> np.ndarray:
-    periodic = (exponent < -NEUTRAL) | ((exponent < 0) & (period > 0))
-    cases = [diverged, periodic, exponent > NEUTRAL]
-    regimes = [Regime.DIVERGED, Regime.PERIODIC, Regime.CHAOTIC]
-    return np.select(cases, regimes, Regime.UNDECIDED).astype(np.int8)
+    """Each run's Regime, from its largest exponent and its period (0 if none was found).
+
+    A negative exponent alone does not make a run periodic: an orbit can contract and still wander
+    for the whole window. That run is `stable`.
+    """
+    cases = {
+        Regime.DIVERGED: diverged,
+        Regime.PERIODIC: (exponent < 0) & (period > 0),
+        Regime.STABLE: exponent < -NEUTRAL,
+        Regime.CHAOTIC: exponent > NEUTRAL,
+    }
+    return np.select(list(cases.values()), list(cases), Regime.UNDECIDED).astype(np.int8)
+
+
+def regime_flags() -> dict[str, Any]:
+    """The CF attributes that name the values of `regime`."""
+    return {
+        "flag_values": np.array(list(Regime), np.int8),
+        "flag_meanings": " ".join(regime.name.lower() for regime in Regime),
+    }
+
+
+def own_hits(hits: np.ndarray, target: np.ndarray) -> np.ndarray:
+    """Each run's hits (..., pattern) of the pattern at index `target`; 0 where that is -1."""
+    target = np.broadcast_to(target, hits.shape[:-1])
+    return np.where(target >= 0, np.take_along_axis(hits, target[..., None], -1)[..., 0], 0)
 
 
 def judge(
     regime: np.ndarray, hits: np.ndarray, echoes: np.ndarray, target: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Whether each run is `recognised` and `ideal`. A target of -1 is untrained or rest."""
-    trained, periodic = target >= 0, regime == Regime.PERIODIC
-    own = hits[np.arange(len(hits)), target] * trained
-    no_other = hits.sum(axis=1) == own
-    locked = periodic & (own > 0)
+    """Whether each run is `recognised` and `ideal`, by Qin and Oommen's test and benchmark.
+
+    `hits` ends with the pattern. A target of -1 is an untrained cue or rest.
+    """
+    own = own_hits(hits, target)
+    no_other = hits.sum(axis=-1) == own
+    locked = (regime == Regime.PERIODIC) & (own > 0)
     unmoved = (regime == Regime.CHAOTIC) & (echoes == 0)
-    return no_other & (locked | (own > 1)), no_other & np.where(trained, locked, unmoved)
+    return no_other & (locked | (own > 1)), no_other & np.where(target >= 0, locked, unmoved)
+
+
+def kaplan_yorke(exponents: np.ndarray) -> np.ndarray:
+    """The Lyapunov dimension of Kaplan and Yorke (1979), from spectra along the last axis.
+
+    It is k + (the sum of the first k exponents) / |exponent k + 1|, for the last k whose sum is not
+    negative. That is 0 if the first is negative, and NaN if the exponents never sum below 0.
+    """
+    spectrum = -np.sort(-np.asarray(exponents, float), axis=-1)
+    sums = np.cumsum(spectrum, axis=-1)
+    whole = (sums >= 0).sum(axis=-1, keepdims=True)
+    edge = np.full_like(whole, np.nan, float)
+    left_over = np.take_along_axis(np.concatenate([np.zeros_like(edge), sums], -1), whole, -1)
+    following = np.take_along_axis(np.concatenate([spectrum, edge], -1), whole, -1)
+    return (whole + left_over / np.abs(following))[..., 0]

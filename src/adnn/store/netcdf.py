@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from numbers import Integral
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -11,12 +12,22 @@ import numpy as np
 import xarray as xr
 
 from adnn.errors import InputError
+from adnn.store.migrations import upgrade
 from adnn.store.schema import FORMAT_VERSION, Variable, file_attributes
 from adnn.study.grid import block_shape
 
 CHUNK_ITEMS = 2**18
 _COMPRESSION: dict[str, Any] = {"zlib": True, "complevel": 1, "shuffle": True}
 _CHUNK_CACHE = 8 * 2**20  # Per variable. The library's default adds up to most of a gigabyte.
+
+
+def _coordinates_of(skeleton: xr.Dataset, dims: tuple[str, ...]) -> str:
+    """CF readers link a coordinate to a variable only through this attribute of the variable."""
+    return " ".join(
+        str(name)
+        for name, coordinate in skeleton.coords.items()
+        if name not in skeleton.dims and set(coordinate.dims) <= set(dims)
+    )
 
 
 @contextmanager
@@ -31,13 +42,14 @@ def new_file(
             shape = [skeleton.sizes[dim] for dim in dims]
             # An orbit is written alone, so it gets chunks of its own.
             items = min(CHUNK_ITEMS, shape[-2] * shape[-1]) if "time" in dims else CHUNK_ITEMS
+            attrs = {"coordinates": _coordinates_of(skeleton, dims), **attrs}
             arrays[name] = file.createVariable(
                 name,
                 np.dtype(np.int8 if dtype is np.bool_ else dtype),
                 dims,
                 chunksizes=block_shape(shape, items),
                 chunk_cache=_CHUNK_CACHE,
-                fill_value=False,
+                fill_value=attrs.pop("_FillValue", False),
                 **_COMPRESSION,
             )
             # xarray reads the `dtype` attribute back as the type.
@@ -53,12 +65,22 @@ def save(dataset: xr.Dataset, path: Path) -> None:
 
 
 def open_results(path: str | PathLike[str]) -> xr.Dataset:
-    """Open a result file lazily. It is `xarray.open_dataset` with a check of the format version."""
+    """Open a result file of any format version lazily, in today's layout. No code in it is run."""
     netCDF4.set_chunk_cache(_CHUNK_CACHE)
-    dataset = xr.open_dataset(path, engine="netcdf4", cache=False)
-    version = dataset.attrs.get("format_version")
-    if version is None or version > FORMAT_VERSION:
-        dataset.close()
-        fault = "is not a result of adnn" if version is None else "needs a newer adnn; upgrade it"
+    try:
+        opened = xr.open_dataset(path, engine="netcdf4", cache=False)
+    except (FileNotFoundError, PermissionError):
+        raise
+    except OSError as error:
+        raise InputError(f"{path} is damaged, or is no netCDF file ({error.strerror})") from None
+    version = opened.attrs.get("format_version")
+    if not isinstance(version, Integral) or int(version) > FORMAT_VERSION:
+        opened.close()
+        newer = isinstance(version, Integral)
+        fault = "needs a newer adnn; upgrade it" if newer else "is not a result of adnn"
         raise InputError(f"{path} {fault}")
+    # The encoding holds this file's longest string, and would cut a joined Dataset's on saving.
+    dataset = upgrade(opened).drop_encoding()
+    dataset.encoding["source"] = opened.encoding["source"]
+    dataset.set_close(opened.close)
     return dataset

@@ -1,0 +1,167 @@
+"""Which attractors the starts end on, and which of them continue each other along an axis."""
+
+import math
+from collections.abc import Iterator
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+from scipy.spatial import KDTree
+
+from adnn.analysis.axes import role
+from adnn.analysis.intervals import interval
+from adnn.analysis.records import (
+    Piece,
+    at_points,
+    checked,
+    grid_dims,
+    pieces,
+    point_blocks,
+    point_table,
+    require,
+    spread,
+)
+from adnn.errors import InputError
+
+NO_PERIOD = -1
+SEVERAL = "(several)"
+_SYSTEM = ["point", "stimulus", "seed", "system"]  # Runs that share these differ only in the start.
+
+
+def basins_table(runs: xr.Dataset, along: str | None = None) -> pd.DataFrame:
+    """What basins.csv holds: each attractor's share of the starts, per grid point and cue.
+
+    Shares are over the distinct runs that differ only in their start. Runs without a period are
+    one class, numbered -1. As in the global continuation of Attractors.jl (Datseris, Rossi and
+    Wagemakers, 2023), attractors at neighbouring values of `along` are matched by distance: two get
+    one `branch` if they have the same period and pattern, and each one's signature is the nearest
+    to the other's. `along` is by default the numeric axis with the most values.
+    """
+    return pd.concat(basin_blocks(runs, along), ignore_index=True)
+
+
+def matching_axis(runs: xr.Dataset) -> str | None:
+    numeric = [
+        dim
+        for dim in grid_dims(runs)
+        if runs[dim].dtype.kind in "iuf" and runs.sizes[dim] > 1 and role(runs, dim) != "set"
+    ]
+    return max(numeric, key=lambda dim: runs.sizes[dim], default=None)
+
+
+def basin_blocks(runs: xr.Dataset, along: str | None = None) -> Iterator[pd.DataFrame]:
+    if "attractor" not in runs:
+        raise InputError("basins need the attractor measure; add it to the study's measures")
+    runs = checked(runs)
+    require(runs, ["attractor_signature", "system_id", "period", "retrievals", "seed"])
+    along = along or matching_axis(runs)
+    if along is not None and (along not in grid_dims(runs) or along == "start"):
+        raise InputError(f"along: '{along}' is not a swept axis other than start")
+    whole = ["start", *([along] if along else [])]
+    width = runs.sizes["pattern"] + runs.sizes["signature"]
+    for block in point_blocks(runs, whole, width):
+        dims = [dim for dim in grid_dims(block) if dim != "start"]
+        found = _attractors(block, dims, width)
+        found["branch"] = _branches(found, block, dims, along)
+        yield _table(found, block, dims, along)
+
+
+def _shown(piece: Piece) -> np.ndarray:
+    """2s for pattern s alone, 2s + 1 for only its negative, -1 for none and -2 for several."""
+    hit = piece.hits > 0
+    retrieved = piece.counts("retrievals", "pattern") > 0
+    count = retrieved.sum(axis=-1)
+    alone = 2 * retrieved.argmax(axis=-1) + ~hit.any(axis=-1)
+    return np.select([count == 0, count == 1], [-1, alone], -2)
+
+
+def _attractors(block: xr.Dataset, dims: list[str], width: int) -> pd.DataFrame:
+    """One row per system and attractor. `point` counts over `dims`, so all starts share it."""
+    shape = [block.sizes[dim] for dim in dims]
+    point = xr.Variable(dims, np.arange(math.prod(shape)).reshape(shape))
+    signature = [f"signature {index}" for index in range(block.sizes["signature"])]
+    keys = [*_SYSTEM, "attractor"]
+    sums = {"runs": "sum", "exponents": "sum", "finite": "sum", "trial": "min", "period": "first"}
+    sums |= dict.fromkeys(signature, "first")
+    parts = []
+    for piece in pieces(block, width):
+        stimulus = xr.Variable("stimulus", np.arange(block.sizes["stimulus"])[piece.stimuli])
+        arrays = {
+            **{"point": piece.read(point), "stimulus": piece.read(stimulus)},
+            **{name: piece.read(name) for name in ("seed", "trial", "attractor", "period")},
+            **{"system": piece.read("system_id"), "shown": _shown(piece)},
+        }
+        table = pd.DataFrame({n: v[piece.counted].astype(np.int64) for n, v in arrays.items()})
+        table[signature] = piece.read("attractor_signature", "signature")[piece.counted]
+        exponents = piece.read("lyapunov")[piece.counted]
+        finite = ~np.isnan(exponents)
+        table = table.assign(runs=1, finite=finite, exponents=np.where(finite, exponents, 0))
+        parts.append(table.groupby([*keys, "shown"], as_index=False).agg(sums))
+    by_shown = pd.concat(parts).groupby([*keys, "shown"], as_index=False).agg(sums)
+    # A run that settles inside the window may pass other patterns first, so the majority decides.
+    by_shown = by_shown.sort_values("runs", ascending=False, kind="stable")
+    found = by_shown.groupby(keys, as_index=False).agg(sums | {"shown": "first"})
+    found.loc[found["attractor"] == NO_PERIOD, "shown"] = -1
+    systems = found.groupby(_SYSTEM)
+    found["starts"] = systems["runs"].transform("sum")
+    found["trial"] = systems["trial"].transform("min")
+    order = ["point", "stimulus", "seed", "trial", "attractor"]
+    return found.sort_values(order, ignore_index=True)
+
+
+def _nearest(tree: np.ndarray, asked: np.ndarray, reach: float) -> np.ndarray:
+    """Each asked row's nearest row of `tree`, or len(tree) if none is within reach."""
+    return KDTree(tree).query(asked, distance_upper_bound=reach)[1]
+
+
+def _branches(
+    found: pd.DataFrame, block: xr.Dataset, dims: list[str], along: str | None
+) -> pd.Series:
+    cycles = found[found["attractor"] != NO_PERIOD]
+    if along is None or cycles.empty:
+        return found["attractor"]
+    rank = xr.Variable(along, np.argsort(np.argsort(block[along].values)))
+    others = [block.sizes[dim] for dim in dims if dim != along]
+    line = xr.Variable(
+        [d for d in dims if d != along], np.arange(math.prod(others)).reshape(others)
+    )
+    cycles = cycles.assign(line=spread(line, block, dims).ravel()[cycles["point"]])
+    step = spread(rank, block, dims).ravel()[cycles["point"]]
+    lines = ["line", "stimulus", "seed", "trial"]
+    alike = cycles.groupby([*lines, "period", "shown"]).ngroup().to_numpy()
+
+    # One more coordinate keeps all but the candidates for a match out of each other's reach.
+    signature = cycles.filter(like="signature ").to_numpy()
+    signature = signature / max(1.0, np.abs(signature).max())
+    reach = 2.0 * signature.shape[1]
+    place = alike * (block.sizes[along] + 1) + step
+    here, before = (np.column_stack([2 * reach * (place - back), signature]) for back in (0, 1))
+    previous, following = _nearest(here, before, reach), _nearest(before, here, reach)
+    index = np.arange(len(cycles))
+    root = np.where(np.append(following, -1)[previous] == index, previous, index)
+    while (root != root[root]).any():
+        root = root[root]
+
+    begun = cycles.assign(step=step, row=index)[root == index].sort_values("step", kind="stable")
+    number = np.empty(len(cycles), int)
+    number[begun["row"]] = begun.groupby(lines).cumcount()
+    return pd.Series(number[root], cycles.index).reindex(found.index, fill_value=NO_PERIOD)
+
+
+def _table(
+    found: pd.DataFrame, block: xr.Dataset, dims: list[str], along: str | None
+) -> pd.DataFrame:
+    share, shown = found["runs"] / found["starts"], found["shown"].to_numpy()
+    low, high = interval(share.to_numpy(), found["starts"].to_numpy())
+    names = np.array([*block["pattern"].values, SEVERAL, ""], object)
+    columns = {
+        "stimulus": block["stimulus"].values[found["stimulus"]],
+        **({"seed": found["seed"]} if "trial" in block["seed"].dims else {}),
+        **{name: found[name] for name in ("trial", "attractor", "branch", "starts", "runs")},
+        **{"share": share, "share_low": low, "share_high": high, "period": found["period"]},
+        "lyapunov": found["exponents"] / found["finite"].where(found["finite"] > 0),
+        "pattern": names[np.where(shown < 0, shown, shown // 2)],
+        "negative": (shown >= 0) & (shown % 2 == 1),
+        "matched_along": along or "",
+    }
+    return at_points(point_table(block, dims, brief=True), found["point"].to_numpy(), columns)

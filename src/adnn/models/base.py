@@ -54,7 +54,7 @@ class Model:
             cls.energy = None
 
     @classmethod
-    def check(cls, given: Mapping[str, list[Any]], neurons: int, patterns: int) -> None:
+    def check_study(cls, given: Mapping[str, list[Any]], neurons: int, patterns: int) -> None:
         """Raise InputError to refuse a study. `given` lists the values of the axes it sets."""
 
 
@@ -66,7 +66,7 @@ def _changes_equations(cls: type, since: type) -> bool:
     return any(
         inspect.getattr_static(cls, name) is not inspect.getattr_static(since, name)
         for name in dir(since)
-        if name not in ("energy", "check")
+        if name not in ("energy", "check_study")
         and not name.startswith("__")
         and isinstance(inspect.getattr_static(since, name), _METHODS)
     )

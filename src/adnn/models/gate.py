@@ -75,7 +75,7 @@ class GatedAdNN(AdNN):
         return feedback | runs_away(xi, self.k_r, self.drive(net), self.drive(net) - self.alpha)
 
     @classmethod
-    def check(cls, given: Mapping[str, list[Any]], neurons: int, patterns: int) -> None:
+    def check_study(cls, given: Mapping[str, list[Any]], neurons: int, patterns: int) -> None:
         for rule in given.get("weights", []):
             if not isinstance(rule, str) or rule not in ("hebbian", "projection"):
                 form = rule if isinstance(rule, str) else "matrix"

@@ -5,7 +5,7 @@ docs/own-model.md prints this list, and a test holds it to the config and the re
 
 _GROUPS = {
     "a member of every model": """
-        check connection_axes energy escaped fitted label net output self setup state step
+        check_study connection_axes energy escaped fitted label net output self setup state step
         threshold x
     """,
     "a key of a study": """
@@ -15,16 +15,16 @@ _GROUPS = {
         transient_length trials untrained variant warm_up weight_scale weights
     """,
     "a dimension or coordinate of results": """
-        begins columns default_tolerance delay direction engine exponent kind length model neuron
-        next_pattern pattern pattern_index rows segment signature start_bits stimulus study_noise
-        switch target time trial
+        begins columns default_tolerance delayed_name direction engine exponent kind length model
+        neuron next_pattern pattern pattern_index rows segment signature start_bits stimulus
+        study_noise switch target time trial
     """,
     "a variable of results": """
-        attractor attractor_signature blanks changes closest cue cue_id delayed dimension distance
-        echoes exists first_hit growth hits hopfield hopfield_overlap ideal ideal_v1 lyapunov
-        lyapunov_error nearest nearest_distance overlap period potential recognised recognised_v1
-        regime regime_v1 repeat retrievals run_id set_id switch_steps system_id too_short
-        transitions
+        attractor attractor_signature blanks changes closest cue cue_id delayed_state dimension
+        distance echoes exists first_hit growth hits hopfield hopfield_overlap ideal ideal_v1
+        lyapunov lyapunov_error nearest nearest_distance overlap period potential recognised
+        recognised_v1 regime regime_v1 repeat retrievals run_id set_id switch_steps system_id
+        too_short transitions
     """,
     "a column of tables": """
         accepted answer branch chaotic dimension_runs diverged echoed energy_runs first_hit_runs

@@ -112,7 +112,7 @@ class Variant:
                     given[name] = [declared.checked(v, neurons, patterns) for v in given[name]]
             except InputError as error:
                 raise InputError(f"{name}: {error}") from None
-        self.cls.check(given, neurons, patterns)
+        self.cls.check_study(given, neurons, patterns)
         forms = {n: given[n] for n in self.parameters if n in given and n not in self.reals}
         if np.prod([float(len(values)) for values in forms.values()]) > _MOST_TRACES:
             for name in forms:

@@ -7,7 +7,7 @@ import adnn
 from adnn.measures.outcomes import Regime
 from adnn.patterns import table1
 
-STAND_IN = {"stored": "adachi", "cues": {"p4": "adachi"}, "untrained": "adachi"}
+ADACHI = {"stored": "adachi", "cues": {"p4": "adachi"}, "untrained": "adachi"}
 
 
 @pytest.mark.parametrize(
@@ -46,31 +46,59 @@ def test_two_state_neuron():
 @pytest.mark.parametrize(
     ("variant", "neuron", "cue", "hits", "echoes", "period", "exponent"),
     [
-        ("ideal-m-adnn", 85, "p1", [132, 0, 0, 0], 132, 12, -0.106),
-        ("ideal-m-adnn", 85, "p3", [0, 0, 309, 0], 309, 26, -0.156),
-        ("ideal-m-adnn", 85, "p4", [0, 0, 0, 391], 391, 14, -0.112),
-        ("ideal-m-adnn", 85, "p5", [0, 0, 0, 176], 0, 14, -0.105),
-        ("ideal-m-adnn", 85, "p4-noise33", [0, 0, 0, 40], 0, 12, -0.105),
-        ("ideal-m-adnn", 85, "p6", [0, 0, 0, 0], 0, 0, 0.076),
-        ("ideal-m-adnn", 85, "rest", [0, 0, 0, 0], 0, 0, -0.0006),
-        ("m-adnn", 99, "p4", [0, 0, 0, 26], 26, 20, -0.105),
+        ("ideal-m-adnn", 85, "p1", [212, 0, 0, 0], 212, 12, -0.105),
+        ("ideal-m-adnn", 85, "p2", [0, 320, 0, 0], 320, 68, -0.021),
+        ("ideal-m-adnn", 85, "p3", [0, 0, 343, 0], 343, 19, -0.105),
+        ("ideal-m-adnn", 85, "p4", [0, 0, 0, 393], 393, 14, -0.112),
+        ("ideal-m-adnn", 85, "p5", [0, 0, 0, 2], 0, 16, -0.0275),
+        ("ideal-m-adnn", 85, "p4-noise33", [0, 0, 0, 76], 0, 19, -0.107),
+        ("ideal-m-adnn", 85, "p6", [0, 0, 0, 0], 8, 138, -0.0175),
+        ("ideal-m-adnn", 85, "rest", [0, 0, 0, 0], 0, 0, -0.0005),
+        ("m-adnn", 99, "p4", [0, 0, 0, 27], 27, 38, -0.105),
         ("m-adnn", 99, "p6", [0, 0, 0, 0], 13, 39, -0.105),
         ("adnn", 99, "p4", [0, 0, 0, 324], 324, 20, -0.105),
     ],
 )
-def test_stand_in(variant, neuron, cue, hits, echoes, period, exponent):
-    keys = {**STAND_IN, "variant": variant, "global_neuron": neuron, "stimuli": [cue]}
+def test_published_patterns(variant, neuron, cue, hits, echoes, period, exponent):
+    keys = {**ADACHI, "variant": variant, "global_neuron": neuron, "stimuli": [cue]}
     opening = adnn.sweep(**keys, transient=0, steps=500).squeeze()
     assert (opening.hits.values.tolist(), opening.echoes) == (hits, echoes)
-    settled = adnn.sweep(**keys, steps=2000 if exponent < 0 else 20_000).squeeze()
+    settled = adnn.sweep(**keys).squeeze()
     assert settled.period == period
-    assert settled.lyapunov == pytest.approx(exponent, abs=0.0015 if exponent < 0 else 0.01)
+    assert settled.lyapunov == pytest.approx(exponent, abs=0.0015)
 
 
-def test_p2_is_recognised_but_chaotic_and_so_not_ideal():
-    run = adnn.sweep("adachi", global_neuron=85, steps=20_000).sel(stimulus="p2").squeeze()
-    assert run.lyapunov == pytest.approx(0.056, abs=0.01)
-    assert (run.regime, run.recognised, run.ideal) == (Regime.CHAOTIC, True, False)
+def test_the_published_patterns_have_the_inner_products_of_table_1():
+    stored = adnn.Network("adachi").stored.values.astype(int)
+    assert (stored @ stored.T == table1.INNER_PRODUCTS).all()
+    assert ((2 * stored - 1) @ (2 * stored[0] - 1)).tolist() == [100, 10, 10, 6]
+
+
+def test_the_papers_391_hits_are_those_of_498_steps():
+    run = adnn.sweep("adachi", global_neuron=85, stimuli=["p4"], transient=0, steps=498)
+    assert run.hits.sum() == 391
+
+
+def test_rates_on_the_published_patterns():
+    keys = {"stored": "adachi", "global_neuron": 85, "trials": 1000}
+    noisy = adnn.sweep(**keys, stimuli=["stored"], noise=[0.15, 0.33])
+    assert noisy.ideal.mean(["stimulus", "trial"]).values == pytest.approx([0.69, 0.27], abs=0.03)
+    untrained = adnn.sweep(**keys, stimuli=["random"])
+    assert (untrained.regime == Regime.CHAOTIC).mean() == pytest.approx(0.03, abs=0.02)
+
+
+@pytest.mark.parametrize("start", ["p1", "p2", "p3", "p4", "random"])
+def test_the_resting_adnn_wanders_through_all_four_patterns(start):
+    keys = {"variant": "adnn", "stimuli": ["rest"], "start": start}
+    run = adnn.sweep("adachi", **keys, transient=0, steps=5000).squeeze()
+    assert (run.retrievals > 0).all()
+    assert (run.period, run.regime) == (0, Regime.STABLE)
+    assert run.lyapunov == pytest.approx(-0.05, abs=0.02)
+
+
+def test_from_zero_the_resting_adnn_shows_only_blank_frames():
+    run = adnn.sweep("adachi", variant="adnn", stimuli=["rest"], transient=0, steps=5000)
+    assert run.blanks == 5000
 
 
 def test_second_exponent_for_p4():
@@ -95,7 +123,7 @@ def test_rates_over_unselected_sets():
     runs = adnn.sweep("table1", noise=[0, 0.15, 0.33], trials=500)
     table = adnn.recognition_table(runs).set_index(["kind", "noise"])
     assert table.ideal["stored"].values == pytest.approx([0.81, 0.66, 0.25], abs=0.04)
-    assert table.periodic["untrained"].mean() == pytest.approx(0.96, abs=0.02)
+    assert (table.periodic + table.stable)["untrained"].mean() == pytest.approx(0.96, abs=0.02)
     assert table.ideal["untrained"].mean() == pytest.approx(0.03, abs=0.015)
     bitmaps = adnn.sweep("table1-bitmaps", stimuli=["stored"], trials=500)
     assert bitmaps.ideal.mean() == pytest.approx(0.94, abs=0.04)

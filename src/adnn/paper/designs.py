@@ -9,6 +9,7 @@ from adnn.patterns import streams
 from adnn.patterns.sources import DRAWN, Pattern
 
 TRIALS = 1000
+FEW_TRIALS = 40  # Where each has 100 runs or more. It lets an interval clear 90% or 10%.
 NOISE = (0, 0.15, 0.25, 0.33, 0.34, 0.4, 0.5)
 STARTS = ("zero", *STORED, "random")
 OCCLUSION = 0.3
@@ -24,8 +25,8 @@ def design(experiment: str, name: str, bitmaps: Bitmaps) -> Keys:
     stored: Any = name if drawn else patterns_of(bitmaps, name, STORED)
     # The resting AdNN depends on its start. A family shares its runs out over six starts; on one
     # set of bitmaps only the random start gives new runs.
-    at_rest = {"variant": "adnn", "stimuli": ["rest"], "start": list(STARTS)}
-    at_rest |= {"trials": -(-TRIALS // len(STARTS)) if drawn else TRIALS}  # type: ignore[dict-item]
+    at_rest: Keys = {"variant": "adnn", "stimuli": ["rest"], "start": list(STARTS)}
+    at_rest["trials"] = -(-TRIALS // len(STARTS)) if drawn else TRIALS
     fixed_cues = TRIALS if drawn else 1
     keys: Keys
     match experiment:
@@ -37,7 +38,7 @@ def design(experiment: str, name: str, bitmaps: Bitmaps) -> Keys:
             keys = {**hub, "stimuli": ["rest"], "transient": 0, "steps": 1000, "trials": fixed_cues}
         case "global_neuron":
             keys = {"global_neuron": list(range(PIXELS)), "stimuli": ["stored"]}
-            keys["trials"] = -(-fixed_cues // 25)
+            keys["trials"] = FEW_TRIALS if drawn else 1
         case "m_adnn":
             keys = {"variant": "m-adnn", "transient_length": True, "trials": TRIALS}
         case "adnn_rest":
@@ -45,8 +46,8 @@ def design(experiment: str, name: str, bitmaps: Bitmaps) -> Keys:
         case "memory":
             keys = {**at_rest, "a": [2, 7], "transient": 0, "steps": 5000}
         case "adnn_k_r":
-            keys = {"variant": "adnn", "stimuli": ["p4", "rest"], "start": ["zero", "random"]}
-            keys |= {"k_r": {"start": 0, "stop": 1, "step": 0.02}, "trials": max(2, TRIALS // 100)}
+            keys = {"variant": "adnn", "stimuli": ["p4", "random", "rest"], "trials": FEW_TRIALS}
+            keys["k_r"] = {"start": 0, "stop": 1, "step": 0.02}
         case "adnn_spectrum":
             keys = {**at_rest, "start": list(STORED), "trials": -(-fixed_cues // len(STORED))}
             keys |= {"transient": 1000, "steps": 500, "exponents": "all"}
@@ -56,7 +57,7 @@ def design(experiment: str, name: str, bitmaps: Bitmaps) -> Keys:
 
 
 def mask_counts() -> tuple[int, int]:
-    """Masks per stored pattern: how many choose α, and how many more then judge it."""
+    """Masks per stored pattern: how many choose alpha, and how many more then judge it."""
     return -(-TRIALS // 20), -(-TRIALS // len(STORED))
 
 

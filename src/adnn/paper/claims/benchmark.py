@@ -27,7 +27,7 @@ def benchmark_claims(data: Data) -> Iterator[Claim]:
         id="global-neuron",
         claim="Recognition does not depend on which neuron is global",
         paper="implied: the last in section 2, number 86 in section 5",
-        test="a stored cue gets the same `recognised` with each of the 100 neurons as the global one",
+        test="a stored cue gets the same `recognised` whichever of the 100 neurons is global",
         figure="global_neuron",
     )
 

@@ -22,10 +22,7 @@ def exponent_claims(data: Data) -> Iterator[Claim]:
         id="adnn-along-k-r",
         claim="As k_r varies, the AdNN's largest exponent is the greater of log k_f and log k_r",
         paper="very close to it (Figure 7a)",
-        test=(
-            f"within {CLOSE} of it, for k_r from 0 to 1, with cue P4 or at rest, from the zero "
-            "start and random ones"
-        ),
+        test=f"within {CLOSE} of it, for k_r from 0 to 1, with cue P4, a random cue or at rest",
         figure="fig07",
     )
     resting = Evidence.of(data, "adnn_rest")

@@ -116,7 +116,7 @@ def _better_memory(memory: Evidence) -> Claim:
 
 
 def _occlusion(data: Data) -> Claim:
-    """The paper names no α, so some masks choose the best one, and the others judge it."""
+    """The paper names no alpha, so some masks choose the best one, and the others judge it."""
     recognised, (search, _) = recognised_under_masks(data), designs.mask_counts()
     shares = [
         runs.isel(trial=slice(search)).mean(["stimulus", "trial"]) for runs in recognised.values()
@@ -127,7 +127,7 @@ def _occlusion(data: Data) -> Claim:
     brief = {name: rate.brief() for name, rate in rates.items()}
     return Claim(
         id="adnn-occlusion",
-        claim=f"For some α it recognises occluded patterns, taken as {designs.OCCLUSION:.0%} masked",
+        claim=f"For some α it recognises occluded patterns, here {designs.OCCLUSION:.0%} masked",
         paper="as α varies",
         test=(
             f"`recognised`, with a random {designs.OCCLUSION:.0%} of the pixels black, at the α "

@@ -1,4 +1,4 @@
-"""How evidence becomes a verdict, as contents.RULES words it. No rule knows which claim it judges."""
+"""How evidence becomes a verdict, as contents.RULES words it. No rule knows its claim."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass

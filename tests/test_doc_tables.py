@@ -50,11 +50,10 @@ def tables(tmp_path):
 def test_a_rate_table_is_written_from_its_csv_and_never_rounds_up_to_100(tables):
     table = (
         "\n| Method | Noisy | Rest | Exponent |\n|---|---|---|---|\n"
-        "| AdNN | 99.96% | 0% | −0.50 |\n| Hopfield | 25.0% |  | −0.50 |\n\n"
+        "| AdNN | 99.96% | 0% | −0.50 |\n| Hopfield | 25.0% |  |  |\n\n"
     )
-    written = tables(RATES.replace("{variant: adnn, value: hopfield}", "{value: hopfield}"))
-    assert written.endswith("<!-- end table -->\nAfter.\n") and "| AdNN | 99.96% |" in written
-    assert table in tables(RATES) and tables(written) == written
+    written = tables(RATES)
+    assert written == RATES.replace("stale\n", table) == tables(written)
 
 
 @pytest.mark.parametrize(

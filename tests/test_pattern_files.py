@@ -90,8 +90,6 @@ def test_images(tmp_path, form):
 @pytest.mark.parametrize(
     ("image", "message"),
     [
-        (Image.fromarray(100 * GRID), "dark and light"),
-        (Image.fromarray(128 * GRID), "dark and light"),
         (rgba(255 * GRID, 255 - 255 * np.eye(3, 4)), "transparent"),
         (Image.new("1", (600, 600)), "360,000 pixels"),
     ],

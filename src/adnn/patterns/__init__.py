@@ -1,1 +1,1 @@
-"""Patterns: the built-in sets, reading files, and seeded noise."""
+"""Patterns: the built-in sets, users' files, drawn sets and distorted cues."""

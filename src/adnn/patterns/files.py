@@ -1,107 +1,150 @@
-"""Reading one pattern, a grid of 0 and 1, from a file."""
+"""Files that hold one pattern each, and folders of them."""
 
+import math
 from pathlib import Path
 
 import numpy as np
-from numpy.typing import ArrayLike
 
-from adnn import limits
 from adnn.errors import InputError
-from adnn.patterns.text import parse_grid
+from adnn.patterns import tables
+from adnn.patterns.arrays import as_numbers, read_array
+from adnn.patterns.drawings import parse_drawings
+from adnn.patterns.images import IMAGES, read_image
+from adnn.patterns.levels import binarise, choose_threshold
+from adnn.patterns.options import Treatment
+from adnn.patterns.reading import ARRAYS, TEXT, read_text, reading, shown, sized
 
-_TEXT = (".txt", ".csv", ".tsv")
-_IMAGES = (".png", ".bmp", ".gif", ".jpg", ".jpeg", ".tif", ".tiff", ".pbm", ".pgm", ".webp")
-_STRAYS = ("thumbs.db", "desktop.ini", "readme", "readme.md", "readme.txt", "license")
+READABLE = (*TEXT, *ARRAYS, *IMAGES)
+UNREADABLE = "it is not a .txt, .csv, .dat, .npy, .npz, .mat or image file; convert it"
+# To pass over these in a folder could lose a pattern unnoticed.
+_OTHER_DATA = (
+    *(".xlsx", ".xls", ".ods", ".numbers", ".pkl", ".pickle", ".pt", ".h5", ".hdf5", ".parquet"),
+    *(".svg", ".eps", ".heic", ".avif", ".jp2", ".psd", ".xcf", ".xbm", ".xpm", ".ico", ".tga"),
+)
+_LEFT_BY_SYSTEMS = ("thumbs.db", "desktop.ini", "__macosx", "__pycache__")
+_NOTES = ("readme", "license", "licence", "notes", "requirements", "changelog")
 
 
-def pattern_files(folder: Path) -> list[Path]:
-    """A folder's files in name order, without those that systems and editors leave behind."""
-    return sorted(
+def visible(folder: Path) -> list[Path]:
+    """A folder's entries in name order, without those that systems and editors leave behind."""
+    try:
+        entries = sorted(folder.iterdir())
+    except OSError as error:
+        raise InputError(f"{shown(folder)}: it cannot be listed ({error.strerror})") from None
+    return [
         path
-        for path in folder.iterdir()
-        if not path.is_dir()
-        and not path.name.startswith((".", "~$"))
+        for path in entries
+        if not path.name.startswith((".", "~$"))
         and not path.name.endswith("~")
-        and path.name.casefold() not in _STRAYS
+        and path.name.casefold() not in _LEFT_BY_SYSTEMS
+    ]
+
+
+def is_pattern_file(path: Path) -> bool:
+    """Whether a file in a folder is meant as a pattern, and is not a script or notes."""
+    suffix = path.suffix.casefold()
+    if suffix not in TEXT:
+        return suffix in (*READABLE, *_OTHER_DATA)
+    if path.stem.casefold() in _NOTES:
+        return False
+    return suffix != ".txt" or not _is_prose(path)
+
+
+def _is_prose(path: Path) -> bool:
+    with reading(path), path.open(encoding="utf-8", errors="replace") as stream:
+        text = stream.read(2**16)
+    letters = [character for character in text.casefold() if character.isalpha()]
+    if "\0" in text or len(set(letters)) < 4:
+        return False
+    # No line is like a row of pixels, not even of mistyped ones.
+    lines = [line.split() for line in text.replace(",", " ").replace(";", " ").splitlines()]
+    return not any(
+        2 * sum(map(tables.is_meant_as_number, words)) > len(words) > 1
+        or (len(set("".join(words))) <= 2 and set("".join(words)) - set("-=_") and words != ["#"])
+        for words in lines
     )
 
 
-def to_bits(values: ArrayLike) -> np.ndarray:
-    """0/1, -1/+1 or 0/255 values as 0 and 1."""
-    try:
-        array = np.asarray(values, dtype=float)
-    except (TypeError, ValueError):
-        raise InputError("it is not a regular array of numbers") from None
-    if array.size == 0:
-        raise InputError("it is empty; it should hold a grid of 0 and 1")
-    levels = np.unique(array).tolist()
-    if not any(set(levels) <= pair for pair in ({0, 1}, {-1, 1}, {0, 255})):
-        shown = ", ".join(f"{level:g}" for level in levels[:6]) + ", ..." * (len(levels) > 6)
-        raise InputError(f"it has the values {shown}; use 0 and 1, -1 and 1, or 0 and 255")
-    return (array > 0).astype(np.uint8)
+def read_pattern(path: Path, treatment: Treatment | None = None, bare: bool = False) -> np.ndarray:
+    """A file's one pattern as a grid of 0 and 1.
+
+    `bare` says that nothing tells a grid of numbers from a row per pattern, which is refused.
+    """
+    treatment = treatment or Treatment()
+    with reading(path):
+        suffix = path.suffix.casefold()
+        if suffix in IMAGES:
+            picture = read_image(path)
+            if len(picture.greys) > 1:
+                raise InputError(f"it has several frames; write {_many(path)} for a pattern each")
+            grid, default = picture.greys[0], picture.threshold
+        elif suffix in TEXT and (drawings := parse_drawings(read_text(path), many=False)):
+            grid, default = drawings[0].grid, 0.5
+        else:
+            grid, default = _read_numbers(path, bare), None
+            if treatment.shape is None:
+                _check_no_index(grid, path)
+        if treatment.shape is not None:
+            grid = _reshaped(grid, treatment.shape)
+        given = treatment.threshold is not None
+        threshold = choose_threshold(grid, treatment) if given or default is None else default
+        if treatment.resize and 1 in grid.shape:
+            grid = grid.reshape(as_square(grid.size) or grid.shape)
+        return binarise(grid[None], threshold, treatment)[0]
 
 
-def read_pattern(path: Path) -> np.ndarray:
-    try:
-        grid = _read(path)
-        _check_size(grid.size)
-        if grid.ndim > 2:
-            raise InputError(f"it has shape {grid.shape}; save each pattern as a 2-D array")
-        return np.atleast_2d(grid)
-    except UnicodeDecodeError:
-        raise InputError(f"{path}: it is not UTF-8 text; save it as UTF-8") from None
-    except InputError as error:
-        raise InputError(f"{path}: {error}") from None
-    except (OSError, ValueError, EOFError) as error:
-        raise InputError(f"{path}: it cannot be read ({error}); save it again") from None
-
-
-def _check_size(pixels: int) -> None:
-    if pixels > limits.NEURONS:
+def _read_numbers(path: Path, bare: bool) -> np.ndarray:
+    suffix = path.suffix.casefold()
+    if suffix in TEXT:
+        table = tables.make_table(tables.flatten(tables.parse_blocks(read_text(path))))
+        if bare and min(table.values.shape) > 1 + table.indexed:
+            height, width = table.values.shape
+            raise InputError(both_readings(path, height, width - table.has_row_names()))
+        grid = table.grid()
+    elif suffix in ARRAYS:
+        grid = np.atleast_2d(np.squeeze(as_numbers(read_array(path))))
+    else:
+        raise InputError(UNREADABLE)
+    if grid.ndim > 2:
         raise InputError(
-            f"it has {pixels:,} pixels, over the {limits.NEURONS:,} allowed; shrink it"
+            f"it is {sized(grid.shape)}, more than one grid; write {_many(path)} for its patterns"
+        )
+    if bare and min(grid.shape) > 1:
+        raise InputError(both_readings(path, *grid.shape))
+    return grid
+
+
+def as_square(pixels: int) -> tuple[int, int] | None:
+    side = math.isqrt(pixels)
+    return (side, side) if side * side == pixels else None
+
+
+def _many(path: Path | str, shape: tuple[int, ...] | None = None) -> str:
+    return f"{{file: {shown(path)}{f', shape: {list(shape)}' if shape else ''}}}"
+
+
+def both_readings(path: Path, rows: int, columns: int) -> str:
+    shape = as_square(columns) or as_square(columns - 1) if columns > 16 else as_square(columns)
+    return (
+        f"it has {rows} rows of {columns} values; write [{shown(path)}] if that is one pattern, "
+        f"or {_many(path, shape or (1, columns))} if it is {rows}"
+    )
+
+
+def _check_no_index(grid: np.ndarray, path: Path) -> None:
+    """pandas can put a lone 0 before a row or a column of pixels, which looks like one more."""
+    square = as_square(grid.size - 1)
+    if 1 in grid.shape and grid.size > 50 and square and grid.flat[0] == 0:
+        raise InputError(
+            f"it has {grid.size} values, and the first could be an index beside {sized(square)} "
+            f"pixels; remove it, or write {_many(path, (1, grid.size))}"
         )
 
 
-def _read(path: Path) -> np.ndarray:
-    suffix = path.suffix.casefold()
-    if path.stat().st_size > limits.PATTERN_FILE_BYTES:
-        raise InputError(f"it is over {limits.PATTERN_FILE_BYTES >> 20} MiB; shrink it")
-    if suffix in _TEXT:
-        return to_bits(parse_grid(path.read_text(encoding="utf-8-sig")))
-    if suffix == ".npy":
-        return to_bits(np.squeeze(np.load(path)))
-    if suffix in _IMAGES:
-        return _read_image(path)
-    raise InputError("it is not a .txt, .csv, .npy or image file; convert it or move it away")
-
-
-def _read_image(path: Path) -> np.ndarray:
-    from PIL import Image, ImageOps
-
-    try:
-        opened = Image.open(path)
-    except Image.DecompressionBombError as error:
-        raise InputError(f"it is too large ({error}); shrink it") from None
-    with opened:
-        _check_size(opened.width * opened.height)
-        if getattr(opened, "n_frames", 1) > 1:
-            raise InputError("it has several frames; save each pattern in a file of its own")
-        image = ImageOps.exif_transpose(opened)
-    if image.mode.startswith(("I", "F")):  # Pillow would clip these to 8 bits.
-        grey, opaque = np.asarray(image, float), np.ones(image.size[::-1], bool)
-    else:
-        grey, alpha = np.moveaxis(np.asarray(image.convert("RGBA").convert("LA"), float), -1, 0)
-        opaque = alpha >= 128
-    if not opaque.any():
-        raise InputError("it is wholly transparent; save it in black and white")
-    level = grey / next(top for top in (1, 255, 65535, np.inf) if grey.max() <= top)
-    white, seen = level > 0.5, level[opaque]
-    one_colour = white[opaque].all() or not white[opaque].any()
-    if np.mean(np.abs(seen - 0.5) < 0.1) > 0.1 or (one_colour and np.ptp(seen) > 0.1):
-        raise InputError("its shades do not split into dark and light; save it in black and white")
-    if not opaque.all():
-        if not one_colour:
-            raise InputError("its transparent pixels could be black or white; fill them in")
-        white[~opaque] = not white[opaque][0]  # A drawing in one colour: the ground is the other.
-    return white.astype(np.uint8)
+def _reshaped(grid: np.ndarray, shape: tuple[int, int]) -> np.ndarray:
+    if grid.shape != shape and not (1 in grid.shape and grid.size == math.prod(shape)):
+        raise InputError(
+            f"it is {sized(grid.shape)}, not {sized(shape)}; correct 'shape', or scale it with "
+            "'resize'"
+        )
+    return grid.reshape(shape)

@@ -12,9 +12,10 @@ import numpy as np
 
 from adnn.connections import storage
 from adnn.connections.forms import Dense, Sparse
-from adnn.connections.matrix_files import check_size, read_matrix
+from adnn.connections.matrix_files import check_size, read_weights
 from adnn.connections.rules import WEIGHT_RULES
-from adnn.errors import InputError
+from adnn.errors import InputError, under_key
+from adnn.patterns.reading import shown
 
 # Every matrix that is in use in this process, by its digest, so that each is held once.
 _IN_USE: WeakValueDictionary[str, Dense | Sparse] = WeakValueDictionary()
@@ -60,10 +61,9 @@ def load_matrix(source: Any, neurons: int, name: str | None = None) -> Matrix:
     if not isinstance(source, str | os.PathLike):
         return _checked(source, neurons, name or "matrix", "")
     path = os.fsdecode(source)
-    try:
-        return _checked(read_matrix(path, neurons), neurons, name or path, path)
-    except InputError as error:
-        raise InputError(f"{path}: {error}") from None
+    values = read_weights(path, neurons)
+    with under_key(shown(path)):
+        return _checked(values, neurons, name or shown(path), path)
 
 
 @lru_cache(maxsize=1)
@@ -91,11 +91,12 @@ def _checked(given: Any, neurons: int, name: str, path: str) -> Matrix:
     if given.dtype.kind not in "biuf":
         held = "complex numbers" if given.dtype.kind == "c" else "text or other objects"
         raise InputError(f"it holds {held}; weights must be real numbers")
+    if hasattr(given, "check_format"):  # SciPy trusts the indices when it converts a matrix.
+        try:
+            given.check_format()
+        except ValueError as error:
+            raise InputError(f"the sparse matrix is damaged ({error}); save it again") from None
     rows = sparse.csr_array(given.astype(np.float64))
-    try:
-        rows.check_format()
-    except ValueError as error:
-        raise InputError(f"the sparse matrix is damaged ({error}); save it again") from None
     rows.sum_duplicates()
     rows.eliminate_zeros()
     if len(bad := np.flatnonzero(~np.isfinite(rows.data))):

@@ -1,0 +1,54 @@
+"""When a segment of a schedule has locked onto its cue, or let go of the one before."""
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+from adnn.measures.outcomes import NEUTRAL
+
+WINDOW = 50  # Steps of the moving exponent.
+SHORTEST = 2 * WINDOW  # A shorter segment's second half is too short to judge.
+
+
+def moving_exponent(growth: np.ndarray) -> np.ndarray:
+    """The mean growth over the WINDOW steps up to each step; NaN until there are that many."""
+    padding = np.full((*growth.shape[:-1], WINDOW - 1), np.nan)
+    padded = np.concatenate([padding, growth], axis=-1)
+    return sliding_window_view(padded, WINDOW, axis=-1).mean(axis=-1)
+
+
+def _after_last(flags: np.ndarray) -> int:
+    """The first step, counted from 1, after the last one flagged."""
+    return int(np.flatnonzero(flags).max(initial=-1)) + 2
+
+
+def steps_to_lock(frames: np.ndarray, shown: np.ndarray, target: int, growth: np.ndarray) -> float:
+    """The step at which the target shows, and after which the frames repeat with no other pattern.
+
+    `frames` is (time, neuron), packed or not, and `shown` is (time, pattern). NaN unless the
+    segment's second half contracts and its frames repeat. Whether the state has a period too is
+    for the caller to confirm.
+    """
+    half = len(frames) // 2
+    if not growth[half:].mean() < -NEUTRAL:
+        return np.nan
+    recurs = (frames[half + 1 : half + half // 2 + 1] == frames[half]).all(axis=1)
+    for period in 1 + np.flatnonzero(recurs):
+        if (frames[half + period :] == frames[half:-period]).all():
+            irregular = (frames[period:] != frames[:-period]).any(axis=1)
+            # A twin of the target shows whenever the target does, and is no other pattern.
+            foreign = shown.any(axis=1) & ~shown[:, target]
+            settled = max(_after_last(irregular), _after_last(foreign))
+            hits = np.flatnonzero(shown[settled - 1 :, target])
+            return settled + hits[0] if len(hits) and settled <= half + 1 else np.nan
+    return np.nan
+
+
+def steps_to_release(unwanted: np.ndarray, growth: np.ndarray, moving: np.ndarray) -> float:
+    """The step after which nothing unwanted shows, and by which the moving exponent is positive.
+
+    NaN unless the segment's second half is chaotic and shows nothing unwanted.
+    """
+    half = len(growth) // 2
+    if not growth[half:].mean() > NEUTRAL or unwanted[half:].any() or not (moving > NEUTRAL).any():
+        return np.nan
+    return max(_after_last(unwanted), 1 + int(np.argmax(moving > NEUTRAL)))

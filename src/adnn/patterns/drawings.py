@@ -92,8 +92,7 @@ def _find_pen(lines: list[str]) -> _Pen | None:
     if len(pair) == 1:
         return _single_pen(pair[0], drawn, separator)
     cells = {cell for line in drawn for cell in re.split(r'[,;|\s"\[\]]+', line)}
-    numeric = [cell for cell in cells if re.search(r"\d", cell)]
-    if numeric and not any(math.isnan(number(cell)) for cell in cells if cell.strip("#")):
+    if not any(math.isnan(number(cell)) for cell in cells if cell):
         return None
     ground, ink = sorted(pair, key=lambda m: _GROUNDS.index(m) if m in _GROUNDS else math.inf)
     if ground == "0" and ink in "oO":

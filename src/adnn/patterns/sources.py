@@ -260,25 +260,29 @@ def _named_apart(cues: list[Pattern], taken: set[str]) -> list[Pattern]:
 
 def common_shape(patterns: list[Pattern], shape: Shape | None = None) -> Shape:
     """The rows and columns that all patterns share. A single row fits any shape of its size."""
-    first = next((pattern for pattern in patterns if 1 not in pattern.grid.shape), None)
     owner = "the stored patterns are"
     if shape is None:
-        first = first or patterns[0]
+        alike = (pattern for pattern in patterns if pattern.grid.size == patterns[0].grid.size)
+        first = next((pattern for pattern in alike if 1 not in pattern.grid.shape), patterns[0])
         shape, owner = (first.grid.shape[0], first.grid.shape[1]), f"{first.origin} is"
     pixels = math.prod(shape)
     for pattern in patterns:
         flat = 1 in pattern.grid.shape or 1 in shape
         if pattern.grid.size != pixels or not (flat or pattern.grid.shape == shape):
             fix = f"give all one size, or scale them with {{folder: ..., resize: {list(shape)}}}"
-            if pattern.grid.shape[1] in (pixels, pixels + 1):
+            if pattern.grid.shape[1] in (pixels, pixels + 1) and len(pattern.grid) > 1:
                 fix = (
                     f"in a list, as in [{pattern.origin}], a file is one pattern; write "
-                    f"{{file: {pattern.origin}, shape: {list(shape)}}} for one in each row"
+                    f"{{file: {pattern.origin}, shape: {list(_squared(shape))}}} for one a row"
                 )
             raise InputError(
                 f"{pattern.origin} is {sized(pattern.grid.shape)} but {owner} {sized(shape)}; {fix}"
             )
-    return (as_square(pixels) or shape) if 1 in shape else shape
+    return _squared(shape)
+
+
+def _squared(shape: Shape) -> Shape:
+    return (as_square(math.prod(shape)) or shape) if 1 in shape else shape
 
 
 def check_names(patterns: list[Pattern]) -> None:

@@ -47,6 +47,8 @@ def counts_up(values: Sequence[float] | np.ndarray) -> bool:
 def _split(text: str, packed: bool) -> list[str]:
     text = text.rstrip(";,| \t")
     separator = next((mark for mark in ";\t|," if mark in text.lstrip()), None)
+    if text.startswith("\t") and len(text.split()) == 1 and not packed:
+        separator = separator or "\t"
     if separator == "," and _DECIMAL_COMMAS.fullmatch(text):
         separator = None
     if '"' in text and separator:

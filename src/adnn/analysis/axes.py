@@ -4,6 +4,7 @@ import json
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import xarray as xr
 
 from adnn.errors import InputError
@@ -19,10 +20,26 @@ def role(dataset: xr.Dataset, name: str) -> str | None:
     return None if variable is None else variable.attrs.get("role")
 
 
-def axes(dataset: xr.Dataset) -> list[str]:
-    """Every axis, swept or not."""
+def all_axes(dataset: xr.Dataset) -> list[str]:
+    """Every coordinate with one of the ROLES. Files hold unused ones too, so that any two join."""
     roles = {str(name): c.attrs.get("role") for name, c in upgrade(dataset).coords.items()}
     return [name for wanted in ROLES for name, found in roles.items() if found == wanted]
+
+
+def is_unset(values: Any) -> np.ndarray:
+    """Where a variant lacks an axis, its coordinate is NaN or an empty string."""
+    return pd.isna(values) | (np.asarray(values, object) == "")
+
+
+def axes(dataset: xr.Dataset) -> list[str]:
+    """The axes that are swept, or that some variant here uses."""
+    dataset = upgrade(dataset)
+    found = all_axes(dataset)
+    return [n for n in found if n in dataset.dims or not is_unset(dataset[n].values).all()]
+
+
+def without_unused_axes(dataset: xr.Dataset) -> xr.Dataset:
+    return dataset.drop_vars(set(all_axes(dataset)) - set(axes(dataset)))
 
 
 def swept(dataset: xr.Dataset) -> list[str]:

@@ -14,7 +14,7 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from adnn.analysis.axes import axes, models
+from adnn.analysis.axes import all_axes, models, without_unused_axes
 from adnn.errors import InputError
 from adnn.store.migrations import upgrade
 from adnn.study.grid import regions
@@ -49,7 +49,7 @@ def checked(runs: xr.Dataset) -> xr.Dataset:
     gated = any("tolerance" in model["defaults"] for model in models(runs).values())
     if gated or '"tolerance"' in runs.attrs.get("config", ""):
         require(runs, ["tolerance"])
-    runs = _largest_exponent(runs)
+    runs = _largest_exponent(without_unused_axes(runs))
     for dim in (dim for dim in _OWN_DIMS if dim in runs["regime"].dims):
         raise InputError(f"a mask over '{dim}' has split the runs; reduce it, as by .any('{dim}')")
     runs = pooled(runs)
@@ -57,7 +57,7 @@ def checked(runs: xr.Dataset) -> xr.Dataset:
     runs = _as_dimension(runs, "pattern", "pattern_index")
     for name in ("kind", "target"):
         runs = _constant_along(runs, name, [d for d in runs[name].dims if d != "stimulus"])
-    for name in (name for name in [*axes(runs), "model", *_WINDOW] if name in runs.coords):
+    for name in (name for name in [*all_axes(runs), "model", *_WINDOW] if name in runs.coords):
         runs = _constant_along(runs, name, ["stimulus", "trial"])
     _check_patterns(runs)
     return runs
@@ -263,7 +263,7 @@ def pieces(block: xr.Dataset, width: int | None = None) -> Iterator[Piece]:
 
 def point_labels(dataset: xr.Dataset, dims: Sequence[str]) -> list[str]:
     """What a table says of each grid point: its axes, and whatever else tells points apart."""
-    named = [axis for axis in axes(dataset) if set(dataset[axis].dims) <= set(dims)]
+    named = [axis for axis in all_axes(dataset) if set(dataset[axis].dims) <= set(dims)]
     varying = [
         name
         for name in ("seed", *_WINDOW)
@@ -276,7 +276,7 @@ def point_table(dataset: xr.Dataset, dims: Sequence[str], brief: bool = False) -
     """One row per grid point, in C order. A `brief` one has only the variant and what is swept."""
     names = point_labels(dataset, dims)
     if brief:
-        names = [n for n in names if n in dims or n == "variant" or n not in axes(dataset)]
+        names = [n for n in names if n in dims or n == "variant" or n not in all_axes(dataset)]
     columns = {name: spread(dataset[name].variable, dataset, dims).ravel() for name in names}
     return pd.DataFrame(columns, index=range(math.prod(dataset.sizes[dim] for dim in dims)))
 

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
+from adnn.analysis.axes import without_unused_axes
 from adnn.analysis.intervals import interval
 from adnn.analysis.records import (
     BLOCK_ITEMS,
@@ -28,7 +29,7 @@ _LABELS = ("stimulus", "noise", "switch", "length", "too_short")
 def _prepared(switching: xr.Dataset) -> tuple[xr.Dataset, list[str]]:
     switching = upgrade(switching)
     require(switching, ["switch_steps", "run_id", *_LABELS])
-    switching = pooled(switching[["switch_steps", "run_id"]])
+    switching = pooled(without_unused_axes(switching[["switch_steps", "run_id"]]))
     if "segment" not in switching.dims:
         switching = switching.expand_dims("segment")
     dims = [str(dim) for dim in switching["switch_steps"].dims if dim not in ("trial", "segment")]

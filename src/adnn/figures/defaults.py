@@ -41,7 +41,9 @@ def _of_the_grid(study: "Study", axes: list[str]) -> Iterator[Planned]:
         *(name for name in _NUMBERS_PER_RUN if name in study.measures),
         *(measure.name for measure in study.user_measures),
     ]
-    if not axes:
+    at_rest = any(stimulus.kind == "rest" for stimulus in study.stimuli)
+    # Figures along a distortion of the cue leave rest out, so it needs this one.
+    if not axes or (at_rest and all(study.role(axis) == "cue" for axis in axes)):
         yield Planned("recognition", "overview", {})
     for axis in [axis for axis in axes if study.role(axis) == "cue"] or axes:
         yield _along("recognition", "curve", axis, curve="ideal")
@@ -63,7 +65,7 @@ def default_figures(study: "Study") -> Iterator[Planned]:
         yield Planned("switching", "switching", {}, "switching")
         for axis in _drawn_axes(study, cues_act=True):
             yield _along("switching", "switching", axis)._replace(source="switching")
-    if len(study.values("patterns")) > 1 and kinds & {"stored", "cue"}:
+    if len(study.values("patterns")) > 1 and "stored" in kinds:
         yield Planned("capacity", "capacity", {})
     yield from _of_the_grid(study, axes)
     if "cue" in kinds:

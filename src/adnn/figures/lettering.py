@@ -96,7 +96,8 @@ def find_glyphs(artist: Artist) -> str:
     if not missing:
         return ""
     codes = ", ".join(f"U+{ord(letter):04X}" for letter in sorted(missing)[:6])
+    more = ", …" if len(missing) > 6 else ""
     return (
-        f"Boxes stand for letters that no installed font has ({codes}{', …' * (len(missing) > 6)}); "
+        f"Boxes stand for letters that no installed font has ({codes}{more}); "
         "install a font for their script, such as Noto, and draw the figure again."
     )

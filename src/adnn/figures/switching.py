@@ -1,53 +1,156 @@
-"""One run through a schedule of cues, with the variants side by side."""
+"""A schedule of cues: one run through it, or the share of prompt switches along an axis."""
+
+from collections.abc import Sequence
 
 import numpy as np
 import xarray as xr
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
 
-from adnn.figures import style
-from adnn.figures.style import Drawing
+from adnn.analysis.switches import PROMPT, switching_summary
+from adnn.errors import InputError
+from adnn.figures import style, words
+from adnn.figures.curves import Line, draw_line
+from adnn.figures.lettering import short
+from adnn.figures.scales import axis_symbol, is_numeric, lay_out
+from adnn.figures.sheet import Panel, Sheet, Target
+from adnn.figures.slices import (
+    At,
+    Slice,
+    notes,
+    outline_of,
+    picture,
+    shape_of,
+    slices,
+    title,
+    whole,
+)
 
-_FRAMES = 4  # Shown from the end of each segment.
-_NAMED_PATTERNS = 10
+_FRAMES = 3  # Shown from the end of each segment.
+_MOST_NAMES = 10  # of patterns in the legend, and of segments
+_MOST_STEPS = 20_000  # drawn in a trace
 
 
-def switching_figure(switching: xr.Dataset) -> Drawing:
-    variants, begins = switching["variant"].values, switching["begins"].values
-    ends = np.append(begins[1:], switching.sizes["time"])
-    shape = switching.attrs["rows"], switching.attrs["columns"]
-    labels = [
-        f"{name}, {noise:.0%}" if noise else str(name)
-        for name, noise in zip(switching["stimulus"].values, switching["noise"].values, strict=True)
+def _segment_names(run: xr.Dataset) -> list[str]:
+    noise = run["noise"].values if run["noise"].dims == ("segment",) else 0 * run["begins"].values
+    return [
+        f"{short(name)}, {100 * share:g}% noise" if share > 0 else short(name)
+        for name, share in zip(run["stimulus"].values, noise, strict=True)
     ]
-    figure = Figure((5.6 * len(variants), 6.4), layout="constrained")
-    grid = figure.subplots(3, len(variants), squeeze=False, height_ratios=[2, 1.3, 2], sharey="row")
-    for variant, (traces, exponent, frames) in zip(variants, grid.T, strict=True):
-        run = switching.sel(variant=variant)
-        lines = traces.plot(run["time"], run["distance"], ".", markersize=1.8, rasterized=True)
-        traces.set(title=style.variant_label(variant), ylabel="Hamming distance")
-        top = traces.secondary_xaxis("top")
-        top.set_xticks((begins + ends) / 2, labels)
+
+
+def _shade_segments(axes: Axes, run: xr.Dataset) -> None:
+    begins, lengths = run["begins"].values, run["length"].values
+    spans = list(zip(begins[1::2] + 0.5, lengths[1::2], strict=True))
+    look = {"transform": axes.get_xaxis_transform(), "color": "#eeeeee", "linewidth": 0}
+    axes.broken_barh(spans, (0, 1), zorder=-1, **look)  # type: ignore[arg-type]
+    axes.set_xlim(begins[0], begins[-1] + lengths[-1] + 0.5)
+
+
+def _distances(sheet: Sheet, axes: Axes, run: xr.Dataset) -> None:
+    distance = run["distance"].transpose("time", "pattern").dropna("pattern", how="all")
+    distance = distance[:: -(-len(distance) // _MOST_STEPS)]
+    many = distance.size > style.MOST_SHAPES
+    lines = axes.plot(distance["time"], distance, ".", markersize=1.8, rasterized=many)
+    if len(lines) <= _MOST_NAMES:
+        sheet.explain(
+            Line2D([], [], marker="o", linestyle="", color=line.get_color(), label=short(name))
+            for line, name in zip(lines, distance["pattern"].values, strict=True)
+        )
+    axes.set_ylabel("Hamming distance")
+    axes.tick_params(labelbottom=False)
+    if run.sizes["segment"] <= _MOST_NAMES:
+        top = axes.secondary_xaxis("top")
+        names = [name.replace(", ", "\n") for name in _segment_names(run)]
+        top.set_xticks((run["begins"] + run["length"] / 2).values, names)
         top.tick_params(length=0)
-        exponent.plot(run["time"], run["exponent"], color=style.INK, linewidth=0.9)
-        exponent.set(xlabel="step", ylabel="moving exponent")
-        style.zero_line(exponent)
-        frames.set_axis_off()
-        for number, (begin, end) in enumerate(zip(begins, ends, strict=True)):
-            for axes in (traces, exponent):
-                axes.set_xlim(0, ends[-1])
-                if number % 2:
-                    axes.axvspan(begin, end, color="#f0f0f0", zorder=-1, linewidth=0)
-            for row, time in enumerate(range(end - _FRAMES + 1, end + 1)):
-                box = begin / ends[-1], 1 - (row + 0.95) / _FRAMES, (end - begin) / ends[-1]
-                inset = frames.inset_axes((*box, 0.9 / _FRAMES))
-                style.bitmap(inset, run["output"].sel(time=time).values, shape)
-    if len(lines) <= _NAMED_PATTERNS:
-        names = switching["pattern"].values.tolist()
-        figure.legend(lines, names, loc="outside upper center", ncols=len(lines), markerscale=5)
-    style.footnote(figure, switching.attrs.get("note", ""))
+
+
+def _exponent(sheet: Sheet, axes: Axes, run: xr.Dataset) -> None:
+    moving = run["exponent"][:: -(-run.sizes["time"] // _MOST_STEPS)]
+    axes.plot(moving["time"], moving, color=style.INK, linewidth=0.9)
+    axes.set(xlabel="step", ylabel="moving exponent")
+    style.zero_line(axes)
+
+
+def _last_frames(sheet: Sheet, axes: Axes, run: xr.Dataset) -> None:
+    """Each segment's last frames in a column, all on one pair of axes."""
+    shape, ends = shape_of(run), (run["begins"] + run["length"]).values[:_MOST_NAMES]
+    height = shape[0] / shape[1]
+    pitch = max(1.2, 9 * height / len(ends))
+    for column, (end, length) in enumerate(zip(ends, run["length"].values, strict=False)):
+        left = (column + 0.5) * pitch - 0.5
+        for row, time in enumerate(range(end - min(_FRAMES, length) + 1, end + 1)):
+            top = 1.1 * height * row
+            frame = picture(run["output"].sel(time=time), shape)
+            box = left, left + 1, top + height, top
+            axes.imshow(frame, "gray", vmin=0, vmax=1, extent=box, interpolation="none")
+            axes.fill([left, left + 1, left + 1, left], np.repeat(box[2:], 2), fill=False, lw=0.5)
+    axes.set_xticks((np.arange(len(ends)) + 0.5) * pitch, _segment_names(run)[: len(ends)])
+    axes.set(xlim=(0, pitch * len(ends)), ylim=(1.1 * height * _FRAMES, -0.05), yticks=[])
+    axes.set_ylabel("last frames")
+    axes.tick_params(length=0, labelsize=7)
+    axes.spines[:].set_visible(False)
+
+
+def _traces(parts: Sequence[Slice], ax: Target) -> Figure:
+    panels = [
+        Panel(title(part.label) if draw is _distances else "", (draw, part.data), draw)
+        for draw in (_distances, _exponent, _last_frames)
+        for part in parts[:4]
+    ]
+    sheet = Sheet(panels, ax, (5.0, 1.9), share="", stacked=len(parts) == 1)
+    for axes, (draw, run) in sheet:
+        draw(sheet, axes, run)
+        if draw is not _last_frames:
+            _shade_segments(axes, run)
     caption = (
         "Trial 0 of the schedule, with no reset between cues: the output's Hamming distance to "
-        f"each stored pattern, the exponent over the last {switching.attrs['window']} steps, and "
-        f"the last {_FRAMES} output frames of each segment."
+        f"each stored pattern, the exponent over the last {parts[0].data.attrs['window']} steps, "
+        "and the last output frames of each segment."
     )
-    return Drawing("switching", figure, caption)
+    return sheet.finish(caption, "The first four variants." * (len(parts) > 4), *notes(parts))
+
+
+def _along(parts: Sequence[Slice], x: str, ax: Target) -> Figure:
+    prompt = f"within_{PROMPT}"
+    names = {"within_low": f"{prompt}_low", "within_high": f"{prompt}_high"}
+    summaries = [switching_summary(part.data).rename(names) for part in parts]
+    if is_numeric(parts[0].data[x]):
+        summaries = [summary.sortby(x) for summary in summaries]
+    first = parts[0].data
+    judged = np.flatnonzero(~first["too_short"].values.astype(bool))
+    panels = [
+        Panel(f"segment {n}: {first['switch'].values[n]}, {_segment_names(first)[n]}", n)
+        for n in judged[:12]
+    ]
+    sheet = Sheet(panels, ax, (2.8, 2.2))
+    for axes, segment in sheet:
+        positions = lay_out(axes.xaxis, summaries[0][x])
+        for part, summary, marker in zip(parts, summaries, "osD^vP<>Xh" * 9, strict=False):
+            line = Line(title(part.label), part.colour, marker, summary.isel(segment=segment))
+            sheet.explain(draw_line(axes, positions, line, prompt, is_numeric(summary[x])))
+        axes.set(ylabel=f"share within {PROMPT} steps", ylim=(-0.03, 1.03))
+    caption = (
+        f"The share of runs that lock or release within {PROMPT} steps, against "
+        f"{axis_symbol(first[x])}, with 95% intervals where there is more than one run."
+    )
+    left_out = first.sizes["segment"] - len(panels)
+    cut = f"{left_out} segments are left out: too short to judge, or past the first 12."
+    empty = "every segment is too short to judge"
+    return sheet.finish(caption, cut if left_out else "", *notes(parts), empty=empty)
+
+
+@style.styled()
+def draw_switching(
+    switching: xr.Dataset, *, x: str | None = None, at: At | None = None, ax: Target = None
+) -> Figure:
+    """Draw trial 0 of switching.nc, or with `x` the share of prompt switches along that axis."""
+    switching, at = whole(switching, "switch_steps", "switching.nc"), at or {}
+    if "segment" not in switching.dims or "stimulus" in at:
+        raise InputError("this figure shows a whole schedule; do not select a segment or stimulus")
+    x = "study_noise" if x == "noise" else x
+    words.check_along(outline_of(switching), x, at)
+    parts = slices(switching, at, [x])
+    return _along(parts, x, ax) if x else _traces(parts, ax)

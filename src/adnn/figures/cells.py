@@ -1,0 +1,193 @@
+"""One number per cell of a figure: a rate, or a variable taken over the cell's distinct runs."""
+
+import math
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+import xarray as xr
+
+from adnn.analysis.rates import NOISY_NOTE, groups_of, summarise
+from adnn.analysis.records import checked, grid_dims, pieces, point_blocks
+from adnn.figures import style
+from adnn.figures.lettering import scripts, short
+from adnn.figures.slices import MOST_STIMULI, At, Slice, stimulus_title
+from adnn.figures.words import RATES, pick
+
+_OWN_DIMS = ("exponent", "pattern", "next_pattern")
+_DISTINCT = "Identical runs count once."
+_LABELS = {
+    **RATES,
+    "regime": "share of runs",
+    "lyapunov": style.EXPONENT,
+    "period": "most common period",
+    "attractor": "attractors found",
+    "dimension": "Kaplan-Yorke dimension",
+    "energy": "energy",
+    "first_hit": "step of the first hit",
+    "transient_length": "transient length (steps)",
+    "hopfield_overlap": "Hopfield network's overlap",
+    "nearest_distance": "distance to the nearest pattern",
+    "lyapunov_error": "standard error of the exponent",
+}
+
+
+class Cells(NamedTuple):
+    # Over `variant` and `kind`, which hold titles, and the shown axes. It has the value asked for
+    # and `runs`, and for a rate the other rates and their intervals too.
+    table: xr.Dataset
+    label: str
+    method: str  # for the caption
+    note: str
+
+
+def group_titles(runs: xr.Dataset, by: str) -> tuple[list[str], list[str]]:
+    """The title and the kind of each group of stimuli. A kind's only member goes by its name."""
+    names, group = groups_of(runs, by)
+    titles, kinds = [], []
+    for number in range(len(names)):
+        members = runs["stimulus"][group == number]
+        kinds.append(str(members["kind"].values[0]))
+        named = by == "stimulus" or (len(members) == 1 and kinds[-1] != "untrained")
+        own = stimulus_title(members.values[0], kinds[-1])
+        titles.append(own if named else style.KIND_TITLES[kinds[-1]])
+    return titles, kinds
+
+
+def _mean(values: np.ndarray) -> np.ndarray:
+    with np.errstate(invalid="ignore"):
+        return np.nansum(values, axis=-1) / (~np.isnan(values)).sum(axis=-1)
+
+
+def _most_common(values: np.ndarray) -> np.ndarray:
+    """Of equally common values, the least. NaN sorts last, and never equals its neighbour."""
+    ordered = np.sort(values, axis=-1)
+    place = np.arange(ordered.shape[-1])
+    begins = np.where(np.diff(ordered, prepend=np.nan) != 0, place, 0)
+    longest = (place - np.maximum.accumulate(begins, axis=-1)).argmax(axis=-1)
+    return np.take_along_axis(ordered, longest[..., None], -1)[..., 0]
+
+
+def _different(values: np.ndarray) -> np.ndarray:
+    ordered = np.sort(values, axis=-1)
+    return ((np.diff(ordered, prepend=-1) > 0) & (ordered >= 0)).sum(axis=-1)
+
+
+_POOLING: dict[str, tuple[Callable[[np.ndarray], np.ndarray], str]] = {
+    "period": (_most_common, _DISTINCT),
+    "attractor": (_different, "Each cue's attractors are counted apart."),
+}
+_MEAN = _mean, "It is the mean over the distinct runs that have a value."
+
+
+def _chosen(values: xr.DataArray, at: At, shown: Sequence[str | None]) -> xr.DataArray:
+    """Apply `at` to a variable's own dimensions. One exponent is the largest of those chosen."""
+    for dim in (dim for dim in _OWN_DIMS if dim in values.dims and dim in at):
+        values = values.isel({dim: pick(dim, values[dim].values, at[dim])})
+    if "exponent" in values.dims and "exponent" not in shown:
+        return values.isel(exponent=int(np.argmin(values["exponent"].values)))
+    return values
+
+
+def _pooled(runs: xr.Dataset, values: xr.DataArray, shown: Sequence[str | None]) -> xr.Dataset:
+    """The values of all these runs as one number per grid point. Patterns are taken together."""
+    pool, _ = _POOLING.get(str(values.name), _MEAN)
+    kept = [dim for dim in _OWN_DIMS if dim in values.dims and dim in shown]
+    own = {dim: f"own_{dim}" for dim in (*kept, *_OWN_DIMS) if dim in values.dims}
+    width = math.prod(values.sizes[dim] for dim in own)
+    if "exponent" in runs.coords:  # It may lack the largest, without which a table is refused.
+        runs = runs.isel(exponent=0, missing_dims="ignore").drop_vars("exponent")
+    runs = checked(runs.assign(drawn=values.reset_coords(drop=True).rename(own)))
+    numbers, counts = [], []
+    for block in point_blocks(runs, width=width):
+        samples, count = [], 0
+        for piece in pieces(block, width):
+            read = piece.read("drawn", *own.values()).astype(float)
+            read = read.reshape(*read.shape[: 3 + len(kept)], -1)
+            together = np.fmin.reduce if values.name == "closest" else np.nansum
+            sample = np.where(np.isnan(read).all(axis=-1), np.nan, together(read, axis=-1))
+            if values.name == "attractor":  # Each cue numbers its own.
+                cue = np.arange(block.sizes["stimulus"])[piece.stimuli, None]
+                sample = np.where(sample >= 0, sample + 2.0**32 * cue, np.nan)
+            sample[~piece.counted] = np.nan
+            samples.append(sample.reshape(len(sample), -1, *sample.shape[3:]))
+            count += piece.counted.sum(axis=(1, 2))
+        numbers.append(pool(np.moveaxis(np.concatenate(samples, axis=1), 1, -1)))
+        counts.append(count)
+    grid = grid_dims(runs)
+    shape = [runs.sizes[dim] for dim in grid]
+    number = np.concatenate(numbers).reshape([*shape, *numbers[0].shape[1:]])
+    table = xr.Dataset(
+        {"number": ((*grid, *kept), number), "runs": (grid, np.concatenate(counts).reshape(shape))},
+        {dim: (values if dim in kept else runs)[dim].values for dim in (*grid, *kept)},
+    )
+    return xr.Dataset(
+        {values.name: table["number"].where(table["runs"] > 0), "runs": table["runs"]}
+    )
+
+
+def _of_variant(
+    runs: xr.Dataset, value: str, at: At, shown: Sequence[str | None], by: str
+) -> xr.Dataset:
+    if by == "stimulus":
+        runs = runs.isel(stimulus=slice(MOST_STIMULI))
+    titles, kinds = group_titles(runs, by)
+    if value in (*RATES, "regime"):
+        table = summarise(runs, by).reset_coords(drop=True).rename({by: "kind"})
+    else:
+        group = groups_of(runs, by)[1]
+        members = (runs.isel(stimulus=group == number) for number in range(len(titles)))
+        each = [_pooled(one, _chosen(one[value], at, shown), shown) for one in members]
+        table = xr.concat(each, "kind", data_vars="all")
+    return table.assign_coords(kind=titles, of_kind=("kind", kinds))
+
+
+def _label(runs: xr.Dataset, value: str, at: At, shown: Sequence[str | None]) -> str:
+    label = scripts(_LABELS.get(value, value))
+    if value in RATES:
+        return label
+    values = _chosen(runs[value], at, shown)
+    if value == "lyapunov" and "exponent" in shown:
+        return "Lyapunov exponent"
+    if value == "lyapunov" and (rank := int(values.coords.get("exponent", 0))):
+        return f"Lyapunov exponent number {rank + 1}"
+    if "pattern" in values.dims and "pattern" not in shown:
+        names = short(", ".join(values["pattern"].values)) if "pattern" in at else "all patterns"
+        return f"{label}: {names}"
+    return label
+
+
+def grouping(at: At, shown: Sequence[str | None] = ()) -> str:
+    """Stimuli are pooled by kind, unless they are named or shown."""
+    by_stimulus = "stimulus" in shown or ("stimulus" in at and "kind" not in shown)
+    return "stimulus" if by_stimulus else "kind"
+
+
+def tabulate(parts: Sequence[Slice], value: str, at: At, shown: Sequence[str | None]) -> Cells:
+    first, by = parts[0].data, grouping(at, shown)
+    tables = [_of_variant(part.data, value, at, shown, by) for part in parts]
+    table = xr.concat(tables, "variant", data_vars="all", coords="minimal", compat="override")
+    table = table.assign_coords(variant=[part.label for part in parts])
+    for dim in table.dims:
+        if dim in first.coords and dim not in ("variant", "kind"):
+            if table[dim].dtype.kind in "fiu":
+                table = table.sortby(dim)
+            table[dim].attrs = first[dim].attrs
+    if "exponent" in table.dims:
+        rank = table["exponent"].values + 1
+        table["exponent"] = "exponent", rank, {"long_name": "rank, largest first", "symbol": "rank"}
+    method = _DISTINCT if value in (*RATES, "regime") else _POOLING.get(value, _MEAN)[1]
+    notes = []
+    if by == "stimulus" and first.sizes["stimulus"] > MOST_STIMULI:
+        notes.append(f"Only the first {MOST_STIMULI} stimuli are drawn.")
+    if value == "ideal" and (table["ideal"].isnull() & (table["runs"] > 0)).any():
+        notes.append(f"Not drawn where {NOISY_NOTE}.")
+    return Cells(table, _label(first, value, at, shown), method, " ".join(notes))
+
+
+def unaffected(table: xr.Dataset, shown: Sequence[str | None]) -> np.ndarray:
+    """The kinds of stimulus on which a shown axis cannot act, such as rest under noise."""
+    kinds = table["of_kind"].values
+    cue_axes = [dim for dim in shown if dim in table.dims and table[dim].attrs.get("role") == "cue"]
+    flat = ((kinds == "rest") & bool(cue_axes)) | ((kinds == "untrained") & ("mix" in cue_axes))
+    return flat & (not flat.all()) & (not {"kind", "stimulus"} & set(shown))

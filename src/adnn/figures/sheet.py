@@ -1,0 +1,132 @@
+"""Laying out a figure's panels, legend and notes, on a new figure or on the caller's axes."""
+
+import textwrap
+from collections.abc import Hashable, Iterable, Iterator, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from matplotlib.artist import Artist
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from adnn.figures import style
+from adnn.figures.lettering import find_glyphs, untypeset
+
+Target = Axes | Sequence[Axes] | np.ndarray | None
+_MOST_COLUMNS = 4
+
+
+class Panel(NamedTuple):
+    title: str
+    data: Any
+    row: Hashable = None  # Panels form a table if their rows and columns make a full one.
+
+
+def _shape(panels: Sequence[Panel]) -> tuple[int, int]:
+    rows = [panel.row for panel in panels]
+    lengths = {rows.count(row) for row in rows}
+    if len(lengths) == 1 and 1 < (columns := lengths.pop()) <= _MOST_COLUMNS:
+        return len(panels) // columns, columns
+    count = -(-len(panels) // _MOST_COLUMNS)
+    return count, -(-len(panels) // count)
+
+
+def _legend_rows(labels: Sequence[str], inches: float) -> int:
+    """The fewest rows in which the legend's columns fit the figure's width."""
+    widths = [0.48 + 0.066 * len(untypeset(label)) for label in labels]
+    for rows in range(1, len(labels)):
+        if sum(map(np.max, np.array_split(widths, -(-len(labels) // rows)))) < inches:
+            return rows
+    return len(labels)
+
+
+class Sheet:
+    """Iterate over it for each panel's axes and data, and then call `finish`.
+
+    The caller's axes, if there are any, take as many of the first panels as they have room for.
+    """
+
+    def __init__(
+        self,
+        panels: Sequence[Panel],
+        ax: Target,
+        size: tuple[float, float] = (3.0, 2.5),
+        share: str = "xy",
+        stacked: bool = False,
+    ) -> None:
+        self.own, self.panels, self.share = ax is None, panels, share
+        self.handles: dict[str, Artist] = {}
+        count = max(len(panels), 1)
+        if ax is None:
+            rows, self.columns = (count, 1) if stacked or not panels else _shape(panels)
+            width, height = size if count > 1 else (1.3 * size[0], 1.2 * size[1])
+            sharing = {"sharex": "x" in share, "sharey": "y" in share}
+            self.figure, grid = style.panels(rows, self.columns, (width, height), **sharing)
+            for unused in grid.flat[count:]:
+                unused.remove()
+        else:
+            grid = np.asarray(ax, object)
+            self.figure = grid.flat[0].figure.figure  # Past a subfigure, if there is one.
+        self.axes: list[Axes] = list(grid.flat[:count])
+
+    def __iter__(self) -> Iterator[tuple[Axes, Any]]:
+        for axes, panel in zip(self.axes, self.panels, strict=False):
+            axes.set_title(panel.title)
+            yield axes, panel.data
+
+    def explain(self, handles: Iterable[Artist]) -> None:
+        """Enter what was drawn in the legend, each label once."""
+        for handle in handles:
+            self.handles.setdefault(str(handle.get_label()), handle)
+
+    def colour_bar(self, image: Any, label: str, **options: Any) -> Any:
+        rows = -(-len(self.axes) // self.columns) if self.own else 1
+        return self.figure.colorbar(
+            image, ax=self.axes, label=label, aspect=22 * rows, pad=0.02, **options
+        )
+
+    def finish(self, caption: str, *notes: str, empty: str = "no run has a value") -> Figure:
+        """Add the legend and the notes. `empty` says why, if there is no panel."""
+        if not self.panels:
+            self.axes[0].text(0.5, 0.5, empty, ha="center", transform=self.axes[0].transAxes)
+            self.axes[0].set_axis_off()
+        # matplotlib hides a label that starts with an underscore.
+        labels = [f" {label}" if label.startswith("_") else label for label in self.handles]
+        if self.own:
+            self._finish_own(labels, notes)
+            self.figure.caption = untypeset(" ".join(filter(None, [caption, *notes])))  # type: ignore[attr-defined]
+        else:
+            self._finish_given(labels, notes)
+        return self.figure
+
+    def _finish_own(self, labels: list[str], notes: Sequence[str]) -> None:
+        for number, axes in enumerate(self.axes):
+            above_another = number + self.columns < len(self.axes)
+            if "x" in self.share:
+                axes.tick_params(labelbottom=not above_another)
+                axes.xaxis.label.set_visible(not above_another)
+            if "y" in self.share and number % self.columns:
+                axes.yaxis.label.set_visible(False)
+        if labels:
+            rows = _legend_rows(labels, self.figure.get_figwidth())
+            self.figure.set_figheight(self.figure.get_figheight() + 0.18 * rows)
+            self.figure.legend(
+                list(self.handles.values()),
+                labels,
+                loc="outside upper center",
+                ncols=-(-len(labels) // rows),
+                columnspacing=1.2,
+                handletextpad=0.5,
+            )
+        style.footnote(self.figure, *notes)
+
+    def _finish_given(self, labels: list[str], notes: Sequence[str]) -> None:
+        first = self.axes[0]
+        if labels:
+            first.legend(list(self.handles.values()), labels, fontsize="small", frameon=True)
+        lines = textwrap.fill(" ".join(filter(None, notes)), 75, break_long_words=False)
+        place: dict[str, Any] = {"xycoords": first.xaxis.label, "textcoords": "offset points"}
+        if lines:
+            first.annotate(lines, (0.5, 0), (0, -4), ha="center", va="top", fontsize=7, **place)
+        for axes in self.axes:
+            find_glyphs(axes)

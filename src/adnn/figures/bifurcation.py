@@ -1,5 +1,6 @@
 """Bifurcation diagrams, with both directions where the state was carried along."""
 
+import numpy as np
 import xarray as xr
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D

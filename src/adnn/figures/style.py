@@ -176,11 +176,3 @@ def _small_print(figure: Figure, text: str) -> None:
     width = int(figure.get_figwidth() * 17.5)
     lines = textwrap.fill(text.strip(), width, break_long_words=False, break_on_hyphens=False)
     figure.supxlabel(lines, fontsize=7, color="#555555")
-
-
-def use_style() -> None:
-    mpl.rcParams.update(_SETTINGS)
-
-
-def variant_label(name: Any) -> str:
-    return str(name)

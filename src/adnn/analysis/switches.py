@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from adnn.analysis.axes import without_unused_axes
+from adnn.analysis.axes import is_noisy, without_unused_axes
 from adnn.analysis.intervals import interval
 from adnn.analysis.records import (
     BLOCK_ITEMS,
@@ -23,12 +23,13 @@ from adnn.analysis.records import (
 from adnn.store.migrations import upgrade
 
 PROMPT = 200  # A switch within this many steps counts as prompt.
+NOISY_NOTE = "a noisy model never has a period, so locking is not defined"
 _LABELS = ("stimulus", "noise", "switch", "length", "too_short")
 
 
 def _prepared(switching: xr.Dataset) -> tuple[xr.Dataset, list[str]]:
     switching = upgrade(switching)
-    require(switching, ["switch_steps", "run_id", *_LABELS])
+    require(switching, ["switch_steps", "run_id", "model", *_LABELS])
     switching = pooled(without_unused_axes(switching[["switch_steps", "run_id"]]))
     if "segment" not in switching.dims:
         switching = switching.expand_dims("segment")
@@ -64,7 +65,15 @@ def _summary(block: xr.Dataset, dims: list[str]) -> dict[str, np.ndarray]:
     slowest = np.where(judged[..., None], steps, -np.inf).max(axis=-2, keepdims=True)
     steps = np.concatenate([steps, np.where(slowest == -np.inf, np.nan, slowest)], axis=-2)
     judged = np.concatenate([judged, judged.any(axis=-1, keepdims=True)], axis=-1)
-    return _statistics(steps, counted, judged)
+    judged &= ~_cannot_lock(block, dims)
+    return _statistics(np.where(judged[..., None], steps, np.nan), counted, judged)
+
+
+def _cannot_lock(block: xr.Dataset, dims: list[str]) -> np.ndarray:
+    """Over `dims` and the segments, and then for the whole schedule."""
+    locks = (block["switch"].variable == "lock") & (block["too_short"].variable == 0)
+    cannot = spread(is_noisy(block) & locks, block, [*dims, "segment"])
+    return np.concatenate([cannot, cannot.any(axis=-1, keepdims=True)], axis=-1)
 
 
 def switching_summary(switching: xr.Dataset) -> xr.Dataset:
@@ -80,6 +89,8 @@ def switching_blocks(switching: xr.Dataset) -> Iterator[pd.DataFrame]:
     segments = np.array([*switching["segment"].values.tolist(), "all"], object)
     for block in split(switching, dims, BLOCK_ITEMS // (len(segments) * switching.sizes["trial"])):
         summary = {name: values.ravel() for name, values in _summary(block, dims).items()}
+        if is_noisy(switching).values.any():
+            summary["note"] = np.where(_cannot_lock(block, dims).ravel(), NOISY_NOTE, "")
         points = point_table(block, dims, brief=True)
         columns = {"segment": np.tile(segments, len(points))}
         for name in _LABELS:

@@ -1,86 +1,145 @@
 """Gathering finished tables and figures into one self-contained page."""
 
-import base64
-import csv
 import json
-from collections import Counter
-from itertools import islice
+from collections.abc import Mapping, Sequence
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
+import xarray as xr
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from adnn.models.variants import AXES
-from adnn.paper.contents import ANIMATION
+from adnn.analysis import axes
+from adnn.analysis.files import table_names
+from adnn.figures.requests import figure_names
+from adnn.paper import contents
+from adnn.paper.config import PaperConfig
+from adnn.report import facts
+from adnn.report.explorer import explorer
+from adnn.report.packing import charting_library, picture
+from adnn.report.tables import read_rows, table
+from adnn.report.wording import GLOSSARY, TABLES
+from adnn.store.netcdf import open_results
+from adnn.study.spec import Study
 
-_MOST_ROWS = 150
-_TABLES = {
-    "switching": "Steps to lock and to release",
-    "answers": "Accepted, wrong and rejected shares",
-    "recognition": "Recognition rates, beside the two baselines",
-    "best": "The best points on the first half of the trials, and their rates on the second",
-}
-
-
-def _rows(path: Path) -> list[dict[str, str]]:
-    with path.open(encoding="utf-8", newline="") as file:
-        return list(islice(csv.DictReader(file), _MOST_ROWS + 1))
-
-
-def _cell(text: str) -> str:
-    try:
-        return f"{float(text):.4g}" if "." in text else text
-    except ValueError:
-        return text
+_PICTURE_BYTES = 6_000_000  # for the figures of all studies
+_CHART_BYTES = 2_500_000  # for their interactive charts
+_LEAST_CHART_BYTES = 150_000
+_VERDICTS = ("fails", "holds in some cases", "holds")
+# Figures that say nothing on whether a network recognises, and so need no caveat on that.
+_NEUTRAL_FIGURES = ("patterns", "lyapunov", "period", "spectrum", "bifurcation")
 
 
-def _table(path: Path, title: str, swept: list[str]) -> dict[str, Any]:
-    rows = _rows(path)
-    columns = [name for name in rows[0] if name not in AXES or name in swept]
-    cells = [[row[c] if c == "stimulus" else _cell(row[c]) for c in columns] for row in rows]
-    table = {"title": title, "file": path.name, "columns": columns, "rows": cells[:_MOST_ROWS]}
-    return table | {"cut": len(rows) > _MOST_ROWS}
+def write_report(
+    results: Path, studies: Mapping[str, Study], paper: PaperConfig | None, out: Path
+) -> None:
+    """Write the page from the datasets, tables and figures under `results`."""
+    results = Path(results)
+    with ExitStack() as files:
+        data = {n: files.enter_context(open_results(results / n / "runs.nc")) for n in studies}
+        points = [runs["regime"].size // runs.sizes["trial"] for runs in data.values()]
+        sections = []
+        picture_bytes = _PICTURE_BYTES
+        for number, (name, study) in enumerate(studies.items()):
+            chart_bytes = max(_LEAST_CHART_BYTES, _CHART_BYTES * points[number] // sum(points))
+            share = picture_bytes // (len(studies) - number)
+            sections.append(_study(results / name, study, data[name], chart_bytes, share))
+            picture_bytes -= sum(_bytes_of(figure) for figure in sections[-1]["figures"])
+    pages = Environment(
+        loader=PackageLoader("adnn", "report"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    pages.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
+    page = pages.get_template("page.html.jinja").render(
+        studies=sections,
+        paper=paper and _paper(results / "paper", paper),
+        glossary=GLOSSARY,
+        library=charting_library() if sections else "",
+    )
+    Path(out).write_text(page, encoding="utf-8")
 
 
-def _image(path: Path) -> str:
-    return f"data:image/{path.suffix[1:]};base64,{base64.b64encode(path.read_bytes()).decode()}"
+def _bytes_of(figure: Mapping[str, Any]) -> int:
+    return len(figure["picture"].source) if figure["picture"] else 0
 
 
-def _figures(folder: Path) -> list[dict[str, str]]:
+def _figures(folder: Path, budget: float, first: Sequence[str] = ()) -> list[dict[str, Any]]:
+    """In reading order. Past the budget a figure is only named; those of `first` are served first."""
     captions = json.loads((folder / "captions.json").read_text(encoding="utf-8"))
-    return [
-        {"name": name, "caption": caption, "source": _image(folder / f"{name}.png")}
-        for name, caption in captions.items()
-    ]
+    figures = {name: {"name": name, "caption": text} for name, text in captions.items()}
+    for name in sorted(figures, key=lambda name: name not in first):
+        figures[name]["picture"] = picture(folder / f"{name}.png") if budget > 0 else None
+        budget -= _bytes_of(figures[name])
+    return list(figures.values())
 
 
-def _paper(folder: Path) -> dict[str, Any]:
-    from adnn.paper.claims.rules import RULES
+def _film(folder: Path) -> dict[str, Any]:
+    return json.loads((folder / contents.FILM).read_text(encoding="utf-8"))
 
-    claims = _rows(folder / "claims.csv")
+
+def _tables(folder: Path, study: Study, runs: xr.Dataset) -> list[dict[str, Any]]:
+    names = [name for name in TABLES if name in table_names(study)]
+    if not facts.has_a_choice(runs):
+        names.remove("best.csv")
+    labels = [*axes.axes(runs), "study_noise", "noise"]
+    shown = []
+    for name in names:
+        # A schedule's segments have their own noise, whatever the study's is.
+        stated = [] if name == "switching.csv" else facts.fixed_axes(runs)
+        sampled = name != "recognition.csv"  # The chart has all of that one.
+        shown.append(table(folder / name, TABLES[name], labels, stated, sampled))
+    return [one for one in shown if one["count"]]
+
+
+def _study(
+    folder: Path, study: Study, runs: xr.Dataset, chart_bytes: int, picture_bytes: int
+) -> dict[str, Any]:
+    caveats, models = facts.caveats(runs), axes.models(runs)
+    asked = [request["name"] for request in study.figures]
+    figures = _figures(folder / "figures", picture_bytes, asked)
+    for figure in figures:
+        neutral = figure["name"].startswith(_NEUTRAL_FIGURES) and figure["name"] not in asked
+        figure["caveats"] = [] if neutral else caveats
     return {
-        "claims": claims,
-        "tally": Counter(claim["verdict"] for claim in claims),
-        "rules": RULES,
-        "table1": _table(folder / "table1.csv", "Table 1: inner products", []),
-        "figures": _figures(folder / "figures"),
-        "animation": _image(folder / "figures" / ANIMATION),
+        "name": folder.name,
+        "labels": [model["label"] for model in models.values()],
+        "swept": [axis for axis in axes.swept(runs) if axis != "variant"],
+        "records": runs["regime"].size,
+        "facts": facts.described(runs),
+        "fixed": facts.fixed_parameters(runs),
+        "config": facts.config_text(runs),
+        "sources": {
+            models[name]["label"]: models[name]["source"]
+            for name, variant in study.variants.items()
+            if not variant.built_in
+        },
+        "remarks": facts.remarks(runs),
+        "caveats": caveats,
+        "chart": explorer(runs, f"results/{folder.name}/runs.nc", chart_bytes),
+        "tables": _tables(folder, study, runs),
+        "figures": figures,
+        "film": _film(folder / "figures") if contents.FILM in figure_names(study) else None,
     }
 
 
-def render(results: Path, studies: dict[str, dict[str, Any]], paper: bool) -> str:
-    """`studies` gives each study's `note`, its `swept` axes and its number of `runs`."""
-    sections = []
-    for name, facts in studies.items():
-        paths = {results / name / f"{stem}.csv": title for stem, title in _TABLES.items()}
-        tables = [
-            _table(path, title, facts["swept"]) for path, title in paths.items() if path.exists()
-        ]
-        figures = _figures(results / name / "figures")
-        sections.append({"name": name, **facts, "tables": tables, "figures": figures})
-    pages = Environment(
-        loader=PackageLoader("adnn", "report"), autoescape=True, undefined=StrictUndefined
-    )
-    return pages.get_template("page.html.jinja").render(
-        studies=sections, paper=_paper(results / "paper") if paper else None
-    )
+def _paper(folder: Path, config: PaperConfig) -> dict[str, Any]:
+    claims = list(read_rows(folder / "claims.csv"))
+    figures = _figures(folder / "figures", float("inf"))
+    with open_results(folder / "data" / f"{next(iter(contents.STUDIES))}.nc") as dataset:
+        made_by = facts.provenance(dataset)
+    return {
+        "claims": {
+            verdict: [claim for claim in claims if claim["verdict"] == verdict]
+            for verdict in dict.fromkeys([*_VERDICTS, *(claim["verdict"] for claim in claims)])
+        },
+        "count": len(claims),
+        "facts": {**contents.facts(config), "Made by": made_by},
+        "rules": contents.RULES,
+        "titles": contents.FIGURE_TITLES,
+        "table1": table(folder / "table1.csv", "Table 1: inner products of the patterns"),
+        "figures": figures,
+        "film": _film(folder / "figures"),
+    }

@@ -1,0 +1,39 @@
+"""Carrying scripts, numbers and pictures inside the page, in as few bytes as they allow."""
+
+import base64
+import gzip
+import io
+from importlib.resources import files
+from pathlib import Path
+from typing import NamedTuple
+
+from PIL import Image
+
+_PIXELS_PER_INCH = 105  # A little over a screen's 96, so that 8-point labels are read with ease.
+_DRAWN_AT = 150
+
+
+class Picture(NamedTuple):
+    source: str
+    width: int  # in CSS pixels
+    height: int
+
+
+def packed(data: bytes) -> str:
+    """What `unpack` in report.js takes."""
+    return base64.b64encode(gzip.compress(data, 6, mtime=0)).decode()
+
+
+def charting_library() -> str:
+    return packed((files("plotly") / "package_data" / "plotly.min.js").read_bytes())
+
+
+def picture(path: Path) -> Picture:
+    """The same pixels as lossless WebP, which is about half as large as PNG."""
+    encoded = io.BytesIO()
+    with Image.open(path) as image:
+        scale = _PIXELS_PER_INCH / image.info.get("dpi", [_DRAWN_AT])[0]
+        width, height = (round(side * scale) for side in image.size)
+        image.convert("RGB").save(encoded, "WEBP", lossless=True, method=1, quality=20)
+    source = f"data:image/webp;base64,{base64.b64encode(encoded.getvalue()).decode()}"
+    return Picture(source, width, height)

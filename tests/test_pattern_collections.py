@@ -50,6 +50,11 @@ TEXTS = {
     "pandas": (FRAME.to_csv(), {}, UNNAMED),
     "a named index": (FRAME.set_axis(LETTERS).to_csv(), {}, LETTERS),
     "an index and labels": (FRAME.assign(label=DIGITS).to_csv(), {}, DIGITS),
+    "an empty row and remarks": (
+        FRAME.assign(label=LETTERS, remark="seen").to_csv().replace("\n2,", "\n,,\n2,"),
+        {},
+        LETTERS,
+    ),
     "words first": (FRAME.set_axis(LETTERS).to_csv(header=False), {}, LETTERS),
     "words last": (plain(FRAME.assign(y=LETTERS)), {}, LETTERS),
     "numbers first": (FRAME.set_axis(DIGITS).to_csv(header=False), {}, DIGITS),
@@ -76,6 +81,12 @@ TEXTS = {
     "grids under letters": (titled(LETTERS), {}, LETTERS),
     "grids under digits": (titled(DIGITS, ""), {}, DIGITS),
     "drawings": ("\n".join(lines(grid, "", " #") for grid in GRIDS), {}, UNNAMED),
+    "ragged drawings under a size": (
+        "5\n\n" + titled(UNNAMED, "", " #").replace(" \n", "\n").replace("#\n\n", "#   \n \n"),
+        {},
+        UNNAMED,
+    ),
+    "drawings parted by blanks": ("     \n".join(lines(g, "", " 1") for g in GRIDS), {}, UNNAMED),
     "drawings under letters": (titled(LETTERS, "", ".#"), {}, LETTERS),
 }
 
@@ -158,6 +169,7 @@ def test_grey_digits_split_alike_whatever_is_taken():
         ("grid.txt", {}, r"'shape: \[5, 5\]' for one pattern"),
         ("columns.txt", {}, r"'shape: \[5, 5\]' for a pattern in each column"),
         ("uneven.txt", {}, "grid 2 is 4 x 5 but grid 1 is 5 x 5"),
+        ("hole.csv", {}, "line 2 has an empty cell"),
         ("typo.txt", {}, "line 1 has 'O'"),
         ("labelled.txt", {}, "one more than 5 x 5 pixels"),
     ],
@@ -170,6 +182,7 @@ def test_two_readings_or_a_fault_get_one_line(tmp_path, file, keys, message):
         "grid.txt": lines(GRIDS[0]),
         "columns.txt": lines(ROWS.T),
         "uneven.txt": "\n".join(map(lines, [GRIDS[0], GRIDS[1, 1:], GRIDS[2]])),
+        "hole.csv": "a,b,c,d,label\n,7,3,9,x\n1,5,0,16,y\n4,4,8,2,z\n",
         "typo.txt": "".join("O " + lines([row[1:]]) for row in ROWS),
         "labelled.txt": lines(np.column_stack([ROWS, [0, 1, 1]])),
     }.items():
@@ -184,7 +197,8 @@ def cues(given):
 
 
 def test_cues_find_their_stored_pattern_and_a_name_of_their_own(tmp_path):
-    for name in "noisy/0 noisy/7 worse/0 worse/3_b sub/0/a sub/0/b sub/7/a stray/9".split():
+    names = "noisy/0 noisy/7 worse/0 worse/3_b sub/0/a sub/0/b sub/7/a stray/9"
+    for name in names.split():
         (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
         Image.fromarray(GRIDS[0] > 0).save(f"{name}.pbm")
     np.savez("a.npz", x=GRIDS, y=[0, 0, 3])

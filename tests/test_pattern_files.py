@@ -422,6 +422,12 @@ def test_a_square_matrix_from_pandas(tmp_path, matrix, keys):
     assert read_matrix(tmp_path / "w.csv").tolist() == matrix.tolist()
 
 
+def test_an_empty_corner_does_not_make_a_header(tmp_path):
+    (tmp_path / "w.csv").write_text(",1.5,2,3\n4,5,6,7\n8,9,1,2\n3,4,5,6\n")
+    with pytest.raises(adnn.InputError, match="line 1 has an empty cell"):
+        read_matrix(tmp_path / "w.csv")
+
+
 def test_a_folder_is_read_in_name_order_without_strays(tmp_path):
     CLEAN.save(tmp_path / "b.png")
     np.savetxt(tmp_path / "a.txt", 1 - GRID)

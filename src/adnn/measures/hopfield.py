@@ -63,7 +63,7 @@ def _settle(
             products[s] = product
         turn = unchanged = 0
         while unchanged < neurons:
-            i = np.uint64(order[np.uint64(turn)])  # Unsigned indices spare a test for wrapping.
+            i = order[turn]
             field = -patterns * state[i]
             for s in range(patterns):
                 field += sigma[i, s] * products[s]

@@ -3,6 +3,7 @@
 import math
 import re
 from collections import Counter
+from statistics import median_low
 from typing import NamedTuple
 
 import numpy as np
@@ -44,8 +45,28 @@ def parse_drawings(text: str, many: bool) -> list[Drawing] | None:
     pen = _find_pen(lines)
     if pen is None:
         return None
-    width = max(len(cells) for line in lines if _is_drawn(cells := pen.cells(line), pen))
+    width = _width([cells for line in lines if _is_drawn(cells := pen.cells(line), pen)], pen)
     check_values((len(lines), width))
+    drawings = _parse(lines, pen, width, many)
+    if many and len(drawings) == 1:  # Lines of blanks may part grids, and not be rows of one.
+        parts = _parse([line if line.strip() else "" for line in lines], pen, width, many)
+        if (
+            len(parts) > 1
+            and len({part.grid.shape for part in parts}) == 1
+            and len(parts[0].grid) > 3
+        ):
+            return parts
+    return drawings
+
+
+def _width(rows: list[list[str]], pen: _Pen) -> int:
+    """Trailing blanks count only as far as most rows have them, since they cannot be seen."""
+    usual, count = Counter(map(len, rows)).most_common(1)[0]
+    inked = max(len("".join(row).rstrip()) for row in rows)
+    return usual if pen.ground != " " else max(inked, usual if 2 * count > len(rows) else 0)
+
+
+def _parse(lines: list[str], pen: _Pen, width: int, many: bool) -> list[Drawing]:
     blocks: list[tuple[str, list[tuple[int, list[str]]]]] = []
     title, gap = "", 0
     for line, content in enumerate(lines, start=1):
@@ -83,12 +104,14 @@ def _find_pen(lines: list[str]) -> _Pen | None:
         elif characters and len(line) > 1:
             drawn.append(line)
             marks.update({character: line.count(character) for character in characters})
-            if marks["0"] and marks["1"]:
+            if len(drawn) > 50 and _are_bits(marks):
                 return None
-    if len(drawn) <= others:
+    if len(drawn) <= others or _are_bits(marks):
         return None
     separator = next((s for s in _SEPARATORS if 2 * sum(s in d for d in drawn) > len(drawn)), "")
-    pair = [mark for mark, _ in marks.most_common(2)]
+    length = median_low(map(len, drawn))  # Shorter lines may be titles.
+    marks = Counter("".join(line for line in drawn if len(line) >= length))
+    pair = [mark for mark, _ in marks.most_common() if mark not in _NO_MARKS][:2]
     if len(pair) == 1:
         return _single_pen(pair[0], drawn, separator)
     cells = {cell for line in drawn for cell in re.split(r'[,;|\s"\[\]]+', line)}
@@ -102,6 +125,10 @@ def _find_pen(lines: list[str]) -> _Pen | None:
     return _Pen(ground, ink, separator)
 
 
+def _are_bits(marks: Counter[str]) -> bool:
+    return min(marks["0"], marks["1"]) > 0 and 2 * (marks["0"] + marks["1"]) >= marks.total()
+
+
 def _single_pen(mark: str, drawn: list[str], separator: str) -> _Pen | None:
     """One character alone is a drawing on a blank ground, or a pattern of one colour."""
     if mark in _GROUNDS and not mark.isalpha():
@@ -112,7 +139,7 @@ def _single_pen(mark: str, drawn: list[str], separator: str) -> _Pen | None:
 
 
 def _is_drawn(cells: list[str], pen: _Pen) -> bool:
-    return set(cells) <= {pen.ground, pen.ink} and set(cells) != {" "}
+    return set(cells) <= {pen.ground, pen.ink} and bool(set(cells) - {" "})
 
 
 def _is_mistyped(cells: list[str], pen: _Pen, width: int) -> bool:
@@ -120,7 +147,7 @@ def _is_mistyped(cells: list[str], pen: _Pen, width: int) -> bool:
     if pen.ground == " ":
         cells = [cell for cell in cells if cell != " "]
     proper = sum(cell in (pen.ground, pen.ink) for cell in cells)
-    return 2 * proper > len(cells) or (len(cells) == width and len(set(cells)) <= min(2, width - 1))
+    return 2 * proper > len(cells) or (len(cells) == width > 2 and len(set(cells)) <= 2)
 
 
 def _to_grid(rows: list[tuple[int, list[str]]], pen: _Pen, width: int) -> np.ndarray:

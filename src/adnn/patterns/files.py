@@ -12,7 +12,7 @@ from adnn.patterns.drawings import parse_drawings
 from adnn.patterns.images import IMAGES, read_image
 from adnn.patterns.levels import binarise, choose_threshold
 from adnn.patterns.options import Treatment
-from adnn.patterns.reading import ARRAYS, TEXT, read_text, reading, shown, sized
+from adnn.patterns.reading import ARRAYS, TEXT, is_text_file, read_text, reading, shown, sized
 
 READABLE = (*TEXT, *ARRAYS, *IMAGES)
 UNREADABLE = "it is not a .txt, .csv, .dat, .npy, .npz, .mat or image file; convert it"
@@ -78,7 +78,7 @@ def read_pattern(path: Path, treatment: Treatment | None = None, bare: bool = Fa
             if len(picture.greys) > 1:
                 raise InputError(f"it has several frames; write {_many(path)} for a pattern each")
             grid, default = picture.greys[0], picture.threshold
-        elif suffix in TEXT and (drawings := parse_drawings(read_text(path), many=False)):
+        elif is_text_file(path) and (drawings := parse_drawings(read_text(path), many=False)):
             grid, default = drawings[0].grid, 0.5
         else:
             grid, default = _read_numbers(path, bare), None
@@ -94,14 +94,13 @@ def read_pattern(path: Path, treatment: Treatment | None = None, bare: bool = Fa
 
 
 def _read_numbers(path: Path, bare: bool) -> np.ndarray:
-    suffix = path.suffix.casefold()
-    if suffix in TEXT:
+    if is_text_file(path):
         table = tables.make_table(tables.flatten(tables.parse_blocks(read_text(path))))
         if bare and min(table.values.shape) > 1 + table.indexed:
             height, width = table.values.shape
             raise InputError(both_readings(path, height, width - table.has_row_names()))
         grid = table.grid()
-    elif suffix in ARRAYS:
+    elif path.suffix.casefold() in ARRAYS:
         grid = np.atleast_2d(np.squeeze(as_numbers(read_array(path))))
     else:
         raise InputError(UNREADABLE)

@@ -89,14 +89,18 @@ class Treatment(Strict):
     """What is done to the pictures that were read."""
 
     take: Annotated[list[int] | Positions | None, BeforeValidator(_positions)] = Field(
-        None, description="Keep these patterns, counted from 0"
+        default=None, description="Keep these patterns, counted from 0"
     )
-    shape: Size | None = Field(None, description="Rows and columns of a pattern in the file")
-    resize: Size | None = Field(None, description="Scale every pattern to these rows and columns")
+    shape: Size | None = Field(
+        default=None, description="Rows and columns of a pattern in the file"
+    )
+    resize: Size | None = Field(
+        default=None, description="Scale every pattern to these rows and columns"
+    )
     threshold: Annotated[
         float | Literal["otsu", "median", "mean"] | None, BeforeValidator(_threshold)
-    ] = Field(None, description="A value above this is 1")
-    invert: bool = Field(False, description="Swap black and white")
+    ] = Field(default=None, description="A value above this is 1")
+    invert: bool = Field(default=False, description="Swap black and white")
 
     def taken(self, count: int) -> list[int]:
         """The positions that `take` keeps of so many patterns."""
@@ -123,14 +127,21 @@ class FileSource(Treatment):
     """Many patterns in one file."""
 
     file: Text
-    key: Texts | None = Field(None, description="The array in an .npz or .mat file, or several")
-    axis: int | None = Field(None, description="The array's axis along which the patterns lie")
-    order: Literal["rows", "columns"] = Field("rows", description="How a pattern was flattened")
-    labels: Annotated[int | str | list[str] | None, BeforeValidator(_column_or_names)] = Field(
-        None, description="The array, column or file that names the patterns, or their names"
+    key: Texts | None = Field(
+        default=None, description="The array in an .npz or .mat file, or several"
     )
-    only: Texts | None = Field(None, description="Keep the patterns with these labels")
-    average: bool = Field(False, description="One pattern per label: each pixel's majority")
+    axis: int | None = Field(
+        default=None, description="The array's axis along which the patterns lie"
+    )
+    order: Literal["rows", "columns"] = Field(
+        default="rows", description="How a pattern was flattened"
+    )
+    labels: Annotated[int | str | list[str] | None, BeforeValidator(_column_or_names)] = Field(
+        default=None,
+        description="The array, column or file that names the patterns, or their names",
+    )
+    only: Texts | None = Field(default=None, description="Keep the patterns with these labels")
+    average: bool = Field(default=False, description="One pattern per label: each pixel's majority")
 
 
 def parse_source(given: Mapping[str, Any]) -> FileSource | FolderSource:

@@ -39,6 +39,10 @@ def reading(path: Path) -> Iterator[None]:
         raise InputError(f"{name}: it cannot be read ({cause}); save it again") from error
 
 
+def is_text_file(path: Path) -> bool:
+    return path.suffix.casefold() in (*TEXT, "")
+
+
 def read_text(path: Path) -> str:
     text = path.read_text(encoding="utf-8-sig")
     if "\0" in text:

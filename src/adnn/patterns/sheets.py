@@ -32,7 +32,8 @@ def parse_sheet(text: str, pixels: int | None, column: int | str | None) -> Shee
     width = tables.usual_width(rows)
     grids = _titled(blocks, width)
     tall = max((len(block) for _, block in grids), default=0)
-    if len(grids) > 1 and tall > 1 and column is None and (pixels is None or width < pixels):
+    parted = len(grids) > 1 and tall > 1 and (pixels is None or width < pixels)
+    if parted and column is None and not _is_one_table(grids):
         if pixels is None and width >= max(16, 4 * tall):
             raise InputError(
                 f"blank lines or comments part its rows of {width} values; give 'shape' to say "
@@ -41,6 +42,12 @@ def parse_sheet(text: str, pixels: int | None, column: int | str | None) -> Shee
         drawings = [Drawing(title, tables.make_table(block).grid()) for title, block in grids]
         return _stacked(drawings, pixels, column)
     return _labelled(tables.make_table(rows), pixels, column)
+
+
+def _is_one_table(grids: list[tuple[str, list[Row]]]) -> bool:
+    """Whether one header serves all the blocks, or every row has a label."""
+    worded = [[np.isnan(row.values[row.margin :]).any() for row in rows] for _, rows in grids[:2]]
+    return worded[0][0] and (not worded[1][0] or all(map(all, worded)))
 
 
 def _titled(blocks: list[list[Row]], width: int) -> list[tuple[str, list[Row]]]:
@@ -89,7 +96,10 @@ def _labelled(table: Table, pixels: int | None, column: int | str | None) -> She
         index = [columns.pop(0)]
     if labels is None:
         labels = _evident_column(table, columns, pixels)
-    values = table.numbers([index for index in columns if index not in labels])
+    columns = [column for column in columns if column not in labels]
+    while len(columns) not in (1, pixels) and _is_words(table, columns[-1]):  # such as remarks
+        columns.pop()
+    values = table.numbers(columns)
     default_index = table.indexed and table.values[:, 0].tolist() == list(range(len(values)))
     if not labels and index and (not default_index or table.header[0].casefold() in _LABEL_NAMES):
         labels = index
@@ -130,10 +140,7 @@ def _evident_column(table: Table, columns: list[int], pixels: int | None) -> lis
     ends = (columns[0], columns[-1])
     one_spare = len(columns) - 1 == pixels if pixels else bool(as_square(len(columns) - 1))
     for end in ends:
-        words = np.isnan(table.values[:, end]).mean()
-        if words and one_spare:
-            return [end]
-        if words > 0.5 and not all(map(tables.is_meant_as_number, table.column(end))):
+        if _is_words(table, end) or (one_spare and np.isnan(table.values[:, end]).any()):
             return [end]
     table.numbers(columns)
     levels = np.unique(table.values[:, ends[0] + 1 : ends[1]])
@@ -148,6 +155,11 @@ def _evident_column(table: Table, columns: list[int], pixels: int | None) -> lis
             f"'labels: first' or 'labels: last', or 'shape: [1, {len(columns)}]' if all are pixels"
         )
     return []
+
+
+def _is_words(table: Table, column: int) -> bool:
+    mostly = np.isnan(table.values[:, column]).mean() > 0.5
+    return bool(mostly) and not all(map(tables.is_meant_as_number, table.column(column)))
 
 
 def _names(table: Table, columns: list[int]) -> list[str] | None:

@@ -12,7 +12,7 @@ from adnn.patterns.files import UNREADABLE, as_square
 from adnn.patterns.images import IMAGES, read_image
 from adnn.patterns.levels import binarise, check_finite, choose_threshold
 from adnn.patterns.options import FileSource, label_text
-from adnn.patterns.reading import ARRAYS, TEXT, read_text, reading, sized
+from adnn.patterns.reading import ARRAYS, is_text_file, read_text, reading, sized
 from adnn.patterns.sheets import Sheet, one_hot_labels, parse_sheet
 
 Shape = tuple[int, int]
@@ -56,7 +56,7 @@ def _read(
     suffix = path.suffix.casefold()
     if source.key and suffix not in ARRAYS:
         raise InputError("key: only .npz and .mat files have named arrays; remove it")
-    if suffix in TEXT:
+    if is_text_file(path):
         shape = None if source.axis else source.shape or expected
         return parse_sheet(read_text(path), shape and math.prod(shape), column), None
     if suffix not in (*ARRAYS, *IMAGES):

@@ -16,8 +16,9 @@ from adnn.patterns.reading import FILE_VALUES
 
 # A spreadsheet's #N/A, #REF! and the like are faults, and no comments.
 _COMMENT = re.compile(r"(^|\s)#(?!N/A|[A-Z/0]+[!?]|#+[,;\t]).*")
-_RULE = re.compile(r"[-=_|+:\s]{3,}")
+_RULE = re.compile(r"[-=_|+:`\s]{3,}")
 _DECIMAL_COMMAS = re.compile(r"\s*[^\s,]+,\d[^\s,]*(\s+[^\s,]+,\d[^\s,]*)+")
+_BITS = re.compile("[01]{8,}")
 _TIDY = str.maketrans({"−": "-", "–": "-", **dict.fromkeys("'[]{}\ufeff\x1a")})
 _LOOK_ALIKES = str.maketrans("OolI", "0011")
 _TRUTH = {"true": 1.0, "false": 0.0}
@@ -59,13 +60,13 @@ def _split(text: str, packed: bool) -> list[str]:
         cells.pop()
     if packed and len(cells) == 1 and re.fullmatch(r"\s*\d+", cells[0]):
         return list(cells[0].strip())
-    if len(cells) <= 16:  # Long strings of bits may stand beside a label, or in groups.
+    if len(cells) <= 16 and _BITS.search(text):  # They may stand beside a label, or in groups.
         return [part for cell in cells for part in _unpacked(cell)]
     return cells
 
 
 def _unpacked(cell: str) -> list[str]:
-    return list(cell.strip()) if re.fullmatch(r"\s*[01]{8,}\s*", cell) else [cell]
+    return list(cell.strip()) if _BITS.fullmatch(cell.strip()) else [cell]
 
 
 class Row(NamedTuple):
@@ -124,8 +125,7 @@ def is_text(row: Row, width: int) -> bool:
     numbers = sum(map(is_meant_as_number, cells))
     if len(cells) == width:
         return 2 * numbers < width and 2 * len(set(cells)) > width
-    pixels = sum(number(cell.translate(_LOOK_ALIKES)) in (0, 1, -1, 255) for cell in cells)
-    return 2 * pixels <= len(cells) and numbers < len(cells)
+    return 2 * numbers <= len(cells)
 
 
 @dataclass
@@ -195,8 +195,8 @@ def _is_header(row: Row, below: list[Row], numbered: bool) -> bool:
     values = row.values[row.margin :]
     numbers = values[~np.isnan(values)]
     if row.margin == below[0].margin + 1 and len(row.values) == len(below[0].values):
-        if len(values) > 2:
-            return len(set(row.cells())) > len(values)
+        if len(numbers) > 2:
+            return bool(np.all(np.diff(numbers) == 1))
         index = [other.cells()[other.margin] for other in below]
         return values.tolist() == [0, 1][: len(values)] and len(set(index)) == len(index)
     return (numbered or len(numbers) < len(values)) and counts_up(numbers)

@@ -67,7 +67,7 @@ def _bytes_of(figure: Mapping[str, Any]) -> int:
 
 
 def _figures(folder: Path, budget: float, first: Sequence[str] = ()) -> list[dict[str, Any]]:
-    """In reading order. Past the budget a figure is only named; those of `first` are served first."""
+    """In reading order. Past the budget a figure is only named; `first` are served first."""
     captions = json.loads((folder / "captions.json").read_text(encoding="utf-8"))
     figures = {name: {"name": name, "caption": text} for name, text in captions.items()}
     for name in sorted(figures, key=lambda name: name not in first):

@@ -46,12 +46,12 @@ NOISY_CAVEAT = "{} draws noise, so it never has a period, and no ideal rate on s
 GLOSSARY = {
     "run, trial": (
         "A run is one network shown one stimulus. Each trial draws anew whatever is random: noise, "
-        "stored sets, starts and graphs. Identical runs count once, and the column runs counts them."
+        "stored sets, starts and graphs. The column runs counts identical runs once."
     ),
     "variant": "The network's equations: the paper's AdNN, M-AdNN or Ideal-M-AdNN, or another.",
     "kind": (
-        "What is shown: a stored pattern (stored), a given cue that stands for one (cue), a pattern "
-        "that was not stored (untrained), or nothing (rest)."
+        "What is shown: a stored pattern (stored), a given cue that stands for one (cue), a "
+        "pattern that was not stored (untrained), or nothing (rest)."
     ),
     "noise": "The share of the cue's pixels that are flipped.",
     "hit, retrieval": (
@@ -76,7 +76,7 @@ GLOSSARY = {
         "The exponent is above 0.005; it is too near 0 to tell; the state has left for infinity."
     ),
     "target_seen, other_seen, echoed": (
-        "The cue's stored pattern, another stored pattern, or the cue itself appeared at least once."
+        "The cue's stored pattern, another stored pattern, or the cue itself has appeared."
     ),
     "nearest_rule, hopfield": (
         "Two baselines on the same cues: how often the nearest stored pattern (rejected past the "
@@ -88,7 +88,7 @@ GLOSSARY = {
         "single run has none."
     ),
     "adachi, numerals": (
-        "Built-in patterns: the four of Adachi and Aihara (1997), and four digits of 10 × 10 pixels."
+        "Built-in patterns: the four of Adachi and Aihara (1997), and four 10 × 10 digits."
     ),
     "table1, table1-bitmaps": (
         "Two families of pattern sets with the inner products of the paper's Table 1. Each trial "

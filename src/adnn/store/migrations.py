@@ -84,8 +84,7 @@ def _with_coordinates(dataset: xr.Dataset) -> xr.Dataset:
         "neurons": ((), neurons, {"long_name": "neurons", "role": "set", "symbol": "N"}),
     }
     if "pattern" in dataset.coords:
-        pattern = dataset["pattern"]
-        (patterns,) = pattern.encoding.get("original_shape", [pattern.size])
+        pattern, patterns = dataset["pattern"], _stored_patterns(dataset)
         if pattern.size != patterns:
             raise InputError(f"'pattern' has {pattern.size} of the {patterns} patterns; {_REOPEN}")
         tolerance = default_tolerance(neurons, patterns)
@@ -99,6 +98,20 @@ def _with_coordinates(dataset: xr.Dataset) -> xr.Dataset:
         models = [_model(str(name), neurons, tolerance) for name in variant.values.ravel()]
         coords["model"] = variant.dims, np.reshape(models, variant.shape)
     return dataset.assign_coords(coords)
+
+
+def _stored_patterns(dataset: xr.Dataset) -> int:
+    """How many patterns the file had, by every trace that slicing leaves of that."""
+    counts = [dataset["pattern"].size]
+    for name, axis in {"pattern": 0, "hits": -1, "distance": -1, "stored": -2}.items():
+        if name in dataset.variables and "original_shape" in dataset[name].encoding:
+            counts.append(dataset[name].encoding["original_shape"][axis])
+    if "nearest" in dataset:
+        counts.append(int(dataset["nearest"].fillna(0).max()) + 1)
+    if "target" in dataset.coords:
+        named = {*dataset["pattern"].values.ravel(), *dataset["target"].values.ravel()}
+        counts.append(sum(isinstance(name, str) and name != "" for name in named))
+    return max(counts)
 
 
 def _blocks(like: xr.Variable, width: int) -> Iterator[dict[Any, slice]]:
@@ -179,10 +192,15 @@ def _identities(runs: xr.Dataset) -> dict[str, xr.Variable]:
         if random.any():
             run = xr.where(random, cue + _trial_hashes(runs), cue)
     hashes = {"set_id": stored, "cue_id": cue, "run_id": run}
-    return {
-        name: xr.Variable(values.dims, (values.values >> np.uint64(12)).astype(np.int64))
-        for name, values in hashes.items()
-    }
+    ids = {name: _as_id(values) for name, values in hashes.items()}
+    if runs["nearest"].dtype.kind == "f":  # The pixels of masked runs are NaN.
+        ids = {name: xr.where(runs["nearest"].variable >= 0, v, np.nan) for name, v in ids.items()}
+    return ids
+
+
+def _as_id(hashes: xr.Variable) -> xr.Variable:
+    """Below 2^52, so that it stays exact when `where` makes it a float."""
+    return xr.Variable(hashes.dims, (hashes.values >> np.uint64(12)).astype(np.int64))
 
 
 def _switching(dataset: xr.Dataset) -> xr.Dataset:
@@ -192,7 +210,7 @@ def _switching(dataset: xr.Dataset) -> xr.Dataset:
     lengths = [segment["steps"] for segment in json.loads(dataset.attrs["config"])["schedule"]]
     if len(lengths) != dataset.sizes.get("segment"):
         raise InputError(f"'segment' lacks some of the {len(lengths)} segments; {_REOPEN}")
-    own = (_trial_hashes(dataset) // np.uint64(2**12)).astype(np.int64)
+    own = _as_id(_trial_hashes(dataset))
     run_id = xr.where(dataset["repeat"].variable, own[0], own)
     return dataset.assign(run_id=run_id).assign_coords(
         length=("segment", lengths), too_short=("segment", np.zeros(len(lengths), bool))

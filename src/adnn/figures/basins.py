@@ -94,11 +94,9 @@ def draw_basins(
     Along `x`, attractors that `basins_table` matches between neighbouring values keep one colour.
     """
     runs, at = whole(runs, "attractor", "a sweep's with measures=['attractor']"), at or {}
-    outline = outline_of(runs)
     if x == "start":
-        raise InputError("x: shares are taken over the starts; name another axis")
-    words.check_along(outline, x, {name: at[name] for name in at if name != "start"})
-    words.check_at(outline, at, [x, "start"])
+        raise InputError(words.STARTS_POOLED)
+    words.check_along(outline_of(runs), x, at, pooled=["start"])
     parts = slices(runs, at, [x, "start"])
     panels = list(_panels(parts, at, x))
     if x:

@@ -59,7 +59,7 @@ def _mean(values: np.ndarray) -> np.ndarray:
         return np.nansum(values, axis=-1) / (~np.isnan(values)).sum(axis=-1)
 
 
-def _most_common(values: np.ndarray) -> np.ndarray:
+def most_common(values: np.ndarray) -> np.ndarray:
     """Of equally common values, the least. NaN sorts last, and never equals its neighbour."""
     ordered = np.sort(values, axis=-1)
     place = np.arange(ordered.shape[-1])
@@ -74,7 +74,7 @@ def _different(values: np.ndarray) -> np.ndarray:
 
 
 _POOLING: dict[str, tuple[Callable[[np.ndarray], np.ndarray], str]] = {
-    "period": (_most_common, _DISTINCT),
+    "period": (most_common, _DISTINCT),
     "attractor": (_different, "Each cue's attractors are counted apart."),
 }
 _MEAN = _mean, "It is the mean over the distinct runs that have a value."

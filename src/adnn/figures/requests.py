@@ -3,6 +3,7 @@
 import re
 from typing import TYPE_CHECKING, Any, Literal, Self
 
+import numpy as np
 from pydantic import Field, field_validator, model_validator
 
 from adnn.errors import InputError, under_key
@@ -133,7 +134,12 @@ def _check(study: "Study", figure: Planned) -> None:
         words.curve_axis(outline, given["curve"], given["x"], given["by"], at)
     else:
         words.check_value(outline, kind, given.get("raster", next(iter(outline.variables))))
-        words.check_along(outline, given.get("x"), at)
+        words.check_along(outline, given.get("x"), at, ["start"] * (kind == "basins"))
+    if kind == "basins" and given["x"] == "start":
+        raise InputError(words.STARTS_POOLED)
+    kinds = np.array(outline.others["kind"])[words.chosen_stimuli(outline, at)]
+    if kind == "confusion" and not {"cue", "untrained"} & set(kinds):
+        raise InputError("a confusion matrix needs stimuli of the kind cue or untrained")
 
 
 def check_figures(study: "Study") -> None:

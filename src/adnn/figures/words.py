@@ -28,6 +28,7 @@ NOT_MEASURES = (
     *("cue", "stored", "nearest", "repeat", "exists", "attractor_signature"),
     *("run_id", "set_id", "cue_id", "system_id", "regime_v1"),
 )
+STARTS_POOLED = "x: a basin is a share of the starts; name another axis"
 _TYPED_DIGITS = 5e-3  # 0.0133 finds 0.0133352, since nobody types a log range's values in full.
 
 
@@ -98,13 +99,17 @@ def check_at(outline: Outline, at: Mapping[str, Any], shown: Sequence[str | None
     for name, wanted in at.items():
         if name not in known:
             raise InputError(f"at: unknown name '{name}'; {suggest(name, known)}")
-        chosen = {known[name][index] for index in pick(name, known[name], wanted)}
-        if len(chosen) > 1 and name in outline.swept and name not in shown:
+        if len(pick(name, known[name], wanted)) > 1 and name in outline.swept and name not in shown:
             raise InputError(f"at.{name}: the figure does not show this axis; give it one value")
-    if "kind" in at and "stimulus" in at:
-        kinds, stimuli = (pick(name, known[name], at[name]) for name in ("kind", "stimulus"))
-        if not np.isin(stimuli, kinds).any():
-            raise InputError("at: no stimulus is of that kind; give 'stimulus' or 'kind' alone")
+    if "kind" in at and "stimulus" in at and not len(chosen_stimuli(outline, at)):
+        raise InputError("at: no stimulus is of that kind; give 'stimulus' or 'kind' alone")
+
+
+def chosen_stimuli(outline: Outline, at: Mapping[str, Any]) -> np.ndarray:
+    chosen = np.arange(len(outline.others["stimulus"]))
+    for name in (name for name in ("stimulus", "kind") if name in at):
+        chosen = np.intersect1d(chosen, pick(name, outline.others[name], at[name]))
+    return chosen
 
 
 def check_value(outline: Outline, word: str, value: str) -> None:
@@ -166,9 +171,11 @@ def curve_axis(
     return x
 
 
-def check_along(outline: Outline, x: str | None, at: Mapping[str, Any]) -> None:
+def check_along(
+    outline: Outline, x: str | None, at: Mapping[str, Any], pooled: Sequence[str] = ()
+) -> None:
     """Check the words of a figure at one grid point, or with `x` along a swept axis."""
     if x is not None and x not in outline.swept:
         fix = suggest(x, outline.swept) if outline.swept else "remove it"
         raise InputError(f"x: '{x}' is no swept axis; {fix}")
-    check_at(outline, at, [x])
+    check_at(outline, at, [x, *pooled])

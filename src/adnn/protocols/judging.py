@@ -35,8 +35,7 @@ def steps_to_lock(frames: np.ndarray, shown: np.ndarray, target: int, growth: np
     for period in 1 + np.flatnonzero(recurs):
         if (frames[half + period :] == frames[half:-period]).all():
             irregular = (frames[period:] != frames[:-period]).any(axis=1)
-            # A twin of the target shows whenever the target does, and is no other pattern.
-            foreign = shown.any(axis=1) & ~shown[:, target]
+            foreign = np.delete(shown, target, axis=1).any(axis=1)
             settled = max(_after_last(irregular), _after_last(foreign))
             hits = np.flatnonzero(shown[settled - 1 :, target])
             return settled + hits[0] if len(hits) and settled <= half + 1 else np.nan

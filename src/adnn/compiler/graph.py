@@ -102,18 +102,9 @@ class Graph:
         return self._node("sum", (node,), None, Shape.ONE)
 
     def pick(self, node: Node, which: int) -> Node:
-        """One entry. It is computed from the same entry of the arguments, where that can be."""
-        picked: dict[Node, Node] = {}
-        for part in ancestors([node], stop=lambda n: n.shape is Shape.ONE or n.op in ACROSS):
-            if part.shape is Shape.ONE:
-                picked[part] = part
-            elif part.op in LEAVES + ACROSS:
-                picked[part] = self._node("pick", (part,), which, Shape.ONE)
-            elif part.op == "fill":
-                picked[part] = part.args[0]
-            else:
-                picked[part] = self.like(part, (picked[arg] for arg in part.args))
-        return picked[node]
+        if node.op == "fill":
+            return node.args[0]
+        return node if node.shape is Shape.ONE else self._node("pick", (node,), which, Shape.ONE)
 
     def project(self, matrix: str, node: Node) -> Node:
         """matrix @ node, for a matrix with a row per pattern."""

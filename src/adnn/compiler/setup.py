@@ -46,6 +46,15 @@ def with_attributes(model: Any, attributes: Mapping[str, Any]) -> Any:
     return changed
 
 
+def newly_assigned(model: Any, before: Mapping[str, Any]) -> str | None:
+    """An attribute that a method has set on the model, other than by caching a property."""
+    for name, value in vars(model).items():
+        cached = isinstance(getattr(type(model), name, None), cached_property)
+        if value is not before.get(name) and not cached:
+            return name
+    return None
+
+
 def run_setup(model: Any, net: PlainNet) -> dict[str, Any]:
     """The constants that a model's `setup` gives, by name."""
     if getattr(model, "setup", None) is None:
@@ -53,7 +62,7 @@ def run_setup(model: Any, net: PlainNet) -> dict[str, Any]:
     own = copy(model)
     with np.errstate(all="ignore"):  # What is not finite makes that run diverge.
         constants = call(own.setup, net)
-    if not isinstance(constants, Mapping) or vars(own).keys() != vars(model).keys():
+    if not isinstance(constants, Mapping) or newly_assigned(own, vars(model)):
         raise InputError(
             f"{place_of(model.setup, returning=True)}: setup must return its constants by name, "
             "as in {'drive': drive}, and assign none; the other methods read self.drive"

@@ -10,7 +10,7 @@ import numpy as np
 
 from adnn.compiler.faults import call, place_of
 from adnn.compiler.graph import COMPARISONS, LEAVES, Node, Shape, ancestors, digest
-from adnn.compiler.setup import PlainNet, run_setup, with_attributes
+from adnn.compiler.setup import PlainNet, newly_assigned, run_setup, with_attributes
 from adnn.compiler.values import Matrix, Recording, Traced, UntraceableError, sigmoid
 from adnn.connections.forms import LowRank
 from adnn.errors import InputError
@@ -147,7 +147,11 @@ def trace(
         result = call(method, *arguments)
         results = result if isinstance(result, tuple | list) else [result]
         try:
-            _check_unchanged(traced, before)
+            if assigned := newly_assigned(traced, before):
+                raise UntraceableError(
+                    f"self.{assigned} is assigned, which no later step would see; keep it in the "
+                    "state, or use net.delayed"
+                )
             if len(results) != count or result is None:
                 wanted = f"{count}, for {', '.join(declared)}" if name == "step" else "1"
                 found = 0 if result is None else len(results)
@@ -179,16 +183,6 @@ def trace(
         if getattr(model, name, None) is not None
     }
     return Equations(recording, declared, step, output, extras, float(model.threshold))
-
-
-def _check_unchanged(model: Any, before: dict[str, Any]) -> None:
-    for name, value in vars(model).items():
-        cached = isinstance(getattr(type(model), name, None), cached_property)
-        if value is not before.get(name) and not cached:
-            raise UntraceableError(
-                f"self.{name} is assigned, which no later step would see; keep it in the state, "
-                "or use net.delayed"
-            )
 
 
 class Traits(NamedTuple):

@@ -1,0 +1,217 @@
+"""Emitting a program as vector code. The lanes of a vector belong to different runs."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any
+
+from llvmlite import ir
+
+from adnn.compiler import elementary
+from adnn.compiler.graph import Node, Shape, ancestors
+from adnn.compiler.programs import Program
+from adnn.compiler.schedule import Loop, schedule
+from adnn.compiler.vectors import WHOLE, Cells, Register, Vector, loop, whole
+
+_MOST_UNROLLED_PATTERNS = 8
+
+
+@dataclass
+class Target:
+    """Where a program finds its data."""
+
+    code: ir.IRBuilder
+    lanes: int
+    # Neurons that one turn of a loop takes, so that the CPU has other work while it waits for one.
+    # A matrix is laid out as (turn, pattern, neuron of the turn).
+    together: int
+    width: Any  # the neurons or classes in use: a multiple of `together`
+    patterns: int
+    place: Callable[[str], Cells]  # of an input, a variable or `net.<matrix>`
+    scratch: Callable[[int | Shape], Cells]  # fresh memory: that many cells, or a row
+    members: Cells | None  # how many neurons each class stands for; None for one each
+    position: Callable[[int], Any]  # of the n-th picked neuron
+    multiply: Callable[[Cells, Cells], None]  # by a dense or sparse matrix: (source, result)
+
+
+def emit(program: Program, target: Target) -> None:
+    _Emitter(target).run(program)
+
+
+class _Emitter:
+    def __init__(self, target: Target) -> None:
+        self.target, self.code = target, target.code
+        self.singles: dict[Node, Vector] = {}
+        self.rows: dict[Node, Cells] = {}
+
+    def run(self, program: Program) -> None:
+        for stage in schedule(program):
+            for node in stage.singles:
+                if node.op == "weights":
+                    self.rows[node] = self.target.scratch(Shape.NEURON)
+                    self.target.multiply(self._row(node.args[0]), self.rows[node])
+                elif node.op != "sum":
+                    self.singles[node] = self._single(node)
+            for one in stage.loops.values():
+                if one.stores or one.sums:
+                    self._loop(one)
+        for name, node in program.items():
+            if node.shape is Shape.ONE:
+                self.target.place(name).store(self.singles[node])
+
+    def _row(self, node: Node) -> Cells:
+        return self.target.place(node.value) if not node.args else self.rows[node]
+
+    def _single(self, node: Node) -> Vector:
+        if node.op == "number":
+            return Vector.of(self.code, node.value, self.target.lanes)
+        if not node.args:
+            return self._row(node).load()
+        if node.op == "pick":
+            of_neurons = node.args[0].shape is Shape.NEURON
+            position = self.target.position(node.value) if of_neurons else node.value
+            return (self._row(node.args[0]) + position).load()
+        return _operate(node, [self.singles[arg] for arg in node.args])
+
+    def _loop(self, plan: Loop) -> None:
+        target, over_neurons = self.target, plan.shape is Shape.NEURON
+        together = target.together if over_neurons else 1
+        # Even and odd neurons are summed apart, however many are taken together.
+        strands = min(2, together)
+        zero = Vector.of(self.code, 0.0, strands * target.lanes)
+        totals = {node: _Totals(target, node, zero) for node in plan.sums}
+        places = [(target.place(name), node) for name, node in plan.stores if name is not None]
+        known = {node: place for place, node in places}
+        for _, node in plan.stores:
+            if node not in known:
+                known[node] = target.scratch(plan.shape)
+                places.append((known[node], node))
+        computed = set(plan.computes)
+        overwritten = {node.value: node for node in plan.reads if node.op == "variable"}
+        names = [name for name, _ in plan.stores if name is not None]
+
+        with loop(self.code, 0, target.width if over_neurons else target.patterns, together) as at:
+            values: dict[Node, Vector] = {}
+
+            def value(root: Node) -> Vector:
+                def ready(node: Node) -> bool:
+                    return node in values or node not in computed
+
+                for node in ancestors([root], stop=ready):
+                    if node in values or node.shape not in (plan.shape, Shape.ONE):
+                        continue
+                    if node.shape is Shape.ONE:
+                        values[node] = self.singles[node].tiled(together)
+                    elif node not in computed:
+                        values[node] = (self._row(node) + at).load(together)
+                    elif node.op == "expand":
+                        values[node] = self._expand(node, at)
+                    else:
+                        values[node] = _operate(node, [values[arg] for arg in node.args])
+                return values[root]
+
+            # Last first, so that a chain of delays moves along without all being held at once.
+            for number, (place, node) in reversed(list(enumerate(places))):
+                if number < len(names) and names[number] in overwritten:
+                    value(overwritten[names[number]])
+                (place + at).store(value(node))
+            members = target.members if over_neurons else None
+            weight = (members + at).load(together) if members and plan.sums else None
+            for node, total in totals.items():
+                total.add(value(node.args[0]), weight, at)
+
+        self.rows |= {node: place for node, place in known.items() if node.args}
+        for node, total in totals.items():
+            if node.op == "sum":
+                self.singles[node] = total.single()
+            else:
+                self.rows[node] = total.row()
+
+    def _expand(self, node: Node, at: ir.Value) -> Vector:
+        target, factors = self.target, self._row(node.args[0])
+        matrix = _turn(target, node.value, at)
+        total = Register(matrix.load(target.together) * factors.load().tiled(target.together))
+        for pattern in _each_pattern(target, first=1):
+            row = (matrix + _times(target, pattern, target.together)).load(target.together)
+            factor = (factors + pattern).load().tiled(target.together)
+            total.store(row.fma(factor, total.load()))
+        return total.load()
+
+
+def _operate(node: Node, values: list[Vector]) -> Vector:
+    if node.op == "noise":
+        return elementary.noise(values[0], values[1], node.value)
+    return elementary.OPERATIONS[node.op](*values)
+
+
+def _times(target: Target, index: Any, factor: int) -> Any:
+    return index * factor if isinstance(index, int) else target.code.mul(index, WHOLE(factor))
+
+
+def _turn(target: Target, matrix: str, at: ir.Value) -> Cells:
+    return target.place(f"net.{matrix}") + _times(target, at, target.patterns)
+
+
+def _each_pattern(target: Target, first: int = 0) -> Iterator[Any]:
+    """A few patterns one by one, or the index of a loop over many."""
+    if target.patterns <= _MOST_UNROLLED_PATTERNS:
+        yield from range(first, target.patterns)
+    else:
+        with loop(target.code, first, target.patterns) as pattern:
+            yield pattern
+
+
+class _Totals:
+    """The running sums of a `sum` or `project`: in registers if they are few."""
+
+    def __init__(self, target: Target, node: Node, zero: Vector) -> None:
+        self.target, self.node, self.strands = target, node, len(zero) // target.lanes
+        self.size = len(zero)
+        count = 1 if node.op == "sum" else target.patterns
+        if count <= _MOST_UNROLLED_PATTERNS:
+            self.registers = [Register(zero) for _ in range(count)]
+        else:
+            self.memory = target.scratch(count * self.strands)
+            for pattern in _each_pattern(target):
+                self._place(pattern).store(zero)
+
+    def _place(self, pattern: Any) -> Cells:
+        return self.memory + _times(self.target, pattern, self.strands)
+
+    @contextmanager
+    def _running(self, pattern: Any) -> Iterator[Register]:
+        if isinstance(pattern, int):
+            yield self.registers[pattern]
+        else:
+            register = Register(self._place(pattern).load(self.strands))
+            yield register
+            self._place(pattern).store(register.load())
+
+    def _add_products(self, pattern: Any, values: Vector, factors: Vector) -> None:
+        with self._running(pattern) as total:
+            for value, factor in zip(
+                values.split(self.size), factors.split(self.size), strict=True
+            ):
+                total.store(value.fma(factor, total.load()))
+
+    def add(self, values: Vector, members: Vector | None, at: ir.Value) -> None:
+        target = self.target
+        if self.node.op == "sum":
+            self._add_products(0, values, values.like(1.0) if members is None else members)
+            return
+        mass = values if members is None else values * members
+        matrix = _turn(target, self.node.value, at)
+        for pattern in _each_pattern(target):
+            row = (matrix + _times(target, pattern, target.together)).load(target.together)
+            self._add_products(pattern, mass, row)
+
+    def single(self, pattern: Any = 0) -> Vector:
+        with self._running(pattern) as total:
+            first, *others = total.load().split(self.target.lanes)
+        return first + others[0] if others else first
+
+    def row(self) -> Cells:
+        row = self.target.scratch(Shape.PATTERN)
+        for pattern in _each_pattern(self.target):
+            (row + whole(pattern)).store(self.single(pattern))
+        return row

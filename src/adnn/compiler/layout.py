@@ -1,0 +1,118 @@
+"""Where everything lies in a kernel's memory, which is counted in cells of one real per lane.
+
+A kernel works on four arrays: `memory` for the orbit, `tangents` with one part per tangent
+vector, `tape` with one record per step, and `settings`, which are whole numbers.
+"""
+
+from collections import defaultdict
+from typing import NamedTuple
+
+import numpy as np
+
+from adnn.compiler.graph import Shape, ancestors
+from adnn.compiler.programs import Programs
+from adnn.compiler.rewrite import Form
+from adnn.compiler.trace import Equations
+
+# The entries of `settings`. From FIRST_PICK on come the rows of the picked neurons.
+WIDTH, STEPS, TANGENTS, WATCH, RECORD_SIZE, VALUES, COLUMNS, ROW_ENDS, FIRST_PICK = range(9)
+# The bits of settings[WATCH]: what else each step puts on the tape.
+FRAME, ENERGY, CLOSE_CALLS, WITHIN = 1, 2, 4, 8
+# The first cells of `memory`. A stretch of steps ends early if an active lane's signature is not
+# finite, or comes within one of its two reaches of the matching sought signature.
+TIME, SIGNATURE, ACTIVE, SOUGHT, REACH, _NAMED_CELLS = 0, 1, 2, 3, 5, 7
+# The first cells of a tangent vector; a row per state variable follows.
+SCALE, SQUARE, TANGENT_ROWS = range(3)
+# The first cells of a record. The frame has one bit per class.
+ENERGY_CELL, CLOSE_CALLS_CELL, ESCAPED_CELL, FRAME_CELLS = range(4)
+
+# A layout's numbers, for compiled code. Those from `members` on are places in `memory`.
+_NUMBERS = (
+    "neurons patterns together row variables declared flat_constants row_constants within_rows lengths "
+    "members state constants matrices within"
+)
+NUMBERS = np.dtype([(name, np.int64) for name in _NUMBERS.split()])
+
+
+class Sizes(NamedTuple):
+    """What a kernel is compiled for, besides the equations."""
+
+    neurons: int
+    patterns: int
+    form: Form
+    lanes: int
+    exponents: int  # the most that are wanted of a difference within a class
+
+
+class Layout:
+    def __init__(self, programs: Programs, equations: Equations, sizes: Sizes) -> None:
+        variables = list(equations.step)
+        self.sizes = sizes
+        # Taking more neurons at once hides latency, but long programs would run out of registers.
+        self.together = 4 if sizes.lanes == 4 and len(variables) <= 8 else 2
+        # An odd number of turns, so that the rows do not compete for the same cache lines.
+        self.row = self.together * (-(-sizes.neurons // self.together) | 1)
+        self.cells = {Shape.ONE: 1, Shape.PATTERN: sizes.patterns, Shape.NEURON: self.row}
+        self.words = -(-self.row // 64)
+        self.used = defaultdict(int, memory=_NAMED_CELLS, record=FRAME_CELLS + self.words)
+        self.places: dict[str, tuple[str, int]] = {
+            "net.time": ("memory", TIME),
+            "net.signature": ("memory", SIGNATURE),
+            "tangent.net.scale": ("tangent", SCALE),
+            "tangent.net.square": ("tangent", SQUARE),
+            "record.energy": ("record", ENERGY_CELL),
+            "record.close_calls": ("record", CLOSE_CALLS_CELL),
+            "record.escaped": ("record", ESCAPED_CELL),
+        }
+        self.used["tangent"] = TANGENT_ROWS
+        # Those with a row per neuron come last, so that all before them can be copied in one go.
+        self.constants = dict(
+            sorted(programs.constants.items(), key=lambda pair: pair[1].shape is Shape.NEURON)
+        )
+        everything = [programs.update, programs.output, *programs.watches.values()]
+        nodes = ancestors(node for program in everything for node in program.values())
+        self.matrices = sorted({node.value for node in nodes if node.op in ("project", "expand")})
+        vectors = [name for name in programs.within if not name.startswith("record.")]
+        factors = {n: node for n, node in programs.within.items() if n.startswith("record.")}
+
+        self._add("tangent", {f"tangent.{name}": self.row for name in variables})
+        self._add("record", {name: self.cells[node.shape] for name, node in factors.items()})
+        # Per kind of difference within a class: its cell in a record, and 1 if that is per class.
+        self.factors = np.array(
+            [(self.places[n][1], node.shape is Shape.NEURON) for n, node in factors.items()],
+            np.int64,
+        ).reshape(-1, 2)
+        shapes = [node.shape for node in self.constants.values()]
+        numbers = {
+            "neurons": sizes.neurons,
+            "patterns": sizes.patterns,
+            "together": self.together,
+            "row": self.row,
+            "variables": len(variables),
+            "declared": len(equations.declared),
+            "flat_constants": sum(self.cells[s] for s in shapes if s is not Shape.NEURON),
+            "row_constants": shapes.count(Shape.NEURON),
+            "within_rows": len(vectors),
+            "lengths": self.used["record"],  # The growth of each tangent vector ends a record.
+            "members": self._add("memory", {"net.members": self.row}),
+            "state": self._add("memory", dict.fromkeys([*variables, "x"], self.row)),
+            "constants": self._add(
+                "memory", {name: self.cells[node.shape] for name, node in self.constants.items()}
+            ),
+            "matrices": self._add(
+                "memory", {f"net.{name}": self.row * sizes.patterns for name in self.matrices}
+            ),
+            "within": self._add("memory", dict.fromkeys(vectors, self.row)),
+        }
+        self.numbers = np.array([tuple(numbers[name] for name in _NUMBERS.split())], NUMBERS)[0]
+        keeps = programs.update_keeps | programs.output_keeps
+        self._add("memory", {name: self.cells[node.shape] for name, node in keeps.items()})
+        self.first_scratch = self.used["memory"]
+
+    def _add(self, array: str, sizes: dict[str, int]) -> int:
+        """Place these one after another, and return where they begin."""
+        first = self.used[array]
+        for name, size in sizes.items():
+            self.places[name] = array, self.used[array]
+            self.used[array] += size
+        return first

@@ -1,0 +1,64 @@
+"""Products of a dense or sparse matrix with one vector per lane. All lanes share the matrix."""
+
+from typing import Any
+
+from llvmlite import ir
+
+from adnn.compiler.vectors import REAL, WHOLE, Cells, Register, Vector, loop, whole, word_at
+
+_ROWS = 6  # With eight lanes, their sums fill twelve of AVX2's sixteen registers.
+_INDEX = ir.IntType(32)
+
+
+def _entry(code: ir.IRBuilder, values: ir.Value, index: Any, lanes: int) -> Vector:
+    one = code.insert_element(
+        Vector.of(code, 0.0, 1).value, word_at(code, values, index, REAL), _INDEX(0)
+    )
+    return Vector(code, one).tiled(lanes)
+
+
+def dense(values: ir.Value, neurons: int, source: Cells, result: Cells) -> None:
+    """A few rows at a time, so that each load of the vectors serves them all."""
+    code, lanes = source.code, source.lanes
+
+    def rows(first: Any, count: int) -> None:
+        totals = [Register(Vector.of(code, 0.0, lanes)) for _ in range(count)]
+        corner = code.mul(whole(first), WHOLE(neurons))
+        with loop(code, 0, neurons) as column:
+            vector, top = (source + column).load(), code.add(corner, column)
+            for row, total in enumerate(totals):
+                weight = _entry(code, values, code.add(top, WHOLE(row * neurons)), lanes)
+                total.store(weight.fma(vector, total.load()))
+        for row, total in enumerate(totals):
+            (result + first + row).store(total.load())
+
+    rest = neurons % _ROWS
+    with loop(code, 0, neurons - rest, _ROWS) as first:
+        rows(first, _ROWS)
+    if rest:
+        rows(neurons - rest, rest)
+
+
+def sparse(
+    values: ir.Value, columns: ir.Value, ends: ir.Value, neurons: int, source: Cells, result: Cells
+) -> None:
+    """Compressed rows. Even and odd links are summed apart, so that neither waits for the other."""
+    code, lanes = source.code, source.lanes
+
+    def index(array: ir.Value, place: Any) -> ir.Value:
+        return code.zext(word_at(code, array, place, _INDEX), WHOLE)
+
+    def add(total: Register, link: ir.Value) -> None:
+        vector = (source + index(columns, link)).load()
+        total.store(_entry(code, values, link, lanes).fma(vector, total.load()))
+
+    with loop(code, 0, neurons) as row:
+        first, end = index(ends, row), index(ends, code.add(row, WHOLE(1)))
+        paired = code.sub(end, code.and_(code.sub(end, first), WHOLE(1)))
+        even, odd = (Register(Vector.of(code, 0.0, lanes)) for _ in range(2))
+        with loop(code, first, paired, 2) as link:
+            add(even, link)
+            add(odd, code.add(link, WHOLE(1)))
+        with loop(code, paired, end) as link:
+            add(even, link)
+        (result + row).store(even.load() + odd.load())

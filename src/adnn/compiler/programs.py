@@ -1,0 +1,205 @@
+"""From a model's equations to the programs that make up a step.
+
+A program maps the names of variables to their new values, which are all computed from the old
+ones. One step runs `update`, then `tangent` for each tangent vector and `within`, then `output`.
+"""
+
+import operator
+from dataclasses import dataclass
+from functools import reduce
+from graphlib import CycleError, TopologicalSorter
+
+from adnn.compiler.derivative import tangents
+from adnn.compiler.graph import Node, Shape, ancestors, rewrite
+from adnn.compiler.rewrite import Form, fuse_sums, lower
+from adnn.compiler.trace import Equations
+
+Program = dict[str, Node]
+
+# Added to tangent vectors at every step, so that no part of one dies out or turns subnormal.
+FLOOR = 1e-150
+COLLAPSED = 1e-280  # A squared length that holds little but the floor.
+# A squared length, relative to the longest vector, below which orthogonalising leaves rounding.
+UNRESOLVED = 1e-24
+CLOSE_CALL = 1e-6  # An output this near the threshold may cross it while the state converges.
+MOST_CLASS_VARIABLES = 16  # With a longer state, the exponents within classes cost too much code.
+_MOST_FUSED_SQUARES = 8
+
+
+@dataclass(frozen=True)
+class Programs:
+    constants: Program  # computed once per run; the other programs read them as inputs
+    update: Program  # the state, `net.time`, and `net.signature`: a cheap test for recurrence
+    output: Program  # x
+    # The values that `update` and `output` must also store if tangent vectors follow.
+    update_keeps: Program
+    output_keeps: Program
+    tangent: Program  # `tangent.<variable>`, and for a short state `tangent.net.square`
+    # `record.within<j>`: by how much the j-th kind of difference between like neurons grows.
+    # `within<j>.<variable>` are unit vectors, if it takes some. Empty if classes are not used.
+    within: Program
+    watches: dict[str, Program]  # close_calls, and if the model has them, energy and escaped
+
+
+def allows_classes(equations: Equations, form: Form) -> bool:
+    """Whether neurons that are alike in every constant and in their start stay alike."""
+    matrix = "weights" in equations.reads and form in (Form.DENSE, Form.SPARSE)
+    return not matrix and len(equations.step) <= MOST_CLASS_VARIABLES
+
+
+def _total(nodes: list[Node]) -> Node:
+    return reduce(operator.add, nodes)
+
+
+def build(equations: Equations, form: Form, exponents: int) -> Programs:
+    graph, names = equations.recording.graph, list(equations.step)
+    # The map is fused alone, so that its rounding depends on nothing else that is asked for.
+    step = fuse_sums(lower(equations.step, form))
+    output = fuse_sums(lower({"x": equations.output}, form))
+    linear = _Linearised(step, output["x"])
+
+    vector = [graph.variable(f"tangent.{name}") for name in names]
+    tangent = dict(zip((v.value for v in vector), linear.times(vector), strict=True))
+    if len(names) <= _MOST_FUSED_SQUARES:
+        tangent["tangent.net.square"] = graph.sum(_total([v * v for v in tangent.values()]))
+    tangent = fuse_sums(_normalised(linear.cut(tangent)))
+    within = _within_classes(linear, exponents) if allows_classes(equations, form) else {}
+
+    x = graph.variable("x")
+    near = (x - equations.threshold).apply("absolute").apply("less", CLOSE_CALL)
+    watched = {"close_calls": graph.sum(near), **equations.extras}
+    if "escaped" in watched:
+        watched["escaped"] = graph.sum(watched["escaped"])
+    watches = {
+        name: fuse_sums(lower({f"record.{name}": node}, form)) for name, node in watched.items()
+    }
+    update = step | {"net.signature": graph.sum(_total([step[n] for n in equations.declared]))}
+    update["net.time"] = graph.variable("net.time", Shape.ONE) + 1
+
+    constants: dict[Node, Node] = {}
+    hoisted = {
+        "update": _hoist(update, constants),
+        "output": _hoist(output, constants),
+        "update_keeps": _hoist(linear.update_keeps, constants),
+        "output_keeps": _hoist(linear.output_keeps, constants),
+        "tangent": _hoist(tangent, constants),
+        "within": _hoist(within, constants),
+    }
+    watches = {name: _hoist(program, constants) for name, program in watches.items()}
+    named = {leaf.value: node for node, leaf in constants.items()}
+    return Programs(constants=named, watches=watches, **hoisted)
+
+
+class _Linearised:
+    """The map's Jacobian, and the values of the orbit that must be kept for it."""
+
+    def __init__(self, step: Program, output: Node) -> None:
+        self.graph, self.step, self.output = output.graph, step, output
+        self.update_keeps: Program = {}
+        self.output_keeps: Program = {}
+        self._directions: set[Node] = set()
+        self._of_output: set[Node] = set()
+
+    def times(self, vector: list[Node] | list[Node | None], within: bool = False) -> list[Node]:
+        graph = self.graph
+        self._directions |= {entry for entry in vector if entry}
+        seeds = dict(zip(map(graph.variable, self.step), vector, strict=True))
+        (of_x,) = tangents([self.output], seeds, within)
+        self._of_output |= set(ancestors([of_x] if of_x else []))
+        found = tangents(self.step.values(), seeds | {graph.variable("x"): of_x}, within)
+        return [graph.fill(entry or graph.number(0), Shape.NEURON) for entry in found]
+
+    def cut(self, program: Program) -> Program:
+        """Read the orbit's values from memory, rather than compute them for each vector."""
+        directed = set(self._directions)
+        for node in ancestors(program.values()):
+            if not directed.isdisjoint(node.args):
+                directed.add(node)
+        needed = {arg for node in directed for arg in node.args} | set(program.values())
+
+        def rule(old: Node, new: Node) -> Node:
+            if old in directed or old not in needed or not old.varies or old.value == "x":
+                return new
+            name = f"kept.{old.age}"
+            if name not in self.update_keeps:
+                (self.output_keeps if old in self._of_output else self.update_keeps)[name] = old
+            return self.graph.variable(name, old.shape)
+
+        return rewrite(program, rule)
+
+
+def _normalised(program: Program) -> Program:
+    """Scale the vector to length 1 as it is read, which saves a pass over it."""
+
+    def rule(old: Node, new: Node) -> Node:
+        leaf = old.args[0] if old.op == "pick" else old
+        if leaf.op == "variable" and leaf.value.startswith("tangent."):
+            return old.apply("fma", old.graph.variable("tangent.net.scale", Shape.ONE), FLOOR)
+        return new
+
+    return rewrite(program, rule)
+
+
+def _within_classes(linear: _Linearised, exponents: int) -> Program:
+    """A difference between two like neurons has its own small Jacobian, and its own exponents.
+
+    If that is triangular, they are the mean logarithms of its diagonal. Otherwise they take QR.
+    """
+    graph, count = linear.graph, len(linear.step)
+    unit = graph.variable("net.unit")
+    columns = [
+        linear.times([unit if row == column else None for row in range(count)], within=True)
+        for column in range(count)
+    ]
+    zero = graph.fill(graph.number(0), Shape.NEURON)
+    feeds = {
+        j: [i for i in range(count) if i != j and columns[j][i] is not zero] for j in range(count)
+    }
+    try:
+        TopologicalSorter(feeds).prepare()
+    except CycleError:
+        return fuse_sums(linear.cut(_gram_schmidt(linear, min(count, exponents))))
+    diagonal = linear.cut({f"record.within{j}": columns[j][j] for j in range(count)})
+    diagonal = rewrite(diagonal, lambda old, new: graph.number(1) if old is unit else new)
+    return fuse_sums(
+        {n: (v.args[0] if v.op == "fill" else v).apply("absolute") for n, v in diagonal.items()}
+    )
+
+
+def _gram_schmidt(linear: _Linearised, count: int) -> Program:
+    """One step of `count` orthonormal vectors per class. A collapsed one regrows from the floor."""
+    graph, program = linear.graph, {}
+    done: list[list[Node]] = []
+    longest = graph.number(0)
+
+    def dot(one: list[Node], other: list[Node]) -> Node:
+        return _total([a * b for a, b in zip(one, other, strict=True)])
+
+    for j in range(count):
+        old = [graph.variable(f"within{j}.{name}") for name in linear.step]
+        vector = [entry + FLOOR for entry in linear.times(old, within=True)]
+        longest = longest.apply("maximum", dot(vector, vector))
+        for earlier in done:
+            share = dot(earlier, vector)
+            vector = [entry - share * part for entry, part in zip(vector, earlier, strict=True)]
+        square = dot(vector, vector)
+        length = square.apply("sqrt")
+        collapsed = square.apply("less_equal", longest * UNRESOLVED + COLLAPSED)
+        program[f"record.within{j}"] = collapsed.apply("where", 0, length)
+        scale = graph.apply("less", 0, square).apply("where", 1 / length, 0)
+        done.append([scale.apply("where", entry * scale, 0) for entry in vector])
+        program |= dict(zip((entry.value for entry in old), done[-1], strict=True))
+    return program
+
+
+def _hoist(program: Program, constants: dict[Node, Node]) -> Program:
+    """Replace whatever does not depend on the state by an input, noted in `constants`."""
+    nodes = ancestors(program.values(), stop=lambda node: not node.varies)
+    frontier = {node for node in nodes if not node.varies and node.op != "number"}
+
+    def rule(old: Node, new: Node) -> Node:
+        if old not in frontier:
+            return new if old.varies else old
+        return constants.setdefault(old, old.graph.input(f"constant.{len(constants)}", old.shape))
+
+    return rewrite(program, rule)

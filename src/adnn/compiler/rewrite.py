@@ -1,0 +1,98 @@
+"""Rewriting a graph into the operations that the machine does best.
+
+Only the rounding changes. It is the same on every CPU, since nothing here depends on one.
+"""
+
+from collections import Counter
+from enum import Enum
+
+from adnn.compiler.graph import Node, Shape, ancestors, rewrite
+
+
+class Form(Enum):
+    """How `net.weights @ v` is computed."""
+
+    LOW_RANK = 1
+    LOW_RANK_AND_DIAGONAL = 2
+    DENSE = 3
+    SPARSE = 4
+
+
+def lower(roots: dict[str, Node], form: Form) -> dict[str, Node]:
+    """Spell out the weights and the sigmoid, and turn divisions by constants into products."""
+
+    def rule(_: Node, node: Node) -> Node:
+        if node.op == "weights":
+            return _weights(node, form)
+        if node.op == "sigmoid":  # Its derivative needs the tail too.
+            return node.args[0].apply("logistic", node.args[0].apply("tail"))
+        if node.op == "divide" and node.varies and node.shape is Shape.NEURON:
+            top, bottom = node.args
+            return node if bottom.varies else top * (1 / bottom)
+        return node
+
+    return rewrite(roots, rule)
+
+
+def _weights(node: Node, form: Form) -> Node:
+    graph, (vector,) = node.graph, node.args
+    if form in (Form.DENSE, Form.SPARSE):
+        return node * graph.input("weight_scale")
+    coupling = graph.input("weight_scale") / graph.input("rank")
+    product = graph.expand("basis", graph.project("basis", vector) * coupling)
+    if form is Form.LOW_RANK:
+        return product
+    return product + graph.input("diagonal", Shape.NEURON) * coupling * vector
+
+
+def fuse_sums(roots: dict[str, Node]) -> dict[str, Node]:
+    """Reorder each sum: constants first, so that they are added once, then fused products."""
+    nodes = ancestors(roots.values())
+    uses = Counter([*roots.values(), *(arg for node in nodes for arg in node.args)])
+    sums: dict[Node, list[tuple[bool, Node]]] = {}
+    absorbed: set[Node] = set()
+    for node in reversed(nodes):
+        if node.op == "add" and node.varies and node not in absorbed:
+            sums[node], pending = [], [(False, arg) for arg in reversed(node.args)]
+            while pending:
+                negated, term = pending.pop()
+                if term.op in ("add", "negative") and term.varies and uses[term] == 1:
+                    absorbed.add(term)
+                    pending += [(negated != (term.op == "negative"), a) for a in term.args[::-1]]
+                else:
+                    sums[node].append((negated, term))
+
+    new: dict[Node, Node] = {}
+    for node in nodes:
+        if node in sums:
+            new[node] = _fused([(n, new[term], uses[term] == 1) for n, term in sums[node]])
+        elif node not in absorbed:
+            new[node] = node.graph.like(node, (new[arg] for arg in node.args))
+    return {name: new[node] for name, node in roots.items()}
+
+
+def _fused(terms: list[tuple[bool, Node, bool]]) -> Node:
+    """The sum of (negated, term, used only here)."""
+    plain: list[Node] = []
+    products: list[tuple[Node, Node]] = []
+    for negated, term, only_here in terms:
+        if term.op == "multiply" and term.varies and only_here:
+            first, second = sorted(term.args, key=lambda factor: factor.varies)
+            products.append((-first if negated else first, second))
+        else:
+            plain.append(-term if negated else term)
+    if not plain:
+        # g * u - g * v must stay 0 where u equals v, so two lone products are both rounded.
+        rounded = 2 if len(products) == 2 and _share_a_factor(*products) else 1
+        plain, products = [a * b for a, b in products[:rounded]], products[rounded:]
+    total, *others = sorted(plain, key=lambda term: (term.varies, term.shape is not Shape.ONE))
+    for term in others:
+        total = total + term
+    for first, second in products:
+        total = first.apply("fma", second, total)
+    return total
+
+
+def _share_a_factor(one: tuple[Node, Node], other: tuple[Node, Node]) -> bool:
+    both_vary = one[0].varies and other[0].varies
+    return both_vary or one[0] in (other[0], -other[0]) or one[1] is other[1]

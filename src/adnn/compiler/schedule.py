@@ -1,0 +1,106 @@
+"""Cutting a program into loops: a new one begins wherever a sum over neurons must be finished."""
+
+from dataclasses import dataclass, field
+
+from adnn.compiler.graph import LEAVES, Node, Shape, ancestors
+from adnn.compiler.programs import Program
+
+_IN_MEMORY = ("input", "variable", "project", "weights")
+_CHEAP = ("add", "multiply", "negative", "fma", "fill")
+
+
+@dataclass
+class Loop:
+    """One pass over the neurons, or over the patterns."""
+
+    shape: Shape
+    sums: list[Node] = field(default_factory=list)  # `sum` and `project` nodes that it adds up
+    stores: list[tuple[str | None, Node]] = field(default_factory=list)  # None: for a later loop
+    computes: list[Node] = field(default_factory=list)
+    reads: set[Node] = field(default_factory=set)
+
+
+@dataclass
+class Stage:
+    """What can be done once the stage before has ended, in this order."""
+
+    singles: list[Node] = field(default_factory=list)  # numbers, and products with the weights
+    loops: dict[Shape, Loop] = field(
+        default_factory=lambda: {shape: Loop(shape) for shape in (Shape.PATTERN, Shape.NEURON)}
+    )
+
+
+def _levels(nodes: list[Node]) -> dict[Node, int]:
+    """The first stage in which each node can be had."""
+    level: dict[Node, int] = {}
+    for node in nodes:
+        level[node] = max((level[arg] for arg in node.args), default=0)
+        if node.op in ("sum", "project"):
+            level[node] += 1
+        elif node.op in ("pick", "weights") and node.args[0].op not in LEAVES:
+            level[node] += 1
+    return level
+
+
+def schedule(program: Program) -> list[Stage]:
+    """Each variable is overwritten as early as it can be, but not before its last reading."""
+    nodes = ancestors(program.values())
+    level = _levels(nodes)
+    due = {name: level[node] for name, node in program.items() if node.shape is not Shape.ONE}
+    while True:
+        stages = _plan(program, nodes, level, due)
+        late = {
+            node.value: number
+            for number, stage in enumerate(stages)
+            for node in stage.loops[Shape.NEURON].reads
+            if node.op == "variable" and due.get(node.value, number) < number
+        }
+        if not late:
+            return stages
+        due |= late
+
+
+def _plan(
+    program: Program, nodes: list[Node], level: dict[Node, int], due: dict[str, int]
+) -> list[Stage]:
+    stages = [Stage() for _ in range(max(level.values(), default=0) + 1)]
+    for name, number in due.items():
+        stages[number].loops[program[name].shape].stores.append((name, program[name]))
+    for node in nodes:
+        if node.shape is Shape.ONE or node.op == "weights":
+            stages[level[node]].singles.append(node)
+        if node.op in ("sum", "project"):
+            stages[level[node.args[0]]].loops[node.args[0].shape].sums.append(node)
+        elif node.op in ("pick", "weights", "expand") and node.args[0].op not in _IN_MEMORY:
+            stages[level[node.args[0]]].loops[node.args[0].shape].stores.append(
+                (None, node.args[0])
+            )
+
+    computed_in: dict[Node, Loop] = {}
+    for loop in (loop for stage in stages for loop in stage.loops.values()):
+        _fill(loop, computed_in)
+    return stages
+
+
+def _fill(loop: Loop, computed_in: dict[Node, Loop]) -> None:
+    """Work out what a loop computes, and have earlier loops store what it needs of theirs."""
+
+    def at_hand(node: Node) -> bool:
+        return node.shape is not loop.shape or node.op in _IN_MEMORY
+
+    def worth_storing(node: Node) -> bool:
+        stored = any(node is value for _, value in computed_in[node].stores)
+        return stored or node.op not in _CHEAP or not all(map(at_hand, node.args))
+
+    def is_read(node: Node) -> bool:
+        return at_hand(node) or (node in computed_in and worth_storing(node))
+
+    wanted = [node for _, node in loop.stores] + [node.args[0] for node in loop.sums]
+    for node in ancestors(wanted, stop=is_read):
+        if not is_read(node):
+            loop.computes.append(node)
+        elif node.shape is loop.shape:
+            loop.reads.add(node)
+            if node.op not in _IN_MEMORY:
+                computed_in[node].stores.append((None, node))
+    computed_in |= dict.fromkeys(loop.computes, loop)

@@ -1,0 +1,235 @@
+"""Emitting the functions that the engine calls. The main one takes a stretch of steps."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from llvmlite import ir
+
+from adnn.compiler import layout as at
+from adnn.compiler import products
+from adnn.compiler.emit import Target, emit
+from adnn.compiler.graph import Shape
+from adnn.compiler.layout import Layout, Sizes
+from adnn.compiler.programs import COLLAPSED, UNRESOLVED, Program, Programs
+from adnn.compiler.rewrite import Form
+from adnn.compiler.vectors import (
+    POINTER,
+    WHOLE,
+    Cells,
+    Register,
+    Vector,
+    loop,
+    new_function,
+    word_at,
+)
+
+
+def multiplier(code: ir.IRBuilder, settings: ir.Value, sizes: Sizes, rows: int) -> Any:
+    """The product with the batch's dense or sparse matrix, for arrays of that many rows."""
+
+    def multiply(source: Cells, result: Cells) -> None:
+        values, columns, ends = (
+            word_at(code, settings, entry, POINTER)
+            for entry in (at.VALUES, at.COLUMNS, at.ROW_ENDS)
+        )
+        if sizes.form is Form.DENSE:
+            products.dense(values, sizes.neurons, source, result)
+        else:
+            products.sparse(values, columns, ends, sizes.neurons, source, result)
+        for padding in range(sizes.neurons, rows):
+            (result + padding).store(result.load())
+
+    return multiply
+
+
+class _Function:
+    """A function of (memory, a tangent vector or all of them, a record or the tape, settings)."""
+
+    def __init__(self, module: ir.Module, name: str, layout: Layout) -> None:
+        self.code, self.layout = new_function(module, name, 4), layout
+        *arrays, self.settings = self.code.function.args
+        self.lanes = layout.sizes.lanes
+        self.memory, self.tangent, self.record = (Cells(self.code, a, self.lanes) for a in arrays)
+        self.width = self.setting(at.WIDTH)
+        self.members = self.place("net.members")
+        self._scratch = layout.first_scratch
+
+    def setting(self, entry: int) -> ir.Value:
+        return word_at(self.code, self.settings, entry)
+
+    def number(self, number: float) -> Vector:
+        return Vector.of(self.code, number, self.lanes)
+
+    def place(self, name: str) -> Cells:
+        array, offset = self.layout.places[name]
+        return getattr(self, array) + offset
+
+    def scratch(self, size: int | Shape) -> Cells:
+        first = self._scratch
+        self._scratch += size if isinstance(size, int) else self.layout.cells[size]
+        self.layout.used["memory"] = max(self.layout.used["memory"], self._scratch)
+        return self.memory + first
+
+    def run(self, program: Program) -> None:
+        layout = self.layout
+        target = Target(
+            code=self.code,
+            lanes=self.lanes,
+            together=layout.together,
+            width=self.width,
+            patterns=layout.sizes.patterns,
+            place=self.place,
+            scratch=self.scratch,
+            members=self.members,
+            position=lambda which: self.setting(at.FIRST_PICK + which),
+            multiply=multiplier(self.code, self.settings, layout.sizes, layout.row),
+        )
+        emit(program, target)
+
+    def call(self, name: str, tangent: Cells, record: Cells) -> None:
+        arguments = [self.memory.pointer, tangent.pointer, record.pointer, self.settings]
+        self.code.call(self.code.module.globals[name], arguments)
+
+    @contextmanager
+    def each_entry(self) -> Iterator[tuple[ir.Value, ir.Value]]:
+        """Loop over a tangent vector: (the cell within it, the class)."""
+        layout, rows = self.layout, int(self.layout.numbers["variables"])
+        stop = at.TANGENT_ROWS + rows * layout.row
+        with (
+            loop(self.code, at.TANGENT_ROWS, stop, layout.row) as row,
+            loop(self.code, 0, self.width, layout.together) as index,
+        ):
+            yield self.code.add(row, index), index
+
+    def dot(self, one: Cells, other: Cells) -> Vector:
+        together = self.layout.together
+        total = Register(self.number(0).tiled(2))
+        with self.each_entry() as (cell, index):
+            mass = (one + cell).load(together) * (self.members + index).load(together)
+            entries = (other + cell).load(together)
+            for a, b in zip(mass.split(2 * self.lanes), entries.split(2 * self.lanes), strict=True):
+                total.store(a.fma(b, total.load()))
+        even, odd = total.load().split(self.lanes)
+        return even + odd
+
+
+def emit_kernel(programs: Programs, layout: Layout, threshold: float) -> ir.Module:
+    """`stretch` steps and returns how often; `refresh` sets x; `escaped` exists if it can tell."""
+    module = ir.Module()
+
+    def define(name: str, body: Program | Callable[[_Function], None]) -> None:
+        function = _Function(module, name, layout)
+        function.code.function.attributes.add("noinline")
+        function.run(body) if isinstance(body, dict) else body(function)
+        function.code.ret(WHOLE(0))
+
+    define("update", programs.update)
+    define("output", programs.output)
+    if programs.update_keeps:
+        define("update and keep", programs.update | programs.update_keeps)
+    define("refresh", programs.output | programs.output_keeps)
+    define("tangent", programs.tangent)
+    define("within", programs.within)
+    for name, program in programs.watches.items():
+        define(name, program)
+    define("frame", lambda function: _frame(function, threshold))
+    define(
+        "tangents", lambda function: _tangents(function, "tangent.net.square" in programs.tangent)
+    )
+    _stretch(_Function(module, "stretch", layout))
+    return module
+
+
+def _frame(function: _Function, threshold: float) -> None:
+    code, x, together = function.code, function.place("x"), function.layout.together
+    with loop(code, 0, function.width, 64) as first:
+        bits, bit = (Register(Vector.of(code, start, function.lanes, WHOLE)) for start in (0, 1))
+        end = code.add(first, WHOLE(64))
+        end = code.select(code.icmp_signed("<", end, function.width), end, function.width)
+        with loop(code, first, end, together) as index:
+            for output in (x + index).load(together).split(function.lanes):
+                bits.store(bits.load() | (output > threshold).choose(bit.load(), 0))
+                bit.store(bit.load() + bit.load())
+        word = function.record + at.FRAME_CELLS + code.lshr(first, WHOLE(6))
+        word.store(bits.load().reinterpreted())
+
+
+def _tangents(function: _Function, has_square: bool) -> None:
+    """Advance the tangent vectors by QR (modified Gram-Schmidt), and record their growth.
+
+    A vector is kept as it comes out, beside its `scale`: 1 / its length, or 0 once it collapses.
+    """
+    code, layout = function.code, function.layout
+    longest = Register(function.number(0))
+
+    def vector(number: ir.Value) -> Cells:
+        return function.tangent + code.mul(number, WHOLE(layout.used["tangent"]))
+
+    with loop(code, 0, function.setting(at.TANGENTS)) as number:
+        this, growth = vector(number), function.record + int(layout.numbers["lengths"]) + number
+        alive = (this + at.SCALE).load() > 0.0
+        growth.store(function.number(0))
+        with code.if_then(alive.any()):
+            function.call("tangent", this, function.record)
+            square = Register((this + at.SQUARE).load() if has_square else function.dot(this, this))
+            longer = alive & (square.load() > longest.load())
+            longest.store(longer.choose(square.load(), longest.load()))
+            with loop(code, 0, number) as earlier:
+                _take_out(function, vector(earlier), this)
+            with code.if_then(code.icmp_signed(">", number, WHOLE(0))):
+                square.store(function.dot(this, this))
+            # A length that is not a number stays one, so that the exponent says so.
+            lost = ~alive | (square.load() <= longest.load().fma(UNRESOLVED, COLLAPSED))
+            finite = square.load() < float("inf")
+            length = finite.choose(square.load().call("sqrt"), float("nan"))
+            growth.store((~alive | (lost & finite)).choose(0.0, length))
+            (this + at.SCALE).store((lost | ~finite).choose(0.0, 1.0 / length))
+
+
+def _take_out(function: _Function, direction: Cells, vector: Cells) -> None:
+    scale, together = (direction + at.SCALE).load(), function.layout.together
+    with function.code.if_then((scale > 0.0).any()):
+        share = -(function.dot(direction, vector) * scale * scale)
+        with function.each_entry() as (cell, _):
+            entries = (direction + cell).load(together)
+            (vector + cell).store(
+                entries.fma(share.tiled(together), (vector + cell).load(together))
+            )
+
+
+def _stretch(function: _Function) -> None:
+    code, memory = function.code, function.memory
+    known, steps = code.module.globals, function.setting(at.STEPS)
+    with_tangents = code.icmp_signed(">", function.setting(at.TANGENTS), WHOLE(0))
+
+    with loop(code, 0, steps) as step:
+        record = function.record + code.mul(step, function.setting(at.RECORD_SIZE))
+
+        def call(name: str, if_watched: int = 0) -> None:
+            asked = code.and_(function.setting(at.WATCH), WHOLE(if_watched))
+            with code.if_then(code.icmp_signed("==", asked, WHOLE(if_watched))):
+                function.call(name, function.tangent, record)
+
+        with code.if_else(with_tangents) as (linearised, plain):
+            with linearised:
+                call("update and keep" if "update and keep" in known else "update")
+                call("tangents")
+                call("within", at.WITHIN)
+                call("refresh")
+            with plain:
+                call("update")
+                call("output")
+        call("frame", at.FRAME)
+        call("close_calls", at.CLOSE_CALLS)
+        if "energy" in known:
+            call("energy", at.ENERGY)
+
+        signature = (memory + at.SIGNATURE).load()
+        alarm = ~(abs(signature) < float("inf"))
+        for anchor in range(2):
+            gap = abs(signature - (memory + at.SOUGHT + anchor).load())
+            alarm |= gap <= (memory + at.REACH + anchor).load()
+        with code.if_then((alarm & ((memory + at.ACTIVE).load() > 0.0)).any(), likely=False):
+            code.ret(code.add(step, WHOLE(1)))
+    code.ret(steps)

@@ -1,0 +1,182 @@
+"""Writing LLVM's vector instructions with Python's operators."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from llvmlite import ir
+
+REAL, WHOLE, POINTER = ir.DoubleType(), ir.IntType(64), ir.PointerType()
+
+
+def _binary(real: str | None, whole: str, reflected: bool = False) -> Callable[..., "Vector"]:
+    def method(self: "Vector", other: "Vector | float") -> "Vector":
+        operands = (self.value, self.like(other).value)
+        emit = getattr(self.code, real if real and self.is_real else whole)
+        return Vector(self.code, emit(*(operands[::-1] if reflected else operands)))
+
+    return method
+
+
+def _comparison(symbol: str) -> Callable[..., "Vector"]:
+    def method(self: "Vector", other: "Vector | float") -> "Vector":
+        compare = self.code.fcmp_ordered if self.is_real else self.code.icmp_signed
+        return Vector(self.code, compare(symbol, self.value, self.like(other).value))
+
+    return method
+
+
+class Vector:
+    """Reals, 64-bit words or truth values, as the code under construction will compute them."""
+
+    def __init__(self, code: ir.IRBuilder, value: ir.Value) -> None:
+        self.code, self.value = code, value
+
+    __add__ = __radd__ = _binary("fadd", "add")
+    __mul__ = __rmul__ = _binary("fmul", "mul")
+    __sub__, __rsub__ = _binary("fsub", "sub"), _binary("fsub", "sub", reflected=True)
+    __truediv__, __rtruediv__ = _binary("fdiv", ""), _binary("fdiv", "", reflected=True)
+    __and__, __or__, __xor__ = _binary(None, "and_"), _binary(None, "or_"), _binary(None, "xor")
+    __lshift__, __rshift__ = _binary(None, "shl"), _binary(None, "lshr")
+    __lt__, __le__, __gt__ = _comparison("<"), _comparison("<="), _comparison(">")
+    equals = _comparison("==")
+
+    @classmethod
+    def of(cls, code: ir.IRBuilder, number: float, count: int, kind: ir.Type = REAL) -> "Vector":
+        return cls(code, ir.Constant(ir.VectorType(kind, count), [kind(number)] * count))
+
+    def __len__(self) -> int:
+        return self.value.type.count
+
+    @property
+    def is_real(self) -> bool:
+        return self.value.type.element == REAL
+
+    def like(self, other: "Vector | float") -> "Vector":
+        if isinstance(other, Vector):
+            return other
+        return Vector.of(self.code, other, len(self), self.value.type.element)
+
+    def __neg__(self) -> "Vector":
+        return Vector(self.code, self.code.fneg(self.value))
+
+    def __invert__(self) -> "Vector":
+        return self ^ -1
+
+    def __abs__(self) -> "Vector":
+        return self.call("fabs")
+
+    def call(self, intrinsic: str, *others: "Vector | float") -> "Vector":
+        name, kind, module = f"llvm.{intrinsic}.v{len(self)}f64", self.value.type, self.code.module
+        signature = ir.FunctionType(kind, [kind] * (1 + len(others)))
+        function = module.globals.get(name) or ir.Function(module, signature, name)
+        operands = [self.like(operand).value for operand in (self, *others)]
+        return Vector(self.code, self.code.call(function, operands))
+
+    def fma(self, factor: "Vector | float", term: "Vector | float") -> "Vector":
+        """self * factor + term, rounded once."""
+        return self.call("fma", factor, term)
+
+    def choose(self, yes: "Vector | float", no: "Vector | float") -> "Vector":
+        """As np.where(self, yes, no). Two plain numbers become reals."""
+        given = (side for side in (yes, no) if isinstance(side, Vector))
+        model = next(given, None) or Vector.of(self.code, 0.0, len(self))
+        chosen = self.code.select(self.value, model.like(yes).value, model.like(no).value)
+        return Vector(self.code, chosen)
+
+    def reinterpreted(self) -> "Vector":
+        """The bits of reals as words, or the reverse."""
+        kind = ir.VectorType(WHOLE if self.is_real else REAL, len(self))
+        return Vector(self.code, self.code.bitcast(self.value, kind))
+
+    def any(self) -> ir.Value:
+        bits = self.code.bitcast(self.value, ir.IntType(len(self)))
+        return self.code.icmp_unsigned("!=", bits, bits.type(0))
+
+    def _shuffled(self, places: list[int]) -> "Vector":
+        if places == list(range(len(self))):
+            return self
+        mask = ir.Constant(ir.VectorType(ir.IntType(32), len(places)), places)
+        return Vector(self.code, self.code.shuffle_vector(self.value, self.value, mask))
+
+    def tiled(self, times: int) -> "Vector":
+        return self._shuffled(list(range(len(self))) * times)
+
+    def split(self, count: int) -> list["Vector"]:
+        """Consecutive parts of `count` entries each."""
+        return [self._shuffled(list(range(i, i + count))) for i in range(0, len(self), count)]
+
+
+class Cells:
+    """Memory, counted in cells that hold one real for each lane."""
+
+    def __init__(self, code: ir.IRBuilder, pointer: ir.Value, lanes: int) -> None:
+        self.code, self.pointer, self.lanes = code, pointer, lanes
+
+    def __add__(self, cells: ir.Value | int) -> "Cells":
+        cell = ir.ArrayType(REAL, self.lanes)
+        moved = self.code.gep(self.pointer, [whole(cells)], inbounds=True, source_etype=cell)
+        return Cells(self.code, moved, self.lanes)
+
+    def load(self, cells: int = 1) -> Vector:
+        kind = ir.VectorType(REAL, cells * self.lanes)
+        return Vector(self.code, self.code.load(self.pointer, typ=kind, align=8))
+
+    def store(self, vector: Vector) -> None:
+        self.code.store(vector.value, self.pointer, align=8)
+
+
+class Register:
+    """A vector that changes as a loop goes on."""
+
+    def __init__(self, first: Vector) -> None:
+        self._code = first.code
+        block = self._code.block
+        self._code.position_at_start(self._code.function.entry_basic_block)
+        self._place, self._type = self._code.alloca(first.value.type), first.value.type
+        self._code.position_at_end(block)
+        self.store(first)
+
+    def load(self) -> Vector:
+        return Vector(self._code, self._code.load(self._place, typ=self._type))
+
+    def store(self, vector: Vector) -> None:
+        self._code.store(vector.value, self._place)
+
+
+def whole(number: Any) -> ir.Value:
+    return WHOLE(number) if isinstance(number, int) else number
+
+
+def word_at(code: ir.IRBuilder, pointer: ir.Value, index: Any, kind: ir.Type = WHOLE) -> ir.Value:
+    """pointer[index], for an array of that kind."""
+    return code.load(code.gep(pointer, [whole(index)], inbounds=True, source_etype=kind), typ=kind)
+
+
+@contextmanager
+def loop(code: ir.IRBuilder, start: Any, stop: Any, step: int = 1) -> Iterator[ir.Value]:
+    """Emit `for index in range(start, stop, step)` around the code in the block."""
+    before = code.block
+    test, body, after = (code.append_basic_block() for _ in range(3))
+    code.branch(test)
+    code.position_at_end(test)
+    index = code.phi(WHOLE)
+    index.add_incoming(whole(start), before)
+    code.cbranch(code.icmp_signed("<", index, whole(stop)), body, after)
+    code.position_at_end(body)
+    yield index
+    index.add_incoming(code.add(index, WHOLE(step), flags=["nsw"]), code.block)
+    code.branch(test)
+    code.position_at_end(after)
+
+
+def new_function(module: ir.Module, name: str, pointers: int) -> ir.IRBuilder:
+    """Begin a function that takes pointers to separate arrays, and returns a whole number."""
+    function = ir.Function(module, ir.FunctionType(WHOLE, [POINTER] * pointers), name)
+    for argument in function.args:
+        argument.add_attribute("noalias")
+    code = ir.IRBuilder(function.append_basic_block())
+    body = code.append_basic_block()
+    code.branch(body)  # The entry block is left to the registers.
+    code.position_at_end(body)
+    return code

@@ -1,0 +1,108 @@
+"""Measures that take another look at a run once its period is known."""
+
+import numpy as np
+
+from adnn.compiler import layout as at
+from adnn.engine import block as blocks
+from adnn.engine.batch import Batch, Prepared
+from adnn.engine.block import Block, new_block, steps_per_call
+from adnn.engine.jit import bits, kernel
+from adnn.engine.orbit import groups
+from adnn.patterns import streams
+
+_VIEWS = 4
+
+
+def signatures(prepared: Prepared, period: np.ndarray) -> np.ndarray:
+    """(run, 8): the mean and the deviation, over one period, of four fixed views of the state.
+
+    A view is a sum over all neurons and variables with generic weights of length 1. The means
+    ignore the phase, and the deviations tell cycles apart that differ only in relative phases.
+    """
+    batch, block = prepared.batch, new_block(prepared, 0)
+    shape = (batch.label.shape[1], int(block.numbers["declared"]), _VIEWS)
+    keys = np.array([streams.stream(0, "attractor")])
+    weights = (streams.uniform(keys, int(np.prod(shape))) - 0.5).reshape(shape)
+    weights *= np.sqrt(12 / (shape[0] * shape[1]))
+    chosen = np.flatnonzero(period)
+    chosen = chosen[np.argsort(period[chosen], kind="stable")]
+    sums = np.full((len(period), 3, _VIEWS), np.nan)
+    of_classes = np.empty((block.memory.shape[1], *shape))
+    for group in groups(prepared, block, chosen, 0):
+        _sum_views(block, batch, group, period, weights, of_classes, sums)
+    first, mean, square = sums[:, 0], *(sums[:, 1:] / period[:, None, None].clip(1)).swapaxes(0, 1)
+    return np.concatenate([first + mean, np.sqrt(np.maximum(square - mean**2, 0))], axis=1)
+
+
+@kernel
+def _sum_views(
+    block: Block,
+    batch: Batch,
+    group: np.ndarray,
+    period: np.ndarray,
+    weights: np.ndarray,
+    of_classes: np.ndarray,
+    sums: np.ndarray,
+) -> None:
+    """Per view: its first value, and the sums of the differences to that and of their squares."""
+    numbers = block.numbers
+    for lane in range(len(group)):
+        for row in range(numbers.declared):
+            for view in range(_VIEWS):
+                for c in range(batch.runs[group[lane]].classes):
+                    of_classes[lane, c, row, view] = 0
+                for neuron in range(numbers.neurons):
+                    c = batch.label[group[lane], neuron]
+                    of_classes[lane, c, row, view] += weights[neuron, row, view]
+    for step in range(period[group[-1]]):
+        for lane in range(len(group)):
+            run = group[lane]
+            for view in range(_VIEWS if step < period[run] else 0):
+                value = 0.0
+                for row in range(numbers.declared):
+                    for c in range(batch.runs[run].classes):
+                        entry = block.memory[numbers.state + row * numbers.row + c, lane]
+                        value += of_classes[lane, c, row, view] * entry
+                if step == 0:
+                    sums[run, 0, view], sums[run, 1, view], sums[run, 2, view] = value, 0, 0
+                sums[run, 1, view] += value - sums[run, 0, view]
+                sums[run, 2, view] += (value - sums[run, 0, view]) ** 2
+        blocks.step(block, np.int64(1), np.int64(0))
+
+
+def transient_lengths(prepared: Prepared, period: np.ndarray, horizon: int) -> np.ndarray:
+    """The first step from which the output repeats with the state's period; NaN without one."""
+    block, lengths = new_block(prepared, 0), np.where(period > 0, 1.0, np.nan)
+    length = steps_per_call(prepared, 0)
+    for group in groups(prepared, block, np.flatnonzero(period), 0):
+        words = -(-block.settings[at.WIDTH] // 64)
+        past = np.empty((len(group), period[group].max(), words), np.int64)
+        for done in range(0, horizon, length):
+            _compare_frames(block, group, period, done, min(horizon, done + length), past, lengths)
+    return lengths
+
+
+@kernel
+def _compare_frames(
+    block: Block,
+    group: np.ndarray,
+    period: np.ndarray,
+    time: int,
+    stop: int,
+    past: np.ndarray,
+    lengths: np.ndarray,
+) -> None:
+    """Compare each output with the one a period earlier, which `past` keeps in a ring."""
+    while time < stop:
+        steps = blocks.step(block, min(len(block.tape), stop - time), np.int64(at.FRAME))
+        for lane in range(len(group)):
+            run = group[lane]
+            for step in range(steps):
+                earlier = time + step - period[run]  # counted from 0
+                slot = (time + step) % period[run]
+                for word in range(past.shape[2]):
+                    frame = bits(block.tape[step, at.FRAME_CELLS + word, lane])
+                    if earlier >= 0 and frame != past[lane, slot, word]:
+                        lengths[run] = earlier + 2
+                    past[lane, slot, word] = frame
+        time += steps

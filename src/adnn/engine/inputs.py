@@ -1,0 +1,123 @@
+"""What a model's graph refers to by name, as arrays for a batch of runs."""
+
+from collections.abc import Iterator
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from adnn.compiler.faults import place_of
+from adnn.compiler.rewrite import Form
+from adnn.compiler.setup import PlainNet, ramp, run_setup, with_attributes
+from adnn.compiler.trace import trace
+from adnn.connections.forms import Dense, LowRank, Sparse
+from adnn.engine.runs import Runs
+from adnn.errors import InputError
+from adnn.patterns import streams
+
+
+class Inputs:
+    """A batch's equations, and the value of each of their inputs."""
+
+    def __init__(self, runs: Runs) -> None:
+        self.runs = runs
+        _, self.patterns, self.neurons = runs.stored.shape
+        self._constants = _setups(runs)
+        first = {name: values[0] for name, values in self._constants.items()}
+        self.equations = trace(runs.model, runs.reals, first, self.neurons, self.patterns)
+
+    @property
+    def form(self) -> Form:
+        weights = self.runs.weights
+        if isinstance(weights, Dense | Sparse):
+            return Form.DENSE if isinstance(weights, Dense) else Form.SPARSE
+        plain = weights is None or weights.self_coupling == 1
+        return Form.LOW_RANK if plain else Form.LOW_RANK_AND_DIAGONAL
+
+    def table(self, name: str) -> tuple[np.ndarray, np.ndarray]:
+        """An input's values as rows, and the row that each run takes."""
+        runs = self.runs
+        own, same = np.arange(len(runs)), np.zeros(len(runs), np.int64)
+        values: Any
+        if name.startswith("self."):
+            values, rows = {**runs.reals, **self._constants}[name.removeprefix("self.")], own
+        elif name in ("cue", "resting", "weight_scale"):
+            values, rows = getattr(runs, name), own
+        elif name == "noise_key":  # As reals between 1 and 2, which no copying can change.
+            keys = streams.words(runs.noise_key, self.neurons)
+            values, rows = (keys >> np.uint64(12) | np.uint64(1023 << 52)).view(np.float64), own
+        elif name == "ramp":
+            values, rows = [ramp(self.neurons)], same
+        elif name == "rank":
+            values, rows = [self._low_rank.basis.shape[1]], same
+        elif name in ("net.patterns", "net.basis"):
+            values, rows = self.matrix(name.removeprefix("net.")), runs.stored_index
+        elif name in ("diagonal", "weight_bound"):
+            values = self._diagonal() if name == "diagonal" else self._weight_bound()
+            rows = runs.stored_index if len(values) > 1 else same
+        else:
+            values, rows = [self.equations.recording.arrays[name]], same
+        return np.ascontiguousarray(values, np.float64), rows
+
+    def matrix(self, name: str) -> np.ndarray:
+        """(set, neuron, pattern): the patterns as +-1, or the basis of low-rank weights."""
+        rows = 2.0 * self.runs.stored - 1 if name == "patterns" else self._low_rank.basis
+        columns = np.zeros((len(rows), self.neurons, self.patterns))
+        columns[..., : rows.shape[1]] = rows.swapaxes(1, 2)
+        return columns
+
+    @cached_property
+    def _low_rank(self) -> LowRank:
+        """Only `energy` or `escaped` can ask for weights that the batch lacks."""
+        weights = self.runs.weights
+        return weights if isinstance(weights, LowRank) else LowRank(2.0 * self.runs.stored - 1)
+
+    def _basis_rows(self) -> Iterator[np.ndarray]:
+        """One by one, so that sums over them are in a fixed order, and equal for like neurons."""
+        return iter(self._low_rank.basis.swapaxes(0, 1))
+
+    def _diagonal(self) -> Any:
+        return (self._low_rank.self_coupling - 1) * sum(row * row for row in self._basis_rows())
+
+    def _weight_bound(self) -> Any:
+        weights = self.runs.weights
+        if isinstance(weights, Dense):
+            return [[np.abs(row).sum() for row in weights.values]]
+        if isinstance(weights, Sparse):
+            values, ends = weights.values.data, weights.values.indptr
+            return [np.diff(ends) * max(values.max(initial=0), -values.min(initial=0))]
+        sizes = (np.abs(row) for row in self._basis_rows())
+        total = sum(size * size.sum(axis=1, keepdims=True) for size in sizes)
+        return total * max(1, abs(self._low_rank.self_coupling)) / self._low_rank.basis.shape[1]
+
+
+def _setups(runs: Runs) -> dict[str, np.ndarray]:
+    """The constants that the model's `setup` gives, with the run as their first dimension."""
+    if getattr(runs.model, "setup", None) is None:
+        return {}
+    found = [_setup(runs, run) for run in range(len(runs))]
+    try:
+        names = {name: None for constants in found for name in constants}
+        # One number may stand for an array in some runs, as 0 does at rest.
+        return {name: _stacked([constants[name] for constants in found]) for name in names}
+    except (KeyError, ValueError):
+        place = place_of(runs.model.setup, returning=True)
+        raise InputError(
+            f"{place}: setup must give the same names and shapes in every run"
+        ) from None
+
+
+def _stacked(values: list[Any]) -> np.ndarray:
+    shape = np.broadcast_shapes(*{np.shape(value) for value in values})
+    return np.array([v if np.shape(v) == shape else np.broadcast_to(v, shape) for v in values])
+
+
+def _setup(runs: Runs, run: int) -> dict[str, Any]:
+    index = runs.stored_index[run]
+
+    def weights() -> Any:
+        given = runs.weights or LowRank(2.0 * runs.stored - 1)
+        return runs.weight_scale[run] * given.matrix(index)
+
+    model = with_attributes(runs.model, {name: v[run] for name, v in runs.reals.items()})
+    return run_setup(model, PlainNet(runs.stored[index], runs.cue[run], runs.resting[run], weights))

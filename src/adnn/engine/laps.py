@@ -1,0 +1,88 @@
+"""Finishing a run from the log of one lap, once every later lap is known to be the same."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from adnn.engine.growth import Growth, logarithm
+from adnn.engine.jit import helper
+from adnn.engine.observers import Watch, observe
+
+SHORTEST_LAP = 8  # A shorter cycle is taken several times, so that the lanes stop less often.
+_LOG_NUMBERS = 2**21  # per lane; a cycle that needs a longer log is stepped through
+
+
+class Laps(NamedTuple):
+    factors: np.ndarray  # (lane, step, direction)
+    tangents: np.ndarray  # (lane, entry): the unit vectors at the lap's start
+    spare: np.ndarray  # a tally
+
+
+def longest_lap(growth: Growth, classes: int, horizon: int) -> int:
+    return min(horizon, _LOG_NUMBERS // (growth.directions.shape[1] + classes // 64 + 2))
+
+
+def new_laps(growth: Growth, watch: Watch, entries: int) -> Laps:
+    lanes, directions = growth.directions.shape
+    return Laps(
+        factors=np.empty((lanes, watch.seen.shape[2], directions)),
+        tangents=np.zeros((lanes, entries)),
+        spare=np.empty(watch.tally.shape[1]),
+    )
+
+
+@helper
+def lap_growth(laps: Laps, lane: int, direction: int, first: int, steps: int, lap: int) -> float:
+    """The log growth over up to one lap, from the step `first` of the log on and round its end."""
+    total, product, step = 0.0, 1.0, first
+    for _ in range(steps):
+        product *= laps.factors[lane, step, direction]
+        if not 1e-100 < product < 1e100:
+            total, product = total + math.log(product), 1.0
+            if not total > -math.inf:
+                return total
+        step = step + 1 if step + 1 < lap else 0
+    return total + math.log(product)
+
+
+@helper
+def extend_growth(
+    laps: Laps,
+    growth: Growth,
+    lane: int,
+    count: int,
+    lap: int,
+    phase: int,
+    done: int,
+    marks: np.ndarray,
+) -> None:
+    """Fill the history at the marks after `done` steps of the window. The next step is `phase`."""
+    for index in range(count):
+        so_far = logarithm(growth.directions[lane, index])
+        per_lap = lap_growth(laps, lane, index, phase, lap, lap) if so_far > -math.inf else 0.0
+        for mark in range(len(marks)):
+            if marks[mark] > done:
+                whole, rest = divmod(marks[mark] - done, lap)
+                total = so_far + (whole * per_lap if whole else 0.0)
+                if total > -math.inf and rest:
+                    total += lap_growth(laps, lane, index, phase, rest, lap)
+                growth.history[lane, mark, index] = total
+
+
+@helper
+def extend_tally(laps: Laps, watch: Watch, lane: int, lap: int, phase: int, steps: int) -> None:
+    """Count that many more steps. Any first hit was seen in the lap itself."""
+    tally, first, turn = watch.tally[lane], phase, 0
+    while steps > 0:
+        # The rest of this lap and one more bring the observers into their own cycle.
+        for cell in range(len(tally) if turn == 2 else 0):
+            laps.spare[cell] = tally[cell]
+        stop = min(lap, first + steps)
+        observe(watch, lane, first, stop, phase, steps > 0)
+        steps, first = steps - (stop - first), 0
+        if turn == 2:
+            whole, steps = divmod(steps, lap)
+            for cell in range(len(tally)):
+                tally[cell] += whole * (tally[cell] - laps.spare[cell])
+        turn += 1

@@ -1,0 +1,125 @@
+"""Measuring runs: exponents, periods and counts, with no trajectory kept."""
+
+from collections.abc import Iterable
+
+import numpy as np
+
+from adnn.compiler import layout as at
+from adnn.compiler.graph import ancestors
+from adnn.engine import cycles
+from adnn.engine.batch import Prepared, parts, prepare
+from adnn.engine.block import LONGEST_TAPE, new_block, steps_per_call
+from adnn.engine.growth import new_growth
+from adnn.engine.lanes import JOB, LANE, OUTCOME, Work, work_on
+from adnn.engine.laps import longest_lap, new_laps
+from adnn.engine.observers import new_watch, read_tallies
+from adnn.engine.recurrence import ON_CYCLE, new_anchors
+from adnn.engine.runs import WARM_UP, Measured, Runs
+
+
+def measure(
+    runs: Runs,
+    transient: int,
+    marks: np.ndarray,
+    exponents: int,
+    *,
+    warm_up: int = WARM_UP,
+    optional: Iterable[str] = (),
+    shortcuts: bool = True,
+) -> Measured:
+    """Measure each run over the steps after `transient`.
+
+    `marks` are increasing step counts within the window, at which the growth so far is noted; the
+    last one is the window's length. The exponents come from tangent vectors that are
+    orthonormalised at every step (Benettin, Galgani, Giorgilli and Strelcyn, 1980), from `warm_up`
+    steps before the window on. Without `shortcuts`, every step of a cycle is computed.
+    """
+    job = np.zeros(1, JOB)[0]
+    job["start_time"], job["transient"], job["end"] = runs.time, transient, transient + marks[-1]
+    job["warm_up_at"] = max(0, transient - warm_up)
+    marks, optional = np.array(marks, np.int64), frozenset(optional)
+    found = [
+        _measure_part(part, job, marks, exponents, optional, shortcuts) for _, part in parts(runs)
+    ]
+    *plain, extra = zip(*found, strict=True)
+    joined = {name: np.concatenate([part[name] for part in extra]) for name in optional}
+    return Measured._make([*map(np.concatenate, plain), joined])
+
+
+def _on_cycle(prepared: Prepared, optional: frozenset[str]) -> float:
+    """How nearly the state must recur for laps to be skipped; negative if they never can be."""
+    equations = prepared.equations
+    energy = ancestors([equations.extras["energy"]] if "energy" in optional else [])
+    if not equations.autonomous or any(node.value == "net.time" for node in energy):
+        return -1
+    # An orbit can converge on a jump of the map, and cross it only with the last digit.
+    return ON_CYCLE if equations.continuous else 0
+
+
+def _measure_part(
+    runs: Runs,
+    job: np.void,
+    marks: np.ndarray,
+    exponents: int,
+    optional: frozenset[str],
+    shortcuts: bool,
+) -> Measured:
+    prepared = prepare(runs, exponents)
+    batch, equations = prepared.batch, prepared.equations
+    job["autonomous"] = equations.autonomous
+    job["on_cycle"] = _on_cycle(prepared, optional) if shortcuts else -1
+    job["watch"] = at.FRAME | (at.ENERGY if "energy" in optional else 0)
+    start = batch.state.copy() if "transient_length" in optional else None
+    outcome = np.zeros(len(runs), OUTCOME)
+    growths = np.full((len(runs), len(marks), exponents), np.nan)
+    tallies: np.ndarray | None = None
+
+    def work_through(chosen: np.ndarray, exponents: int) -> None:
+        nonlocal tallies
+        queue = np.flatnonzero(chosen)
+        queue = queue[np.argsort(-batch.runs["classes"][queue], kind="stable")]
+        if not len(queue):
+            return
+        classes, variables = int(batch.runs["classes"][queue[0]]), len(equations.step)
+        vectors = min(exponents, variables * classes)
+        block = new_block(prepared, vectors)
+        growth = new_growth(block, prepared.kernel.layout.factors, classes, len(marks))
+        steps = max(LONGEST_TAPE, longest_lap(growth, classes, int(job["end"])))
+        watch = new_watch(block, equations.threshold, classes, steps, optional)
+        entries = (vectors * variables + block.numbers["within_rows"]) * classes
+        anchors, laps = new_anchors(block, classes), new_laps(growth, watch, entries)
+        if tallies is None:
+            tallies = np.zeros((len(runs), watch.tally.shape[1]))
+        job["taken"], job["steps_per_call"] = 0, steps_per_call(prepared, vectors)
+        lanes = np.zeros(block.memory.shape[1], LANE)
+        work = Work(job, marks, queue, lanes, outcome, growths, tallies)
+        while work_on(work, batch, block, anchors, growth, watch, laps):
+            pass
+
+    work_through(np.full(len(runs), job["warm_up_at"] > 0), 0)
+    # Runs on a cycle stop the lanes often, and the others hardly ever, so they go apart.
+    settled = batch.runs["lap"] > 0
+    for group in (settled, ~settled):
+        work_through(group & ~outcome["diverged"], exponents)
+
+    assert tallies is not None
+    diverged, (_, patterns, neurons) = outcome["diverged"], runs.stored.shape
+    tallies[diverged], growths[diverged] = 0, np.nan
+    period = outcome["period"] * ~diverged
+    counts = read_tallies(tallies, patterns)
+    counts["closest"][diverged] = neurons
+    counts["echoes"] *= ~runs.resting
+    counts["energy"] = np.where(diverged, np.nan, counts["energy"] / marks[-1])
+    if "attractor" in optional:
+        counts["attractor"] = cycles.signatures(prepared, period)
+    if start is not None:
+        batch.state[:], batch.runs["time"] = start, 0
+        counts["transient_length"] = cycles.transient_lengths(prepared, period, int(job["end"]))
+    return Measured(
+        growth=growths,
+        period=period,
+        diverged=diverged,
+        stepped=outcome["stepped"],
+        optional={name: counts[name] for name in optional},
+        **{name: counts[name] for name in Measured._fields if name in counts},
+    )

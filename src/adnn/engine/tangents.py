@@ -1,0 +1,108 @@
+"""Tangent vectors in one lane: how they begin, and whether they repeat after a lap of a cycle."""
+
+import math
+
+import numpy as np
+
+from adnn.compiler.layout import SCALE, TANGENT_ROWS, WIDTH
+from adnn.engine.block import Block
+from adnn.engine.jit import helper
+
+# After a lap, an entry of a unit vector may differ by this much, or by this share per step.
+_SETTLED = 1e-7
+
+
+@helper
+def _scatter(vector: int, row: int, place: int) -> float:
+    """An entry of a fixed generic vector: in (-1, 1), and with no relation to the other entries."""
+    word = ((vector << 40) + (row << 24) + place + 1) * 0x2545F4914F6CDD1D
+    for _ in range(2):
+        word = (word ^ ((word >> 29) & 0x7FFFFFFFF)) * 0x14057B7EF767814F
+    return (word >> 11) / 2.0**52
+
+
+@helper
+def _dot(block: Block, lane: int, classes: int, one: int, other: int) -> float:
+    numbers, total = block.numbers, 0.0
+    for row in range(numbers.variables):
+        for c in range(classes):
+            cell = TANGENT_ROWS + row * numbers.row + c
+            mass = block.memory[numbers.members + c, lane] * block.tangents[one, cell, lane]
+            total += mass * block.tangents[other, cell, lane]
+    return total
+
+
+@helper
+def seed(block: Block, lane: int, classes: int, anew: bool) -> None:
+    """Replace the collapsed vectors, or all, by generic ones that are orthogonal to the others."""
+    numbers, tangents, width = block.numbers, block.tangents, block.settings[WIDTH]
+    count = min(len(tangents), numbers.variables * classes)
+    if anew:
+        for vector in range(count):
+            tangents[vector, SCALE, lane] = 0
+        _seed_within(block, lane)
+    for vector in range(count):
+        if tangents[vector, SCALE, lane] > 0:
+            continue
+        for row in range(numbers.variables):
+            for place in range(width):
+                entry = _scatter(vector, row, place if place < classes else 0)
+                tangents[vector, TANGENT_ROWS + row * numbers.row + place, lane] = entry
+        for other in range(count):
+            scale = tangents[other, SCALE, lane]
+            if scale > 0:
+                share = _dot(block, lane, classes, other, vector) * scale * scale
+                for row in range(numbers.variables):
+                    for place in range(width):
+                        cell = TANGENT_ROWS + row * numbers.row + place
+                        tangents[vector, cell, lane] -= share * tangents[other, cell, lane]
+        tangents[vector, SCALE, lane] = 1 / math.sqrt(_dot(block, lane, classes, vector, vector))
+
+
+@helper
+def _seed_within(block: Block, lane: int) -> None:
+    """The rows of a generic reflection, which are orthonormal."""
+    numbers, square = block.numbers, 0.0
+    if numbers.within_rows == 0:
+        return
+    for row in range(numbers.variables):
+        square += (row + math.pi) ** 2
+    for index in range(numbers.within_rows):
+        vector, row = index // numbers.variables, index % numbers.variables
+        entry = (1.0 if vector == row else 0.0) - 2 * (vector + math.pi) * (row + math.pi) / square
+        for place in range(block.settings[WIDTH]):
+            block.memory[numbers.within + index * numbers.row + place, lane] = entry
+
+
+@helper
+def any_collapsed(block: Block, lane: int, classes: int) -> bool:
+    for vector in range(min(len(block.tangents), block.numbers.variables * classes)):
+        if not block.tangents[vector, SCALE, lane] > 0:
+            return True
+    return False
+
+
+@helper
+def repeat(block: Block, lane: int, classes: int, lap: int, before: np.ndarray) -> bool:
+    """Whether the unit vectors are as they were `before`, up to signs. They are noted there anew."""
+    numbers, same, index = block.numbers, True, 0
+    vector_rows = len(block.tangents) * numbers.variables
+    for row in range(vector_rows + numbers.within_rows):
+        vector, variable = row // numbers.variables, row % numbers.variables
+        for c in range(classes):
+            if row < vector_rows:
+                entry = block.tangents[vector, TANGENT_ROWS + variable * numbers.row + c, lane]
+                scale = block.tangents[vector, SCALE, lane]
+                new = abs(entry) * scale if scale > 0 else 0.0
+            elif block.memory[numbers.members + c, lane] > 1:
+                new = abs(
+                    block.memory[numbers.within + (row - vector_rows) * numbers.row + c, lane]
+                )
+            else:
+                new = 0.0
+            # However small, a part that still grows may take over later.
+            steady = abs(new - before[index]) <= _SETTLED * lap * new + 1e-140
+            same &= steady or 0 < before[index] - new <= _SETTLED
+            before[index] = new
+            index += 1
+    return same

@@ -35,9 +35,7 @@ def continue_from(runs: Runs, state: Sequence[str], given: xr.Dataset | Mapping[
         for name in given.keys() - {*state, "x", "stored", "cue"}:  # as in dict(orbit)
             raise InputError(f"unknown state variable '{name}'; {suggest(name, declared)}")
     if missing := [name for name in declared if name not in given]:
-        raise InputError(
-            f"'{missing[0]}' is missing; give {' and '.join(declared)} of one run of {neurons} neurons"
-        )
+        raise InputError(f"'{missing[0]}' is missing; give {' and '.join(declared)}")
     start = np.array([[_per_neuron(name, given.get(name, 0), neurons) for name in state]])
     return replace(runs, start=start, start_output=None, time=time)
 

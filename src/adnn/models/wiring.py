@@ -90,7 +90,7 @@ def _gated_weights(
     count, neurons = inputs.cue.shape
     overlap = neurons - 2.0 * inputs.distances()
     if values["weights"] == "projection":
-        inverse = inverse_overlaps(inputs.stored, 1)
+        inverse = inverse_overlaps(inputs.stored)
         terms = range(overlap.shape[1])
         overlap = np.sum([inverse[inputs.stored_index, s] * overlap[:, s, None] for s in terms], 0)
     # The threshold lies half a pixel past the last accepted flip.

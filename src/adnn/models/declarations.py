@@ -71,9 +71,10 @@ def check_class(cls: type[Model], parameters: dict[str, Parameter]) -> None:
         refuse(cls, "label", f"label should be text, not {cls.label!r:.60}")
     for axis, declared in CONNECTION_AXES.items():
         default = getattr(cls, axis, declared.default)
-        if declared.choices and not (isinstance(default, str) and default in declared.choices):
+        is_file = axis == "weights" and isinstance(default, str) and "." in default
+        if declared.choices and not is_file and f"{default!s:.40}" not in declared.choices:
             fix = suggest(f"{default!s:.40}", declared.choices)
-            refuse(cls, axis, f"a class's default for {axis} is a name; {fix}")
+            refuse(cls, axis, f"unknown default for {axis}; {fix}")
         if not declared.choices and not isinstance(default, Real):
             refuse(cls, axis, f"{axis} should be a number, not {default!r:.60}")
     for axis in set(cls.connection_axes or ()) - set(CONNECTION_AXES):

@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Annotated, Any, TypeVar
 
 import numpy as np
@@ -31,9 +31,9 @@ class Strict(BaseModel):
         if not isinstance(given, Mapping):
             raise ValueError(f"expected keys such as '{next(iter(cls.model_fields))}: ...'")
         for key, value in given.items():
-            if key not in cls.model_fields:
+            if key not in cls.model_fields and cls.model_config["extra"] == "forbid":
                 raise ValueError(f"unknown key '{key}'; {suggest(key, cls.model_fields)}")
-            if value is None:
+            if value is None and key != "custom":
                 raise ValueError(f"'{key}' has no value; give one or remove the key")
         return given
 
@@ -52,6 +52,8 @@ class Range(Strict):
             raise ValueError("a range takes either 'num' or 'step', and a log range takes 'num'")
         if self.log and min(self.start, self.stop) <= 0:
             raise ValueError("a log range needs a positive start and stop")
+        if not math.isfinite(self.stop - self.start):
+            raise ValueError("the range is too wide; bring 'start' and 'stop' within 1e12")
         spaced: np.ndarray
         if self.num is not None:
             spaced = (np.geomspace if self.log else np.linspace)(self.start, self.stop, self.num)
@@ -67,37 +69,59 @@ class Range(Strict):
         return spaced.tolist()
 
 
-def _tidy(value: Any) -> Any:
-    """Round once, so that `sel(k_r=0.3)` finds a value however it was computed."""
-    if isinstance(value, bool):
-        raise ValueError("expected a number or a name, not true or false")
+class Typed(float):
+    """A number that messages show as the user typed it.
+
+    It is rounded once, so that `sel(k_r=0.3)` finds a value however it was computed.
+    """
+
+    text: str
+
+    def __new__(cls, given: Any) -> "Typed":
+        rounded = f"{float(given):.12g}"
+        number = super().__new__(cls, float(rounded) + 0.0)
+        number.text = given if isinstance(given, str) else rounded
+        return number
+
+    def __format__(self, _: str) -> str:
+        return self.text
+
+    def __repr__(self) -> str:
+        return self.text
+
+
+def as_number(given: Any) -> Any:
+    """A Typed number, or what was given if it is none."""
+    if isinstance(given, bool | np.bool_):
+        return bool(given)
     try:
-        return float(f"{float(value):.12g}") + 0.0
-    except (TypeError, ValueError):
-        return value
+        return Typed(given)
+    except (TypeError, ValueError, OverflowError):
+        return given
 
 
-def _expand(given: Any) -> Any:
+def is_listed(given: Any) -> bool:
+    is_array = hasattr(given, "__array__") and not isinstance(given, type) and np.ndim(given) > 0
+    return is_array or isinstance(given, list | tuple | range)
+
+
+def expand(given: Any, convert: Callable[[Any], Any]) -> Any:
+    """An axis from one value, a list or a range: one converted value, or a list of them."""
     if isinstance(given, Mapping):
-        given = parse(Range, given).values()
-    if hasattr(given, "__array__") or isinstance(given, range | tuple):
-        given = np.asarray(given).tolist()
-    if not isinstance(given, list):
-        return _tidy(given)
+        try:
+            given = parse(Range, given).values()
+        except ValueError as error:
+            raise InputError(str(error)) from None
+    if not is_listed(given):
+        return convert(np.asarray(given).item() if hasattr(given, "dtype") else given)
     if not 0 < len(given) <= limits.AXIS_VALUES:
-        raise ValueError(f"the list is empty or too long; give 1 to {limits.AXIS_VALUES:,} values")
-    values, seen = [_tidy(value) for value in given], set()
-    for value in values:
-        if repr(value) in seen:
-            raise ValueError(f"{value} is listed twice; remove one")
-        seen.add(repr(value))
-    return values
-
-
-def axis(value: Any) -> Any:
-    """One value, a list, or a range."""
-    given = value | list[value] | Range
-    return Annotated[value | list[value] | None, BeforeValidator(_expand, given)]
+        raise InputError(f"the list is empty or too long; give 1 to {limits.AXIS_VALUES:,} values")
+    values: dict[Any, None] = {}
+    for entry in np.asarray(given).tolist() if hasattr(given, "__array__") else given:
+        if (value := convert(entry)) in values:
+            raise InputError(f"{getattr(value, 'name', entry)} is listed twice; remove one")
+        values[value] = None
+    return list(values)
 
 
 Model = TypeVar("Model", bound=BaseModel)
@@ -123,7 +147,11 @@ def parse(model: type[Model], given: Any) -> Model:
         elif fault["type"] == "value_error":
             message = str(fault["ctx"]["error"])
         else:
-            message = f"{fault['msg'].removeprefix('Input ')}, not {fault['input']!r:.60}"
+            typed = place if isinstance(place, str) else fault["input"]
+            shown = typed if isinstance(as_number(typed), Typed) else repr(typed)
+            message = (
+                f"{fault['msg'].removeprefix('Input ')}, not {' '.join(str(shown).split()):.60}"
+            )
         raise InputError(f"{'.'.join(keys)}: {message}".removeprefix(": ")) from None
 
 

@@ -2,11 +2,15 @@
 
 RUNS = 100_000_000
 AXIS_VALUES = 100_000
+SIZES = 400  # combinations of a number of patterns and a shape
+SETTINGS = 100_000  # combinations of the axes that must be equal within a batch
 STEPS = 1_000_000_000
 NEURONS = 512 * 512
+PATTERNS = 100_000
 STORED_PIXELS = 2**24  # patterns times neurons
 TANGENT_ENTRIES = 2**23  # exponents times neurons
-SCHEDULE_ENTRIES = 2**24  # a schedule's steps times neurons
-PATTERN_FILE_BYTES = 32 * 2**20
+TRANSITION_PATTERNS = 512  # Their counts grow with its square.
+STARTS = 2_000_000  # trials times starts, among which attractors are told apart
+ORBIT_VALUES = 2**24  # of the orbit that a user's measure is given
 FILE_BYTES = 200 * 10**9  # of runs.nc or trajectories.nc, before compression
 MEMORY_BYTES = 8 * 10**9  # of a Dataset returned to Python

@@ -1,171 +1,228 @@
 """Filling a study's variables region by region, whether they are in memory or in a file."""
 
-from bisect import bisect_left
-from collections.abc import Callable, Iterator, Mapping, Sequence
+import math
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from itertools import product
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
-from adnn.dynamics.orbit import orbit_pieces
-from adnn.measures.hopfield import hopfield_recall
-from adnn.store import schema
+from adnn.measures import outcomes
+from adnn.measures.attractors import number_attractors
 from adnn.store.netcdf import CHUNK_ITEMS
-from adnn.study import draws
-from adnn.study.grid import Box, regions, whole_box
-from adnn.study.simulate import batch_ranges, make_batch
+from adnn.study import draws, layout
+from adnn.study.design import SET_LEVELS, Design, name_order
+from adnn.study.grid import Box, regions
+from adnn.study.placement import Part, Placement, Region, positions_of
 from adnn.study.spec import Study
 
+__all__ = ["Part", "fill_runs", "fill_trajectories"]
+
 Arrays = Mapping[str, Any]  # NumPy arrays or netCDF variables
+Orbits = tuple[Design, Box, Iterable[Mapping[str, np.ndarray]]]
 
-
-class Part(NamedTuple):
-    """The results of one box, which may reach beyond the study."""
-
-    box: Box
-    read: Callable[[str], np.ndarray]
-
-
-def _pattern_order(study: Study) -> np.ndarray:
-    """Where the kernels have each of the study's patterns."""
-    return np.argsort(np.argsort(study.patterns))
-
-
-class _Placement:
-    """Where a box's runs belong in a study's result."""
-
-    def __init__(self, study: Study, box: Box, positions: Mapping[str, dict[Any, int]]) -> None:
-        self.dims = tuple(study.sizes)
-        self.first_trial = box.trials.start
-        self.trials = range(box.trials.start, min(box.trials.stop, study.trials))
-        # Per dimension: the study's indices in order, and the offsets into the flattened box.
-        self.pairs: dict[str, tuple[np.ndarray, np.ndarray]] = {}
-        self.base = 0
-        strides = np.cumprod([1, *box.shape[:0:-1]])[::-1]
-        fixed = {**study.defaults(box.variant), **study.axes}
-        for (axis, values), stride in zip(box.values.items(), strides, strict=False):
-            if axis in study.sizes:
-                found = [
-                    (positions[axis][v], i) for i, v in enumerate(values) if v in positions[axis]
-                ]
-                index, source = np.array(sorted(found)).T
-                self.pairs[axis] = index, source * stride
-            else:
-                self.base += values.index(fixed[axis]) * stride
-        if "variant" in study.sizes:
-            self.pairs["variant"] = np.array([positions["variant"][box.variant]]), np.zeros(1, int)
-
-    def within(self, region: Sequence[slice]) -> tuple[tuple[np.ndarray, ...], np.ndarray] | None:
-        """An open index into the region, and the box's flat indices that go there."""
-        places, offsets = [], []
-        for dim, cut in zip(self.dims, region, strict=False):
-            if dim == "trial":
-                index = np.arange(
-                    max(cut.start, self.trials.start), min(cut.stop, self.trials.stop)
-                )
-                offset = index - self.first_trial
-            elif dim in self.pairs:
-                index, offset = self.pairs[dim]
-                inside = slice(bisect_left(index, cut.start), bisect_left(index, cut.stop))
-                index, offset = index[inside], offset[inside]
-            else:  # The variant ignores this axis, so its runs serve every value.
-                index = np.arange(cut.start, cut.stop)
-                offset = np.zeros_like(index)
-            if not len(index):
-                return None
-            places.append(index - cut.start)
-            offsets.append(offset)
-        return np.ix_(*places), np.asarray(sum(np.ix_(*offsets), self.base))
-
-
-def fill_measures(study: Study, parts: Sequence[Part], arrays: Arrays) -> None:
-    positions = {axis: {v: i for i, v in enumerate(study.values(axis))} for axis in study.axes}
-    positions["stimulus"] = {key: index for index, key in enumerate(study.by_key)}
-    placements = [_Placement(study, part.box, positions) for part in parts]
-    for name in (name for name in schema.MEASURES if name in arrays):
-        own, dtype, _ = schema.MEASURES[name]
-        for region in regions(arrays[name].shape, CHUNK_ITEMS):
-            values: np.ndarray = np.zeros([cut.stop - cut.start for cut in region], dtype)
-            filled = np.zeros(values.shape[: len(study.sizes)], bool)
-            for part, placement in zip(parts, placements, strict=True):
-                if found := placement.within(region):
-                    taken = part.read(name).reshape(part.box.runs, -1)[found[1]]
-                    if own == ("pattern",):
-                        taken = taken[..., _pattern_order(study)]
-                    values[found[0]] = taken[..., region[-1] if own else 0]
-                    filled[found[0]] = True
-            if not filled.all():
-                raise RuntimeError(f"the simulated parts leave a gap in {name}")
-            arrays[name][region] = values
-
-
-def fill_stored(study: Study, arrays: Arrays) -> None:
-    order = _pattern_order(study)
-    if study.family == "fixed":
-        arrays["stored"][:] = draws.stored_sets(study, np.zeros(1))[0, order]
-        return
-    for (cut,) in regions([study.trials], draws.inputs_per_batch(study)):
-        arrays["stored"][cut] = draws.stored_sets(study, np.arange(cut.start, cut.stop))[:, order]
-
-
-def fill_cues(study: Study, arrays: Arrays) -> None:
-    """The cues, which of them repeat an earlier trial's, and what the baselines make of them."""
-    noise, batch = np.array(study.values("noise")), draws.inputs_per_batch(study)
-    shown_as = np.append(np.argsort(study.patterns), -1)
-
-    def write(name: str, region: tuple[slice, ...], values: np.ndarray) -> None:
-        region = region[-len(schema.cue_dims(study)) :]
-        shape = [cut.stop - cut.start for cut in region]
-        arrays[name][region] = values.reshape(*shape, *values.shape[1:])
-
-    for rows in regions((len(noise), len(study.stimuli)), batch // study.trials):
-        hashes = []
-        for (trials,) in regions([study.trials], batch):
-            region = (*rows, trials)
-            level, which, trial = np.mgrid[region].reshape(3, -1)
-            inputs = draws.draw_inputs(study, study.stimuli, which, noise[level], trial)
-            distances = inputs.distances()
-            write("cue", region, inputs.cue)
-            write("nearest", region, shown_as[distances.argmin(axis=1)])
-            write("nearest_distance", region, distances.min(axis=1))
-            write("hopfield", region, shown_as[hopfield_recall(*inputs[:3])])
-            found = draws.input_hashes(study, inputs, trial, by_trial=False)
-            hashes.append(found.reshape(-1, trials.stop - trials.start))
-        repeat = np.array([draws.repeats(row) for row in np.concatenate(hashes, axis=1)])
-        write("repeat", (*rows, slice(0, study.trials)), repeat.ravel())
+_DERIVED = ("regime", "recognised", "ideal", "dimension", "attractor", "repeat")
+_OF_SETS = ("stored", "set_id", "exists")
+_STARTS = ("start", "start_width", "trial")  # The dimensions along which only the start changes.
 
 
 def fill_runs(study: Study, parts: Sequence[Part], arrays: Arrays) -> None:
-    fill_measures(study, parts, arrays)
-    fill_cues(study, arrays)
-    fill_stored(study, arrays)
+    """Place the parts' raw measures, and derive the labels from them. It simulates nothing."""
+    merge = _Merge(study, parts, arrays)
+    for name in merge.variables:
+        if name not in (*_DERIVED, *_OF_SETS):
+            for region in merge.regions(name):
+                merge.write(name, region, merge.gather(name, region))
+    for region in merge.regions("hits" if len(study.patterns) > study.exponents else "lyapunov"):
+        for name, values in _labels(merge, region).items():
+            merge.write(name, region, values)
+    for region in merge.regions("repeat", whole=["trial"]):
+        merge.write("repeat", region, draws.repeats(merge.gather("cue_id", region)))
+    if "attractor" in merge.variables:
+        for region in merge.regions("attractor", whole=_STARTS):
+            merge.write("attractor", region, _attractors(merge, region))
+    _fill_sets(study, arrays)
 
 
-def placed_orbits(study: Study) -> Iterator[tuple[tuple[int, ...], slice, np.ndarray]]:
-    """Every run's orbit in pieces: its index in the result, the steps, and their states."""
-    for number, variant in enumerate(study.values("variant")):
-        box = whole_box(study, variant)
-        dims = [*box.values, "trial"]
-        for ranges in batch_ranges(study, box):
-            batch = make_batch(study, box, *ranges)
-            for piece in orbit_pieces(batch.runs, study.transient, study.steps):
-                time = slice(piece.first_step, piece.first_step + piece.states.shape[2])
-                for run, states in enumerate(piece.states, start=piece.first_run):
-                    for place in batch.place[batch.source == run]:
-                        known = dict(zip(dims, np.unravel_index(place, box.shape), strict=True))
-                        for index in _everywhere(study, {**known, "variant": number}):
-                            yield index, time, states
+class _Merge:
+    """Reads regions of the raw measures from the parts, and writes regions of the variables."""
+
+    def __init__(self, study: Study, parts: Sequence[Part], arrays: Arrays) -> None:
+        self.study, self.parts, self.arrays = study, parts, arrays
+        self.variables, self.own_sizes = layout.run_variables(study), layout.own_sizes(study)
+        positions = positions_of(study)
+        self.placements = [Placement(study, *part[:2], positions) for part in parts]
+        position = {name: index for index, name in enumerate(study.patterns)}
+        self.target = np.array([position.get(stimulus.target, -1) for stimulus in study.stimuli])
+
+    def own_dims(self, name: str) -> list[str]:
+        dims = self.variables[name].dims if name in self.variables else ()
+        return [dim for dim in dims if dim not in self.study.sizes]
+
+    def regions(self, name: str, whole: Sequence[str] = ()) -> Iterator[Region]:
+        """Cover a variable. Along a dimension that it lacks, any one value will do."""
+        dims = self.variables[name].dims
+        sizes = {dim: size if dim in dims else 1 for dim, size in self.study.sizes.items()}
+        together = math.prod(sizes.get(dim, 1) for dim in whole)
+        together *= math.prod(self.own_sizes[dim] for dim in self.own_dims(name))
+        shape = [1 if dim in whole else size for dim, size in sizes.items()]
+        for region in regions(shape, CHUNK_ITEMS // together):
+            pairs = zip(sizes.items(), region, strict=True)
+            yield [slice(0, size) if dim in whole else cut for (dim, size), cut in pairs]
+
+    def along(self, dim: str, values: Any, region: Region) -> np.ndarray:
+        """Values over one of the study's dimensions, shaped to broadcast over the region."""
+        cuts = dict(zip(self.study.sizes, region, strict=True))
+        chosen = np.asarray(values)[cuts.get(dim, slice(None))]
+        return chosen.reshape([-1 if other == dim else 1 for other in cuts])
+
+    def exists(self, region: Region) -> np.ndarray:
+        patterns = self.along("patterns", self.study.values("patterns"), region)
+        return self.along("stimulus", self.target, region) < patterns
+
+    def gather(self, name: str, region: Region) -> np.ndarray:
+        """A raw measure in the study's order. What a smaller design lacks is NaN or 0."""
+        shape, own = [cut.stop - cut.start for cut in region], self.own_dims(name)
+        filled, values = np.zeros(shape, bool), None
+        for part, placement in zip(self.parts, self.placements, strict=True):
+            if not (found := placement.within(region)):
+                continue
+            rows = part.read(name)
+            # The inputs are a box's last axes, so their rows repeat with that period.
+            taken = _in_study_order(name, own, rows[found[1] % len(rows)], part, placement)
+            if values is None:
+                values = self._blank(shape, own, taken.dtype)
+            padded = map(slice, taken.shape[len(shape) :])
+            values[(*found[0], *padded)] = taken
+            filled[found[0]] = True
+        if (self.exists(region) & ~filled).any():
+            raise RuntimeError(f"the simulated parts leave a gap in {name}")
+        return self._blank(shape, own, np.dtype(np.int32)) if values is None else values
+
+    def _blank(self, shape: list[int], own: list[str], dtype: np.dtype) -> np.ndarray:
+        whole = [*shape, *(self.own_sizes[dim] for dim in own)]
+        return np.full(whole, np.nan if dtype.kind == "f" else 0, dtype)
+
+    def write(self, name: str, region: Region, values: np.ndarray) -> None:
+        variable, own = self.variables[name], self.own_dims(name)
+        values = values.astype(variable.dtype, copy=False)
+        if values.dtype.kind == "f" and self.study.sizes.keys() & {"patterns", "neurons"}:
+            values = np.where(self._unpadded(region, own), values, variable.dtype(np.nan))
+        cuts = [c for dim, c in zip(self.study.sizes, region, strict=True) if dim in variable.dims]
+        shape = [cut.stop - cut.start for cut in cuts]
+        self.arrays[name][tuple(cuts)] = values.reshape(*shape, *values.shape[len(region) :])
+
+    def _unpadded(self, region: Region, own: list[str]) -> np.ndarray:
+        spare = (..., *[None] * len(own))
+        mask = self.exists(region)[spare]
+        for dim, index in zip(
+            own, np.indices([self.own_sizes[d] for d in own], sparse=True), strict=True
+        ):
+            if axis := {"pattern": "patterns", "next_pattern": "patterns", "neuron": "neurons"}.get(
+                dim
+            ):
+                mask = mask & (index < self.along(axis, self.study.values(axis), region)[spare])
+        return mask
 
 
-def fill_trajectories(study: Study, arrays: Arrays, progress: Callable[[int], object]) -> None:
-    """Compute the orbits again, which costs little beside writing them."""
-    fill_stored(study, arrays)
-    for index, time, states in placed_orbits(study):
-        for name, values in zip(schema.STATES, states, strict=True):
-            arrays[name][(*index, time)] = values
-        progress(time.stop == study.steps)
+def _in_study_order(
+    name: str, own: list[str], values: np.ndarray, part: Part, placement: Placement
+) -> np.ndarray:
+    order = placement.pattern_order
+    if name in ("nearest", "hopfield"):
+        return np.append(np.argsort(order), -1).astype(np.int32)[values]
+    if name == "cue":
+        return np.unpackbits(values, axis=-1, count=part.design.neurons)
+    for axis, dim in enumerate(own, start=-len(own)):
+        if dim in ("pattern", "next_pattern"):
+            values = values.take(order, axis)
+    return values
 
 
-def _everywhere(study: Study, known: Mapping[str, Any]) -> Any:
-    """The indices of a run, once for each value of the axes that its variant ignores."""
-    return product(*([int(known[d])] if d in known else range(n) for d, n in study.sizes.items()))
+def _labels(merge: _Merge, region: Region) -> dict[str, np.ndarray]:
+    lyapunov, period, diverged, hits, echoes = (
+        merge.gather(name, region) for name in ("lyapunov", "period", "diverged", "hits", "echoes")
+    )
+    regime = outcomes.classify(lyapunov[..., 0], period, diverged.astype(bool))
+    target = np.broadcast_to(merge.along("stimulus", merge.target, region), regime.shape)
+    recognised, ideal = outcomes.judge(regime, hits, echoes, target)
+    labels = {"regime": regime, "recognised": recognised, "ideal": ideal}
+    if "dimension" in merge.variables:
+        labels["dimension"] = outcomes.kaplan_yorke(lyapunov)
+    return labels
+
+
+def _attractors(merge: _Merge, region: Region) -> np.ndarray:
+    """Numbered in the order of the trials, so that more trials change no number."""
+    dims = list(merge.study.sizes)
+    last = [dims.index(dim) for dim in ("trial", "start", "start_width") if dim in dims]
+    order = [axis for axis in range(len(dims)) if axis not in last] + last
+    system, period = (merge.gather(n, region).transpose(order) for n in ("system_id", "period"))
+    signature = merge.gather("attractor_signature", region).transpose(*order, -1)
+    starts = math.prod(period.shape[-len(last) :])
+    numbers = number_attractors(
+        system.reshape(-1, starts),
+        period.reshape(-1, starts),
+        signature.reshape(-1, starts, signature.shape[-1]),
+        merge.study.attractor_tolerance,
+    )
+    return numbers.reshape(period.shape).transpose(np.argsort(order))
+
+
+def _fill_sets(study: Study, arrays: Arrays) -> None:
+    dims = layout.set_dims(study)
+    levels = [
+        study.values(n) if n in study.axes else [default] for n, default in SET_LEVELS.items()
+    ]
+    first_variant = study.designs[: len(study.designs) // len(study.variants)]
+    for design, (density, correlation) in product(first_variant, product(*map(enumerate, levels))):
+        patterns, neurons = len(design.patterns), design.neurons
+        order = name_order(study.patterns[:patterns])
+        index: dict[str, Any] = {
+            "patterns": study.values("patterns").index(patterns),
+            "neurons": study.values("neurons").index(neurons),
+            "density": density[0],
+            "correlation": correlation[0],
+        }
+        at_once = CHUNK_ITEMS // (len(study.patterns) * study.neurons)
+        for (cut,) in regions([study.trials if dims else 1], at_once):
+            trials = np.arange(cut.start, cut.stop)
+            sets = draws.stored_sets(design, trials, density[1], correlation[1])
+            ids, sets = draws.as_ids(draws.pixel_hashes(sets)), sets[:, order]
+            if study.sizes.keys() & {"patterns", "neurons"}:
+                room = [(0, 0), (0, len(study.patterns) - patterns), (0, study.neurons - neurons)]
+                sets = np.pad(sets.astype(np.float32), room, constant_values=np.nan)
+            where = tuple((index | {"trial": cut})[dim] for dim in dims) or ...
+            arrays["stored"][where] = sets if dims else sets[0]
+            arrays["set_id"][where] = ids if dims else ids[0]
+        if "exists" in arrays:
+            there = set(study.stimuli_of(design))
+            arrays["exists"][index["patterns"]] = np.array([s in there for s in study.stimuli])
+
+
+def fill_trajectories(
+    study: Study,
+    parts: Iterable[Orbits],
+    arrays: Arrays,
+    progress: Callable[[int], object] = int,
+) -> None:
+    """Place the records of boxes that tile the study. What no run has is left as it is."""
+    _fill_sets(study, arrays)
+    positions = positions_of(study)
+    of_cue = [list(study.sizes).index(dim) for dim in layout.cue_dims(study)]
+    for design, box, records in parts:
+        placement, neurons = Placement(study, design, box, positions), slice(0, design.neurons)
+        for record in records:
+            states, first = record["states"], int(record["first_step"])
+            time = slice(first, first + states.shape[2])
+            for place, run in zip(record["place"], record["source"], strict=True):
+                for cell in placement.cells(box, place):
+                    for name, values in zip(
+                        (*design.variant.cls.state, "x"), states[run], strict=True
+                    ):
+                        arrays[name][(*cell, time, neurons)] = values
+                    if "energy" in record:
+                        arrays["energy"][(*cell, time)] = record["energy"][run]
+                    if first == 0:
+                        arrays["cue"][(*(cell[i] for i in of_cue), neurons)] = record["cue"][run]
+            progress(len(record["place"]) * (time.stop == study.steps))

@@ -1,48 +1,136 @@
 """Rough costs of runs, for sizing batches and jobs. No result depends on them."""
 
-from adnn.models.variants import VARIANTS
-from adnn.study.grid import Box
-from adnn.study.spec import Study
+import math
+from collections.abc import Iterator
+from itertools import product
+from typing import Any
 
-# Seconds per class of neurons and step, on one 2.5 GHz AVX2 core.
-_BASE, _PER_RANK, _PER_VECTOR_PAIR = 1.2e-9, 0.2e-9, 0.4e-9
-_PER_RUN_AND_NEURON = 1e-7
+from adnn.connections.build import links
+from adnn.study import forms
+from adnn.study.design import CUE_LEVELS, Design, Stimulus, decoded
+from adnn.study.forms import Values
+from adnn.study.grid import INPUT_AXES, Box, point_axes, setting_axes
+
+# Seconds on one 2.5 GHz AVX2 core.
+_PER_OPERATION = 0.06e-9  # on one class of neurons, for the state or one tangent
+_PER_LINK = 0.1e-9
+_PER_VECTOR_PAIR = 0.2e-9  # to orthogonalise one entry
+_PER_RUN_AND_NEURON = 5e-8
+_PER_INPUT_AND_PIXEL = 1e-8  # to draw it and to run the baselines, per stored pixel
+_PER_SETUP = 5e-5
+_PER_LINK_BUILT = 1e-7
+_PER_LINK_FITTED = 1e-4
+_PER_SETTING = 2e-3
+_PER_USER_CALL = 2e-3
+_PER_ORBIT_VALUE = 1e-8  # to keep it, and for a few passes of a user's function over it
 
 
-def seconds_per_run(study: Study, box: Box) -> float:
+def seconds_per_run(design: Design, values: Values) -> float:
     """The cost of a run that never settles. Runs that reach a cycle are cheaper."""
-    variant, patterns = VARIANTS[box.variant], len(study.patterns)
-    unlike = study.start_of(box.variant) == "random" or any(box.values["spread"])
-    classes = study.neurons if unlike else min(study.neurons, 2 ** min(patterns + 1, 20))
-    tangents = min(study.exponents, 2 * classes)
-    vectors = 1 + tangents + 2 * study.transient_length
-    rank = max(4, 2 if variant.gated else patterns)
-    per_class = _BASE + vectors * rank * _PER_RANK + tangents**2 * _PER_VECTOR_PAIR
-    steps = study.transient + study.steps
-    return steps * classes * per_class + study.neurons * _PER_RUN_AND_NEURON
+    neurons, patterns, traits = design.neurons, len(design.patterns), forms.traits(design, values)
+    shared = forms.shares_a_matrix(design, values)
+    ramp = "ramp" in traits.reads and values.get("spread", 1) != 0
+    unlike = shared or ramp or forms.draws_start(values) or "noise" in traits.reads
+    classes = neurons if unlike else min(neurons, 2 ** min(patterns + 1, 20))
+    coupled = links(decoded(values), classes, patterns) * forms.uses_weights(design, values)
+    per_vector = classes * traits.operations * _PER_OPERATION + coupled * _PER_LINK
+    size = len(traits.state) * classes
+    tangents = min(design.exponents, size)
+    per_tangents = tangents * per_vector + tangents**2 * size * _PER_VECTOR_PAIR
+    orbits = 1 + 2 * ("transient_length" in design.measures) + bool(design.user_measures)
+    seconds = (
+        (design.transient + design.steps) * orbits * per_vector
+        + (min(design.transient, design.warm_up) + design.steps) * per_tangents
+        + neurons * _PER_RUN_AND_NEURON
+    )
+    if design.variant.cls.setup is not None:
+        seconds += _PER_SETUP
+    per_call = _PER_USER_CALL + _orbit_values(design) * _PER_ORBIT_VALUE
+    return seconds + len(design.user_measures) * per_call
 
 
-def distinct_runs(study: Study, box: Box) -> int:
-    """The runs that are computed, given that identical ones are computed once."""
-    kinds = [study.by_key[key] for key in box.values["stimulus"]]
-    noise, trials = box.values["noise"], len(box.trials)
-    points = box.runs // (len(kinds) * len(noise) * trials)
-    clean = 1 if study.family == "fixed" and study.start_of(box.variant) != "random" else trials
-    per_point = 0
-    for stimulus in kinds:
+def distinct_runs(design: Design, box: Box) -> int:
+    """About how many runs are computed, given that identical ones are computed once."""
+    return round(sum(runs for _, _, runs in _samples(design, box)))
+
+
+def box_seconds(design: Design, box: Box) -> float:
+    pixels = design.neurons * len(design.patterns)
+    seconds = box.inputs * pixels * _PER_INPUT_AND_PIXEL
+    for values, settings, runs in _samples(design, box):
+        seconds += runs * seconds_per_run(design, values) + settings * _PER_SETTING
+        if forms.draws_weights(design, values):
+            each = _PER_LINK_FITTED if design.variant.cls.fitted else _PER_LINK_BUILT
+            count = links(decoded(values), design.neurons, len(design.patterns))
+            seconds += settings * len(box.trials) * count * each
+    return seconds
+
+
+def box_bytes(design: Design, box: Box) -> int:
+    """The size of a box's shard."""
+    patterns = len(design.patterns)
+    per_run = 33 + 12 * patterns + 8 * design.exponents
+    per_run += 8 * (len(design.measures) + len(design.user_measures))
+    per_run += 4 * patterns**2 * ("transitions" in design.measures)
+    per_run += 64 * ("attractor" in design.measures)
+    return box.runs * per_run + box.inputs * (29 + design.neurons // 8)
+
+
+def orbit_bytes(design: Design, box: Box) -> int:
+    """The size of a box's trajectories."""
+    return 8 * box.runs * _orbit_values(design)
+
+
+def working_bytes(design: Design, box: Box) -> int:
+    """What one thread's simulation of a box holds: its results, lanes, weights and an orbit."""
+    lanes = 0
+    for values, _, _ in _samples(design, box):
+        depth = len(forms.traits(design, values).state)
+        rows = len(design.patterns) + 2 * depth * (design.exponents + 4) + 48
+        matrix = 0
+        if forms.shares_a_matrix(design, values):
+            matrix = 24 * links(decoded(values), design.neurons, len(design.patterns))
+        lanes = max(lanes, 8 * 8 * design.neurons * rows + matrix)
+    orbit = 3 * 8 * _orbit_values(design) * bool(design.user_measures)
+    return box_bytes(design, box) + 64 * box.inputs + lanes + orbit
+
+
+def _orbit_values(design: Design) -> int:
+    return (len(design.variant.cls.state) + 1) * design.steps * design.neurons
+
+
+def _samples(design: Design, box: Box) -> Iterator[tuple[dict[str, Any], float, float]]:
+    """A few typical settings, each with how many settings and distinct runs it stands for."""
+    axes = [axis for axis in box.values if axis not in INPUT_AXES]
+    typical = {axis: box.values[axis][len(box.values[axis]) // 2] for axis in axes}
+    starts = box.values["start"]
+    random = starts.count("random")
+    kinds = {"random": random, next((s for s in starts if s != "random"), ""): len(starts) - random}
+    graphs = box.values.get("graph", ["full"])
+    settings = box.count(setting_axes(design, box.values)) / len(starts) / len(graphs)
+    points = box.count(point_axes(design, box.values))
+    for (start, count), graph in product(kinds.items(), graphs):
+        if count:
+            values = typical | {"start": start} | ({"graph": graph} if "graph" in typical else {})
+            # Settings that differ only in what has no effect are computed once.
+            idle = ["start_width"] * (start != "random") + ["rewire"] * (graph != "small-world")
+            idle += ["degree"] * (graph in ("full", "tree"))
+            distinct = count * settings / box.count([axis for axis in idle if axis in box.values])
+            yield values, distinct, distinct * points * _distinct_inputs(design, box, values)
+
+
+def _distinct_inputs(design: Design, box: Box, values: Values) -> int:
+    trials, cues = len(box.trials), box.count(list(CUE_LEVELS))
+    drawn = design.family != "fixed" or forms.draws_start(values)
+    steady = 1 if not (drawn or forms.draws_system(design, values)) else trials
+    clean = math.prod(box.values[axis].count(0) for axis in ("mix", "noise"))
+    clean *= box.count(("shift", "occlusion"))
+    total = 0
+    for stimulus in map(Stimulus.from_code, box.values["stimulus"]):
         if stimulus.kind == "rest":
-            per_point += clean
+            total += steady
+        elif stimulus.name == "random":
+            total += cues * trials
         else:
-            drawn = stimulus.name == "random"
-            per_point += sum(trials if level or drawn else clean for level in noise)
-    return points * per_point
-
-
-def box_seconds(study: Study, box: Box) -> float:
-    return distinct_runs(study, box) * seconds_per_run(study, box)
-
-
-def working_bytes(study: Study, box: Box) -> int:
-    """What simulating a box holds in memory: its results, and eight lanes' bases and tangents."""
-    rows = len(study.patterns) + 4 * study.exponents + 64
-    return box.runs * study.bytes_per_run + 8 * 8 * study.neurons * rows
+            total += clean * steady + (cues - clean) * trials
+    return total * box.count(("density", "correlation"))

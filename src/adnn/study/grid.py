@@ -1,19 +1,27 @@
-"""Boxes: rectangular parts of a study's grid of runs, for one variant."""
+"""Boxes: rectangular parts of a design's grid of runs."""
 
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import product
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from adnn.study.spec import Study
+from adnn.study.design import CUE_LEVELS, LEVELS, Design
+
+if TYPE_CHECKING:
+    from adnn.study.spec import Study
+
+INPUT_AXES = (*LEVELS, "stimulus")
 
 
 @dataclass(frozen=True)
 class Box:
-    """Every combination of `values` (the variant's parameters, noise, stimulus) and `trials`."""
+    """Every combination of `values` and `trials`. Its runs are numbered in C order.
 
-    variant: str
+    The axes come in three groups. A *setting* is a combination of those that hold for a whole
+    batch, a *point* of the real-valued parameters, and an *input* of INPUT_AXES and the trial.
+    """
+
     values: dict[str, list[Any]]
     trials: range
 
@@ -25,58 +33,59 @@ class Box:
     def runs(self) -> int:
         return math.prod(self.shape)
 
+    @property
+    def inputs(self) -> int:
+        return self.count(INPUT_AXES) * len(self.trials)
+
+    def count(self, axes: Sequence[str]) -> int:
+        """The combinations of these axes' values."""
+        return math.prod(len(self.values[axis]) for axis in axes)
+
     def to_json(self) -> list[Any]:
-        return [self.variant, list(self.values.items()), self.trials.start, self.trials.stop]
+        return [list(self.values.items()), self.trials.start, self.trials.stop]
 
     @classmethod
     def from_json(cls, fields: list[Any]) -> "Box":
-        variant, values, start, stop = fields
-        return cls(variant, dict(values), range(start, stop))
-
-    def without(self, other: "Box") -> list["Box"] | None:
-        """Disjoint boxes that hold the runs which `other` lacks; None if the two do not meet."""
-        start = max(self.trials.start, other.trials.start)
-        stop = min(self.trials.stop, other.trials.stop)
-        if start >= stop:
-            return None
-        rest, common = [], dict(self.values)
-        for axis, values in self.values.items():
-            theirs = set(other.values[axis])
-            if theirs.isdisjoint(values):
-                return None
-            if outside := [value for value in values if value not in theirs]:
-                rest.append(replace(self, values={**common, axis: outside}))
-                common[axis] = [value for value in values if value in theirs]
-        ends = (range(self.trials.start, start), range(stop, self.trials.stop))
-        return rest + [Box(self.variant, common, trials) for trials in ends if trials]
+        values, start, stop = fields
+        return cls(dict(values), range(start, stop))
 
     def split(self, parts: int) -> list["Box"]:
         """About that many boxes of like size, cut along the leading axes so they merge in order."""
         if parts <= 1 or self.runs == 1:
             return [self]
         for axis, values in self.values.items():
-            # Cutting along noise or stimulus would part runs that turn out to be identical.
-            if len(values) > 1 and (axis not in ("noise", "stimulus") or len(self.trials) < parts):
-                boxes = [
-                    replace(self, values={**self.values, axis: v}) for v in _cut(values, parts)
-                ]
+            # Cutting along a cue's axis would part runs that turn out to be identical.
+            of_cue = axis in CUE_LEVELS or axis == "stimulus"
+            if len(values) > 1 and (not of_cue or len(self.trials) < parts):
+                boxes = [replace(self, values={**self.values, axis: v}) for v in cut(values, parts)]
                 return [part for box in boxes for part in box.split(-(-parts // len(boxes)))]
-        return [replace(self, trials=trials) for trials in _cut(self.trials, parts)]
+        return [replace(self, trials=trials) for trials in cut(self.trials, parts)]
 
 
-def _cut(values: Any, parts: int) -> list[Any]:
+def cut(values: Any, parts: int) -> list[Any]:
+    """At most that many slices of like length."""
     size, parts = len(values), min(parts, len(values))
     return [values[size * part // parts : size * (part + 1) // parts] for part in range(parts)]
 
 
-def whole_box(study: Study, variant: str) -> Box:
-    """All runs of one variant. The axes that it ignores are left out, and so cost nothing."""
+def point_axes(design: Design, axes: Any) -> list[str]:
+    return [axis for axis in (*design.variant.reals, "weight_scale") if axis in axes]
+
+
+def setting_axes(design: Design, axes: Any) -> list[str]:
+    later = (*point_axes(design, axes), *INPUT_AXES)
+    return [axis for axis in axes if axis not in later]
+
+
+def whole_box(study: "Study", design: Design) -> Box:
+    """All runs of a design. The axes that its variant ignores are left out, and so cost nothing."""
+    defaults = study.defaults(design)
     values = {
-        axis: study.values(axis) if axis in study.axes else [default]
-        for axis, default in study.defaults(variant).items()
+        axis: study.codes(axis) if axis in study.axes else [study.code(axis, defaults[axis])]
+        for axis in (*setting_axes(design, defaults), *point_axes(design, defaults), *LEVELS)
     }
-    values |= {"noise": study.values("noise"), "stimulus": list(study.by_key)}
-    return Box(variant, values, range(study.trials))
+    values["stimulus"] = [stimulus.code for stimulus in study.stimuli_of(design)]
+    return Box(values, range(study.trials))
 
 
 def block_shape(shape: Sequence[int], items: int) -> list[int]:

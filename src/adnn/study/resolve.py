@@ -1,22 +1,31 @@
-"""From a study's keys to a Study: read the patterns, and check what types alone cannot."""
+"""From a study's keys to a Study: read its files, and check what types alone cannot."""
 
 import json
-import math
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
+from dataclasses import replace
+from itertools import count
 from typing import Any
 
 import numpy as np
 
-from adnn import limits
+from adnn.connections.matrices import Matrix, is_rule, load_matrix
+from adnn.connections.rules import WEIGHT_RULES
+from adnn.engine.runs import OPTIONAL_MEASURES
 from adnn.errors import InputError, suggest, under_key
-from adnn.models.variants import AXES, CHOICES, VARIANTS
-from adnn.patterns import sources
-from adnn.patterns.sources import Pattern, load_patterns
-from adnn.study.config import RandomSets, StudyConfig, parse
-from adnn.study.spec import KINDS, Stimulus, Study, pack
-
-STARTS = ("zero", "cue", "random")
+from adnn.figures.requests import check_figures
+from adnn.keys import expand, is_listed, parse
+from adnn.measures.user import UserMeasure, load_measure
+from adnn.models.runs import STARTS
+from adnn.models.variants import Variant, load_variants
+from adnn.patterns.sources import Pattern
+from adnn.protocols.checks import check as check_protocols
+from adnn.study import checks
+from adnn.study.axes import declare
+from adnn.study.config import RandomSets, StudyConfig
+from adnn.study.design import Stimulus
+from adnn.study.material import Material, checked_axis, choose, read_material
+from adnn.study.spec import Study
 
 
 def make_study(**keys: Any) -> Study:
@@ -25,188 +34,189 @@ def make_study(**keys: Any) -> Study:
 
 
 def resolve(config: StudyConfig) -> Study:
-    names = sources.array_names()
-    with under_key("stored"):
-        family, stored, shape = _load_stored(config.stored, names)
-    patterns = [pattern.name for pattern in stored]
-    cues = _load_cues(config.cues, patterns, family, names)
-    with under_key("untrained"):
-        untrained, random = _load_untrained(config.untrained, names)
-    extra = [pattern for pattern, _ in cues] + untrained
-    sources.check_names(stored + extra)
-    shape = sources.common_shape(extra, shape) if shape else sources.common_shape(stored + extra)
-
-    stimuli = [
-        *(Stimulus(name, "stored", name) for name in patterns),
-        *(Stimulus(cue.name, "cue", target, pack(cue.grid)) for cue, target in cues),
-        *(Stimulus(pattern.name, "untrained", "", pack(pattern.grid)) for pattern in untrained),
-        *[Stimulus("random", "untrained")] * random,
-        Stimulus("rest", "rest"),
-    ]
-    start_bits = _start_bits(config.start, stimuli)
+    with under_key("variant"):
+        several = is_listed(config.variant)
+        variants = load_variants(config.variant if several else [config.variant])
+        if not variants:
+            raise InputError("the list is empty; name at least one")
+    _check_keys(config, variants)
+    material = read_material(config)
     with under_key("stimuli"):
-        stimuli = _choose(stimuli, config.stimuli)
-    stand_in = any(
-        pattern.origin.startswith(str(sources.DATA / "adachi")) for pattern in stored + extra
-    )
-    keys = config.model_dump(exclude_none=True, exclude={"stored", "cues", "untrained"})
-    keys |= {"stored": config.stored, "untrained": config.untrained}
-    keys["cues"] = {str(target): source for target, source in config.cues.items()}
+        stimuli = choose(material.stimuli, config.stimuli)
+    with under_key("measures"):
+        measures, user_measures = _read_measures(config)
+    axes, matrices, starts = _read_axes(config, variants, material)
+    names = [variant.name for variant in variants]
+    axes = {"variant": names if several else names[0], **axes}
     study = Study(
-        axes=config.axes(),
-        shape=list(shape),
-        patterns=patterns,
-        family=family,
-        stored={pattern.name: pack(pattern.grid) for pattern in stored if family == "fixed"},
+        variants=dict(zip(names, variants, strict=True)),
+        axes=axes | material.axes,
+        family=material.family,
+        patterns=material.patterns,
+        shapes=material.shapes,
+        stored=material.stored,
         stimuli=stimuli,
+        starts=starts,
+        matrices=matrices,
         trials=config.trials,
         seed=config.seed,
         transient=config.transient,
         steps=config.steps,
-        exponents=2 * math.prod(shape) if config.exponents == "all" else config.exponents,
-        start=config.start,
-        start_bits=start_bits,
+        warm_up=config.warm_up,
+        exponents=1,
+        depths={variant.name: len(variant.cls.state) for variant in variants},
+        noisy=[],
+        measures=measures,
+        user_measures=user_measures,
+        attractor_tolerance=config.attractor_tolerance,
         trajectories=config.trajectories,
-        transient_length=config.transient_length,
-        bifurcation=config.bifurcation,
+        bifurcation=config.bifurcation.model_dump() if config.bifurcation else None,
         schedule=[segment.model_dump() for segment in config.schedule],
-        note=sources.STAND_IN_NOTE * stand_in,
-        config=json.loads(json.dumps(keys, default=_describe)),
+        figures=[request.model_dump() for request in config.figures],
+        note=material.note,
+        pattern_remarks=material.remarks,
+        config=_as_given(config, axes),
     )
-    _check_settings(study)
-    _check_limits(study)
+    checks.check_grid(study)
+    study = _with_traits(study, config.exponents)
+    checks.check_sizes(study)
+    check_protocols(study)
+    check_figures(study)
     return study
 
 
-def _describe(value: Any) -> str:
+def _check_keys(config: StudyConfig, variants: list[Variant]) -> None:
+    axes = [name for name, axis in declare(variants).items() if axis.role != "set"]
+    for key in config.axes():
+        if key in ("patterns", "neurons", *RandomSets.model_fields):
+            raise InputError(
+                f"'{key}' belongs to the stored patterns; write stored: {{random: [2, 4], "
+                "shape: [10, 10], density: 0.5, correlation: 0}"
+            )
+        if key not in axes:
+            own = [name for variant in variants for name in variant.parameters]
+            known = dict.fromkeys([*own, *StudyConfig.model_fields, *axes])
+            raise InputError(f"unknown key '{key}'; {suggest(key, known)}")
+
+
+def _read_axes(
+    config: StudyConfig, variants: list[Variant], material: Material
+) -> tuple[dict[str, Any], dict[str, Matrix], dict[str, Stimulus]]:
+    """The given axes with their values checked, and the matrices and patterns that they name."""
+    declared, axes, starts = declare(variants), {}, {}
+    neurons, matrices = max(material.shapes), {}
+    for name, given in ({"noise": 0.0} | config.axes()).items():
+        with under_key(name):
+            if name == "weights":
+                axes[name] = _read_weights(given, neurons, matrices)
+            elif name == "start":
+                axes[name] = expand(given, str)
+                starts = _named_starts(axes[name], material)
+            else:
+                sizes = neurons, len(material.patterns)
+                axes[name] = checked_axis(given, declared[name].declared, *sizes)
+    if "weights" not in axes:
+        for variant in variants:
+            with under_key(f"the weights of {variant.name}"):
+                if not isinstance(variant.cls.weights, str):
+                    raise InputError("name a rule or a file; give an array as weights=...")
+                _read_weights(variant.cls.weights, neurons, matrices)
+    return axes, matrices, starts
+
+
+def _read_weights(given: Any, neurons: int, matrices: dict[str, Matrix]) -> Any:
+    """The axis's labels. The matrices among them are added to `matrices`."""
+    if hasattr(given, "__array__") and np.ndim(given) in (1, 3):
+        given = list(given)
+    # A list of lists of numbers is one matrix, and a list of anything else an axis.
+    rows = isinstance(given, list | tuple) and all(
+        is_listed(row) and len(row) and not is_listed(row[0]) for row in given
+    )
+    several, numbers = isinstance(given, list | tuple) and not (given and rows), count(1)
+
+    def label(source: Any) -> str:
+        if is_rule(source):
+            return str(source)
+        if isinstance(source, Mapping):
+            raise InputError("name a rule or a file, or list several")
+        if isinstance(source, str) and "." not in source:
+            hint = suggest(source, WEIGHT_RULES)
+            raise InputError(f"unknown name '{source}'; {hint}{', or a file' * ('?' not in hint)}")
+        is_path = isinstance(source, str | os.PathLike)
+        name = f"matrix{next(numbers)}" if several and not is_path else None
+        matrix = load_matrix(source, neurons, name)
+        matrices[matrix.name] = matrix
+        return matrix.name
+
+    return expand(given, label) if several else label(given)
+
+
+def _named_starts(given: str | list[str], material: Material) -> dict[str, Stimulus]:
+    named = {s.name: s for s in material.stimuli if s.bits or s.kind == "stored"}
+    starts = given if isinstance(given, list) else [given]
+    for start in starts:
+        if start in STARTS and start in named:
+            raise InputError(f"'{start}' is also a pattern's name; rename its file")
+        if start not in STARTS and start not in named:
+            raise InputError(f"unknown start '{start:.60}'; {suggest(start, [*STARTS, *named])}")
+    return {start: named[start] for start in starts if start in named}
+
+
+def _read_measures(config: StudyConfig) -> tuple[list[str], list[UserMeasure]]:
+    measures, own = ["transient_length"] * config.transient_length, []
+    for given in config.measures:
+        if isinstance(given, str) and given in OPTIONAL_MEASURES:
+            measures.append(given)
+        elif isinstance(given, str) and given == "dimension":
+            raise InputError("dimension comes with more than one exponent; write exponents: 20")
+        elif isinstance(given, str) and ".py" not in given:
+            hint = suggest(given, OPTIONAL_MEASURES)
+            more = ", or your own as mine.py:function" * ("?" not in hint)
+            raise InputError(f"unknown measure '{given}'; {hint}{more}")
+        else:
+            own.append(load_measure(given))
+    return list(dict.fromkeys(measures)), own
+
+
+def _with_traits(study: Study, exponents: int | str) -> Study:
+    """Add what only tracing the models shows."""
+    traits = checks.check_models(study)
+    depths = {name: max(len(form.state) for form in forms) for name, forms in traits.items()}
+    most = max(depths.values()) * study.neurons
+    if isinstance(exponents, int) and exponents > most:
+        raise InputError(f"exponents: this network has only {most}; ask for fewer, or all")
+    return replace(
+        study,
+        depths=depths,
+        noisy=[name for name, forms in traits.items() if any("noise" in f.reads for f in forms)],
+        exponents=exponents if isinstance(exponents, int) else most,
+    )
+
+
+def _as_given(config: StudyConfig, axes: dict[str, Any]) -> dict[str, Any]:
+    raw = ("stored", "untrained", "cues", "measures")
+    typed = config.model_dump(exclude_none=True, exclude={*raw, "figures", *axes})
+    keys = {key: _plain(getattr(config, key)) for key in raw} | axes | typed
+    keys["variant"] = _plain(config.variant)
+    return json.loads(json.dumps(keys))
+
+
+def _plain(value: Any) -> Any:
+    """What a user gave, with a few words for anything that JSON cannot hold."""
+    if isinstance(value, Mapping):
+        return {str(key): _plain(entry) for key, entry in value.items()}
+    if isinstance(value, list | tuple | range):
+        return [_plain(entry) for entry in value]
+    if isinstance(value, str | int | float | None):
+        return value
     if isinstance(value, Pattern):
         return value.origin
-    return os.fspath(value) if sources.is_path(value) else f"array of shape {np.shape(value)}"
-
-
-def _load_stored(
-    source: Any, names: Iterator[str]
-) -> tuple[str, list[Pattern], tuple[int, int] | None]:
-    """The family, the patterns (only their names if each trial draws them) and a drawn shape."""
-    if isinstance(source, Mapping):
-        sets = parse(RandomSets, source)
-        family, count, shape = "random", sets.random, sets.shape
-    elif isinstance(source, str) and source in sources.DRAWN:
-        family, count, shape = source, 4, (10, 10)
-    else:
-        patterns = load_patterns(source, "stored", names)
-        if not patterns:
-            raise InputError("the list is empty; name at least one pattern")
-        _check_stored_size(len(patterns), patterns[0].grid.size)
-        return "fixed", patterns, None
-    _check_stored_size(count, math.prod(shape))
-    return family, [Pattern(next(names), np.zeros(0), family) for _ in range(count)], shape
-
-
-def _check_stored_size(patterns: int, neurons: int) -> None:
-    if neurons > limits.NEURONS or patterns * neurons > limits.STORED_PIXELS:
-        raise InputError(
-            f"{patterns:,} patterns of {neurons:,} pixels are over the limit of {limits.NEURONS:,} "
-            f"pixels each and {limits.STORED_PIXELS:,} in all; use fewer or smaller ones"
-        )
-
-
-def _load_cues(
-    given: Any, patterns: list[str], family: str, names: Iterator[str]
-) -> list[tuple[Pattern, str]]:
-    if not isinstance(given, Mapping):
-        raise InputError("cues: list them by stored pattern, as in {p4: [scans/a.png]}")
-    if given and family != "fixed":
-        raise InputError("cues: each trial draws its own stored patterns, so use noise instead")
-    cues = []
-    for target, source in given.items():
-        with under_key(f"cues.{target}"):
-            if str(target) not in patterns:
-                raise InputError(f"no stored pattern has this name; {suggest(target, patterns)}")
-            cues += [(cue, str(target)) for cue in load_patterns(source, "cues", names)]
-    return cues
-
-
-def _load_untrained(given: Any, names: Iterator[str]) -> tuple[list[Pattern], bool]:
-    """The fixed untrained patterns, and whether a random one is wanted too."""
-    if isinstance(given, str):
-        given = [given]
-    random = False
-    if isinstance(given, list | tuple):
-        files = [item for item in given if not (isinstance(item, str) and item == "random")]
-        given, random = files, len(files) < len(given)
-    return load_patterns(given, "untrained", names), random
-
-
-def _start_bits(start: str | None, stimuli: list[Stimulus]) -> str:
-    named = {s.name: s.bits for s in stimuli if s.bits or s.kind == "stored"}
-    if start in STARTS and start in named:
-        raise InputError(f"start: '{start}' is also a pattern's name; rename its file")
-    if start is not None and start not in (*STARTS, *named):
-        raise InputError(f"start: unknown start '{start}'; {suggest(start, [*STARTS, *named])}")
-    return named.get(start or "", "")
-
-
-def _choose(stimuli: list[Stimulus], wanted: list[str] | None) -> list[Stimulus]:
-    if wanted is None:
-        return stimuli
-    known = dict.fromkeys([*(stimulus.name for stimulus in stimuli), *KINDS])
-    for name in wanted:
-        if name not in known:
-            raise InputError(f"unknown stimulus '{name}'; {suggest(name, known)}")
-    chosen = [stimulus for stimulus in stimuli if {stimulus.name, stimulus.kind} & set(wanted)]
-    if not chosen:
-        raise InputError("this leaves nothing to run; name a stimulus, or remove the key")
-    return chosen
-
-
-def _check_settings(study: Study) -> None:
-    neurons = study.neurons
-    if "global_neuron" in study.axes and (last := max(study.values("global_neuron"))) >= neurons:
-        raise InputError(f"global_neuron: {last} is out of range; use 0 to {neurons - 1}")
-    if study.exponents > 2 * neurons:
-        raise InputError(f"exponents: this network has only {2 * neurons}; ask for fewer, or all")
-    gated = any(VARIANTS[name].gated for name in study.values("variant"))
-    if gated and "weights" in study.axes and "unipolar" in study.values("weights"):
-        raise InputError("weights: the gate has no unipolar form; use hebbian or projection")
-    numeric = study.sizes.keys() & AXES.keys() - {"variant", *CHOICES}
-    if study.bifurcation is not None and study.bifurcation not in numeric:
-        raise InputError(
-            f"bifurcation: '{study.bifurcation}' is not swept; name an axis with a list or range"
-        )
-    known = [stimulus.name for stimulus in study.stimuli]
-    for cue in (segment["cue"] for segment in study.schedule):
-        if cue not in known:
-            raise InputError(f"schedule: unknown cue '{cue}'; {suggest(cue, known)}")
-    if study.schedule and (swept := set(study.sizes) - {"variant", "stimulus", "trial"}):
-        raise InputError(
-            f"schedule: only variant can be swept beside it, not {min(swept)}; give that one value"
-        )
-
-
-def _check_limits(study: Study) -> None:
-    schedule_steps = sum(segment["steps"] for segment in study.schedule)
-    for size, limit, what, fix in (
-        (study.runs, limits.RUNS, "runs", "use fewer values or trials"),
-        (study.result_bytes, limits.FILE_BYTES, "bytes of results", "use fewer runs or exponents"),
-        (
-            study.trajectory_bytes,
-            limits.FILE_BYTES,
-            "bytes of trajectories",
-            "use fewer runs or steps, or set trajectories: false and replay single runs",
-        ),
-        (
-            study.exponents * study.neurons,
-            limits.TANGENT_ENTRIES,
-            "exponents times neurons",
-            "ask for fewer exponents",
-        ),
-        (
-            schedule_steps * study.neurons,
-            limits.SCHEDULE_ENTRIES,
-            "schedule steps times neurons",
-            "shorten the schedule",
-        ),
-    ):
-        if size > limit:
-            raise InputError(f"{size:,} {what} are over the limit of {limit:,}; {fix}")
+    if isinstance(value, os.PathLike):
+        return os.fspath(value)
+    if isinstance(value, Variant):
+        return value.name
+    if hasattr(value, "__name__"):
+        return value.__name__
+    if np.ndim(value) <= 1 and np.size(value) <= 16:
+        return _plain(np.asarray(value).tolist())
+    return f"array of shape {np.shape(value)}"

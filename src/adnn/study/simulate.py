@@ -1,141 +1,101 @@
-"""Simulating a box of runs, in batches of bounded size."""
+"""Simulating a box of runs. Its raw measures are what a shard holds."""
 
-import math
-from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
-from itertools import product
-from typing import NamedTuple
+from collections.abc import Callable
 
 import numpy as np
 
-from adnn.dynamics import tally
-from adnn.dynamics.measure import measure
-from adnn.dynamics.orbit import transient_lengths
-from adnn.dynamics.runs import Runs
-from adnn.dynamics.simd import LANES
-from adnn.measures import outcomes
-from adnn.models.variants import CHOICES, VARIANTS
-from adnn.models.wiring import wire
-from adnn.study import draws
-from adnn.study.cost import seconds_per_run
+from adnn.engine.measure import measure
+from adnn.measures.growth import ERROR_BLOCKS, even_marks, standard_error
+from adnn.measures.hopfield import hopfield_recall
+from adnn.patterns import streams
+from adnn.study import draws, forms
+from adnn.study.batches import Batch, Shown, recipes
+from adnn.study.design import Design
 from adnn.study.grid import Box
-from adnn.study.spec import Study
+from adnn.study.orbits import measure_orbits
+from adnn.study.threads import on_threads
 
-_BATCH_SECONDS = 3.0  # Short enough to show progress and to answer Ctrl-C.
-
-
-class Batch(NamedTuple):
-    runs: Runs  # the distinct ones
-    place: np.ndarray  # (record,): flat indices into the box
-    source: np.ndarray  # (record,): the run that gives each its result
-    target: np.ndarray  # (record,)
-    resting: np.ndarray  # (record,)
+Arrays = dict[str, np.ndarray]
 
 
-def batch_ranges(study: Study, box: Box, threads: int = 1) -> Iterator[tuple[range, range]]:
-    """Ranges of parameter points and of inputs that together cover a box."""
-    inputs = math.prod(box.shape[-3:])
-    size = min(
-        draws.inputs_per_batch(study),
-        2**22 // (outcomes.ERROR_BLOCKS * study.exponents),
-        int(_BATCH_SECONDS / seconds_per_run(study, box)),
-        box.runs // (16 * threads) if threads > 1 else box.runs,
-    )
-    size = max(size, LANES)
-    # The named parameters lead the axes, and are the same throughout a batch.
-    named = math.prod(len(box.values[axis]) for axis in CHOICES if axis in box.values)
-    points = box.runs // inputs // named
-    step = max(1, size // inputs)
-    for choice, first, shown in product(
-        range(named), range(0, points, step), range(0, inputs, size)
-    ):
-        base = choice * points
-        yield (
-            range(base + first, base + min(first + step, points)),
-            range(shown, min(shown + size, inputs)),
-        )
+def simulate(design: Design, box: Box, threads: int, progress: Callable[[int], object]) -> Arrays:
+    """Each measure with a row per run, and the cues and baselines with a row per input.
+
+    Patterns are in the kernels' order. Labels such as `regime` are left to the merge.
+    """
+    shown, results = Shown(design, box), {}
+
+    def keep(rows: int, place: np.ndarray, found: Arrays, source: np.ndarray | slice) -> None:
+        for name, values in found.items():
+            if name not in results:
+                results[name] = np.empty((rows, *values.shape[1:]), values.dtype)
+            results[name][place] = values[source]
+
+    def judge_cues(number: np.ndarray) -> tuple[np.ndarray, Arrays]:
+        return number, _baselines(shown, number)
+
+    def work(recipe: Callable[[], Batch]) -> tuple[np.ndarray, np.ndarray, Arrays]:
+        batch = recipe()
+        return batch.place, batch.source, measure_batch(design, batch)
+
+    cues = np.empty(box.inputs, np.uint64)
+    for number, found in on_threads(judge_cues, shown.stretches(), threads):
+        cues[number] = found["cue_id"]
+        found["cue_id"] = draws.as_ids(found["cue_id"])
+        keep(box.inputs, shown.place(number), found, slice(None))
+    for place, source, found in on_threads(work, recipes(shown, cues, threads), threads):
+        keep(box.runs, place, found, source)
+        progress(len(place))
+    return results
 
 
-def make_batch(study: Study, box: Box, points: range, shown: range) -> Batch:
-    *point_shape, levels, kinds, trials = box.shape
-    # Trial by trial, so that a batch draws few sets and holds a trial's identical runs together.
-    trial, level, which = np.unravel_index(
-        np.arange(shown.start, shown.stop), (trials, levels, kinds)
-    )
-    place = np.ravel_multi_index((level, which, trial), (levels, kinds, trials))
-    trial = trial + box.trials.start
-    stimuli = [study.by_key[key] for key in box.values["stimulus"]]
-    inputs = draws.draw_inputs(study, stimuli, which, np.array(box.values["noise"])[level], trial)
-
-    start = study.start_of(box.variant)
-    hashes = draws.input_hashes(study, inputs, trial, by_trial=start == "random")
-    _, distinct, source = np.unique(hashes, return_index=True, return_inverse=True)
-    point = np.arange(points.start, points.stop)
-    parameters = {}
-    for axis, index in zip(box.values, np.unravel_index(point, point_shape), strict=False):
-        values = np.array(box.values[axis])[index]
-        parameters[axis] = values[0] if axis in CHOICES else np.repeat(values, len(distinct))
-    chosen = np.tile(distinct, len(point))
-    shown_inputs = inputs.take(chosen)
-    states = draws.start_states(study, start, parameters["epsilon"], shown_inputs, trial[chosen])
-    return Batch(
-        runs=wire(VARIANTS[box.variant], parameters, shown_inputs, states),
-        place=(point[:, None] * (levels * kinds * trials) + place).ravel(),
-        source=(np.arange(len(point))[:, None] * len(distinct) + source).ravel(),
-        target=np.tile(draws.target_indices(study, stimuli)[which], len(point)),
-        resting=np.tile(inputs.resting, len(point)),
-    )
-
-
-def measure_batch(study: Study, batch: Batch, skip_cycles: bool = True) -> dict[str, np.ndarray]:
-    """Every measure of runs.nc for a batch's records."""
-    marks = outcomes.even_marks(study.steps, outcomes.ERROR_BLOCKS)
-    measured = measure(batch.runs, study.transient, marks, study.exponents, skip_cycles)
-    equal, opposite, closest = measured.counts.astype(np.int32).swapaxes(0, 1)
-    lyapunov = measured.growth[:, -1] / study.steps
-    patterns = slice(tally.FIRST_PATTERN, None)
-    distinct = {
-        "lyapunov": lyapunov,
-        "lyapunov_error": outcomes.standard_error(measured.growth[:, :, 0], marks),
-        "period": measured.period.astype(np.int32),
-        "regime": outcomes.classify(lyapunov[:, 0], measured.period, measured.diverged),
-        "hits": equal[:, patterns],
-        "closest": closest[:, patterns],
-        "retrievals": (equal + opposite)[:, patterns],
-        "echoes": equal[:, tally.CUE],
-        "blanks": (equal + opposite)[:, tally.BLACK],
-        "changes": (study.steps - equal[:, tally.PREVIOUS]) * ~measured.diverged,
+def _baselines(shown: Shown, number: np.ndarray) -> Arrays:
+    inputs = shown.draw(number)
+    distances = inputs.distances()
+    orders = streams.branch(streams.stream(shown.design.seed, "hopfield"), inputs.trial)
+    recalled, overlap = hopfield_recall(*inputs[:3], orders, inputs.target)
+    return {
+        "cue": np.packbits(inputs.cue, axis=1),
+        "cue_id": draws.cue_hashes(inputs),
+        "nearest": distances.argmin(axis=1).astype(np.int32),
+        "nearest_distance": distances.min(axis=1).astype(np.int32),
+        "hopfield": recalled.astype(np.int32),
+        "hopfield_overlap": overlap,
     }
-    if study.transient_length:
-        horizon = study.transient + study.steps
-        distinct["transient_length"] = transient_lengths(batch.runs, measured.period, horizon)
-    records = {name: values[batch.source] for name, values in distinct.items()}
-    records["echoes"] *= ~batch.resting
-    records["recognised"], records["ideal"] = outcomes.judge(
-        records["regime"], records["hits"], records["echoes"], batch.target
+
+
+def measure_batch(design: Design, batch: Batch, shortcuts: bool = True) -> Arrays:
+    """The raw measures of a batch's distinct runs."""
+    marks = even_marks(design.steps, ERROR_BLOCKS)
+    # A shorter delay gives a smaller map, which may have fewer exponents than were asked for.
+    count = min(design.exponents, len(forms.traits(design, batch.values).state) * design.neurons)
+    measured = measure(
+        batch.runs,
+        design.transient,
+        marks,
+        count,
+        warm_up=design.warm_up,
+        optional=tuple(design.measures),
+        shortcuts=shortcuts,
     )
-    return records
-
-
-def simulate(
-    study: Study, box: Box, threads: int, progress: Callable[[int], object]
-) -> dict[str, np.ndarray]:
-    """Each measure as an array of the box's shape, with its own dimension (if any) last."""
-
-    def work(ranges: tuple[range, range]) -> tuple[np.ndarray, dict[str, np.ndarray]]:
-        batch = make_batch(study, box, *ranges)
-        return batch.place, measure_batch(study, batch)
-
-    results: dict[str, np.ndarray] = {}
-    pool = ThreadPoolExecutor(threads)
-    try:
-        each = pool.map if threads > 1 else map  # The main thread is the one that sees Ctrl-C.
-        for place, records in each(work, batch_ranges(study, box, threads)):
-            for name, values in records.items():
-                if name not in results:
-                    results[name] = np.empty((box.runs, *values.shape[1:]), values.dtype)
-                results[name][place] = values
-            progress(len(place))
-    finally:
-        pool.shutdown(cancel_futures=True)
-    return {name: flat.reshape(*box.shape, *flat.shape[1:]) for name, flat in results.items()}
+    lyapunov = np.full((len(batch.runs), design.exponents), np.nan)
+    lyapunov[:, :count] = measured.growth[:, -1] / design.steps
+    counts = {
+        name: getattr(measured, name)
+        for name in ("period", "hits", "closest", "echoes", "blanks", "changes")
+    }
+    counts["retrievals"] = measured.hits + measured.opposites
+    found = {
+        "lyapunov": lyapunov,
+        "lyapunov_error": standard_error(measured.growth[:, :, 0], marks),
+        "diverged": measured.diverged.astype(bool),
+        "run_id": batch.run_ids,
+        **{name: values.astype(np.int32) for name, values in counts.items()},
+        **measured.optional,
+    }
+    if "transitions" in found:
+        found["transitions"] = found["transitions"].astype(np.int32)
+    if "attractor" in found:
+        found["attractor_signature"] = found.pop("attractor")
+        found["system_id"] = batch.system_ids
+    return found | measure_orbits(design, batch, found["diverged"])

@@ -1,125 +1,205 @@
-"""A study with its files read and its defaults known. It is plain data, and survives JSON."""
+"""A study with its files read and its defaults known. It survives JSON."""
 
 import math
-from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, fields
 from functools import cached_property
-from typing import Any, NamedTuple
+from itertools import product
+from typing import Any
 
-import numpy as np
-
+from adnn.connections.matrices import Matrix
 from adnn.fingerprint import digest
-from adnn.models.variants import AXES, VARIANTS
+from adnn.measures.user import UserMeasure
+from adnn.models.runs import START_WIDTH, STARTS
+from adnn.models.variants import Variant
+from adnn.study import layout, remarks
+from adnn.study.axes import Axis, declare
+from adnn.study.design import (
+    KINDS,
+    LEVELS,
+    Design,
+    Stimulus,
+    matrix_code,
+    pack,
+    reference_index,
+    unpack,
+)
 
-KINDS = ("stored", "cue", "untrained", "rest")
-
-
-def pack(grid: np.ndarray) -> str:
-    return np.packbits(grid).tobytes().hex()
-
-
-def unpack(bits: str, neurons: int) -> np.ndarray:
-    return np.unpackbits(np.frombuffer(bytes.fromhex(bits), np.uint8), count=neurons)
-
-
-def reference_index(values: Sequence[Any], default: Any) -> int:
-    """Where a figure holds an axis that it does not show: at the value nearest the default."""
-    if isinstance(values[0], str) or default is None:
-        return list(values).index(default) if default in values else 0
-    return int(np.argmin(np.abs(np.asarray(values) - default)))
-
-
-class Stimulus(NamedTuple):
-    name: str
-    kind: str
-    target: str = ""  # the stored pattern that it stands for
-    bits: str = ""  # empty if it is a stored pattern, drawn at random, or rest
-
-    @property
-    def key(self) -> str:
-        """What identifies its runs: a file edited under the same name is another stimulus."""
-        return digest(*self)
+__all__ = ["KINDS", "Design", "Stimulus", "Study", "pack", "reference_index", "unpack"]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Study:
+    variants: dict[str, Variant]
     axes: dict[str, Any]  # A list is a dimension, a plain value is not.
-    shape: list[int]
-    patterns: list[str]
     family: str  # "fixed", or how each trial draws its own stored patterns
+    patterns: list[str]  # of the largest set
+    shapes: dict[int, list[int]]  # rows and columns, by the number of neurons
     stored: dict[str, str]  # the bits of fixed patterns
     stimuli: list[Stimulus]
+    starts: dict[str, Stimulus]  # the patterns that `start` names
+    matrices: dict[str, Matrix]  # those that `weights` names
     trials: int
     seed: int
     transient: int
     steps: int
+    warm_up: int
     exponents: int
-    start: str | None
-    start_bits: str  # if `start` names a cue or an untrained pattern
+    depths: dict[str, int]  # each variant's state variables, with the delayed ones, at most
+    noisy: list[str]  # the variants that read net.noise()
+    measures: list[str]  # the engine's optional ones
+    user_measures: list[UserMeasure]
+    attractor_tolerance: float
     trajectories: bool
-    transient_length: bool
-    bifurcation: str | None
+    bifurcation: dict[str, Any] | None
     schedule: list[dict[str, Any]]
+    figures: list[dict[str, Any]]
     note: str
-    config: dict[str, Any]  # the keys as the user gave them, with defaults filled in
+    pattern_remarks: list[str]
+    config: dict[str, Any]  # the keys as the user gave them, with defaults and without figures
 
     def to_json(self) -> dict[str, Any]:
-        return asdict(self)
+        return {field.name: getattr(self, field.name) for field in fields(self)} | {
+            "variants": [variant.to_json() for variant in self.variants.values()],
+            "shapes": list(self.shapes.values()),
+            "matrices": [matrix.to_json() for matrix in self.matrices.values()],
+            "user_measures": [measure.to_json() for measure in self.user_measures],
+        }
 
     @classmethod
-    def from_json(cls, fields: dict[str, Any]) -> "Study":
-        stimuli = [Stimulus(*stimulus) for stimulus in fields["stimuli"]]
-        return cls(**{**fields, "stimuli": stimuli})
+    def from_json(cls, given: Mapping[str, Any]) -> "Study":
+        decoded = {
+            "variants": {v["name"]: Variant.from_json(v) for v in given["variants"]},
+            "shapes": {math.prod(shape): shape for shape in given["shapes"]},
+            "stimuli": [Stimulus(*stimulus) for stimulus in given["stimuli"]],
+            "starts": {name: Stimulus(*start) for name, start in given["starts"].items()},
+            "matrices": {matrix["name"]: Matrix.from_json(matrix) for matrix in given["matrices"]},
+            "user_measures": [UserMeasure.from_json(own) for own in given["user_measures"]],
+        }
+        return cls(**{**given, **decoded})
+
+    @cached_property
+    def digest(self) -> str:
+        """A hash of all that its datasets depend on: not `figures`, nor comments in users' code."""
+        code = {
+            "variants": [variant.identity for variant in self.variants.values()],
+            "user_measures": [(measure.name, measure.digest) for measure in self.user_measures],
+        }
+        return digest(self.to_json() | code | {"figures": None})
 
     @property
     def neurons(self) -> int:
-        return math.prod(self.shape)
+        """Of the largest patterns."""
+        return max(self.shapes)
+
+    @property
+    def shape(self) -> list[int]:
+        return self.shapes[self.neurons]
+
+    @property
+    def transient_length(self) -> bool:
+        return "transient_length" in self.measures
 
     @cached_property
-    def kernel_patterns(self) -> list[str]:
-        """The kernels see patterns in name order, so reordering a list changes no rounding."""
-        return sorted(self.patterns)
+    def declared(self) -> dict[str, Axis]:
+        return declare(self.variants.values())
 
-    @cached_property
-    def by_key(self) -> dict[str, Stimulus]:
-        return {stimulus.key: stimulus for stimulus in self.stimuli}
+    def role(self, axis: str) -> str:
+        return self.declared[axis].role
 
     @cached_property
     def sizes(self) -> dict[str, int]:
         """The dimensions of a result that has one value per run."""
-        swept = {n: len(self.axes[n]) for n in AXES if isinstance(self.axes.get(n), list)}
-        return {**swept, "stimulus": len(self.stimuli), "trial": self.trials}
+        swept = [axis for axis in self.declared if isinstance(self.axes.get(axis), list)]
+        sizes = {axis: len(self.axes[axis]) for axis in swept}
+        return {**sizes, "stimulus": len(self.stimuli), "trial": self.trials}
 
     @property
     def runs(self) -> int:
+        """The cells of runs.nc, with any that a smaller set lacks."""
         return math.prod(self.sizes.values())
 
     def values(self, axis: str) -> list[Any]:
         given = self.axes[axis]
         return given if isinstance(given, list) else [given]
 
-    def defaults(self, variant: str) -> dict[str, Any]:
-        return VARIANTS[variant].parameters(self.neurons, len(self.patterns))
+    def codes(self, axis: str) -> list[Any]:
+        """An axis's values as a box holds them."""
+        if axis == "stimulus":
+            return self._stimulus_codes
+        if axis in ("weights", "start"):
+            return [self.code(axis, value) for value in self.values(axis)]
+        return self.values(axis)
 
-    def parameters(self, variant: str) -> dict[str, Any]:
-        """A variant's parameters: the study's values where it gives them, else the defaults."""
-        return {axis: self.axes.get(axis, value) for axis, value in self.defaults(variant).items()}
+    def code(self, axis: str, value: Any) -> Any:
+        if axis == "weights" and value in self.matrices:
+            return matrix_code(self.matrices[value])
+        if axis == "start" and value not in STARTS:
+            return self.starts[value].code
+        return value
 
-    def start_of(self, variant: str) -> str:
-        return self.start or VARIANTS[variant].start
+    @cached_property
+    def _stimulus_codes(self) -> list[str]:
+        return [stimulus.code for stimulus in self.stimuli]
+
+    @cached_property
+    def designs(self) -> list[Design]:
+        """One for each variant, number of patterns and number of neurons, in that order."""
+        sizes = product(self.variants, self.values("patterns"), self.values("neurons"))
+        return [self._design(*size) for size in sizes]
+
+    def _design(self, variant: str, patterns: int, neurons: int) -> Design:
+        names = self.patterns[:patterns]
+        # Only a mix and a user's measure can tell in which order fixed patterns were listed.
+        mixed = "mix" in self.axes and any(self.values("mix"))
+        if self.family == "fixed" and not (mixed or self.user_measures):
+            names = sorted(names)
+        return Design(
+            variant=self.variants[variant],
+            family=self.family,
+            shape=self.shapes[neurons],
+            patterns=names,
+            stored=self.stored,
+            seed=self.seed,
+            transient=self.transient,
+            steps=self.steps,
+            warm_up=self.warm_up,
+            exponents=min(self.exponents, self.depths[variant] * neurons),
+            measures=sorted(self.measures),
+            user_measures=sorted(self.user_measures, key=lambda measure: measure.name),
+        )
+
+    def stimuli_of(self, design: Design) -> list[Stimulus]:
+        """The stimuli that exist: a set of four has no fifth pattern."""
+        known = {"", *design.patterns}
+        return [stimulus for stimulus in self.stimuli if stimulus.target in known]
+
+    def defaults(self, design: Design) -> dict[str, Any]:
+        """The default of every axis that a design's runs depend on, but stimulus and trial."""
+        variant = design.variant
+        own = variant.defaults(design.neurons, len(design.patterns))
+        return {**own, "start": variant.start, "start_width": START_WIDTH, **LEVELS}
 
     @property
-    def bytes_per_run(self) -> int:
-        return 32 + 8 * self.exponents + 12 * len(self.patterns)
+    def variables(self) -> list[str]:
+        """The names of the variables in runs.nc."""
+        return list(layout.run_variables(self))
 
     @property
     def result_bytes(self) -> int:
         """The size of runs.nc before compression."""
-        sets = 1 if self.family == "fixed" else self.trials
-        cues = len(self.values("noise")) * len(self.stimuli) * self.trials
-        pixels = (cues + sets * len(self.patterns)) * self.neurons
-        return self.runs * self.bytes_per_run + pixels
+        return layout.size_in_bytes(self, layout.run_variables(self))
 
     @property
     def trajectory_bytes(self) -> int:
-        return self.trajectories * self.runs * self.steps * self.neurons * 3 * 8
+        if not self.trajectories:
+            return 0
+        return layout.size_in_bytes(self, layout.trajectory_variables(self))
+
+    def remarks(self) -> list[str]:
+        """What may surprise the user, in plain sentences for the plan and the report."""
+        return remarks.remarks(self)
+
+    def summary(self) -> list[str]:
+        """What was read, and the defaults that follow from it."""
+        return remarks.summary(self)

@@ -68,7 +68,7 @@ def _stacks(axes: Axes, table: pd.DataFrame, values: xr.DataArray) -> None:
     cycles = shares.drop(index=NO_PERIOD, errors="ignore")
     largest = cycles.sum(axis=1).nlargest(len(_COLOURS)).index.sort_values()
     firsts = table.drop_duplicates("branch").set_index("branch")
-    layers = [
+    layers: list[tuple[pd.Series, Any, str]] = [
         (cycles.loc[branch], colour, _name(firsts.loc[branch]))
         for branch, colour in zip(largest, _COLOURS, strict=False)
     ]

@@ -31,7 +31,8 @@ def facets(table: xr.Dataset, value: str, shown: Sequence[str]) -> tuple[list[Pa
     left_out = ", ".join(title(name) for name in table["kind"].values[flat])
     notes = [f"Left out, as the cue's distortion has no effect: {left_out}."] if left_out else []
     table = table.isel(kind=~flat)
-    apart = [str(dim) for dim in table[value].dims if dim not in map(table_dim, shown)]
+    within = [table_dim(word) for word in shown]
+    apart = [str(dim) for dim in table[value].dims if dim not in within]
     apart.sort(key=lambda dim: {"variant": 0, "kind": 2}.get(dim, 1))
     panels, empty = [], []
     for index in np.ndindex(*(table.sizes[dim] for dim in apart)):

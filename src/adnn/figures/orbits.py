@@ -1,5 +1,7 @@
 """Single runs in time, from trajectories.nc or from the orbit that `replay` returns."""
 
+from itertools import compress
+
 import numpy as np
 import xarray as xr
 from matplotlib.colors import Normalize
@@ -55,11 +57,19 @@ def _runs(orbits: xr.Dataset, needed: str, at: At) -> tuple[list[Panel], list[st
             run = first_trial(runs)
             if "model" in run.coords:
                 run = run.assign_attrs(threshold=model_of(run, part.variant)["threshold"])
-            if run[needed].notnull().any():
-                panels.append(Panel(name, run))
+            panels.append(Panel(name, run))
     if orbits.sizes.get("trial", 1) > 1:
         said.append(f"Trial {parts[0].data['trial'].values[0]}.")
     return panels, [*said, *notes(parts)]
+
+
+def _measured(orbits: xr.Dataset, needed: str, at: At) -> tuple[list[Panel], list[str]]:
+    """The same without the runs that have no value, having diverged or lacking the variable."""
+    panels, said = _runs(orbits, needed, at)
+    known = [bool(panel.data[needed].notnull().any()) for panel in panels]
+    if empty := [panel.title for panel, has in zip(panels, known, strict=True) if not has]:
+        said.insert(0, f"There is no value for {'; '.join(empty)}.")
+    return list(compress(panels, known)), said
 
 
 def _frames(run: xr.Dataset) -> np.ndarray:
@@ -79,7 +89,7 @@ def draw_raster(
     states = [str(n) for n, v in whole(orbits, "x", _SOURCE).items() if "time" in v.dims]
     if raster not in states or "neuron" not in orbits[raster].dims:
         raise InputError(f"raster: '{raster}' has no value per neuron; {suggest(raster, states)}")
-    panels, said = _runs(orbits, raster, at)
+    panels, said = _measured(orbits, raster, at)
     for number, panel in enumerate(panels):
         values = panel.data[raster].sortby("neuron")
         if "neuron" in at:
@@ -100,6 +110,7 @@ def draw_raster(
         places = values["time"].values, values["neuron"].values
         mesh = axes.pcolormesh(*places, values.values, shading="nearest", **look)  # type: ignore[arg-type]
         axes.set(xlabel="step", ylabel="neuron")
+        axes.xaxis.set_major_locator(MaxNLocator(integer=True, steps=[1, 2, 5, 10]))
         axes.yaxis.set_major_locator(MaxNLocator(4, integer=True))
         axes.yaxis.set_inverted(True)
         axes.spines[:].set_visible(True)
@@ -132,7 +143,7 @@ def _distances(run: xr.Dataset, at: At) -> xr.DataArray:
 def draw_distances(orbits: xr.Dataset, *, at: At | None = None, ax: Target = None) -> Figure:
     """Draw the output's Hamming distance to each stored pattern in time, each in its own lane."""
     at = at or {}
-    panels, said = _runs(orbits, "x", at)
+    panels, said = _measured(orbits, "x", at)
     panels = [panel._replace(data=_distances(panel.data, at)) for panel in panels]
     lanes = max((len(panel.data) for panel in panels), default=1)
     sheet = Sheet(panels, ax, (6.6, 0.4 + 0.45 * lanes), share="x", stacked=True)
@@ -160,7 +171,7 @@ def draw_distances(orbits: xr.Dataset, *, at: At | None = None, ax: Target = Non
 @style.styled()
 def draw_energy(orbits: xr.Dataset, *, at: At | None = None, ax: Target = None) -> Figure:
     """Draw the model's energy in time, from the trajectories of a study that measures it."""
-    panels, said = _runs(orbits, "energy", at or {})
+    panels, said = _measured(orbits, "energy", at or {})
     sheet = Sheet(panels, ax, (6.6, 1.5), share="x", stacked=True)
     for axes, run in sheet:
         axes.plot(run["time"], run["energy"], color=style.BLUE, linewidth=0.7)
@@ -179,5 +190,6 @@ def clips(orbits: xr.Dataset) -> list[Clip]:
         shown = "cue" in run and run["kind"].item() != "rest"
         cue = picture(run["cue"], shape) if shown else None
         wanted = picture(run["stored"].sel(pattern=target), shape) if target else None
+        name += ", diverged" * bool(run["x"].isnull().any())
         found.append(Clip(untypeset(name), frames, cue, wanted, target, int(run["time"][0])))
     return found

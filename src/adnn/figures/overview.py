@@ -1,5 +1,7 @@
 """Rates, regimes and exponents of one grid point, in one figure."""
 
+from typing import Any
+
 import numpy as np
 import xarray as xr
 from matplotlib.axes import Axes
@@ -12,7 +14,7 @@ from adnn.figures.curves import BASELINES, WEAKER, tolerance_note
 from adnn.figures.sheet import Panel, Sheet, Target
 from adnn.figures.slices import At, notes, outline_of, slices, title, whole
 
-_MARKS = {
+_MARKS: dict[str, dict[str, Any]] = {
     "recognised": {"label": WEAKER, "marker": "o", "fillstyle": "none", "markersize": 8},
     "nearest_rule": {"label": BASELINES["nearest_rule"]["label"], "marker": "|", "markersize": 12},
     "hopfield": {"label": BASELINES["hopfield"]["label"], "marker": "x", "color": style.GREY},
@@ -28,7 +30,7 @@ def _rates(sheet: Sheet, axes: Axes, rows: xr.Dataset) -> None:
     for name, look in _MARKS.items():
         values = rows[name].where(trained) if name == "recognised" else rows[name]
         if values.notnull().any():
-            line = Line2D(values.values, y, linestyle="", **{"color": style.INK, **look})  # type: ignore[arg-type]
+            line = Line2D(values.values, y, linestyle="", **{"color": style.INK, **look})
             sheet.explain([axes.add_line(line)])
     axes.set(xlim=(-0.07, 1.07), xlabel="share of runs")
 

@@ -99,15 +99,25 @@ def figure_names(study: "Study") -> list[str]:
     return [*stills, *(ANIMATION if study.trajectories else ()), CAPTIONS]
 
 
-def _outline(study: "Study", source: str) -> Outline:
+def _sample(span: range, wanted: Any) -> list[int]:
+    """The ends of a range too long to list, and the numbers in it that `wanted` mentions."""
+    given = np.ravel(
+        np.asarray(list(wanted.values()) if isinstance(wanted, dict) else wanted, object)
+    )
+    inside = (int(n) for n in given if isinstance(n, int | float) and span[0] <= n <= span[-1])
+    return sorted({span[0], span[-1], *inside})
+
+
+def _outline(study: "Study", source: str, at: dict[str, Any]) -> Outline:
     others: dict[str, Any] = {
         "stimulus": [stimulus.name for stimulus in study.stimuli],
         "kind": [stimulus.kind for stimulus in study.stimuli],
-        "trial": range(study.trials),
+        "trial": _sample(range(study.trials), at.get("trial")),
         "pattern": study.patterns,
     }
     if source == "trajectories":
-        others["time"] = range(study.transient + 1, study.transient + 1 + study.steps)
+        steps = range(study.transient + 1, study.transient + 1 + study.steps)
+        others["time"] = _sample(steps, at.get("time"))
         others["neuron"] = range(study.neurons)
         names = [name for variant in study.variants.values() for name in variant.cls.state]
         variables: dict[str, tuple[str, ...]] = dict.fromkeys(["x", *names], ())
@@ -127,7 +137,7 @@ def _check(study: "Study", figure: Planned) -> None:
         raise InputError(f"'{kind}' needs a measure; add 'measures: [{_NEEDED_MEASURE[kind]}]'")
     if kind == "spectrum" and study.exponents < 2:
         raise InputError("a spectrum needs more than one exponent; add 'exponents: 10' or 'all'")
-    outline = _outline(study, figure.source)
+    outline = _outline(study, figure.source, at)
     if kind == "map":
         words.map_axes(outline, given["map"], given["x"], given["y"], at)
     elif kind == "curve":

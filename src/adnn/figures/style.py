@@ -14,6 +14,8 @@ from matplotlib.axis import Axis
 from matplotlib.colors import to_rgb
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
+from matplotlib.rcsetup import cycler
+from matplotlib.text import Text
 from matplotlib.ticker import NullFormatter, StrMethodFormatter
 
 from adnn.figures.lettering import FONT, find_glyphs
@@ -31,7 +33,7 @@ PALETTE = [
 ]
 BLUE, RED = PALETTE[0], PALETTE[3]
 INK, GREY, PALE, YELLOW = "#222222", "#8a8a8a", "#dddddd", "#e3d26f"
-REGIME_COLOURS = {
+REGIME_COLOURS: dict[str, Any] = {
     "periodic": BLUE,
     "stable": "#8fd0c5",
     "undecided": YELLOW,
@@ -57,7 +59,7 @@ _SETTINGS: dict[Any, Any] = {
     "axes.linewidth": 0.8,
     "axes.spines.top": False,
     "axes.spines.right": False,
-    "axes.prop_cycle": mpl.cycler(color=PALETTE),
+    "axes.prop_cycle": cycler(color=PALETTE),
     "xtick.labelsize": 8,
     "ytick.labelsize": 8,
     "lines.linewidth": 1.2,
@@ -87,7 +89,7 @@ class Plate(Figure):
     notes = ""
     glyph_note = ""
 
-    def savefig(self, fname: Any, **options: Any) -> None:  # type: ignore[override]
+    def savefig(self, fname: Any, **options: Any) -> None:
         is_pdf = options.get("format", str(fname)).endswith("pdf")
         options.setdefault("dpi", _PDF_IMAGE_DPI if is_pdf else _DPI)
         with styled(), warnings.catch_warnings():
@@ -96,6 +98,9 @@ class Plate(Figure):
                 warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not")
                 _small_print(self, f"{self.notes} {self.glyph_note}")
                 find_glyphs(self)
+            # A fallback font may have PostScript outlines, which are no valid type 42 font.
+            if is_pdf and any(len(text.get_fontfamily()) > 1 for text in self.findobj(Text)):
+                mpl.rcParams["pdf.fonttype"] = 3
             super().savefig(fname, **options)
 
     def _repr_png_(self) -> bytes:

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from adnn.errors import InputError, suggest
 
@@ -44,7 +45,7 @@ class Outline(NamedTuple):
         return [name for name, values in self.axes.items() if len(values) > 1 and name != "variant"]
 
 
-def pick(name: str, values: Sequence[Any], wanted: Any) -> np.ndarray:
+def pick(name: str, values: ArrayLike, wanted: Any) -> np.ndarray:
     """The positions of a value, of a list of values, or of those from `start` to `stop`."""
     known = np.asarray(values)
     if isinstance(wanted, slice):

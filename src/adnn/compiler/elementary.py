@@ -1,4 +1,4 @@
-"""Elementary functions from exactly rounded operations alone, so that every CPU gives the same bits.
+"""Elementary functions from exactly rounded operations alone, for the same bits on every CPU.
 
 Each is good to a few units in the last place, and passes a NaN on.
 """

@@ -115,6 +115,7 @@ class Graph:
         return self._node("expand", (self.fill(node, Shape.PATTERN),), matrix, Shape.NEURON)
 
     def weights(self, node: Node) -> Node:
+        """w @ node, before `weight_scale`."""
         return self._node("weights", (self.fill(node, Shape.NEURON),), None, Shape.NEURON)
 
     def like(self, node: Node, args: Iterable[Node]) -> Node:

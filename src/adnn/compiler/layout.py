@@ -28,8 +28,8 @@ ENERGY_CELL, CLOSE_CALLS_CELL, ESCAPED_CELL, FRAME_CELLS = range(4)
 
 # A layout's numbers, for compiled code. Those from `members` on are places in `memory`.
 _NUMBERS = (
-    "neurons patterns together row variables declared flat_constants row_constants within_rows lengths "
-    "members state constants matrices within"
+    "neurons patterns together row variables declared flat_constants row_constants within_rows "
+    "lengths members state constants matrices within"
 )
 NUMBERS = np.dtype([(name, np.int64) for name in _NUMBERS.split()])
 

@@ -24,9 +24,9 @@ def _target() -> binding.Target:
     triple = binding.get_process_triple()
     if triple.startswith("x86") and "+fma" not in CPU_FEATURES.split(","):
         raise InputError(
-            f"this CPU ({CPU_NAME}) has no fused multiply-add (FMA), without which the same results "
-            "would take hundreds of times as long; use another, or let a virtual machine see its "
-            "host's CPU"
+            f"this CPU ({CPU_NAME}) has no fused multiply-add (FMA), without which the same "
+            "results would take hundreds of times as long; use another, or let a virtual machine "
+            "see its host's CPU"
         )
     return binding.Target.from_triple(triple)
 

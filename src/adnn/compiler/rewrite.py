@@ -21,9 +21,15 @@ class Form(Enum):
 def lower(roots: dict[str, Node], form: Form) -> dict[str, Node]:
     """Spell out the weights and the sigmoid, and turn divisions by constants into products."""
 
+    vectors: dict[Node, Node] = {}  # what each low-rank product is taken of
+
     def rule(_: Node, node: Node) -> Node:
-        if node.op == "weights":
-            return _weights(node, form)
+        if node.op == "weights" and form in (Form.LOW_RANK, Form.LOW_RANK_AND_DIAGONAL):
+            product = _low_rank(node.args[0], node.graph.number(1), form)
+            vectors[product] = node.args[0]
+            return product
+        if node.op == "multiply" and node.args[0] in vectors and node.args[1].shape is Shape.ONE:
+            return _low_rank(vectors[node.args[0]], node.args[1], form)  # once per pattern
         if node.op == "sigmoid":  # Its derivative needs the tail too.
             return node.args[0].apply("logistic", node.args[0].apply("tail"))
         if node.op == "divide" and node.varies and node.shape is Shape.NEURON:
@@ -34,11 +40,9 @@ def lower(roots: dict[str, Node], form: Form) -> dict[str, Node]:
     return rewrite(roots, rule)
 
 
-def _weights(node: Node, form: Form) -> Node:
-    graph, (vector,) = node.graph, node.args
-    if form in (Form.DENSE, Form.SPARSE):
-        return node * graph.input("weight_scale")
-    coupling = graph.input("weight_scale") / graph.input("rank")
+def _low_rank(vector: Node, factor: Node, form: Form) -> Node:
+    graph = vector.graph
+    coupling = factor / graph.input("rank")
     product = graph.expand("basis", graph.project("basis", vector) * coupling)
     if form is Form.LOW_RANK:
         return product

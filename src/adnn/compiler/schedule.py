@@ -35,9 +35,8 @@ def _levels(nodes: list[Node]) -> dict[Node, int]:
     level: dict[Node, int] = {}
     for node in nodes:
         level[node] = max((level[arg] for arg in node.args), default=0)
-        if node.op in ("sum", "project"):
-            level[node] += 1
-        elif node.op in ("pick", "weights") and node.args[0].op not in LEAVES:
+        awaits_row = node.op in ("pick", "weights") and node.args[0].op not in LEAVES
+        if awaits_row or node.op in ("sum", "project"):
             level[node] += 1
     return level
 

@@ -32,6 +32,7 @@ class Net:
         self._stepping = True
         self.neurons = recording.sizes[Shape.NEURON]
         self.weights, self.patterns = Matrix(recording, "weights"), Matrix(recording, "patterns")
+        self.unscaled_weights = Matrix(recording, "unscaled_weights")
         self.cue = Traced(recording, graph.input("cue", Shape.NEURON))
         self.ramp = Traced(recording, graph.input("ramp", Shape.NEURON))
         self.resting = Traced(recording, graph.input("resting"), boolean=True)

@@ -3,7 +3,7 @@
 import hashlib
 import operator
 from collections.abc import Callable
-from functools import partial, reduce
+from functools import reduce
 from typing import Any, NoReturn
 
 import numpy as np
@@ -259,7 +259,7 @@ class Traced:
 
 
 class Matrix:
-    """`net.weights` or `net.patterns`, which can only be multiplied with."""
+    """`net.weights`, `unscaled_weights` or `patterns`, which can only be multiplied with."""
 
     __array_ufunc__ = None  # NumPy then leaves `array @ matrix` to this class.
 
@@ -269,7 +269,7 @@ class Matrix:
     @property
     def shape(self) -> tuple[int, int]:
         sizes = self._recording.sizes
-        rows = sizes[Shape.NEURON if self.name == "weights" else Shape.PATTERN]
+        rows = sizes[Shape.PATTERN if self.name == "patterns" else Shape.NEURON]
         return (sizes[Shape.NEURON], rows) if self._transposed else (rows, sizes[Shape.NEURON])
 
     def __len__(self) -> int:
@@ -285,9 +285,12 @@ class Matrix:
         if node.shape is Shape.ONE:
             raise UntraceableError(f"net.{self.name} multiplies an array, and this is one number")
         if on_the_left == self._transposed:
-            product = graph.weights if self.name == "weights" else partial(graph.project, self.name)
-            return Traced(recording, product(recording.conform(node, Shape.NEURON)))
-        if self.name == "weights":
+            node = recording.conform(node, Shape.NEURON)
+            if self.name == "patterns":
+                return Traced(recording, graph.project(self.name, node))
+            scale = graph.input("weight_scale") if self.name == "weights" else graph.number(1)
+            return Traced(recording, graph.weights(node) * scale)
+        if self.name != "patterns":
             raise UntraceableError("the weights stand on the left; write net.weights @ v")
         return Traced(recording, graph.expand(self.name, recording.conform(node, Shape.PATTERN)))
 

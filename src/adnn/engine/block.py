@@ -116,7 +116,7 @@ def refresh(block: Block) -> None:
 
 @helper
 def step(block: Block, steps: int, watch: int) -> int:
-    """Take up to that many steps in all lanes, and return how many. `watch` needs a tape as long."""
+    """Take up to that many steps in all lanes, and return how many. Frames must fit the tape."""
     settings = block.settings
     settings[at.STEPS], settings[at.WATCH] = steps, watch
     settings[at.RECORD_SIZE] = block.tape.shape[1] if watch & at.FRAME else 0

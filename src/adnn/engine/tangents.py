@@ -84,7 +84,7 @@ def any_collapsed(block: Block, lane: int, classes: int) -> bool:
 
 @helper
 def repeat(block: Block, lane: int, classes: int, lap: int, before: np.ndarray) -> bool:
-    """Whether the unit vectors are as they were `before`, up to signs. They are noted there anew."""
+    """Whether the unit vectors are as they were `before`, up to signs. It notes them anew."""
     numbers, same, index = block.numbers, True, 0
     vector_rows = len(block.tangents) * numbers.variables
     for row in range(vector_rows + numbers.within_rows):

@@ -206,6 +206,25 @@ def test_a_bare_table_has_two_readings(tmp_path, monkeypatch, name):
     assert [pattern.grid.tolist() for pattern in three] == rows.reshape(3, 7, 7).tolist()
 
 
+@pytest.mark.parametrize("content", [text("", ".", "#") + "\n", text() + "\n", ".#" * 18 + "\n"])
+def test_a_bare_file_of_several_drawings_has_two_readings(tmp_path, content):
+    (tmp_path / "a.txt").write_text(2 * content)
+    with pytest.raises(adnn.InputError, match=r"\[.*a.txt\] if that is one .*{file: .* if it is 2"):
+        load(tmp_path / "a.txt")
+
+
+@settings(max_examples=400, derandomize=True, deadline=None)
+@given(st.lists(st.sampled_from([*'0011 ,;\t\n\n\n#.O-"x2', "0 1 1\n", "a,b\n"]), max_size=25))
+def test_any_text_is_read_or_refused_for_a_reason(tmp_path_factory, pieces):
+    path = tmp_path_factory.getbasetemp() / "any.txt"
+    path.write_text("".join(pieces))
+    for source in (path, [path], {"file": path}, {"file": path, "shape": [1, 3], "labels": "last"}):
+        try:
+            assert all(pattern.grid.size and pattern.grid.max() <= 1 for pattern in load(source))
+        except adnn.InputError as error:
+            assert "cannot be read" not in str(error) and "\n" not in str(error)
+
+
 def rgba(grey, alpha):
     return Image.fromarray(np.dstack([grey, grey, grey, alpha]).astype(np.uint8))
 

@@ -3,14 +3,18 @@
 #   uv run snakemake --directory examples/digits --cores 2
 studies:
   digits:
-    stored: patterns/stored # prototypes of 0 to 4
-    cues:
-      0: patterns/cues/0
-      1: patterns/cues/1
-      2: patterns/cues/2
-      3: patterns/cues/3
-      4: patterns/cues/4
-    untrained: patterns/untrained # 5 to 9
+    stored: # a prototype of each of 0 to 4
+      <<: &digits
+        file: patterns/digits.npz
+        labels: digit
+        threshold: 7.5 # at least half inked, of 16
+      take: { stop: 519 }
+      only: [0, 1, 2, 3, 4]
+      average: true
+    # The labels repeat every 130 images or so, which suggests one form per writer. A longer gap
+    # than that parts the prototypes from the cues.
+    cues: { <<: *digits, take: { start: 720 }, only: [0, 1, 2, 3, 4] }
+    untrained: { <<: *digits, take: { start: 720 }, only: [5, 6, 7, 8, 9] }
     stimuli: [cue, untrained]
     variant: [ideal-m-adnn, gated-adnn]
     weights: [hebbian, projection]

@@ -1,6 +1,7 @@
 """Files that hold one pattern each, and folders of them."""
 
 import math
+import re
 from pathlib import Path
 
 import numpy as np
@@ -73,6 +74,8 @@ def read_pattern(path: Path, treatment: Treatment | None = None, bare: bool = Fa
     treatment = treatment or Treatment()
     with reading(path):
         suffix = path.suffix.casefold()
+        if bare and is_text_file(path):
+            _check_one_block(path)
         if suffix in IMAGES:
             picture = read_image(path)
             if len(picture.greys) > 1:
@@ -80,6 +83,8 @@ def read_pattern(path: Path, treatment: Treatment | None = None, bare: bool = Fa
             grid, default = picture.greys[0], picture.threshold
         elif is_text_file(path) and (drawings := parse_drawings(read_text(path), many=False)):
             grid, default = drawings[0].grid, 0.5
+            if bare and grid.shape[1] >= 8 * len(grid) > 8:
+                raise InputError(_both_readings(path, *grid.shape))
         else:
             grid, default = _read_numbers(path, bare), None
             if treatment.shape is None:
@@ -93,12 +98,21 @@ def read_pattern(path: Path, treatment: Treatment | None = None, bare: bool = Fa
         return binarise(grid[None], threshold, treatment)[0]
 
 
+def _check_one_block(path: Path) -> None:
+    heights = [len(block.splitlines()) for block in re.split(r"\n\s*\n", read_text(path).strip())]
+    if (count := sum(height > 2 for height in heights)) > 1:
+        raise InputError(
+            f"blank lines part it into {count} grids; write [{shown(path)}] if that is one "
+            f"pattern, or {_many(path)} if it is {count}"
+        )
+
+
 def _read_numbers(path: Path, bare: bool) -> np.ndarray:
     if is_text_file(path):
         table = tables.make_table(tables.flatten(tables.parse_blocks(read_text(path))))
-        if bare and min(table.values.shape) > 1 + table.indexed:
-            height, width = table.values.shape
-            raise InputError(both_readings(path, height, width - table.has_row_names()))
+        height, width = len(table.values), table.values.shape[1] - table.has_row_names()
+        if bare and min(height, width) > 1:
+            raise InputError(_both_readings(path, height, width))
         grid = table.grid()
     elif path.suffix.casefold() in ARRAYS:
         grid = np.atleast_2d(np.squeeze(as_numbers(read_array(path))))
@@ -109,7 +123,7 @@ def _read_numbers(path: Path, bare: bool) -> np.ndarray:
             f"it is {sized(grid.shape)}, more than one grid; write {_many(path)} for its patterns"
         )
     if bare and min(grid.shape) > 1:
-        raise InputError(both_readings(path, *grid.shape))
+        raise InputError(_both_readings(path, *grid.shape))
     return grid
 
 
@@ -122,7 +136,7 @@ def _many(path: Path | str, shape: tuple[int, ...] | None = None) -> str:
     return f"{{file: {shown(path)}{f', shape: {list(shape)}' if shape else ''}}}"
 
 
-def both_readings(path: Path, rows: int, columns: int) -> str:
+def _both_readings(path: Path, rows: int, columns: int) -> str:
     shape = as_square(columns) or as_square(columns - 1) if columns > 16 else as_square(columns)
     return (
         f"it has {rows} rows of {columns} values; write [{shown(path)}] if that is one pattern, "

@@ -47,7 +47,7 @@ def default_threshold(values: np.ndarray) -> float:
 
 
 def _has_strays(levels: np.ndarray, counts: np.ndarray) -> bool:
-    if len(levels) <= 4 and levels.dtype.kind != "b":
+    if len(levels) <= 4:
         return True
     if len(levels) <= 128 and all(set(f"{level:.9g}") <= {"0", "1"} for level in levels.tolist()):
         return True  # Bits that ran together, as in "0110 1001".

@@ -42,7 +42,7 @@ def checked(runs: xr.Dataset) -> xr.Dataset:
     """The runs with `stimulus`, `trial` and `pattern` as dimensions, or an InputError."""
     if not isinstance(runs, xr.Dataset):
         raise InputError(f"a table needs the Dataset of a sweep, not a {type(runs).__name__}")
-    if empty := [dim for dim, size in runs.sizes.items() if not size]:
+    if empty := [dim for dim, size in runs.get("hits", runs).sizes.items() if not size]:
         raise InputError(f"the selection along '{empty[0]}' is empty")
     runs = upgrade(runs).drop_vars(["cue", "stored", "neuron"], errors="ignore")
     require(runs, _NEEDED)

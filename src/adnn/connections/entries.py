@@ -32,11 +32,10 @@ def product(weights: Weights, outputs: np.ndarray) -> np.ndarray:
             result += vector * ordered_sum(vector * outputs, 0)
         diagonal = ordered_sum(basis * basis, 0)
         return (result + (weights.self_coupling - 1) * diagonal * outputs) / len(basis)
+    if isinstance(weights, Dense):
+        return np.array([ordered_sum(row[:, None] * outputs, 0) for row in weights.values])
     matrix = weights.values
-    for i in range(len(outputs)):
-        if isinstance(weights, Dense):
-            result[i] = ordered_sum(matrix[i, :, None] * outputs, 0)
-        elif matrix.indptr[i] < matrix.indptr[i + 1]:
-            row = slice(matrix.indptr[i], matrix.indptr[i + 1])
-            result[i] = ordered_sum(matrix.data[row, None] * outputs[matrix.indices[row]], 0)
+    for i in np.flatnonzero(np.diff(matrix.indptr)):
+        row = slice(matrix.indptr[i], matrix.indptr[i + 1])
+        result[i] = ordered_sum(matrix.data[row, None] * outputs[matrix.indices[row]], 0)
     return result

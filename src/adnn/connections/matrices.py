@@ -89,8 +89,8 @@ def _checked(given: Any, neurons: int, name: str, path: str) -> Matrix:
             raise InputError("its rows differ in length; give an N by N matrix") from None
     check_size(given.shape, neurons, given.nnz if is_sparse else None)
     if given.dtype.kind not in "biuf":
-        held = "complex numbers" if given.dtype.kind == "c" else "text or other objects"
-        raise InputError(f"it holds {held}; weights must be real numbers")
+        what = "complex numbers" if given.dtype.kind == "c" else "text or other objects"
+        raise InputError(f"it holds {what}; weights must be real numbers")
     if hasattr(given, "check_format"):  # SciPy trusts the indices when it converts a matrix.
         try:
             given.check_format()
@@ -121,7 +121,7 @@ def to_variables(matrices: Iterable[Matrix]) -> dict[str, tuple[Any, ...]]:
     """
     from scipy.sparse import csr_array
 
-    variables = {}
+    variables: dict[str, tuple[Any, ...]] = {}
     for matrix in matrices:
         rows, stem = csr_array(matrix.values), f"matrix_{matrix.digest}"
         own = variables.get(f"{stem}_values", ((), (), {"matrix": ""}))[2]["matrix"]

@@ -29,7 +29,7 @@ def projection(stored: np.ndarray) -> np.ndarray:
 
 def independent(stored: np.ndarray) -> np.ndarray:
     """(set, pattern): whether each pattern, as ±1, is linearly independent of those before it."""
-    return projection(stored).any(axis=2)
+    return np.count_nonzero(projection(stored), axis=2) > 0
 
 
 def inverse_overlaps(stored: np.ndarray) -> np.ndarray:

@@ -12,8 +12,7 @@ if TYPE_CHECKING:
     from adnn.models.parameters import parameter
     from adnn.network import Network, replay, two_state_neuron
     from adnn.neurons import aihara_neuron, nagumo_sato_neuron
-    from adnn.protocols.bifurcation import bifurcation
-    from adnn.protocols.switching import switching
+    from adnn.protocols.api import bifurcation, switching
     from adnn.store.netcdf import open_results
     from adnn.study.sweep import sweep
 
@@ -42,7 +41,7 @@ _HOMES = {
     "Model": "models.base",
     "Network": "network",
     "aihara_neuron": "neurons",
-    "bifurcation": "protocols.bifurcation",
+    "bifurcation": "protocols.api",
     "nagumo_sato_neuron": "neurons",
     "open_results": "store.netcdf",
     "parameter": "models.parameters",
@@ -50,7 +49,7 @@ _HOMES = {
     "replay": "network",
     "sigmoid": "compiler.trace",
     "sweep": "study.sweep",
-    "switching": "protocols.switching",
+    "switching": "protocols.api",
     "two_state_neuron": "network",
 }
 

@@ -457,5 +457,5 @@ def test_a_folder_is_read_in_name_order_without_strays(tmp_path):
     assert runs.stored.values.tolist() == [(1 - GRID).ravel().tolist(), GRID.ravel().tolist()]
     listed = adnn.sweep([tmp_path / "b.png", tmp_path / "a.txt"], steps=5, transient=0)
     assert listed.pattern.values.tolist() == ["b", "a"]
-    assert listed.closest.sel(pattern=["a", "b"], stimulus=runs.stimulus).equals(runs.closest)
+    assert (listed.closest.reindex_like(runs.closest) == runs.closest).all()
     assert listed.nearest.sel(stimulus="a") == 1 == runs.nearest.sel(stimulus="b")

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from adnn.dynamics.jit import kernel
+from adnn.engine.jit import kernel
 from adnn.patterns import streams
 
 
@@ -10,8 +10,8 @@ def hopfield_recall(
     stored: np.ndarray,
     stored_index: np.ndarray,
     cue: np.ndarray,
-    order_keys: np.ndarray | None = None,
-    target: np.ndarray | None = None,
+    order_keys: np.ndarray,
+    target: np.ndarray,
 ) -> tuple[np.ndarray, np.ndarray]:
     """Where each cue comes to rest: the stored pattern's index or -1, and the overlap with target.
 
@@ -20,9 +20,6 @@ def hopfield_recall(
     They take turns in a random order, which each run's key fixes. The overlap is 1 on the target
     and -1 on its negative, and NaN where `target` is -1. `stored` is (set, pattern, neuron).
     """
-    if order_keys is None or target is None:  # Until study/assemble.py passes them.
-        none = np.zeros(len(cue), np.uint64), np.full(len(cue), -1)
-        return hopfield_recall(stored, stored_index, cue, *none)[0]  # type: ignore[return-value]
     _, patterns, neurons = stored.shape
     keys, order_index = np.unique(order_keys, return_inverse=True)
     index, overlap = np.full(len(cue), -1, np.int32), np.full(len(cue), np.nan)

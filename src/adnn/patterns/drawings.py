@@ -15,7 +15,7 @@ from adnn.patterns.tables import number
 # From light to heavy. Of two characters the heavier is 1, and any other is heavier than these.
 _GROUNDS = ".·_-□○░⬜0oO"
 _SEPARATORS = ",;\t|"
-_NO_MARKS = frozenset(_SEPARATORS + ' "[]')
+_NO_MARKS = frozenset(_SEPARATORS + " []")
 _COMMENT = re.compile(r"\s*#\s*\w\w.*")
 
 
@@ -31,7 +31,7 @@ class _Pen(NamedTuple):
 
     def cells(self, line: str) -> list[str]:
         if self.separator:
-            cells = [cell.strip(' "[]') for cell in line.split(self.separator)]
+            cells = [cell.strip(" []") for cell in line.split(self.separator)]
         else:
             cells = list(line)
         if self.ground == " ":
@@ -41,11 +41,14 @@ class _Pen(NamedTuple):
 
 def parse_drawings(text: str, many: bool) -> list[Drawing] | None:
     """The drawings, which empty lines part if there may be `many`; None for a text of numbers."""
-    lines = text.replace("\xa0", " ").splitlines()
+    lines = text.replace("\xa0", " ").replace('"', "").splitlines()
     pen = _find_pen(lines)
     if pen is None:
         return None
-    width = _width([cells for line in lines if _is_drawn(cells := pen.cells(line), pen)], pen)
+    rows = [cells for line in lines if _is_drawn(cells := pen.cells(line), pen)]
+    if not rows:
+        return None
+    width = _width(rows, pen)
     check_values((len(lines), width))
     drawings = _parse(lines, pen, width, many)
     if many and len(drawings) == 1:  # Lines of blanks may part grids, and not be rows of one.
@@ -71,14 +74,14 @@ def _parse(lines: list[str], pen: _Pen, width: int, many: bool) -> list[Drawing]
     title, gap = "", 0
     for line, content in enumerate(lines, start=1):
         cells = pen.cells(content)
-        blank = not content.strip(_SEPARATORS + " ")
+        blank = not "".join(cells).strip(_SEPARATORS + " ")
         if blank and not (pen.ground == " " and content and len(cells) >= width):
             gap += 1
             continue
         starts = not blocks or (many and gap > 0) or bool(title)
         if not blank and not _is_drawn(cells, pen):
             if starts and not _is_mistyped(cells, pen, width):
-                title, gap = content.strip(_SEPARATORS + ' "#%'), 0
+                title, gap = content.strip(_SEPARATORS + " #%"), 0
             elif not _COMMENT.fullmatch(content):
                 stray = next(cell for cell in cells if cell not in (pen.ground, pen.ink))
                 raise InputError(
@@ -114,7 +117,7 @@ def _find_pen(lines: list[str]) -> _Pen | None:
     pair = [mark for mark, _ in marks.most_common() if mark not in _NO_MARKS][:2]
     if len(pair) == 1:
         return _single_pen(pair[0], drawn, separator)
-    cells = {cell for line in drawn for cell in re.split(r'[,;|\s"\[\]]+', line)}
+    cells = {cell for line in drawn for cell in re.split(r"[,;|\s\[\]]+", line)}
     if not any(math.isnan(number(cell)) for cell in cells if cell):
         return None
     ground, ink = sorted(pair, key=lambda m: _GROUNDS.index(m) if m in _GROUNDS else math.inf)

@@ -97,7 +97,7 @@ def _labelled(table: Table, pixels: int | None, column: int | str | None) -> She
     if labels is None:
         labels = _evident_column(table, columns, pixels)
     columns = [column for column in columns if column not in labels]
-    while len(columns) not in (1, pixels) and _is_words(table, columns[-1]):  # such as remarks
+    while len(columns) not in (0, 1, pixels) and _is_words(table, columns[-1]):  # a remark
         columns.pop()
     values = table.numbers(columns)
     default_index = table.indexed and table.values[:, 0].tolist() == list(range(len(values)))

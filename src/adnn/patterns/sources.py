@@ -23,7 +23,6 @@ DATA = Path(__file__).parent / "data"
 BUILT_IN = ("adachi", "numerals")  # Each has the folders stored/, cues/ and untrained/.
 DRAWN = ("table1", "table1-bitmaps")
 BUILT_IN_CUES_OF = "p4"
-STAND_IN_NOTE = "The adachi patterns are a stand-in, selected to show the paper's behaviour."
 OWN_CUES_NOTE = (
     "The cues p5, p4-noise33 and p6 are not the paper's. They are first draws from a fixed seed, "
     "not selected for their outcome."

@@ -233,8 +233,8 @@ def test_a_diagram_runs_along_cues_and_connections(carry, along, values):
 
 def test_a_diagram_along_the_number_of_patterns_lacks_what_a_set_lacks():
     stored = {"random": [2, 4], "shape": [5, 5]}
-    keys = {"stimuli": ["p3"], "variant": Echo, "steps": 2, "observe": "overlap"}
-    found = adnn.bifurcation(stored, "patterns", **keys).overlap
+    keys = {"stimuli": ["p3", "rest"], "variant": Echo, "steps": 2, "observe": "overlap"}
+    found = adnn.bifurcation(stored, "patterns", **keys).overlap.sel(stimulus="p3")
     assert found.sel(patterns=2).isnull().all() and (found.sel(patterns=4) == 1).all()
 
 

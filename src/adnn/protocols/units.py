@@ -100,7 +100,7 @@ def _of_diagram(study: Study) -> Iterator[Unit]:
     if observed["observe"] == "overlap":
         observed["otherwise"] = study.patterns[0]
     for part in diagram_studies(study):
-        for design in filter(part.stimuli_of, part.designs):
+        for design in part.designs:
             whole, design = whole_box(part, design), _orbits_only(design)
             seconds = box_seconds(design, whole)
             for direction in directions(study):

@@ -213,6 +213,8 @@ def test_cues_find_their_stored_pattern_and_a_name_of_their_own(tmp_path):
     assert cues({"file": "a.npz", "labels": "y"}) == [("0-0", "0"), ("0-1", "0"), ("3-2", "3")]
     assert cues({7: {"file": "a.npz", "take": [2]}}) == [("a-2", "7")]
     assert cues({}) == []
+    (one,) = sources.load_patterns(GRIDS[0], "cues", sources.array_names(), (5, 5))
+    assert one.grid.tolist() == GRIDS[0].tolist()
     for given, message in [
         ("stray", "cues: stray/9.pbm is named after no stored pattern"),
         ({"file": "a.npz"}, "cues: a.npz has no labels"),

@@ -80,7 +80,7 @@ def _load(
     if _is_list_of_sources(source):
         return load_patterns(source, role, names, shape)
     if not is_path(source):
-        return _from_array(source, names)
+        return _from_array(source, names, shape)
     path = _locate(source, role)
     if path.is_dir():
         return _from_folder(path, Treatment())
@@ -165,8 +165,10 @@ def _from_stack(
     return patterns
 
 
-def _from_array(source: Any, names: Iterator[str]) -> list[Pattern]:
+def _from_array(source: Any, names: Iterator[str], shape: Shape | None) -> list[Pattern]:
     bits = to_bits(source)
+    if bits.shape == shape:
+        bits = bits[None]
     if not 1 <= bits.ndim <= 3:
         raise InputError(f"the array has shape {bits.shape}; give one pattern per row")
     grids = bits if bits.ndim == 3 else np.atleast_2d(bits)[:, None]
@@ -219,9 +221,12 @@ def _target(cue: Pattern, stored: Mapping[str, None]) -> str:
     if cue.label:
         if cue.label in stored:
             return cue.label
+        fix = "rename it, or leave it out (in a file, with 'only')"
+        if any(name.rpartition("-")[0] == cue.label for name in stored):
+            fix = "store one pattern per label, with 'take' or 'average: true'"
         raise InputError(
             f"{cue.origin} belongs to '{cue.label}', but the stored patterns are "
-            f"{_some(list(stored))}; rename it, or leave it out (in a file, with 'only')"
+            f"{_some(list(stored))}; {fix}"
         )
     if cue.origin.endswith("]"):
         raise InputError(

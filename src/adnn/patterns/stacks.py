@@ -36,7 +36,8 @@ def read_stack(path: Path, source: FileSource, expected: Shape | None = None) ->
         labels = labels or sheet.labels
         if labels is not None and len(labels) != len(grids):
             raise InputError(
-                f"labels: there are {len(labels):,} for {len(grids):,} patterns; give one each"
+                f"labels: there are {len(labels):,} for {len(grids):,} patterns; give one for "
+                "each in the file"
             )
         # From the whole file, so that `take` and `only` change no pattern's pixels.
         given = source.threshold is not None

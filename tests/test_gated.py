@@ -1,18 +1,22 @@
-"""The gated AdNN, its locking condition, and schedules."""
+"""The gated AdNN: its equations, its locking condition, and its promise."""
 
 import numpy as np
 import pytest
-from reference import distances, states_of
+from scipy.special import expit
 from scipy.stats import binom
 
 import adnn
-from adnn.analysis.switches import switching_table
-from adnn.dynamics.dense import DenseNetwork
 from adnn.measures.outcomes import Regime
-from adnn.models.gate import critical_gain, default_tolerance
-from adnn.protocols.switching import steps_to_lock, steps_to_release
+from adnn.models.gate import critical_gain
+from adnn.models.tolerance import default_tolerance
+from adnn.models.variants import load_variant
 
 GATED = {"variant": "gated-adnn", "transient": 300, "steps": 300}
+
+
+@pytest.fixture(scope="module")
+def adachi():
+    return adnn.Network("adachi").stored.values
 
 
 @pytest.mark.parametrize(("neurons", "patterns"), [(100, 4), (100, 10), (1024, 100), (64, 5)])
@@ -23,19 +27,18 @@ def test_default_tolerance_is_the_largest_that_random_cues_rarely_pass(neurons, 
 
 
 @pytest.mark.parametrize("lock", ["oscillating", "steady"])
-def test_orbit_matches_the_documented_equations(stand_in, lock):
-    network = adnn.Network(stand_in, "gated-adnn", lock=lock, strength=1.5, epsilon=0.2)
-    value, pattern = network.parameters, stand_in[2] * 1.0
-    gain = 1.5 * critical_gain(lock, *(value[n] for n in ("k_f", "k_r", "alpha", "a", "spread")))
-    dense = DenseNetwork(
-        -2 * gain * np.outer(pattern, pattern) / pattern.sum() * (lock == "oscillating"),
-        np.arange(100),
-        value["a"] + value["spread"] * np.linspace(-1, 1, 100),
-        *(value[n] for n in ("k_f", "k_r", "alpha", "epsilon")),
-        bias=gain * (2 * pattern - 1),
-    )
-    orbit = network.run(stand_in[2] ^ (np.arange(100) < 20), 40, start="zero")
-    np.testing.assert_allclose(states_of(orbit), dense.orbit(np.zeros((3, 100)), 40)[1:], atol=1e-8)
+def test_orbit_matches_the_documented_equations(adachi, lock):
+    network = adnn.Network(adachi, "gated-adnn", lock=lock, strength=1.5, epsilon=0.2)
+    white, drive = adachi[2] * 1.0, 0.16 + 0.1 * np.linspace(-1, 1, 100)
+    gain = 1.5 * critical_gain(lock, k_f=0.2, k_r=0.7, alpha=1, a=0.16, spread=0.1)
+    orbit = network.run(adachi[2] ^ (np.arange(100) < 20), 40, start="zero")
+    eta, xi, x = np.zeros((3, 100))
+    for step in range(40):
+        inhibition = 2 * white * (white @ x) / white.sum() * (lock == "oscillating")
+        eta, xi = 0.2 * eta + gain * (2 * white - 1 - inhibition), 0.7 * xi - x + drive
+        x = expit((eta + xi) / 0.2)
+        found = [orbit[name][step] for name in ("eta", "xi", "x")]
+        np.testing.assert_allclose(found, [eta, xi, x], atol=1e-8)
 
 
 @pytest.mark.parametrize("weights", ["hebbian", "projection"])
@@ -61,17 +64,17 @@ def test_it_switches_exactly_at_the_tolerance():
     "keys", [{}, {"a": 0.4, "k_r": 0.5}, {"k_f": 0.5, "a": 0.05, "spread": 0.02}]
 )
 def test_the_locked_state_exists_just_above_the_critical_gain_and_not_below(
-    stand_in, lock, period, keys
+    adachi, lock, period, keys
 ):
     def stays_locked(strength):
         common = {"lock": lock, "epsilon": 1e-5, **keys}
-        orbit = adnn.Network(stand_in, "gated-adnn", **common).run("p1", 100)
+        orbit = adnn.Network(adachi, "gated-adnn", **common).run("p1", 100)
         # Lowered gently, so that the state keeps up with the cycle for as long as there is one.
         for step in np.geomspace(4, strength, 60):
-            orbit = adnn.Network(stand_in, "gated-adnn", strength=step, **common).run(
+            orbit = adnn.Network(adachi, "gated-adnn", strength=step, **common).run(
                 "p1", 60, start=orbit
             )
-        return (distances(orbit.x, stand_in[:1]) == 0).sum() == 60 // period
+        return ((orbit.x.values > 0.5) == adachi[0]).all(axis=1).sum() == 60 // period
 
     assert stays_locked(1.02) and not stays_locked(0.98)
 
@@ -85,30 +88,35 @@ def test_schedule_equals_runs_that_continue_one_another():
     assert exponents[0] > 0.1 and exponents[1] < -0.1 and exponents[2] > 0.1
 
 
-def test_only_the_gated_network_makes_every_switch():
-    cues = [
-        {"cue": "rest"},
-        {"cue": "p4", "noise": 0.3},
-        {"cue": "p6"},
-        {"cue": "p1"},
-        {"cue": "p2"},
-    ]
-    variants = ["ideal-m-adnn", "gated-adnn"]
-    found = adnn.switching("adachi", cues, untrained="adachi", variant=variants, trials=12)
-    whole = switching_table(found).query("segment == 'all'").set_index("variant")
-    assert whole.within_200.to_dict() == {"ideal-m-adnn": 0, "gated-adnn": 1}
-    assert found.distance.sel(variant="gated-adnn", time=[1999, 2000], pattern="p2").min() == 0
+def awkward_sets():
+    random = np.random.default_rng(1)
+    one = random.integers(0, 2, 100)
+    return {
+        "many": random.integers(0, 2, (50, 100)),
+        "a pixel apart": np.array([one, one ^ (np.arange(100) == 7)]),
+        "more patterns than pixels": np.unique(random.integers(0, 2, (20, 16)), axis=0),
+        "a negative": np.array([one, 1 - one, np.roll(one, 1)]),
+    }
 
 
-def test_steps_to_lock_and_release():
-    output = np.tile([[True], [False]], (50, 1))
-    output[:9] = False
-    shown, falling = np.hstack([output, np.zeros_like(output)]), np.full(100, -1.0)
-    assert steps_to_lock(output, shown, 0, falling) == 11
-    assert np.isnan(steps_to_lock(output, shown, 1, falling))
-    assert np.isnan(steps_to_lock(output, shown, 0, -falling))
-    unwanted, moving = np.arange(100) < 7, np.arange(100.0) - 3
-    assert steps_to_release(unwanted, -falling, moving) == 8
-    assert steps_to_release(unwanted, -falling, moving - 20) == 25
-    assert np.isnan(steps_to_release(unwanted, falling, moving))
-    assert np.isnan(steps_to_release(~unwanted, -falling, moving))
+@pytest.mark.parametrize("weights", ["hebbian", "projection"])
+@pytest.mark.parametrize("stored", awkward_sets().values(), ids=awkward_sets())
+def test_any_set_lets_one_random_cue_in_200_through_and_every_clean_one(stored, weights):
+    variant, patterns = load_variant("gated-adnn"), 2.0 * stored - 1
+    gate = variant.instance(variant.defaults(*stored.shape[::-1]) | {"weights": weights})
+    cues = np.random.default_rng(2).choice([-1.0, 1.0], (8000, stored.shape[1]))
+    accepted = sum(gate.recognise(patterns, cue) is not None for cue in cues)
+    assert accepted <= binom.ppf(0.999, len(cues), 1 / 200)
+    assert adnn.sweep(stored, stimuli=["stored"], weights=weights, **GATED).ideal.all()
+
+
+def test_a_set_too_small_for_the_promise_is_refused_unless_a_tolerance_is_given():
+    with pytest.raises(adnn.InputError, match="3 patterns of only 9 pixels.*set tolerance"):
+        adnn.sweep(np.eye(3, 9), **GATED)
+    assert adnn.sweep(np.eye(3, 9), tolerance=0, stimuli=["stored"], **GATED).ideal.all()
+
+
+@pytest.mark.parametrize("weights", ["unipolar", np.eye(100)])
+def test_the_gate_takes_no_other_weights(weights):
+    with pytest.raises(adnn.InputError, match="use hebbian or projection"):
+        adnn.Network("adachi", "gated-adnn", weights=weights)

@@ -10,9 +10,10 @@ if TYPE_CHECKING:
     from adnn.errors import InputError
     from adnn.models.base import Model
     from adnn.models.parameters import parameter
-    from adnn.network import Network, replay, two_state_neuron
+    from adnn.network import Network, two_state_neuron
     from adnn.neurons import aihara_neuron, nagumo_sato_neuron
     from adnn.protocols.api import bifurcation, switching
+    from adnn.replaying import replay
     from adnn.store.netcdf import open_results
     from adnn.study.sweep import sweep
 
@@ -46,7 +47,7 @@ _HOMES = {
     "open_results": "store.netcdf",
     "parameter": "models.parameters",
     "recognition_table": "analysis.rates",
-    "replay": "network",
+    "replay": "replaying",
     "sigmoid": "compiler.trace",
     "sweep": "study.sweep",
     "switching": "protocols.api",

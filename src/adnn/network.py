@@ -1,25 +1,30 @@
 """Single runs: one network, one cue, and the whole orbit."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from functools import cached_property
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 import xarray as xr
 
 from adnn import limits
-from adnn.dynamics import orbit
-from adnn.dynamics.measure import measure
-from adnn.dynamics.runs import Runs
-from adnn.errors import InputError, suggest
-from adnn.measures import outcomes
-from adnn.models.variants import AXES, DEFAULT_VARIANT, VARIANTS
-from adnn.models.wiring import Inputs, wire
+from adnn.connections.forms import LowRank, Weights
+from adnn.engine.measure import measure
+from adnn.engine.orbit import advance, two_orbit_growth
+from adnn.engine.runs import WARM_UP, Runs, Stretch
+from adnn.errors import InputError, suggest, under_key
+from adnn.measures.growth import ERROR_BLOCKS, even_marks
+from adnn.models.continuing import continue_from, with_delays
+from adnn.models.orbits import orbit_dataset
+from adnn.models.runs import START_WIDTH, STARTS, Inputs, weights_for, wire
+from adnn.models.variants import DEFAULT_VARIANT, Variant, load_variant
 from adnn.patterns import sources
-from adnn.store import schema
 from adnn.study import draws
-from adnn.study.resolve import STARTS, make_study, under_key
-from adnn.study.spec import Study, pack, unpack
+from adnn.study.axes import declare
+from adnn.study.design import SET_LEVELS
+from adnn.study.resolve import make_study
 from adnn.study.sweep import check_memory
 
 _HISTORY_POINTS = 200
@@ -28,73 +33,116 @@ _HISTORY_POINTS = 200
 class Network:
     """A network that stores some patterns.
 
-    `stored` is a built-in set, a folder, files, or an array with one pattern per row. The other
-    keywords are a study's axes, with one value each. `seed` and `trial` pick a random start, and
-    the patterns of a set that is drawn per trial.
+    `stored` is a built-in set, a folder, files, or an array with one pattern per row. `variant` is
+    a name or a subclass of Model. The other keywords are a study's axes, with one value each.
+    `seed` and `trial` pick all that is drawn: patterns, a graph, a random start, a model's noise.
 
     A cue is an array of pixels, a pattern's name, a file, or None for rest. A start is `zero`,
-    `cue`, `random`, anything that can be a cue, or an earlier orbit to continue from.
+    `cue`, `random`, anything that can be a cue, an earlier orbit to continue from, or a dict with
+    the state variables.
     """
 
     def __init__(
         self,
         stored: Any,
-        variant: str = DEFAULT_VARIANT,
+        variant: Any = DEFAULT_VARIANT,
         *,
         seed: int = 0,
         trial: int = 0,
         **parameters: Any,
     ) -> None:
-        known = [axis for axis in AXES if axis not in ("variant", "noise")]
+        if isinstance(variant, list | tuple):
+            raise InputError("variant: a Network takes one value; use adnn.sweep for several")
+        with under_key("variant"):
+            self._variant = load_variant(variant)
+        axes = declare([self._variant]).items()
+        known = ["start_width", *(n for n, a in axes if a.role in ("connection", "parameter"))]
         for name in parameters.keys() - known:
             raise InputError(f"unknown parameter '{name}'; {suggest(name, known)}")
         extras = {}
         if isinstance(stored, str) and stored in sources.BUILT_IN:
             extras = {"cues": {sources.BUILT_IN_CUES_OF: stored}, "untrained": stored}
-        study = make_study(stored=stored, variant=variant, seed=seed, **parameters, **extras)
-        for axis in study.sizes.keys() & AXES:
+        study = make_study(stored=stored, variant=self._variant, seed=seed, **parameters, **extras)
+        for axis in study.sizes.keys() - {"stimulus", "trial"}:
             raise InputError(f"{axis}: a Network takes one value; use adnn.sweep for several")
-        self._study, self._trial = study, np.array([_count("trial", trial, 0)])
-        self.variant = variant
-        self.parameters = study.parameters(variant)
+        self._study, self._design = study, study.designs[0]
+        self._trial = np.array([_count("trial", trial, 0)])
+        self._shape = study.shape[0], study.shape[1]
+        self._levels = {name: study.axes.get(name, level) for name, level in SET_LEVELS.items()}
+        self._stored = draws.stored_sets(self._design, self._trial, **self._levels)
+        defaults = self._variant.defaults(study.neurons, len(study.patterns))
+        self._values = {name: study.axes.get(name, value) for name, value in defaults.items()}
+        if self._values.get("weights") in study.matrices:
+            self._values["weights"] = study.matrices[self._values["weights"]]
+        self._traits = self._variant.traits(self._values, self._stored[0])
 
     def __repr__(self) -> str:
         settings = ", ".join(f"{name}={value!r}" for name, value in self.parameters.items())
         return f"<Network {self.variant} of {self._study.neurons} neurons: {settings}>"
 
     @property
+    def variant(self) -> str:
+        return self._variant.name
+
+    @property
+    def parameters(self) -> dict[str, Any]:
+        """The model's parameters and its connections' settings."""
+        return _labels(self._values)
+
+    @property
     def stored(self) -> xr.DataArray:
         """The stored patterns, over (pattern, neuron)."""
-        bits = draws.stored_sets(self._study, self._trial)[0]
-        names = {"pattern": self._study.kernel_patterns}
-        return xr.DataArray(bits, names, ("pattern", "neuron")).sel(pattern=self._study.patterns)
+        names = {"pattern": self._design.kernel_patterns}
+        patterns = xr.DataArray(self._stored[0].copy(), names, ("pattern", "neuron"))
+        return patterns.sel(pattern=self._study.patterns)
+
+    @property
+    def weights(self) -> Any:
+        """The matrix in use, with `weight_scale`. Row i holds the inputs of neuron i.
+
+        It is a NumPy array or, with few links, a SciPy sparse array; None if the model uses none.
+        """
+        if "weights" not in self._traits.reads:
+            return None
+        if isinstance(self._weights, LowRank):
+            check_memory(16 * self._study.neurons**2, "a run never forms this matrix")
+        return self._weights.matrix() * self._values.get("weight_scale", 1.0)
 
     def run(
         self, cue: Any = None, steps: int = 500, *, transient: int = 0, start: Any = None
     ) -> xr.Dataset:
-        """`eta`, `xi` and `x` over (time, neuron), for the `steps` steps after `transient`."""
+        """The state variables and `x` over (time, neuron), for `steps` steps after `transient`."""
         steps, transient = _count("steps", steps, 1), _count("transient", transient, 0)
-        check_memory(24 * steps * self._study.neurons, "run fewer steps at a time")
         runs = self._wire(cue, start)
-        states = np.empty((3, steps, self._study.neurons))
-        for _, first, piece in orbit.orbit_pieces(runs, transient, steps):
-            states[:, first : first + piece.shape[2]] = piece[0]
-        shown = ("neuron", runs.cue[0], {"long_name": "presented pixels"})
-        return self._orbit(states, _start_time(start) + transient).assign(cue=shown)
+        orbit = run_orbit(self._variant, self._values, runs, transient, steps, self.stored)
+        return orbit.assign_attrs(self._attrs([cue]))
 
     def follow(self, schedule: Sequence[tuple[Any, int]], *, start: Any = None) -> xr.Dataset:
         """Show (cue, steps) pairs in turn, with no reset.
 
         The orbit also has `growth`, whose mean over a window is the largest exponent there.
         """
-        lengths = [_count("steps", steps, 1) for _, steps in schedule]
-        if not lengths:
-            raise InputError("schedule: it is empty; give (cue, steps) pairs")
-        check_memory(48 * sum(lengths) * self._study.neurons, "follow fewer steps at a time")
-        states, growth = next(orbit.follow([self._wire(c, start) for c, _ in schedule], lengths))
-        dataset = self._orbit(states[0], _start_time(start))
-        dataset["growth"] = "time", growth[0], {"long_name": "log growth of a tangent vector"}
-        return dataset.assign_coords(segment=("time", np.repeat(range(len(lengths)), lengths)))
+        if not schedule or not all(isinstance(s, tuple | list) and len(s) == 2 for s in schedule):
+            raise InputError("schedule: give (cue, steps) pairs, as in [('p1', 400), (None, 400)]")
+        cues, lengths = [cue for cue, _ in schedule], [_count("steps", n, 1) for _, n in schedule]
+        _check_orbit_size(self._variant, 2 * sum(lengths), self._study.neurons)
+        segments = [self._wire(cues[0], start), *(self._wire(cue, "zero") for cue in cues[1:])]
+        before = time = segments[0].time
+        stretches: list[Stretch] = []
+        for runs, length in zip(segments, lengths, strict=True):
+            tangent: Any = True
+            if stretches:
+                runs = replace(runs, start=stretches[-1].end, start_output=None, time=time)
+                tangent = stretches[-1].tangent
+            stretches.append(advance(runs, length, tangent=tangent))
+            time += length
+        states = np.concatenate([stretch.states[0] for stretch in stretches], axis=1)
+        whole = stretches[-1]._replace(states=states[None])
+        orbit = _as_dataset(self._variant, self._values, segments[0], whole, before, self.stored)
+        growth = np.hstack([np.ravel(np.asarray(stretch.growth)) for stretch in stretches])
+        orbit["growth"] = "time", growth, {"long_name": "log growth of a tangent vector"}
+        segment = "time", np.repeat(range(len(lengths)), lengths)
+        return orbit.drop_vars("cue").assign_coords(segment=segment).assign_attrs(self._attrs(cues))
 
     def lyapunov(
         self,
@@ -107,78 +155,116 @@ class Network:
         history: bool = False,
         start: Any = None,
         d0: float = 1e-8,
+        warm_up: int = WARM_UP,
     ) -> xr.DataArray:
         """The leading exponents, or with `history` their running estimates over `time`.
 
         `qr` follows tangent vectors under the true Jacobian (the paper's Algorithm 2, summing
-        logarithms). `two-orbit` follows a neighbour at distance `d0` (its Algorithm 1), and gives
-        only the largest.
+        logarithms), from the last `warm_up` steps of the transient on. `two-orbit` follows a
+        neighbour at distance `d0` (its Algorithm 1), and gives only the largest.
         """
         steps, transient = _count("steps", steps, 1), _count("transient", transient, 0)
-        size = self._study.neurons
-        most = min(2 * size, limits.TANGENT_ENTRIES // size)
-        count = _count("exponents", 2 * size if exponents == "all" else exponents, 1, most)
-        marks = outcomes.even_marks(steps, _HISTORY_POINTS if history else outcomes.ERROR_BLOCKS)
+        neurons = self._study.neurons
+        dimension = len(self._traits.state) * neurons
+        most = min(dimension, limits.TANGENT_ENTRIES // neurons)
+        count = _count("exponents", dimension if exponents == "all" else exponents, 1, most)
+        marks = even_marks(steps, _HISTORY_POINTS if history else ERROR_BLOCKS)
         runs = self._wire(cue, start)
         if method == "qr":
-            growth = measure(runs, transient, marks, count).growth[0]
+            warm_up = _count("warm_up", warm_up, 0)
+            growth = measure(runs, transient, marks, count, warm_up=warm_up).growth[0]
         elif method != "two-orbit":
             raise InputError(f"method: unknown '{method}'; {suggest(method, ['qr', 'two-orbit'])}")
         elif count > 1 or not d0 > 0:
             raise InputError("the two-orbit method gives one exponent, and needs a positive d0")
         else:
-            growth = orbit.two_orbit_growth(runs, transient, marks, float(d0))[:, None]
-        coords = {"time": _start_time(start) + transient + marks, "exponent": np.arange(count)}
+            growth = two_orbit_growth(runs, transient, marks, float(d0))[:, None]
+        coords = {"time": runs.time + transient + marks, "exponent": np.arange(count)}
         estimates = xr.DataArray(growth / marks[:, None], coords, name="lyapunov")
         return estimates if history else estimates.isel(time=-1, drop=True)
 
-    def _inputs(self, cue: Any) -> Inputs:
-        study, first = self._study, np.zeros(1, int)
-        named = {stimulus.name: stimulus for stimulus in study.stimuli}
-        name = "rest" if cue is None else cue
+    @cached_property
+    def _weights(self) -> Weights:
+        seed, trial = self._study.seed, int(self._trial[0])
+        return weights_for(self._variant, self._values, self._stored, self._shape, seed, trial)
+
+    def _attrs(self, cues: Sequence[Any]) -> dict[str, Any]:
+        """The shape, and the study's note if one of its own cues is shown."""
+        noted = {stimulus.name for stimulus in self._study.stimuli if stimulus.bits}
+        shown = any(isinstance(cue, str) and cue in noted for cue in cues)
+        note = {"note": self._study.note} if shown and self._study.note else {}
+        return {"rows": self._shape[0], "columns": self._shape[1], **note}
+
+    def _inputs(self, cue: Any, also_known: Sequence[str] = ()) -> Inputs:
+        named = {stimulus.name: stimulus for stimulus in self._study.stimuli}
+        name, first = "rest" if cue is None else cue, np.zeros(1, int)
         if isinstance(name, str) and name in named:
-            return draws.draw_inputs(study, [named[name]], first, np.zeros(1), self._trial)
+            return draws.draw_inputs(self._design, [named[name]], first, self._trial, self._levels)
+        if isinstance(name, str) and name.isidentifier() and not Path(name).exists():
+            hint = suggest(name, [*also_known, *named])
+            raise InputError(f"no pattern or file is named '{name}'; {hint}")
         given = cue if sources.is_path(cue) else [np.atleast_2d(cue)]
-        patterns = sources.load_patterns(given, "cues", iter(["given"]))
+        patterns = sources.load_patterns(given, "cues", iter(["given"]), self._shape)
         if len(patterns) > 1:
             raise InputError(f"{cue} holds {len(patterns)} patterns; name one file")
-        sources.common_shape(patterns, (study.shape[0], study.shape[1]))
+        sources.common_shape(patterns, self._shape)
         pixels = patterns[0].grid.reshape(1, -1)
-        return Inputs(draws.stored_sets(study, self._trial), first, pixels, np.zeros(1, bool))
+        return Inputs(self._stored, first, pixels, np.zeros(1, bool), first - 1, self._trial)
 
     def _wire(self, cue: Any, start: Any) -> Runs:
         with under_key("cue"):
             inputs = self._inputs(cue)
-        study, epsilon = self._study, self.parameters["epsilon"]
-        start = VARIANTS[self.variant].start if start is None else start
-        if isinstance(start, xr.Dataset):
-            last = start.isel(time=-1, missing_dims="ignore")
-            if not all(
-                name in last and last[name].shape == (study.neurons,) for name in schema.STATES
-            ):
-                raise InputError(
-                    f"start: it needs eta, xi and x of one run of {study.neurons} neurons"
-                )
-            states = np.array([[last[name].values for name in schema.STATES]])
-        elif isinstance(start, str) and start in STARTS:
-            states = draws.start_states(study, start, epsilon, inputs, self._trial)
-        else:
-            with under_key("start"):
-                study = replace(study, start_bits=pack(self._inputs(start).cue))
-            states = draws.start_states(study, "pattern", epsilon, inputs, self._trial)
-        return wire(VARIANTS[self.variant], self.parameters, inputs, states)
+        values = {**self._values, "start_width": self._study.axes.get("start_width", START_WIDTH)}
 
-    def _orbit(self, states: np.ndarray, before: int) -> xr.Dataset:
-        study = self._study
-        named = zip(schema.STATES.items(), states, strict=True)
-        dataset = xr.Dataset(
-            {name: (("time", "neuron"), v, {"long_name": text}) for (name, text), v in named},
-            {"time": before + 1 + np.arange(states.shape[1]), "neuron": np.arange(study.neurons)},
-            {"variant": self.variant, **self.parameters},
-        )
-        dataset["stored"] = self.stored
-        note = {"note": study.note} if study.note else {}
-        return dataset.assign_attrs(rows=study.shape[0], columns=study.shape[1], **note)
+        def starting(at: str | np.ndarray) -> Runs:
+            return wire(self._variant, values, inputs, self._weights, at, self._study.seed)
+
+        start = self._variant.start if start is None else start
+        if isinstance(start, str) and start in STARTS:
+            return starting(start)
+        with under_key("start"):
+            if isinstance(start, Mapping):  # A Dataset is one too.
+                return continue_from(starting("zero"), self._traits.state, start)
+            return starting(self._inputs(start, STARTS).cue)
+
+
+def run_orbit(
+    variant: Variant,
+    values: Mapping[str, Any],
+    runs: Runs,
+    transient: int,
+    steps: int,
+    stored: xr.DataArray,
+) -> xr.Dataset:
+    """The orbit of a batch of one run."""
+    _check_orbit_size(variant, steps, stored.sizes["neuron"])
+    stretch = advance(runs, steps, transient=transient)
+    return _as_dataset(variant, values, runs, stretch, runs.time + transient, stored)
+
+
+def _as_dataset(
+    variant: Variant,
+    values: Mapping[str, Any],
+    runs: Runs,
+    stretch: Stretch,
+    before: int,
+    stored: xr.DataArray,
+) -> xr.Dataset:
+    declared, attrs = variant.cls.state, {"variant": variant.name, **_labels(values)}
+    orbit = orbit_dataset(declared, stretch.states[0], before, stored, runs.cue[0].copy(), attrs)
+    if stretch.end.shape[1] == len(declared):
+        return orbit
+    delayed = variant.traits(values, runs.stored[0]).state[len(declared) :]
+    return with_delays(orbit, delayed, stretch.end[0, len(declared) :])
+
+
+def _labels(values: Mapping[str, Any]) -> dict[str, Any]:
+    """The values, with a matrix's name in its place."""
+    return {name: getattr(value, "name", value) for name, value in values.items()}
+
+
+def _check_orbit_size(variant: Variant, steps: int, neurons: int) -> None:
+    check_memory(8 * (len(variant.cls.state) + 1) * steps * neurons, "run fewer steps at a time")
 
 
 def _count(name: str, value: Any, least: int, most: int = limits.STEPS) -> int:
@@ -187,45 +273,6 @@ def _count(name: str, value: Any, least: int, most: int = limits.STEPS) -> int:
             f"{name}: should be a whole number from {least} to {most:,}, not {value!r}"
         )
     return int(value)
-
-
-def _start_time(start: Any) -> int:
-    return int(start.time.max()) if isinstance(start, xr.Dataset) and "time" in start.coords else 0
-
-
-def replay(record: xr.Dataset, *, from_start: bool = False) -> xr.Dataset:
-    """The orbit behind one record of a sweep, bit for bit: its measured steps, or all of them."""
-    for dim in record["regime"].dims:
-        if record.sizes[dim] > 1:
-            raise InputError(f"replay takes one record; select one value of '{dim}' with .sel")
-    record = record.squeeze(record["regime"].dims)
-    variant, start = record["variant"].item(), record["start"].item()
-    names = record["pattern"].values.tolist()
-    network = Network(
-        record["stored"].transpose("pattern", "neuron").values,
-        variant,
-        seed=int(record.attrs["seed"]),
-        trial=record["trial"].item(),
-        **{axis: record[axis].item() for axis in VARIANTS[variant].defaults},
-    )
-    network._study = _renamed(network._study, names, record.attrs)
-    if start not in STARTS:
-        bits = record.attrs.get("start_bits")
-        start = (
-            unpack(bits, record.sizes["neuron"]) if bits else record["stored"].sel(pattern=start)
-        )
-    cue = None if record["kind"] == "rest" else record["cue"].values
-    transient, steps = int(record.attrs["transient"]), int(record.attrs["steps"])
-    if from_start:
-        transient, steps = 0, transient + steps
-    return network.run(cue, steps, transient=transient, start=start)
-
-
-def _renamed(study: Study, names: list[str], attrs: dict[Any, Any]) -> Study:
-    """Give patterns that came as an array their own names, and so their order in the kernel."""
-    stored = dict(zip(names, study.stored.values(), strict=True))
-    shape = [int(attrs["rows"]), int(attrs["columns"])]
-    return replace(study, patterns=names, stored=stored, shape=shape, note=attrs.get("note", ""))
 
 
 def two_state_neuron(**parameters: Any) -> Network:

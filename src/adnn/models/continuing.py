@@ -14,7 +14,7 @@ from adnn.errors import InputError, suggest
 def with_delays(orbit: xr.Dataset, names: Sequence[str], values: np.ndarray) -> xr.Dataset:
     """Add the delayed variables (name, neuron) at the orbit's last step, so that it can go on."""
     attrs = {"long_name": "delayed values at the last step", "time": int(orbit["time"][-1])}
-    return orbit.assign(delayed=(("delayed_name", "neuron"), values, attrs)).assign_coords(
+    return orbit.assign(delayed_state=(("delayed_name", "neuron"), values, attrs)).assign_coords(
         delayed_name=list(names)
     )
 

@@ -16,7 +16,6 @@ from adnn.fingerprint import digest
 from adnn.models import AdNN, GatedAdNN, HigherOrderAdNN, IdealMAdNN, LAdNN, MAdNN, Model
 from adnn.models.code_digest import CodeWalk
 from adnn.models.declarations import check_class, read_parameters, refuse
-from adnn.models.legacy import AXES, CHOICES, VARIANTS  # noqa: F401
 from adnn.models.parameters import Parameter
 from adnn.models.source_text import source_of
 from adnn.models.user_files import defined_in, load_definition, run_file

@@ -1,0 +1,138 @@
+"""Single runs, continuing them, and what the built-in classes add to the paper's equations."""
+
+import runpy
+from pathlib import Path
+
+import numpy as np
+import pytest
+import xarray as xr
+from scipy.special import expit
+
+import adnn
+from adnn.measures.outcomes import Regime
+
+CLONE = Path(__file__).parent.parent
+Controlled = runpy.run_path(str(CLONE / "examples/control/models.py"))["Controlled"]
+
+
+class Restless(Controlled):
+    def step(self, net, x, eta, xi):
+        eta, xi = super().step(net, x, eta, xi)
+        return eta + 0.1 * net.noise(), xi + np.sin(net.time) + 0.1 * net.delayed(xi.mean(), 3)
+
+
+@pytest.mark.parametrize("variant", ["adnn", "ideal-m-adnn", Controlled, Restless])
+def test_runs_in_turn_equal_one_long_run(variant, tmp_path):
+    network = adnn.Network("adachi", variant)
+    whole = network.run("p5", 90, start="random")
+    network.run("p5", 30, transient=10, start="random").to_netcdf(tmp_path / "first.nc")
+    second = network.run("p5", 50, start=xr.load_dataset(tmp_path / "first.nc"))
+    xr.testing.assert_equal(second, whole.sel(time=slice(41, None)))
+    followed = network.follow([("p5", 40), ("p5", 50)], start="random")
+    np.testing.assert_array_equal(followed.xi, whole.xi)
+
+
+def test_an_edited_orbit_and_a_dict_start_from_a_consistent_state():
+    network = adnn.Network("adachi", "adnn")
+    orbit = network.run("p1", 20)
+    orbit["xi"] = -orbit.xi
+    eta, xi = orbit.eta.values[-1], orbit.xi.values[-1]
+    x = expit((eta + xi) / 0.015)
+    assert abs(x - orbit.x[-1]).max() > 0.9
+    reversed_orbit = orbit.isel(time=slice(None, None, -1), neuron=slice(None, None, -1))
+    for start in (orbit, reversed_orbit, {"eta": eta, "xi": xi.reshape(10, 10), "x": orbit.x[-1]}):
+        after = network.run(None, 1, start=start)
+        np.testing.assert_allclose(after.xi[0], 0.9 * xi - 10 * x + 2, atol=1e-12)
+        assert after.time.item() == (1 if isinstance(start, dict) else 21)
+
+
+@pytest.mark.parametrize(
+    ("start", "message"),
+    [
+        ({"eta": 0}, "'xi' is missing"),
+        ({"eta": 0, "xii": 0}, "did you mean 'xi'"),
+        ({"eta": 0, "xi": np.zeros(99)}, "of 100 neurons"),
+        ({"eta": np.nan, "xi": 0}, "not finite"),
+        ({"eta": "zero", "xi": 0}, "should hold numbers"),
+        ("randon", "did you mean 'random'"),
+    ],
+)
+def test_a_bad_start_is_refused(start, message):
+    with pytest.raises(adnn.InputError, match=f"^start: .*{message}"):
+        adnn.Network("adachi").run(start=start)
+
+
+def test_an_orbit_with_delays_cannot_go_on_from_an_earlier_step():
+    network = adnn.Network("adachi", Controlled)
+    earlier = network.run("p1", 20).sel(time=10)
+    with pytest.raises(adnn.InputError, match="only for t = 20, not 10"):
+        network.run(start=earlier)
+    assert network.run(steps=1, start=earlier.drop_vars("delayed_state")).time == 11
+
+
+@pytest.mark.parametrize(
+    "keys",
+    [
+        {"weight_scale": 0.5, "self_coupling": 0},
+        {"graph": "random", "degree": 5, "trial": 3},
+        {"weights": np.random.default_rng(0).normal(size=(100, 100)), "weight_scale": 2},
+        {"variant": "l-adnn"},
+    ],
+)
+def test_weights_are_the_matrix_in_use(keys):
+    network = adnn.Network("adachi", **{"variant": "adnn", **keys})
+    pixels = network.stored.values[1]
+    np.testing.assert_allclose(
+        network.run(None, 1, start="p2").eta[0], network.weights @ pixels, atol=1e-12
+    )
+
+
+def test_a_model_without_a_matrix_has_no_weights():
+    assert adnn.Network("adachi", "gated-adnn").weights is None
+
+
+def test_the_cue_passes_through_the_weights_before_they_are_scaled():
+    network = adnn.Network("adachi", "adnn", cue_input="weights", weight_scale=0)
+    sigma = 2.0 * network.stored.values - 1
+    passed = sigma @ sigma[0] / 100 @ sigma
+    np.testing.assert_allclose(network.run("p1", 1).xi[0], 2 + 6 * passed, atol=1e-12)
+    assert (network.run(None, 1).xi == 2).all()
+
+
+@pytest.mark.parametrize("variant", ["adnn", "ideal-m-adnn", "gated-adnn", "higher-order-adnn"])
+def test_a_state_that_drifts_for_good_has_diverged(variant):
+    keys = {"variant": variant, "stimuli": ["rest"], "transient": 500, "steps": 200, "alpha": 10}
+    runs = adnn.sweep("adachi", k_r=[0.999, 1], a=[-3, 5, 12], **keys).squeeze()
+    diverged = (runs.regime == Regime.DIVERGED).transpose("k_r", "a")
+    assert diverged.values.tolist() == [[False] * 3, [True, False, True]]
+
+
+@pytest.mark.parametrize("order", [1, 2, 5])
+def test_the_higher_order_drive_is_as_documented(order):
+    network = adnn.Network("adachi", "higher-order-adnn", order=order, tolerance=0.3, strength=2)
+    first = network.run("p5", 1, start="zero")
+    sigma = 2.0 * network.stored.values - 1
+    overlaps = sigma @ (2.0 * first.cue.values - 1) / 100
+    constant = 3.2 + 1.7 * np.linspace(-1, 1, 100)
+    np.testing.assert_allclose(first.xi[0], constant + 20 / 0.4**order * overlaps**order @ sigma)
+    np.testing.assert_allclose(network.run(None, 1, start="zero").xi[0], constant)
+
+
+def test_the_higher_order_network_meets_the_benchmark():
+    keys = {"variant": "higher-order-adnn", "seed": 77, "trials": 300, "stimuli": ["p1", "random"]}
+    runs = adnn.sweep("table1", noise=[0, 0.33], transient=500, steps=500, **keys)
+    assert (runs.ideal.mean("trial") >= 0.96).all()
+
+
+def test_single_neurons_start_at_f_of_zero_and_keep_their_axes():
+    k, a = np.array([[0.3], [0.5]]), np.array([0.2, 0.4, 0.6])
+    keys = {"k": k.ravel(), "a": a, "transient": 0, "steps": 2}
+    for found, f in (
+        (adnn.aihara_neuron(epsilon=0.1, **keys), lambda y: expit(y / 0.1)),
+        (adnn.nagumo_sato_neuron(**keys), lambda y: 1.0 * (y >= 0)),
+    ):
+        first = a - f(0) + 0 * k
+        assert found.y.dims == ("time", "k", "a")
+        np.testing.assert_allclose(found.y, [first, k * first - f(first) + a], atol=1e-14)
+    with pytest.raises(adnn.InputError, match="epsilon: 0 is out of range"):
+        adnn.aihara_neuron(epsilon=0)

@@ -1,7 +1,8 @@
+import numpy as np
 import pytest
 from hypothesis import HealthCheck, settings
 
-import adnn
+from adnn.patterns.sources import array_names, load_patterns
 
 settings.register_profile(
     "seeded",
@@ -14,5 +15,11 @@ settings.load_profile("seeded")
 
 
 @pytest.fixture(scope="session")
-def stand_in():
-    return adnn.Network("adachi").stored.values
+def published():
+    """The pixels (pattern, neuron) of the built-in set `adachi`."""
+    return np.array([p.grid.ravel() for p in load_patterns("adachi", "stored", array_names())])
+
+
+@pytest.fixture(scope="session")
+def stand_in(published):
+    return published

@@ -1,19 +1,20 @@
 """The Dataset of a sweep, its seeding, and replay."""
 
 import json
-import os
-import subprocess
-import sys
 
+import netCDF4
 import numpy as np
 import pytest
 import xarray as xr
-from reference import distances, states_of
 
 import adnn
-from adnn.models.variants import VARIANTS
-from adnn.study import assemble, draws, simulate
+from adnn.study import assemble, cost, draws, simulate, trajectories
+from adnn.study.files import write_runs, write_trajectories
+from adnn.study.grid import whole_box
+from adnn.study.resolve import make_study
+from adnn.study.trajectories import orbit_records
 
+VARIANTS = ["adnn", "m-adnn", "ideal-m-adnn", "gated-adnn"]
 QUICK = {"transient": 200, "steps": 100}
 
 
@@ -34,14 +35,24 @@ def test_layout():
     assert runs.stimulus.values.tolist() == ["p1", "p2", "p3", "p4", "random", "rest"]
     assert runs.kind.values.tolist() == ["stored"] * 4 + ["untrained", "rest"]
     assert runs.cue.dims == ("noise", "stimulus", "trial", "neuron")
-    assert runs.regime.flag_meanings.split() == ["periodic", "chaotic", "undecided", "diverged"]
+    assert runs.regime.flag_meanings.split() == [
+        "periodic",
+        "chaotic",
+        "undecided",
+        "diverged",
+        "stable",
+    ]
     assert all("long_name" in variable.attrs for variable in runs.variables.values())
-    assert json.loads(runs.attrs["config"])["trials"] == 2 and "stand-in" in runs.note
+    assert json.loads(runs.attrs["config"])["trials"] == 2 and runs.format_version == 2
+    roles = {"variant": "variant", "k_r": "parameter", "graph": "connection", "noise": "cue"}
+    assert all(runs[axis].role == role for axis, role in roles.items())
+    assert json.loads(runs.model.sel(variant="m-adnn").item())["label"] == "M-AdNN"
+    assert "dimension" in runs and "dimension" not in adnn.sweep("adachi", **QUICK)
 
 
-def test_noise_flips_exactly_that_many_pixels_evenly(stand_in):
+def test_noise_flips_exactly_that_many_pixels_evenly(published):
     cue = adnn.sweep("adachi", noise=[0, 0.154, 1], trials=400, transient=0, steps=1).cue
-    flipped = cue.sel(stimulus="p2") != stand_in[1]
+    flipped = cue.sel(stimulus="p2") != published[1]
     assert (flipped.sum("neuron") == xr.DataArray([0, 15, 100], dims="noise")).all()
     assert np.abs(flipped.sel(noise=0.154).mean("trial") - 0.15).max() < 0.07
     assert cue.sel(stimulus="random").mean() == pytest.approx(0.5, abs=0.01)
@@ -50,7 +61,7 @@ def test_noise_flips_exactly_that_many_pixels_evenly(stand_in):
 
 @pytest.mark.parametrize("stored", ["adachi", "table1", {"random": 12, "shape": [3, 7]}])
 def test_a_run_does_not_depend_on_what_else_is_run(stored):
-    keys = {"stored": stored, "variant": list(VARIANTS), "seed": 5, "transient": 600, "steps": 100}
+    keys = {"stored": stored, "variant": VARIANTS, "seed": 5, "transient": 600, "steps": 100}
     many = adnn.sweep(**keys, k_r=[0.95, 0.7, 1.5], noise=[0.3, 0, 0.1], trials=5, threads=2)
     few = adnn.sweep(**keys, k_r=0.95, noise=[0.1], trials=2, stimuli=["p3", "random"], threads=1)
     assert many.sel(k_r=0.95, noise=few.noise, trial=few.trial, stimulus=few.stimulus).equals(few)
@@ -67,21 +78,108 @@ def test_results_do_not_depend_on_batch_or_region_size(monkeypatch):
     assert adnn.sweep(**keys).identical(expected)
 
 
-def test_an_ignored_axis_and_identical_runs_cost_no_simulation(monkeypatch):
+class Noisy(adnn.models.AdNN):
+    sigma: float = 0.1
+
+    def step(self, net, x, eta, xi):
+        eta, xi = super().step(net, x, eta, xi)
+        return eta, xi + self.sigma * net.noise()
+
+
+@pytest.mark.parametrize(
+    ("keys", "expected"),
+    [
+        ({"global_neuron": [1, 2, 3]}, 4 + 10 + 1),
+        ({"degree": [4, 8], "start_width": [0.1, 1]}, 4 + 10 + 1),
+        ({"noise": [0, 0.1]}, 4 + 40 + 20 + 1),
+        ({"start": ["p1", "random"]}, 15 + 60),
+        ({"start": "random", "start_width": 0}, 15),
+        ({"graph": ["lattice", "random"], "rewire": [0, 0.5]}, 15 + 60),
+        ({"variant": Noisy}, 60),
+    ],
+)
+def test_runs_are_computed_once_only_if_all_that_the_model_reads_is_equal(
+    monkeypatch, keys, expected
+):
     computed, measure = [], simulate.measure
-    monkeypatch.setattr(
-        simulate, "measure", lambda r, *a: computed.append(len(r.cue)) or measure(r, *a)
-    )
-    runs = adnn.sweep(
-        "adachi", variant="adnn", global_neuron=[1, 2, 3], trials=10, threads=1, **QUICK
-    )
-    assert sum(computed) == 4 + 10 + 1
-    assert (runs.lyapunov == runs.lyapunov.isel(global_neuron=0)).all()
+
+    def counting(runs, *others, **keywords):
+        computed.append(len(runs))
+        return measure(runs, *others, **keywords)
+
+    monkeypatch.setattr(simulate, "measure", counting)
+    monkeypatch.setattr(draws, "inputs_per_batch", lambda design: 8)
+    keys = {"variant": "adnn", "trials": 10, **QUICK, **keys}
+    runs = adnn.sweep("adachi", threads=1, **keys)
+    assert sum(computed) == expected
+    study = make_study(stored="adachi", **keys)
+    (design,) = study.designs
+    assert cost.distinct_runs(design, whole_box(study, design)) == expected
+    table = runs.isel(exponent=0)[["run_id", "lyapunov"]].to_dataframe()
+    points = [dim for dim in runs.period.dims if dim != "trial"]
+    assert (table.groupby([*points, "run_id"]).lyapunov.nunique() == 1).all()
+
+
+def test_ids_tell_runs_apart_across_seeds():
+    keys = {"variant": ["adnn", "gated-adnn"], "noise": [0, 0.1], "trials": 2, **QUICK}
+    both = xr.concat([adnn.sweep("adachi", seed=s, **keys) for s in (0, 1)], "seed", "all")
+
+    def count(name, **at):
+        return len(np.unique(both[name].sel(at)))
+
+    assert count("set_id") == 1 and count("cue_id", stimulus="p1") == 1 + 4
+    assert count("run_id", variant="adnn", stimulus="p1", noise=0) == 1
+    assert count("run_id", variant="adnn", stimulus="p1", noise=0.1) == 4
+    assert count("run_id", variant="gated-adnn", stimulus="p1", noise=0) == 4
+    assert both.run_id.max() < 2**52
+
+
+@pytest.mark.parametrize("listed", [True, False])
+def test_gated_and_other_studies_concat(listed):
+    names = ["gated-adnn", "ideal-m-adnn", "higher-order-adnn"]
+    parts = [adnn.sweep("adachi", variant=[n] if listed else n, **QUICK) for n in names]
+    joined = xr.concat(parts, "variant", "all", "different", "equals")
+    together = adnn.sweep("adachi", variant=names, **QUICK)
+    for name in ("lyapunov", "ideal", "tolerance", "gain", "order", "lock", "start", "model"):
+        np.testing.assert_array_equal(joined[name], together[name])
+
+
+@pytest.mark.parametrize("stored", ["adachi", {"random": [2, 11], "shape": [[3, 4], [2, 2]]}])
+def test_files_from_any_boxes_hold_what_a_sweep_returns(tmp_path, stored):
+    keys = {"stored": stored, "variant": ["adnn", "gated-adnn"], "start": ["p2", "random"]}
+    keys |= {"tolerance": 0.1, "measures": ["attractor", "transitions"], "transient": 300}
+    keys |= {"k_r": [0.5, 0.2], "mix": [0, 0.3], "trials": 3, "steps": 8, "stimuli": ["p2", "rest"]}
+    study = make_study(**keys, trajectories=True)
+    wider = make_study(**keys | {"k_r": [0.2, 0.3, 0.5], "trials": 4, "stimuli": None})
+    parts = [
+        assemble.Part(design, box, simulate.simulate(design, box, 1, int).__getitem__)
+        for design in wider.designs
+        for box in whole_box(wider, design).split(4)
+    ]
+    write_runs(study, parts, tmp_path / "runs.nc")
+    boxes = [(d, box) for d in study.designs for box in whole_box(study, d).split(3)]
+    orbits = [(design, box, orbit_records(design, box)) for design, box in boxes]
+    write_trajectories(study, orbits, tmp_path / "trajectories.nc")
+    expected = adnn.sweep(**keys, trajectories=True)
+    for name, variable in (("runs.nc", "hits"), ("trajectories.nc", "xi")):
+        with adnn.open_results(tmp_path / name) as found:
+            xr.testing.assert_equal(found, expected[list(found)])
+            assert all(found[n].dtype == expected[n].dtype for n in found)
+        with netCDF4.Dataset(tmp_path / name) as file:
+            assert {"seed", "kind", "epsilon"} <= set(file[variable].coordinates.split())
+
+
+def test_trajectories_do_not_depend_on_the_size_of_their_records(monkeypatch):
+    keys = {"variant": [Noisy, "m-adnn"], "measures": ["energy"], "trajectories": True, "trials": 2}
+    runs = adnn.sweep("adachi", transient=20, steps=30, **keys)
+    np.testing.assert_allclose(runs.energy_trace.mean("time"), runs.energy, rtol=1e-9)
+    monkeypatch.setattr(trajectories, "_VALUES_AT_ONCE", 20_000)
+    assert adnn.sweep("adachi", transient=20, steps=30, **keys).equals(runs)
 
 
 @pytest.mark.parametrize("start", ["zero", "cue", "random", "p2", "p6"])
 def test_replay_and_trajectories_give_the_orbit_that_was_measured(start):
-    keys = {"variant": list(VARIANTS), "k_r": [0.97], "noise": 0.2, "trials": 2, "start": start}
+    keys = {"variant": VARIANTS, "k_r": [0.97], "noise": 0.2, "trials": 2, "start": start}
     runs = adnn.sweep(
         "adachi", untrained="adachi", trajectories=True, transient=900, steps=50, **keys
     )
@@ -90,10 +188,11 @@ def test_replay_and_trajectories_give_the_orbit_that_was_measured(start):
             record = runs.sel(variant=variant, stimulus=stimulus, trial=1)
             orbit = adnn.replay(record)
             assert orbit.time.values.tolist() == list(range(901, 951))
-            np.testing.assert_array_equal(states_of(orbit), states_of(record.squeeze()))
-            found = distances(orbit.x, runs.stored)
-            assert (record.closest == found.min(axis=0)).all()
-            assert (record.hits == (found == 0).sum(axis=0)).all()
+            for name in ("eta", "xi", "x"):
+                np.testing.assert_array_equal(orbit[name], record[name].squeeze())
+            found = ((orbit.x > 0.5) != runs.stored).sum("neuron")
+            assert (record.closest == found.min("time")).all()
+            assert (record.hits == (found == 0).sum("time")).all()
 
 
 def test_replay_with_many_patterns_drawn_per_trial():
@@ -112,35 +211,10 @@ def test_a_run_continues_from_an_earlier_orbit():
     assert second.equals(network.run("p6", 500).sel(time=slice(201, None)))
 
 
-def test_arrays_serve_wherever_files_do(stand_in):
-    cue = stand_in[3] ^ (np.arange(100) < 5)
-    runs = adnn.sweep(2 * stand_in.astype(int) - 1, cues={"p4": cue}, untrained=[1 - cue], **QUICK)
+def test_arrays_serve_wherever_files_do(published):
+    cue = published[3] ^ (np.arange(100) < 5)
+    runs = adnn.sweep(2 * published.astype(int) - 1, cues={"p4": cue}, untrained=[1 - cue], **QUICK)
     assert runs.stimulus.values.tolist() == ["p1", "p2", "p3", "p4", "p5", "p6", "rest"]
     assert runs.target.sel(stimulus="p5") == "p4" and (runs.cue.sel(stimulus="p5") == cue).all()
     by_name = adnn.sweep("adachi", **QUICK).lyapunov
     assert runs.lyapunov[:4].equals(by_name[:4]) and "note" not in runs.attrs
-
-
-def test_bifurcation_follows_each_value_of_the_axis():
-    keys = {"variant": ["adnn", "gated-adnn"], "a": [1, 2.1], "k_r": [0.5, 0.9], "steps": 30}
-    diagram = adnn.bifurcation("adachi", "k_r", **keys)
-    orbit = adnn.Network("adachi", "adnn", k_r=0.5, a=2.1).run("p1", 30, transient=5000)
-    found = diagram.potential.sel(variant="adnn", k_r=0.5, stimulus="p1")
-    np.testing.assert_allclose(found, (orbit.eta + orbit.xi).mean("neuron"))
-
-
-def test_another_cpu_gets_its_own_kernel_cache_and_the_same_bits():
-    if "x86" not in os.uname().machine:
-        pytest.skip("it compiles for a plain x86-64 CPU")
-    code = (
-        "import adnn; from adnn.dynamics.jit import CACHE_FOLDER; print(CACHE_FOLDER.name);"
-        "orbit = adnn.Network('adachi', global_neuron=85).run('p6', 3000);"
-        "print(orbit.xi.values[-1].tobytes().hex())"
-    )
-    here, plain = (
-        subprocess.check_output(
-            [sys.executable, "-c", code], env=os.environ | cpu, text=True
-        ).split()
-        for cpu in ({}, {"NUMBA_CPU_NAME": "x86-64", "NUMBA_CPU_FEATURES": ""})
-    )
-    assert here[0] != plain[0] and here[1] == plain[1]

@@ -1,7 +1,6 @@
 """The coordinates and attributes of result files. See docs/results.md."""
 
 import json
-from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -22,7 +21,6 @@ __all__ = [
     "FORMAT_VERSION",
     "Variable",
     "attributes",
-    "coordinates_of",
     "file_attributes",
     "run_variables",
     "skeleton",
@@ -159,13 +157,6 @@ def _per_design(study: Study, values: list[Any], by_variant: bool = True) -> tup
         else:
             table = first
     return dims, table.reshape([study.sizes[dim] for dim in dims])
-
-
-def coordinates_of(skeleton: xr.Dataset, dims: Iterable[str]) -> str:
-    """A variable's CF attribute `coordinates`: the others that lie within its dimensions."""
-    within = set(dims)
-    others = {name: c for name, c in skeleton.coords.items() if name not in skeleton.dims}
-    return " ".join(str(name) for name, other in others.items() if within >= set(other.dims))
 
 
 def attributes(study: Study) -> dict[str, Any]:

@@ -8,7 +8,7 @@ import xarray as xr
 
 from adnn import engine
 from adnn.connections.matrices import to_variables
-from adnn.measures.outcomes import Regime
+from adnn.measures.outcomes import regime_flags
 from adnn.models.orbits import long_name
 from adnn.models.tolerance import default_tolerance
 from adnn.provenance import provenance
@@ -35,10 +35,9 @@ _DESIGN_DIMS = ("variant", "patterns", "neurons")
 
 def run_variables(study: Study) -> dict[str, Variable]:
     variables = layout.run_variables(study)
-    variables["regime"].attrs.update(
-        flag_values=np.array(list(Regime), variables["regime"].dtype),
-        flag_meanings=" ".join(regime.name.lower() for regime in Regime),
-    )
+    _, dtype, attrs = variables["regime"]
+    attrs.update(regime_flags())
+    attrs["flag_values"] = attrs["flag_values"].astype(dtype)
     return variables
 
 

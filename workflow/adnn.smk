@@ -1,23 +1,21 @@
-# adnn.pipeline works out the jobs and what each depends on; the rules hand them to Snakemake.
-import shlex
-import sys
+# config → shards of runs → datasets → tables and figures → report.html
+#
+# ADNN knows what the config asks for, and which files in results/ were made from anything else.
+from adnn.pipeline.rules import connect
 
-from adnn.pipeline import launch
-
-PLAN = launch.plan_workflow(
-    workflow.overwrite_configfiles,
-    workflow.config_settings.config,
-    cores=workflow.resource_settings.cores,
-    main=workflow.is_main_process,
-)
-TARGETS = ancient(PLAN.targets)
-RUN = f"{shlex.quote(sys.executable)} -P -m adnn.pipeline.run"
-
-
-onstart:
-    if workflow.is_main_process:
-        launch.begin(PLAN)
+ADNN = connect(workflow, config)
+STUDIES = ADNN.names("merge")
+TARGETS = ADNN.files()
 
 
 include: "rules/simulate.smk"
-include: "rules/stages.smk"
+include: "rules/aggregate.smk"
+include: "rules/present.smk"
+
+
+if ADNN.names("paper_merge"):
+
+    include: "rules/paper.smk"
+
+
+include: "rules/targets.smk"

@@ -4,24 +4,30 @@ jobs: 100
 local-cores: 2
 retries: 2 # Each retry asks for more time and memory.
 latency-wait: 60
-config:
-  - shard_seconds=600
+# All but Snakemake's cache of sources, which lies in a home folder that nodes may lack.
+shared-fs-usage: [persistence, input-output, software-deployment, sources, storage-local-copies]
+jobscript: profiles/cluster-generic/jobscript.sh
 
-# Keep the pair for your scheduler, and add your queue and project. `runtime` is in minutes.
+# Keep the three commands for your scheduler, and add your queue and project. `runtime` is in
+# minutes. The submit command must print the job's id alone, and fail if the job is refused.
 
 # PBS Pro and OpenPBS
 cluster-generic-submit-cmd: >-
   qsub -V -j oe -o logs/ -l select=1:ncpus={threads}:mem={resources.mem_mb}mb
   -l walltime=$(({resources.runtime} * 60))
+cluster-generic-status-cmd: sh profiles/cluster-generic/status.sh pbs
 cluster-generic-cancel-cmd: qdel
 
-# SGE
+# SGE. `qconf -spl` lists the parallel environments. h_vmem is per slot, and limits address space.
 # cluster-generic-submit-cmd: >-
-#   qsub -terse -V -cwd -j y -o logs/ -l h_vmem={resources.mem_mb}M,h_rt=$(({resources.runtime} * 60))
+#   qsub -terse -V -v OPENBLAS_NUM_THREADS=1 -cwd -j y -o logs/ -pe smp {threads}
+#   -l h_vmem=$((({resources.mem_mb} + 2000) / {threads}))M,h_rt=$(({resources.runtime} * 60))
+# cluster-generic-status-cmd: sh profiles/cluster-generic/status.sh sge
 # cluster-generic-cancel-cmd: qdel
 
-# LSF
+# LSF. -M limits the memory, and rusage reserves it.
 # cluster-generic-submit-cmd: >-
-#   sh -c 'bsub -o logs/%J.out -n {threads} -M {resources.mem_mb}MB -W {resources.runtime} "$0"
-#   | sed -E "s/^Job <([0-9]+)>.*/\1/"'
+#   sh profiles/cluster-generic/bsub.sh -o logs/%J.out -n {threads} -W {resources.runtime}
+#   -M {resources.mem_mb}MB -R "span[hosts=1] rusage[mem={resources.mem_mb}MB]"
+# cluster-generic-status-cmd: sh profiles/cluster-generic/status.sh lsf
 # cluster-generic-cancel-cmd: bkill

@@ -4,8 +4,8 @@ jobs: 100
 local-cores: 2
 retries: 2 # Each retry asks for more time and memory.
 latency-wait: 60
-config:
-  - shard_seconds=600
+# All but Snakemake's cache of sources, which lies in a home folder that nodes may lack.
+shared-fs-usage: [persistence, input-output, software-deployment, sources, storage-local-copies]
 
 # Fill in what your site requires.
 # default-resources:

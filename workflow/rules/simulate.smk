@@ -1,25 +1,20 @@
-from adnn.pipeline.files import SHARDS
-from adnn.pipeline.plan import shard_job
-
-
-def shard(wildcards):
-    return PLAN.jobs[shard_job(wildcards.folder, wildcards.shard)]
-
-
 rule simulate:
+    """A shard: some of the runs, trajectories, schedules or chains that no other shard holds."""
     output:
-        SHARDS / "{folder}" / "{shard}.npz",
+        "results/_shards/{study}/{shard}.npz",
     log:
-        "logs/simulate/{folder}/{shard}.log",
-    threads: lambda wildcards: shard(wildcards).threads
+        "logs/simulate/{study}/{shard}.log",
+    wildcard_constraints:
+        shard=ADNN.new_shard,
+    priority: 3
+    conda:
+        ADNN.same_environment
+    threads: lambda wildcards: ADNN.task("simulate", wildcards).threads
     resources:
-        runtime=lambda wildcards, attempt: shard(wildcards).minutes(attempt),
-        mem_mb=lambda wildcards, attempt: shard(wildcards).megabytes(attempt),
+        **ADNN.resources("simulate"),
     params:
-        run=RUN,
-        job=lambda wildcards: shard(wildcards).name,
-        study=lambda wildcards: shard(wildcards).subject,
+        run=ADNN.command("simulate"),
     message:
-        "Simulating a shard of {params.study}; progress is in {log}"
+        "Simulating a shard of {wildcards.study}"
     shell:
-        "{params.run} {params.job:q} {threads} >{log:q} 2>&1"
+        "{params.run} >{log:q} 2>&1"

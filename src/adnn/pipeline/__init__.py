@@ -1,1 +1,1 @@
-"""The workflow, apart from Snakemake: what to build, what is built, and how to build it."""
+"""What the rules in workflow/ call: the config's tasks, their receipts, and one job's process."""

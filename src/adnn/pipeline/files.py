@@ -1,32 +1,44 @@
-"""Where the workflow keeps things, and how a file gets its final name."""
+"""How a file gets its final name: only once it is whole and on disk."""
 
+import hashlib
+import json
 import os
+import shutil
 import uuid
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 RESULTS = Path("results")
-SHARDS = RESULTS / "_shards"
-STATE = RESULTS / ".state"
-PLAN, LAUNCH, LOCK, STAMPS = (STATE / name for name in ("plan.json", "launch", "lock", "stamps"))
 PARTIAL = ".*.partial"
 
 
 @contextmanager
-def replacing(path: Path) -> Iterator[Path]:
-    """A private name to write to, which becomes `path` only once the file is whole and on disk."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    partial = path.with_name(PARTIAL.replace("*", uuid.uuid4().hex))
+def replacing(paths: Sequence[Path]) -> Iterator[list[Path]]:
+    """Hidden places to write files of one folder to. They take their names as the block ends."""
+    hidden = paths[0].with_name(PARTIAL.replace("*", uuid.uuid4().hex))
+    hidden.mkdir(parents=True)
+    drafts = [hidden / path.name for path in paths]
     try:
-        yield partial
-        with partial.open("r+b") as file:
-            os.fsync(file.fileno())
-        partial.replace(path)
+        yield drafts
+        for draft, path in zip(drafts, paths, strict=True):
+            with draft.open("r+b") as file:
+                os.fsync(file.fileno())
+            draft.replace(path)
     finally:
-        partial.unlink(missing_ok=True)
+        shutil.rmtree(hidden, ignore_errors=True)
 
 
-def write_text(path: Path, text: str) -> None:
-    with replacing(path) as partial:
-        partial.write_text(text, encoding="utf-8")
+def write_json(path: Path, value: Any) -> None:
+    with replacing([path]) as (draft,):
+        draft.write_text(json.dumps(value), encoding="utf-8")
+
+
+def read_json(path: Path) -> Any:
+    return json.loads(path.read_bytes())
+
+
+def checksum(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()

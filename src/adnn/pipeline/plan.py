@@ -1,116 +1,111 @@
-"""From settings to jobs. Planning reads results/ and writes nothing."""
+"""What a config asks for: each job's files, and the recipe that they must have been made by.
 
-import re
+Which job reads which file is the rules' business, in workflow/rules/.
+"""
+
 from collections.abc import Iterator
-from dataclasses import replace
-from pathlib import Path
+from dataclasses import dataclass
 from typing import Any
 
+from adnn.analysis.files import table_names
+from adnn.errors import under_key
+from adnn.figures.requests import figure_names
 from adnn.fingerprint import digest
 from adnn.paper import contents
-from adnn.pipeline.files import RESULTS
-from adnn.pipeline.job import Job, Plan
+from adnn.paper.bitmaps import load_bitmaps
+from adnn.paper.config import PaperConfig
 from adnn.pipeline.settings import Settings
-from adnn.pipeline.shards import ShardStore
 from adnn.pipeline.sources import stage_digest
-from adnn.study.cost import box_seconds, working_bytes
-from adnn.study.grid import whole_box
+from adnn.pipeline.task import Task
+from adnn.study.resolve import make_study
 from adnn.study.spec import Study
 
-# Files that a study has only while its config asks for them.
-OPTIONAL = (
-    *("trajectories.nc", "bifurcation.nc", "switching.nc"),
-    *("switching.csv", "confusion.csv", "answers.csv"),
-)
-_BYTES_PER_SECOND = 10e6  # through compression
+_BYTES_PER_SECOND = 20e6  # through compression
+_LIGHT_SECONDS = 3.0
 
 
-def make_plan(settings: Settings, cores: int) -> Plan:
-    store = ShardStore(settings.shard_seconds, cores)
-    jobs = [job for pair in settings.studies.items() for job in _study_jobs(*pair, store)]
+@dataclass(frozen=True)
+class Plan:
+    tasks: dict[str, Task]
+    sharded: dict[str, Study]  # the study behind each task that joins shards
+
+
+# The stage that computes the shards which each of these stages joins.
+SHARD_STAGES = {"merge": "simulate", "trajectories": "orbits", "protocol": "units"}
+
+
+def make_plan(settings: Settings) -> Plan:
+    pairs = [pair for item in settings.studies.items() for pair in _study_tasks(*item)]
     if settings.paper:
-        jobs += _paper_jobs(settings.paper)
-    shown = [job for job in jobs if job.stage in ("tables", "figures", "claims", "plates")]
-    facts = [
-        (name, {"note": study.note, "swept": ["variant", *study.sizes], "runs": study.runs})
-        for name, study in settings.studies.items()
-    ]
-    arguments = {"studies": facts, "paper": bool(settings.paper)}
-    jobs.append(_job("report", "all", [RESULTS / "report.html"], shown, arguments))
-    studies = {name: study.to_json() for name, study in settings.studies.items()}
-    return Plan({job.name: job for job in jobs}, studies, sorted(map(str, store.damaged)))
+        with under_key("paper"):
+            pairs += _paper_tasks(settings.paper)
+    pairs.append((_report_task(settings), None))
+    return Plan(
+        {task.name: task for task, _ in pairs}, {task.name: study for task, study in pairs if study}
+    )
 
 
-def _job(
-    stage: str, subject: str, outputs: list[Path], after: list[Job], arguments: dict[str, Any]
-) -> Job:
-    slug = re.sub("[^a-z0-9]", "_", subject)
-    if slug != subject.replace("-", "_") or "_" in subject:  # Unlike names must stay unlike.
-        slug += f"_{digest(subject)[:6]}"
-    fingerprint = digest(stage_digest(stage), [job.fingerprint for job in after], arguments)
-    inputs = [path for job in after for path in (job.stamp, *job.outputs)]
-    paths = list(map(str, outputs))
-    return Job(f"{stage}_{slug}", stage, subject, fingerprint, inputs, paths, arguments=arguments)
+def _first(name: str, among: Any, folder: str) -> list[str]:
+    return [f"{folder}/{file}" for file in dict.fromkeys([name, *among])]
 
 
-def _study_jobs(name: str, study: Study, store: ShardStore) -> Iterator[Job]:
-    folder = RESULTS / name
-    made_from = {"made_from": digest(stage_digest("simulate"), study.to_json())}
-    seconds = sum(box_seconds(study, whole_box(study, v)) for v in study.values("variant"))
+def _dataset(name: str, stage: str, output: str, study: Study, size: int, **more: str) -> Task:
+    """A netCDF file that is joined from shards."""
+    subject, _, file = output.partition("/")
+    recipe = digest(stage_digest(stage), stage_digest(SHARD_STAGES[stage]), study.digest)
+    title = "datasets" if subject == "paper" else file
+    seconds = _LIGHT_SECONDS + size / _BYTES_PER_SECOND
+    return Task(name, stage, subject, title, [output], recipe, more, seconds)
 
-    def dataset(stage: str, file: str, cost: float) -> Job:
-        return replace(_job(stage, name, [folder / file], [], made_from), seconds=cost)
 
-    merge = dataset("merge", "runs.nc", study.result_bytes / _BYTES_PER_SECOND)
-    planned = set(store.new)
-    shards = store.cover(study, verify=not merge.is_current)
-    if merge.is_current:  # Nothing would make them, so no later study may count on them.
-        for path in set(store.new) - planned:
-            del store.new[path]
-    new = [path for path in shards if path in store.new]
-    for path in (path for path in new if path not in planned):
-        box = store.new[path]
-        arguments = {"box": box.to_json(), "bytes": working_bytes(study, box)}
-        cost = box_seconds(study, box)
-        job = Job(shard_job(*path.parts[-2:]), "simulate", name, "", [], [str(path)])
-        yield replace(job, seconds=cost, arguments=arguments, threads=store.threads(cost))
-    yield replace(merge, inputs=list(map(str, new)), arguments={"shards": list(map(str, shards))})
-
+def _study_tasks(name: str, study: Study) -> Iterator[tuple[Task, Study | None]]:
+    yield _dataset(f"merge/{name}", "merge", f"{name}/runs.nc", study, study.result_bytes), study
     if study.trajectories:
-        cost = seconds + study.trajectory_bytes / _BYTES_PER_SECOND
-        yield dataset("trajectories", "trajectories.nc", cost)
-    tabulated, drawn, tables = [merge], [merge], ["recognition.csv", "best.csv"]
-    if any(stimulus.kind == "cue" for stimulus in study.stimuli):
-        tables += ["confusion.csv", "answers.csv"]
-    if study.bifurcation:
-        drawn.append(dataset("bifurcation", "bifurcation.nc", seconds / study.trials))
-        yield drawn[-1]
-    if study.schedule:
-        steps = sum(segment["steps"] for segment in study.schedule) * study.trials
-        cost = 3e-8 * steps * study.neurons * len(study.values("variant"))
-        drawn.append(dataset("switching", "switching.nc", cost))
-        tabulated.append(drawn[-1])
-        tables.append("switching.csv")
-        yield drawn[-1]
-    yield _job("tables", name, [folder / table for table in tables], tabulated, {})
-    yield _job("figures", name, [folder / "figures"], drawn, {})
+        output, size = f"{name}/trajectories.nc", study.trajectory_bytes
+        yield _dataset(f"trajectories/{name}", "trajectories", output, study, size), study
+    for kind, asked in (("bifurcation", study.bifurcation), ("switching", study.schedule)):
+        if asked:
+            output = f"{name}/{kind}.nc"
+            yield _dataset(f"{kind}/{name}", "protocol", output, study, 0, kind=kind), study
+
+    arguments = {"study": study.to_json()}
+    seconds = _LIGHT_SECONDS + study.result_bytes / _BYTES_PER_SECOND
+    for stage, outputs, asked in (
+        ("tables", _first("recognition.csv", table_names(study), name), []),
+        ("figures", _first("captions.json", figure_names(study), f"{name}/figures"), study.figures),
+    ):
+        recipe = digest(stage_digest(stage), study.digest, asked)
+        yield Task(f"{stage}/{name}", stage, name, stage, outputs, recipe, arguments, seconds), None
 
 
-def shard_job(folder: str, file: str) -> str:
-    """The name of the job that makes a shard."""
-    return f"{folder}/{file.removesuffix('.npz')}"
+def _paper_tasks(config: PaperConfig) -> Iterator[tuple[Task, Study | None]]:
+    for name, keys in contents.studies(config).items():
+        study, output = make_study(**keys), f"paper/data/{name}.nc"
+        yield _dataset(f"paper_merge/{name}", "merge", output, study, study.result_bytes), study
 
+    def task(stage: str, title: str, outputs: list[str], seconds: float, **arguments: Any) -> Task:
+        recipe = digest(stage_digest(stage), arguments)
+        name = "/".join([stage, *arguments.get("datasets", ())[:1]])
+        return Task(name, stage, "paper", title, outputs, recipe, arguments, seconds)
 
-def _paper_jobs(bitmaps: dict[str, Any]) -> Iterator[Job]:
-    folder = RESULTS / "paper"
-    experiments = []
+    bitmaps = load_bitmaps(config)
     for group, (names, seconds) in contents.EXPERIMENTS.items():
-        arguments: dict[str, Any] = {"group": group, "kernel": stage_digest("simulate")}
-        arguments |= {"bitmaps": bitmaps} if group in contents.ON_BITMAPS else {}
-        outputs = [folder / "data" / f"{name}.nc" for name in names]
-        job = _job("experiments", f"paper-{group}", outputs, [], arguments)
-        experiments.append(replace(job, seconds=seconds))
-    yield from experiments
-    yield _job("claims", "paper", [folder / "claims.csv", folder / "table1.csv"], experiments, {})
-    figures = [folder / "figures" / name for name in contents.FIGURE_FILES]
-    yield _job("plates", "paper", figures, experiments, {})
+        outputs = [f"paper/data/{name}.nc" for name in names]
+        arguments = {"group": group, "datasets": names}
+        arguments["bitmaps"] = bitmaps if group in contents.ON_BITMAPS else None
+        yield task("paper_experiments", "small experiments", outputs, seconds, **arguments), None
+    tables = _first("claims.csv", contents.TABLE_FILES, "paper")
+    yield task("paper_claims", "verdicts", tables, 5), None
+    figures = _first("captions.json", contents.FIGURE_FILES, "paper/figures")
+    yield task("paper_figures", "figures", figures, 30), None
+
+
+def _report_task(settings: Settings) -> Task:
+    paper = settings.paper.model_dump(mode="json") if settings.paper else None
+    shown = [(name, study.digest, study.remarks()) for name, study in settings.studies.items()]
+    arguments = {
+        "studies": {name: study.to_json() for name, study in settings.studies.items()},
+        "paper": paper,
+    }
+    recipe = digest(stage_digest("report"), shown, paper)
+    return Task("report", "report", "", "report", ["report.html"], recipe, arguments)

@@ -1,72 +1,106 @@
-"""Running one job of the saved plan: `python -m adnn.pipeline.run JOB [THREADS]`."""
+"""One job's process: `python -m adnn.pipeline.run LAUNCH TASK THREADS [INPUT...]`."""
 
-import shutil
 import sys
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from importlib import import_module
 from pathlib import Path
 from typing import Any
 
-from adnn.errors import InputError
-from adnn.pipeline import files
-from adnn.pipeline.job import Job, Plan
-from adnn.study.spec import Study
+from adnn.pipeline.files import checksum, replacing
+from adnn.pipeline.launch import Launch, plain_errors
+from adnn.pipeline.receipts import Receipt
+from adnn.pipeline.task import Task
+from adnn.store.shard_file import DamagedShardError, Label
 
 
-@dataclass(frozen=True)
-class Task:
+class SupersededError(Exception):
+    """A job that outlived a killed workflow must not overwrite the next one's results."""
+
+
+@dataclass
+class Job:
     """What a stage's `run` function is given."""
 
-    job: Job
-    plan: Plan
-    launch: str
+    task: Task
+    launch: Launch
+    results: Path
     threads: int
+    out: dict[str, Path] = field(default_factory=dict)  # where to write each file, by its name
+    _done: float = 0.0
+    _reported: float = 0.0
 
     @property
-    def study(self) -> Study:
-        return Study.from_json(self.plan.studies[self.job.subject])
+    def arguments(self) -> dict[str, Any]:
+        return self.task.arguments
 
     @property
-    def datasets(self) -> dict[str, Path]:
-        """The job's netCDF inputs, by stem."""
-        return {path.stem: path for path in map(Path, self.job.inputs) if path.suffix == ".nc"}
+    def output(self) -> Path:
+        return next(iter(self.out.values()))
 
-    @contextmanager
-    def writing(self, path: Path | str) -> Iterator[Path]:
-        with files.replacing(Path(path)) as partial:
-            yield partial
+    def parts(self) -> list[tuple[Label, str, float]]:
+        """For a shard: each part's label, the name of its design or unit, and its seconds."""
+        return [(Label(*label), given, cost) for label, given, cost in self.arguments["parts"]]
+
+    def sources(self) -> list[tuple[int, Path, int, Any]]:
+        """For a dataset: each part's design or unit by number, its shard, its place and its box."""
+        listed = self.arguments["from"]
+        return [(source, self.results / shard, part, box) for source, (shard, part), box in listed]
+
+    def given(self, name: str) -> Any:
+        """A design or unit, which many jobs may share."""
+        return self.launch.get(f"given/{name}")
+
+    def advance(self, share: float) -> None:
+        """Count another share of the job as done."""
+        self._done += share
+        if time.monotonic() > self._reported + 1:
+            self._reported = time.monotonic()
             self.check_launch()
+            self.launch.report_progress(self.task.name, self._done)
 
     def check_launch(self) -> None:
-        """A job that outlived a killed workflow must not overwrite the next one's results."""
-        if files.LAUNCH.read_text() != self.launch:
-            sys.exit("a newer run has taken over this folder")
-
-    def progress(self, total: int) -> Any:
-        from tqdm import tqdm
-
-        return tqdm(total=total, unit="run", mininterval=10, desc=self.job.subject, ascii=True)
+        if not self.launch.is_alive:
+            raise SupersededError
 
 
-def main(name: str, threads: str = "1") -> None:
-    began = time.perf_counter()
-    launch, plan = files.LAUNCH.read_text(), Plan.load()
-    task = Task(plan.jobs[name], plan, launch, int(threads))
-    stamp = Path(task.job.stamp)
-    print(f"{task.job.stage} for {task.job.subject}", flush=True)
-    if task.job.stamped:
-        shutil.rmtree(stamp.parent, ignore_errors=True)
-    try:
-        import_module(f"adnn.pipeline.stages.{task.job.stage}").run(task)
-    except (InputError, OSError) as error:
-        sys.exit(f"error: {error}")
-    if task.job.stamped:
-        with task.writing(stamp) as partial:
-            partial.touch()
-    print(f"done in {time.perf_counter() - began:.1f} s")
+def run_task(launch: Launch, name: str, threads: int, inputs: list[str]) -> None:
+    outline, task = launch.get("outline"), Task(**launch.get(f"tasks/{name}"))
+    results = Path(outline["results"])
+    job = Job(task, launch, results, threads)
+    makers = {str(results / f): task for task, files in outline["outputs"].items() for f in files}
+    sources = {makers[path]: None for path in inputs if path in makers}
+    receipts = {source: Receipt.load(results, source) for source in sources}
+    read = {source: receipt.digest if receipt else "" for source, receipt in receipts.items()}
+    shards = sorted({place[0] for _, place, _ in task.arguments.get("from", ())})
+
+    with replacing([results / file for file in task.outputs]) as drafts:
+        job.out = {draft.name: draft for draft in drafts}
+        import_module(f"adnn.pipeline.stages.{task.stage}").run(job)
+        if task.recipe:
+            files = dict(zip(task.outputs, map(checksum, drafts), strict=True))
+            job.check_launch()
+            # The receipt comes first: until the files follow, their checksums say that they are due.
+            Receipt(task.recipe, files, read, shards, launch.id).save(results, name)
+    if task.stage == "trajectories":  # Its shards are as large as the file itself.
+        for shard in shards:
+            (results / shard).unlink(missing_ok=True)
+
+
+def main(folder: str, name: str, threads: str, *inputs: str) -> None:
+    began, launch = time.perf_counter(), Launch(Path(folder))
+    with plain_errors():
+        try:
+            run_task(launch, name, int(threads), list(inputs))
+        except Exception as error:
+            if launch.is_alive and isinstance(error, DamagedShardError):
+                sys.exit(f"error: {error} or gone; run the same command again to recompute it")
+            if launch.is_alive:
+                raise
+            # Not a failure, after which Snakemake would delete what the newer run has made.
+            print("a newer run has taken over this folder")
+            return
+    print(f"{name}: done in {time.perf_counter() - began:.1f} s")
 
 
 if __name__ == "__main__":

@@ -7,10 +7,11 @@ from typing import Any
 
 import yaml
 
-from adnn.errors import InputError
-from adnn.paper.bitmaps import load_bitmaps
-from adnn.study.config import Config, PaperConfig, parse
-from adnn.study.resolve import resolve, under_key
+from adnn.errors import InputError, under_key
+from adnn.keys import parse
+from adnn.paper.config import PaperConfig
+from adnn.study.config import Config
+from adnn.study.resolve import resolve
 from adnn.study.spec import Study
 
 DEFAULT_CONFIG = Path("config.yaml")
@@ -19,11 +20,11 @@ DEFAULT_CONFIG = Path("config.yaml")
 @dataclass(frozen=True)
 class Settings:
     studies: dict[str, Study]
-    paper: dict[str, Any] | None
+    paper: PaperConfig | None
     shard_seconds: float
 
 
-class _Loader(yaml.SafeLoader):
+class _TextLoader(yaml.SafeLoader):
     """Leaves scalars as text for the config model to type, so that `no` or `010` can be a name."""
 
     yaml_implicit_resolvers = {  # noqa: RUF012
@@ -33,7 +34,7 @@ class _Loader(yaml.SafeLoader):
 
     def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
         seen = set()
-        for key, _ in node.value:
+        for key, _ in node.value if isinstance(node, yaml.MappingNode) else ():
             if (text := str(key.value)) in seen:
                 line = key.start_mark.line + 1
                 raise InputError(f"line {line}: the key '{text}' is repeated; remove or rename one")
@@ -41,14 +42,21 @@ class _Loader(yaml.SafeLoader):
         return super().construct_mapping(node, deep)
 
 
-def _read(path: Path) -> dict[str, Any]:
-    with under_key(str(path)):
+def read_config(path: Path, loader: type[yaml.SafeLoader] = _TextLoader) -> dict[str, Any]:
+    with under_key(f"{path!s:.200}"):
         try:
-            given = yaml.load(path.read_bytes(), _Loader)
+            given = yaml.load(path.read_bytes(), loader)
         except OSError as error:
             raise InputError(f"{error.strerror}; `adnn init DIR` starts a study folder") from None
+        except InputError:
+            raise
         except yaml.YAMLError as error:
-            raise InputError(f"not valid YAML: {' '.join(str(error).split())}") from None
+            said = " ".join(str(error).replace('in "<byte string>", ', "in ").split())
+            raise InputError(f"not valid YAML: {said:.300}") from None
+        except (ValueError, LookupError, AttributeError) as error:  # as from `!!int many`
+            raise InputError(f"a value does not fit its YAML tag or form: {error!s:.100}") from None
+        except RecursionError:
+            raise InputError("it is nested too deeply") from None
         if not isinstance(given, dict):
             raise InputError("it has no keys; add `studies:` or `paper: true`")
     return given
@@ -57,16 +65,16 @@ def _read(path: Path) -> dict[str, Any]:
 def _merged(base: Any, update: Any) -> Any:
     if not (isinstance(base, Mapping) and isinstance(update, Mapping)):
         return update
-    return {**base, **{str(key): _merged(base.get(str(key)), new) for key, new in update.items()}}
+    base = {str(key): value for key, value in base.items()}
+    return base | {str(key): _merged(base.get(str(key)), new) for key, new in update.items()}
 
 
-def load_settings(files: Sequence[Path], overrides: Mapping[str, Any] | None = None) -> Settings:
-    """Later files, and then the overrides, update earlier ones. With no file, config.yaml."""
-    files = files or [DEFAULT_CONFIG]
+def load_settings(files: Sequence[Path], overrides: Mapping[str, Any]) -> Settings:
+    """Later files, and then the overrides, update earlier ones key by key."""
     given: Any = {}
-    for update in [*map(_read, files), overrides or {}]:
+    for update in [*map(read_config, files), overrides]:
         given = _merged(given, update)
-    with under_key(", ".join(path.name for path in files)):
+    with under_key(", ".join(path.name for path in files) or "config"):
         config = parse(Config, given)
         if not (config.studies or config.paper):
             raise InputError("it asks for nothing; add a study or `paper: true`")
@@ -74,7 +82,5 @@ def load_settings(files: Sequence[Path], overrides: Mapping[str, Any] | None = N
         for name, study in config.studies.items():
             with under_key(f"studies.{name}"):
                 studies[name] = resolve(study)
-        paper = PaperConfig() if config.paper is True else config.paper
-        with under_key("paper"):
-            bitmaps = load_bitmaps(paper) if isinstance(paper, PaperConfig) else None
-    return Settings(studies, bitmaps, config.shard_seconds)
+    paper = PaperConfig() if config.paper is True else config.paper or None
+    return Settings(studies, paper, config.shard_seconds)

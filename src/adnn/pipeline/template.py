@@ -1,12 +1,15 @@
 """The workflow files that ship with the package, and new study folders made from them."""
 
 import json
+import shlex
 from pathlib import Path
 
 from adnn.errors import InputError
 from adnn.fingerprint import PACKAGE
 
 SCHEMA_FILE = "config.schema.json"
+_USERS_FILES = (Path("Snakefile"), Path("config.yaml"))
+_OLD_PROFILE = "# Stamps in results/ say what is current"
 
 
 def workflow_folder() -> Path:
@@ -21,22 +24,38 @@ def config_schema() -> str:
     return json.dumps(Config.model_json_schema(), indent=1) + "\n"
 
 
-def start_folder(folder: Path) -> list[Path]:
-    """Write the files that the folder lacks, and return those that were there already."""
+def check_folder(folder: Path) -> None:
+    """The profile of adnn 0.1 lets the half-written output of a user's rule pass as finished."""
+    for place in (folder, Path.cwd()):
+        profile = place / "profiles/default/config.yaml"
+        if profile.is_file() and _OLD_PROFILE in profile.read_text(errors="replace"):
+            command = shlex.join(["adnn", "init", "--refresh", str(place)])
+            raise InputError(f"this folder's profiles are from adnn 0.1; run `{command}`")
+
+
+def start_folder(folder: Path, refresh: bool) -> list[str]:
+    """Write the files that the folder lacks, and say what became of those that were there.
+
+    `refresh` also renews the profiles and the schema.
+    """
     source = workflow_folder()
-    copied = [
-        source / "Snakefile",
-        source / "config.yaml",
-        *sorted((source / "profiles").glob("*/*.yaml")),
-    ]
-    texts = {path.relative_to(source): path.read_text(encoding="utf-8") for path in copied}
+    profiles = [path.relative_to(source) for path in sorted(source.glob("profiles/*/*"))]
+    texts = {name: (source / name).read_text("utf-8") for name in (*_USERS_FILES, *profiles)}
     texts[Path(SCHEMA_FILE)] = config_schema()
-    kept = [folder / name for name in texts if (folder / name).exists()]
+    notes = []
     try:
         for name, text in texts.items():
-            if folder / name not in kept:
-                (folder / name).parent.mkdir(parents=True, exist_ok=True)
-                (folder / name).write_text(text, encoding="utf-8")
+            path = folder / name
+            if path.exists() and (name in _USERS_FILES or not refresh):
+                notes.append(f"Kept the existing {path}.")
+                continue
+            if name in profiles and path.exists() and path.read_bytes() != text.encode():
+                old = path.replace(path.with_name(f"{path.name}.old"))
+                notes.append(f"Renewed {path}. Any settings of yours are in {old.name} beside it.")
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.write_text(text, encoding="utf-8")
     except OSError as error:
-        raise InputError(f"{error.filename}: {error.strerror}; choose another folder") from None
-    return kept
+        raise InputError(
+            f"{error.filename!s:.200}: {error.strerror}; choose another folder"
+        ) from None
+    return notes

@@ -1,1 +1,5 @@
-"""One module per stage, each with a `run(task)`. A job imports only its own."""
+"""One module per stage, each with a `run(job)`.
+
+A stage runs again when any code that it imports changes, so each imports only what it needs, and
+knows the job's class for type checking alone.
+"""

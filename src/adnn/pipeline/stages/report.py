@@ -1,11 +1,16 @@
 """report.html."""
 
-from adnn.pipeline.files import RESULTS
-from adnn.pipeline.run import Task
-from adnn.report.page import render
+from typing import TYPE_CHECKING
+
+from adnn.paper.config import PaperConfig
+from adnn.report.page import write_report
+from adnn.study.spec import Study
+
+if TYPE_CHECKING:
+    from adnn.pipeline.run import Job
 
 
-def run(task: Task) -> None:
-    page = render(RESULTS, dict(task.job.arguments["studies"]), task.job.arguments["paper"])
-    with task.writing(task.job.outputs[0]) as path:
-        path.write_text(page, encoding="utf-8")
+def run(job: "Job") -> None:
+    studies = {name: Study.from_json(study) for name, study in job.arguments["studies"].items()}
+    paper = None if job.arguments["paper"] is None else PaperConfig(**job.arguments["paper"])
+    write_report(job.results, studies, paper, job.output)

@@ -1,15 +1,21 @@
-"""One shard of runs."""
+"""A shard of runs."""
 
-from pathlib import Path
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
 
-from adnn.pipeline.run import Task
-from adnn.pipeline.shard_file import write_shard
+from adnn.store.shard_file import Label, Record, write_shard
 from adnn.study.grid import Box
 from adnn.study.simulate import simulate
+from adnn.study.spec import Design
+
+if TYPE_CHECKING:
+    from adnn.pipeline.run import Job
 
 
-def run(task: Task) -> None:
-    box = Box.from_json(task.job.arguments["box"])
-    with task.progress(box.runs) as bar:
-        measures = simulate(task.study, box, task.threads, bar.update)
-    write_shard(Path(task.job.outputs[0]), box, measures)
+def run(job: "Job") -> None:
+    def records(label: Label, given: str, seconds: float) -> Iterator[Record]:
+        design, box = Design.from_json(job.given(given)), Box.from_json(label.box)
+        share = seconds / job.task.seconds / box.runs
+        yield simulate(design, box, job.threads, lambda runs: job.advance(runs * share))
+
+    write_shard(job.output, ((part[0], records(*part)) for part in job.parts()))

@@ -1,0 +1,19 @@
+"""A shard of a schedule or of a bifurcation diagram."""
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+from adnn.protocols.compute import compute
+from adnn.store.shard_dataset import to_record
+from adnn.store.shard_file import Record, write_shard
+
+if TYPE_CHECKING:
+    from adnn.pipeline.run import Job
+
+
+def run(job: "Job") -> None:
+    def records(given: str, seconds: float) -> Iterator[Record]:
+        yield to_record(compute(job.given(given), job.threads))
+        job.advance(seconds / job.task.seconds)
+
+    write_shard(job.output, ((label, records(*rest)) for label, *rest in job.parts()))

@@ -1,0 +1,95 @@
+"""A shard on disk: a zip archive of parts, each a sequence of records of named NumPy arrays.
+
+The archive's members carry checksums, and `contents.json` says what each part is.
+"""
+
+import json
+import time
+import zipfile
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+Record = Mapping[str, np.ndarray]
+
+
+class DamagedShardError(Exception):
+    def __init__(self, path: Path) -> None:
+        super().__init__(f"the shard {path} is damaged")
+
+
+class Label(NamedTuple):
+    """What a part holds."""
+
+    key: str  # the digest of everything that its content depends on, but for the box
+    box: Any  # the runs that it holds, as JSON; None if the key says all
+
+
+class Contents(NamedTuple):
+    made: float
+    labels: list[Label]
+
+
+def write_shard(path: Path, parts: Iterable[tuple[Label, Iterable[Record]]]) -> None:
+    """Only one record is in memory at a time."""
+    listed = []
+    with zipfile.ZipFile(path, "w") as archive:
+        for part, (label, records) in enumerate(parts):
+            names = []
+            for number, record in enumerate(records):
+                names.append(list(record))
+                for name, array in record.items():
+                    with archive.open(f"{part}/{number}/{name}.npy", "w", force_zip64=True) as file:
+                        np.save(file, array, allow_pickle=False)
+            listed.append({"label": label, "records": names})
+        contents = {"name": path.name, "made": time.time(), "parts": listed}
+        archive.writestr("contents.json", json.dumps(contents))
+
+
+@contextmanager
+def _opened(path: Path) -> Iterator[zipfile.ZipFile]:
+    try:
+        with zipfile.ZipFile(path) as archive:
+            yield archive
+    except (PermissionError, MemoryError):
+        raise
+    except Exception as error:  # A flipped bit can raise nearly anything in zipfile.
+        raise DamagedShardError(path) from error
+
+
+def read_contents(path: Path, verify: bool = False) -> Contents:
+    """`verify` reads the whole file against its checksums."""
+    with _opened(path) as archive:
+        contents = json.loads(archive.read("contents.json"))
+        members = {
+            f"{part}/{number}/{name}.npy"
+            for part, listed in enumerate(contents["parts"])
+            for number, names in enumerate(listed["records"])
+            for name in names
+        }
+        if contents["name"] != path.name or not members <= set(archive.namelist()):
+            raise ValueError("it is another shard, or a part is missing")
+        if verify and archive.testzip():
+            raise ValueError("a checksum is wrong")
+        return Contents(contents["made"], [Label(*part["label"]) for part in contents["parts"]])
+
+
+def _array(archive: zipfile.ZipFile, member: str) -> np.ndarray:
+    with archive.open(member) as file:
+        return np.lib.format.read_array(file, allow_pickle=False)
+
+
+def read_array(path: Path, part: int, name: str) -> np.ndarray:
+    """One array of a part that is a single record."""
+    with _opened(path) as archive:
+        return _array(archive, f"{part}/0/{name}.npy")
+
+
+def read_records(path: Path, part: int) -> Iterator[dict[str, np.ndarray]]:
+    with _opened(path) as archive:
+        records = json.loads(archive.read("contents.json"))["parts"][part]["records"]
+        for number, names in enumerate(records):
+            yield {name: _array(archive, f"{part}/{number}/{name}.npy") for name in names}

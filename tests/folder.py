@@ -1,39 +1,57 @@
 """A study folder in which tests run the real workflow."""
 
 import os
+import re
+import shutil
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 import xarray as xr
 import yaml
 
-from adnn.pipeline.shard_file import read_box
+from adnn.pipeline.shards import shard_files
+from adnn.store.shard_file import read_contents
+from adnn.study.grid import Box
 
 CLONE = Path(__file__).parent.parent
+_WITHOUT_COMMAND = {"all", "figure_file", "data_file"}
 
 
 class Folder:
     def __init__(self, path, config=None, clone=CLONE):
         self.path, self.clone, self.config = path, clone, config
         path.mkdir(exist_ok=True)
+        if not (path / "Snakefile").exists():
+            shutil.copy(CLONE / "Snakefile", path)
+            shutil.copytree(CLONE / "profiles", path / "profiles")
 
     def __truediv__(self, name):
         return self.path / name
 
+    def copy(self, path):
+        """A moved copy with new file times, and without Snakemake's own records."""
+        how = {"copy_function": shutil.copy, "ignore": shutil.ignore_patterns(".snakemake")}
+        config = yaml.safe_load(yaml.safe_dump(self.config, sort_keys=False))
+        return Folder(shutil.copytree(self.path, path, **how), config, self.clone)
+
+    def add_rules(self, text):
+        with (self / "Snakefile").open("a") as file:
+            file.write(text)
+
     @property
-    def environment(self):
-        return os.environ | {"PYTHONPATH": str(self.clone / "src")}
+    def how(self):
+        return {"env": os.environ | {"PYTHONPATH": str(self.clone / "src")}, "cwd": self.path}
 
     def command(self, *options):
         if self.config is not None:
             (self / "config.yaml").write_text(yaml.safe_dump(self.config, sort_keys=False))
-        where = ["--snakefile", self.clone / "Snakefile", "--directory", self.path]
-        return [sys.executable, "-m", "snakemake", *where, "--cores", "2", *options]
+        return [sys.executable, "-m", "snakemake", "--cores=2", *options]
 
     def run(self, *options, succeeds=True, **how):
         done = subprocess.run(
-            self.command(*options), env=self.environment, text=True, capture_output=True, **how
+            self.command(*options), text=True, capture_output=True, **self.how | how
         )
         assert (done.returncode == 0) == succeeds, done.stdout + done.stderr
         return done.stdout + done.stderr
@@ -42,22 +60,39 @@ class Folder:
         """In a process group of its own, so that a test can signal just this workflow."""
         with (self / "started.log").open("w") as log:
             how = {"stdout": log, "stderr": log, "start_new_session": True}
-            return subprocess.Popen(self.command(*options), env=self.environment, **how)
+            return subprocess.Popen(self.command(*options), **self.how, **how)
 
-    def due(self):
-        """The rules that Snakemake would run."""
-        lines = self.run("--dry-run").splitlines()
-        table = lines[lines.index("Job stats:") + 3 :] if "Job stats:" in lines else ["total"]
-        names = [line.split()[0] for line in table if line]
-        return set(names[: names.index("total")]) - {"all"}
+    def due(self, *options):
+        """How many jobs of each rule Snakemake would run."""
+        return jobs_in(self.run("--dry-run", *options))
 
     def shards(self):
         """Each shard's identity on disk, which a rewrite would change."""
-        paths = self.path.glob("results/_shards/*/*.npz")
-        return {path: (path.stat().st_ino, path.stat().st_mtime_ns) for path in paths}
+        paths = shard_files(self / "results")
+        return {path: (path.stat().st_ino, path.stat().st_size) for path in paths}
 
     def runs_in(self, shards):
-        return sum(read_box(path, verify=True).runs for path in shards)
+        labels = [label for path in shards for label in read_contents(path, verify=True).labels]
+        return sum(Box.from_json(label.box).runs for label in labels if label.box)
 
     def dataset(self, study, name="runs"):
         return xr.load_dataset(self / f"results/{study}/{name}.nc")
+
+
+def jobs_in(said):
+    """The counts in Snakemake's table of jobs."""
+    table = said.partition("Job stats:")[2].partition("\ntotal")[0]
+    counts = {rule: int(count) for rule, count in re.findall(r"^(\w+) +(\d+)$", table, re.M)}
+    return {rule: count for rule, count in counts.items() if rule not in _WITHOUT_COMMAND}
+
+
+def wait_for(condition, process):
+    deadline = time.monotonic() + 300
+    while not condition():
+        assert process.poll() is None and time.monotonic() < deadline
+        time.sleep(0.01)
+
+
+def edit(path, old, new):
+    assert old in path.read_text()
+    path.write_text(path.read_text().replace(old, new))

@@ -39,7 +39,7 @@ MpiDefault=none
 SelectType=select/cons_tres
 SlurmdParameters=config_overrides
 MinJobAge=300
-NodeName={host} NodeAddr=127.0.0.1 CPUs=2 RealMemory=16000
+NodeName={host} NodeAddr=127.0.0.1 CPUs=4 RealMemory=16000
 PartitionName=main Nodes={host} Default=YES State=UP
 """
 

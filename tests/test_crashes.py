@@ -1,104 +1,141 @@
 """Kills, full disks, damaged shards and a second run."""
 
+import errno
+import fcntl
 import os
 import resource
 import signal
-import time
+from functools import cache
 
 import pytest
-import xarray as xr
-from folder import Folder
+from folder import Folder, wait_for
 
 import adnn
-from adnn.pipeline.shard_file import DamagedShardError, read_box
+from adnn.pipeline.launch import lock_results
 
-STUDY = {
-    "stored": "adachi",
-    "k_r": [0.8, 0.85, 0.9, 0.95],
-    "noise": 0.1,
-    "trials": 60,
-    "stimuli": ["stored"],
-}
+STUDY = {"stored": "adachi", "k_r": [0.8, 0.85, 0.9, 0.95], "noise": 0.1, "trials": 20}
+RUNS = "results/s/runs.nc"
+
+
+@cache
+def expected():
+    return adnn.sweep(**STUDY)
+
+
+@pytest.fixture(scope="module")
+def config():
+    """Sized for three shards."""
+    from adnn.study.cost import box_seconds
+    from adnn.study.grid import whole_box
+    from adnn.study.resolve import make_study
+
+    study = make_study(**STUDY)
+    seconds = box_seconds(study.designs[0], whole_box(study, study.designs[0]))
+    return {"studies": {"s": STUDY}, "shard_seconds": float(seconds) / 2.9}
+
+
+@pytest.fixture(scope="module")
+def built(tmp_path_factory, config):
+    folder = Folder(tmp_path_factory.mktemp("built"), config)
+    folder.run(RUNS)
+    return folder
 
 
 @pytest.fixture
-def folder(tmp_path):
-    return Folder(tmp_path, {"studies": {"s": STUDY}, "shard_seconds": 0.2})
+def unmerged(built, tmp_path):
+    folder = built.copy(tmp_path / "copy")
+    (folder / RUNS).unlink()
+    return folder
 
 
-def wait_for(condition, process):
-    deadline = time.monotonic() + 300
-    while not condition():
-        assert process.poll() is None and time.monotonic() < deadline
-        time.sleep(0.005)
-
-
-def assert_finishes(folder, kept):
-    for path in folder.path.glob("results/*/*.nc"):
-        assert xr.load_dataset(path).lyapunov.notnull().all()
-    folder.runs_in(folder.shards())
-    folder.run()
+def assert_finishes(folder, kept, target=RUNS):
+    said = folder.run(target)
     assert kept.items() <= folder.shards().items()
-    assert folder.dataset("s").identical(adnn.sweep(**STUDY))
-    assert (folder / "results/report.html").exists() and not list(folder.path.rglob("*.partial"))
+    assert folder.dataset("s").identical(expected())
+    assert not list(folder.path.rglob("*.partial"))
+    return said
+
+
+def kill_at(folder, moment, how, whole_group=True, target=RUNS):
+    process = folder.start(target)
+    try:
+        wait_for(lambda: any(folder.path.glob(moment)), process)
+        return folder.shards()
+    finally:
+        (os.killpg if whole_group else os.kill)(process.pid, how)
+        assert process.wait() != 0
 
 
 @pytest.mark.parametrize(
-    ("moment", "how", "whole_group"),
-    [
-        ("results/_shards/*/*.npz", signal.SIGKILL, True),
-        ("results/_shards/*/*.npz", signal.SIGINT, True),
-        ("results/_shards/*/*.npz", signal.SIGKILL, False),  # Its jobs live on as orphans.
-        ("results/s/.*.partial", signal.SIGKILL, True),
-        ("results/s/figures/*.png", signal.SIGKILL, True),
-    ],
+    ("how", "whole_group"),
+    [(signal.SIGKILL, True), (signal.SIGINT, True), (signal.SIGKILL, False)],
+    ids=["kill", "ctrl-c", "orphans"],
 )
-def test_the_same_command_finishes_after_a_kill(folder, moment, how, whole_group):
-    process = folder.start()
-    try:
-        wait_for(lambda: any(folder.path.glob(moment)), process)
-        finished = folder.shards()
-    finally:
-        (os.killpg if whole_group else os.kill)(process.pid, how)
-        process.wait()
-    assert not (folder / "results/report.html").exists()
-    assert_finishes(folder, finished)
-
-
-def test_the_same_command_finishes_after_writes_fail(folder):
-    def no_room():  # Shards fit and runs.nc does not; a write fails part-way, as on a full disk.
-        resource.setrlimit(resource.RLIMIT_FSIZE, (60_000, 60_000))
-
-    adnn.sweep(**STUDY)  # The compiled kernels would not fit either.
-    assert "merge_s" in folder.run(succeeds=False, preexec_fn=no_room)
-    assert folder.shards() and not (folder / "results/s/runs.nc").exists()
+def test_a_kill_keeps_the_finished_shards(tmp_path, config, how, whole_group):
+    folder = Folder(tmp_path, config)
+    kill_at(folder, "results/_shards/*/*.npz", how, whole_group)
+    said = (folder / "started.log").read_text()
+    assert "Traceback" not in said and "error:" not in said
+    assert not (folder / RUNS).exists()
     assert_finishes(folder, folder.shards())
 
 
-def test_damaged_shards_are_named_and_recomputed(folder):
-    folder.run()
-    flipped, cut, swapped, *whole = folder.shards()
+@pytest.mark.parametrize(
+    ("moment", "target"),
+    [
+        ("results/s/.*.partial/runs.nc", RUNS),
+        ("results/s/figures/.*.partial/*.png", "results/s/figures/patterns.png"),
+    ],
+)
+def test_a_kill_while_writing_leaves_no_half_file(unmerged, moment, target):
+    shards = kill_at(unmerged, moment, signal.SIGKILL, target=target)
+    assert not (unmerged / target).exists()
+    assert_finishes(unmerged, shards, target)
+    assert unmerged.shards() == shards
+
+
+def test_the_same_command_finishes_after_writes_fail(unmerged):
+    def no_room():  # A write fails part-way, as on a full disk.
+        resource.setrlimit(resource.RLIMIT_FSIZE, (60_000, 60_000))
+
+    said = unmerged.run(RUNS, succeeds=False, preexec_fn=no_room)
+    (line,) = [line for line in said.splitlines() if line.startswith("error:")]
+    assert "logs/merge/s.log" in line and not (unmerged / RUNS).exists()
+    assert_finishes(unmerged, unmerged.shards())
+
+
+def test_damaged_shards_are_named_and_recomputed(unmerged):
+    flipped, cut, swapped = unmerged.shards()
+    swapped.write_bytes(flipped.read_bytes())
     content = bytearray(flipped.read_bytes())
-    content[500] ^= 1
+    content[200] ^= 1
     flipped.write_bytes(content)
     cut.write_bytes(cut.read_bytes()[:-200])
-    swapped.write_bytes(whole[0].read_bytes())
+    said = assert_finishes(unmerged, {})
     for path in (flipped, cut, swapped):
-        with pytest.raises(DamagedShardError):
-            read_box(path, verify=True)
-    (folder / "results/s/runs.nc").unlink()
-    kept = {path: folder.shards()[path] for path in whole}
-    said = folder.run()
-    assert all(f"{path.name} is damaged" in said for path in (flipped, cut, swapped))
-    assert_finishes(folder, kept)
+        assert f"{path.name} is damaged" in said and not path.exists()
 
 
-def test_a_second_run_is_refused(folder):
-    first = folder.start()
+def test_a_second_run_is_refused_even_without_hooks(unmerged):
+    first = unmerged.start(RUNS, "--no-hooks")
     try:
-        wait_for((folder / "results/.state/plan.json").exists, first)
+        wait_for(lambda: any(unmerged.path.glob(".snakemake/adnn/*/launches/*/tasks")), first)
         os.kill(first.pid, signal.SIGSTOP)
-        assert "another run is already working in" in folder.run(succeeds=False)
+        assert "another run is already working in" in unmerged.run("--no-hooks", succeeds=False)
     finally:
         os.kill(first.pid, signal.SIGCONT)
         assert first.wait() == 0
+    assert unmerged.dataset("s").identical(expected())
+
+
+def test_without_flock_snakemakes_own_lock_serves(tmp_path, monkeypatch):
+    def unsupported(*_):
+        raise OSError(errno.ENOSYS, "Function not implemented")
+
+    monkeypatch.setattr(fcntl, "flock", unsupported)
+    monkeypatch.chdir(tmp_path)
+    assert lock_results(tmp_path / "results") is False
+    (tmp_path / ".snakemake/locks").mkdir(parents=True)
+    (tmp_path / ".snakemake/locks/0.output.lock").touch()
+    with pytest.raises(adnn.InputError, match=r"no flock.*snakemake --unlock"):
+        lock_results(tmp_path / "results")

@@ -1,33 +1,31 @@
 """Only what changed runs again, and no result is stale."""
 
-import copy
 import os
 import shutil
 import subprocess
 import sys
+import time
 
 import numpy as np
+import pandas as pd
 import pytest
-from folder import CLONE, Folder
+from adnn.study.design import Design
+from folder import CLONE, Folder, edit, jobs_in
 
 import adnn
-from adnn.fingerprint import PACKAGE, source_files
-from adnn.pipeline.sources import SOURCES
+from adnn.pipeline.plan import SHARD_STAGES, make_plan
+from adnn.pipeline.settings import load_settings
+from adnn.pipeline.shards import ShardStore
+from adnn.pipeline.sources import imported_files
+from adnn.store.shard_file import write_shard
+from adnn.study.grid import Box
+from adnn.study.simulate import simulate
 
 QUICK = {"transient": 300, "steps": 100, "stimuli": ["stored"]}
-CONFIG = {
-    "studies": {
-        "own": {
-            "stored": ["a.txt", "b.txt"],
-            "k_r": [0.8, 0.9],
-            "noise": 0.1,
-            "trials": 3,
-            **QUICK,
-        },
-        "other": {"stored": "adachi", **QUICK},
-    }
-}
-OWN = {"merge_own", "tables_own", "figures_own", "report_all"}
+OWN = {"stored": ["a.txt", "b.txt"], "k_r": [0.8, 0.9], "noise": 0.1, "trials": 3, **QUICK}
+CONFIG = {"studies": {"own": OWN, "other": {"stored": "adachi", **QUICK}}}
+RUNS, FIGURE = "results/own/runs.nc", "results/own/figures/lyapunov_k_r.png"
+AFTER_SHARDS = {"merge": 1, "tables": 1, "figures": 1, "report": 1}
 
 
 @pytest.fixture(scope="module")
@@ -41,132 +39,251 @@ def built(tmp_path_factory):
 
 @pytest.fixture
 def folder(built, tmp_path, monkeypatch):
-    """A moved copy with new file times, and without Snakemake's own records."""
-    how = {"copy_function": shutil.copy, "ignore": shutil.ignore_patterns(".snakemake")}
-    path = shutil.copytree(built.path, tmp_path / "moved", **how)
-    monkeypatch.chdir(path)
-    return Folder(path, copy.deepcopy(CONFIG))
+    folder = built.copy(tmp_path / "moved")
+    monkeypatch.chdir(folder.path)
+    return folder
 
 
 @pytest.fixture
 def checkout(folder, tmp_path):
     """The folder, run from a fresh copy of the code."""
     folder.clone = tmp_path / "checkout"
-    for name in ("src", "workflow", "profiles"):
-        shutil.copytree(CLONE / name, folder.clone / name, copy_function=shutil.copy)
-    shutil.copy(CLONE / "Snakefile", folder.clone)
+    for name in ("src", "workflow"):
+        shutil.copytree(CLONE / name, folder.clone / name)
     return folder
 
 
-def edit(path, old, new):
-    assert old in path.read_text()
-    path.write_text(path.read_text().replace(old, new))
-
-
-def rerun(folder):
-    """Run, check `own` against a fresh sweep, and return how many runs were simulated."""
+def rerun(folder, *options):
+    """Ask for runs.nc alone, check it against a sweep, and return how many runs were simulated."""
     before = folder.shards()
-    folder.run()
+    assert jobs_in(folder.run(RUNS, *options)).keys() <= {"simulate", "merge"}
     after = folder.shards()
     assert before.items() <= after.items()
     assert folder.dataset("own").identical(adnn.sweep(**folder.config["studies"]["own"]))
     return folder.runs_in(after.keys() - before.keys())
 
 
-def test_nothing_after_a_touch_a_comment_a_move_or_a_fresh_checkout(built, checkout):
-    assert built.due() == set()
-    for path in [checkout / "a.txt", *checkout.shards(), checkout / "results/own/runs.nc"]:
+def test_nothing_after_a_touch_a_comment_a_move_or_a_fresh_checkout(checkout):
+    for path in [checkout / "a.txt", checkout / RUNS, *checkout.shards()]:
         os.utime(path)
     checkout.config = None
-    edit(checkout / "config.yaml", "studies:", "# a comment\nstudies:")
-    assert checkout.due() == set()
+    edit(checkout / "config.yaml", "studies:", "# a comment\ncustom: {a: 1}\nstudies:")
+    for path in checkout.clone.glob("src/**/*.py"):
+        text = path.read_text().replace('"""', '"""Reworded. ', 1)
+        path.write_text(f"# A comment.\n{text}\n\n# Another.\n")
+    assert checkout.due() == {}
 
 
 def test_more_values_and_trials_then_fewer_then_back(folder):
     own = folder.config["studies"]["own"]
     own |= {"k_r": [0.8, 0.85, 0.9], "noise": [0.1, 0.2], "trials": 5}
-    assert folder.due() == {"simulate", *OWN}
+    assert folder.due() == {"simulate": 1, **AFTER_SHARDS}
     assert rerun(folder) == (3 * 2 * 5 - 2 * 3) * 2
-    assert (folder / "results/own/figures/lyapunov_k_r_noise.png").exists()
-
     own |= {"k_r": 0.85, "noise": [0.2, 0.1], "trials": 4, "stored": ["b.txt", "a.txt"]}
-    assert folder.due() == OWN
     assert rerun(folder) == 0
     assert not list(folder.path.glob("results/own/figures/*k_r*"))
-
     folder.config = CONFIG
-    assert rerun(folder) == 0 and folder.due() == set()
+    assert rerun(folder) == 0
+
+
+def test_a_table_a_figure_or_a_study_as_the_target(folder):
+    for study in folder.config["studies"].values():
+        study["k_r"] = [0.7, 0.8]
+    upstream = {"simulate": 1, "merge": 1}
+    assert jobs_in(folder.run("results/own/best.csv")) == upstream | {"tables": 1}
+    assert set(pd.read_csv(folder / "results/own/best.csv").k_r) == {0.7, 0.8}
+    before = (folder / FIGURE).read_bytes()
+    assert jobs_in(folder.run(FIGURE)) == {"figures": 1}
+    assert (folder / FIGURE).read_bytes() != before
+    assert folder.due("results/own") == {}
+    assert folder.due("results/other") == upstream | {"tables": 1, "figures": 1}
+    assert folder.due("results/report.html") == upstream | AFTER_SHARDS
 
 
 def test_a_new_study_reuses_what_it_can(folder):
     studies = folder.config["studies"]
-    studies["new"] = studies["own"] | {"k_r": [0.9, 0.95]}
-    studies["twin"] = studies["own"] | {"k_r": 0.95}
-    stages = {f"{s}_{name}" for s in ("merge", "tables", "figures") for name in ("new", "twin")}
-    assert folder.due() == {"simulate", "report_all", *stages}
-    assert rerun(folder) == 2 * 3
+    studies["new"], studies["twin"] = OWN | {"k_r": [0.9, 0.95]}, OWN | {"k_r": 0.95}
+    before = folder.shards()
+    folder.run("results/new/runs.nc", "results/twin/runs.nc")
+    assert folder.runs_in(folder.shards().keys() - before.keys()) == 2 * 3
     assert folder.dataset("twin").equals(folder.dataset("new").sel(k_r=0.95))
 
 
 def test_a_pattern_files_content(folder):
     np.savetxt(folder / "a.txt", np.eye(5, 6))
-    assert folder.due() == {"simulate", *OWN}
     assert rerun(folder) == 2 * 2 * 3
 
 
-def test_trajectories_that_are_no_longer_asked_for_do_not_linger(folder):
-    for wanted in (True, False):
-        folder.config["studies"]["own"]["trajectories"] = wanted
-        folder.run()
-        assert (folder / "results/own/trajectories.nc").exists() == wanted
+def test_asking_for_a_figure_merges_nothing(folder):
+    folder.config["studies"]["own"]["figures"] = [{"name": "mine", "curve": "period", "x": "k_r"}]
+    assert folder.due() == {"figures": 1, "report": 1}
 
 
-def test_figure_code(checkout):
-    figure = checkout / "results/own/figures/lyapunov_k_r.png"
-    before = figure.read_bytes()
-    edit(checkout.clone / "src/adnn/figures/style.py", '"savefig.dpi": 150', '"savefig.dpi": 50')
-    assert checkout.due() == {"figures_own", "figures_other", "report_all"}
-    checkout.run()
-    assert len(figure.read_bytes()) < len(before)
+def test_forcing_simulates_again(folder):
+    assert folder.due("--forceall") == dict.fromkeys(("simulate", *AFTER_SHARDS), 2) | {"report": 1}
+    assert folder.due("--forcerun", "figures") == {"figures": 2, "report": 1}
+    assert rerun(folder, "--forcerun", "simulate") == 2 * 2 * 3
+    assert jobs_in(folder.run(RUNS)) == {}
+    shutil.rmtree(folder / "results/_shards")
+    assert jobs_in(folder.run(RUNS)) == {}
+    assert rerun(folder, "--force") == 2 * 2 * 3
 
 
-def test_kernel_code_runs_freshly_compiled(checkout):
-    del checkout.config["studies"]["other"]
-    before = checkout.dataset("own").lyapunov
-    # This file is only ever called from others, which is where numba's own cache goes stale.
-    edit(
-        checkout.clone / "src/adnn/dynamics/step.py",
-        "_grow(block, v - 1, length)",
-        "_grow(block, v - 1, length * 2.0)",
-    )
-    checkout.run()
-    assert (checkout.dataset("own").lyapunov - before).max() == pytest.approx(np.log(2))
+def test_only_what_adnn_wrote_is_deleted(folder):
+    own = folder.config["studies"]["own"]
+    mine = [folder / f"results/own/{name}" for name in ("figures/fig3_final.pdf", "answers.csv")]
+    retouched = (folder / FIGURE).with_suffix(".pdf")
+    for path in [*mine, retouched]:
+        path.write_text("mine")
+    own["trajectories"] = True
+    folder.run("results/own/trajectories.nc")
+    own |= {"trajectories": False, "k_r": 0.8}
+    folder.run("results/own")
+    assert all(path.read_text() == "mine" for path in [*mine, retouched])
+    assert not (folder / FIGURE).exists() and not (folder / "results/own/trajectories.nc").exists()
+
+    own["cues"], own["stimuli"] = {"a": ["b.txt"]}, ["cue"]  # Now adnn needs that name.
+    assert "own/answers.csv is not adnn's, and is kept in" in folder.run(RUNS)
+    (kept,) = folder.path.glob("results/_earlier/*/own/answers.csv")
+    assert kept.read_text() == "mine"
 
 
-UPSTREAM = {
-    **dict.fromkeys(
-        ["merge", "trajectories", "bifurcation", "switching", "experiments"], ("simulate",)
-    ),
-    **dict.fromkeys(["tables", "figures"], ("simulate", "merge")),
-    **dict.fromkeys(["claims", "plates"], ("simulate", "experiments")),
-    "report": ("simulate", "experiments", "claims"),
-}
-# These check input, size the work or run jobs. What they decide is in the fingerprints, or is moot.
-INERT = (
-    *("__init__.py", "errors.py", "limits.py", "fingerprint.py", "provenance.py", "pipeline"),
-    *("patterns", "study/__init__.py", "study/config.py", "study/resolve.py", "study/cost.py"),
-    *("study/grid.py", "paper/__init__.py", "paper/contents.py"),
+def test_the_plain_command_mends_deleted_and_damaged_results(folder):
+    (folder / "results/other/figures/patterns.png").unlink()
+    os.truncate(folder / RUNS, 5000)
+    assert jobs_in(folder.run()) == AFTER_SHARDS | {"figures": 2}
+    assert (folder / "results/other/figures/patterns.png").exists()
+    assert folder.dataset("own").identical(adnn.sweep(**OWN))
+
+    table = folder / "results/own/recognition.csv"
+    dates = table.stat().st_atime_ns, table.stat().st_mtime_ns
+    edit(table, "0.8", "0.7")
+    os.utime(table, ns=dates)
+    assert folder.due() == {"tables": 1, "report": 1}
+
+
+def test_the_plain_command_mends_a_damaged_kernel_cache(folder, tmp_path):
+    from adnn.engine.jit import CACHE_FOLDER
+
+    copy = shutil.copytree(CACHE_FOLDER, tmp_path / "cache" / CACHE_FOLDER.name)
+    files = [path for path in copy.rglob("*") if path.is_file()]
+    for path in files:
+        os.truncate(path, path.stat().st_size // 2)
+    sizes = [path.stat().st_size for path in files]
+    folder.config["studies"]["own"]["trials"] = 4
+    folder.run(RUNS, env=folder.how["env"] | {"NUMBA_CACHE_DIR": str(copy.parent)})
+    assert folder.dataset("own").identical(adnn.sweep(**OWN | {"trials": 4}))
+    assert sizes != [path.exists() and path.stat().st_size for path in files]
+
+
+def test_another_runs_results_copied_over_and_dated_in_the_future(folder, tmp_path):
+    cluster = folder.copy(tmp_path / "cluster")
+    cluster.config["studies"]["own"]["k_r"] = [0.6, 0.7, 0.8]
+    cluster.run(RUNS)
+    shutil.copytree(cluster / "results", folder / "results", dirs_exist_ok=True)
+    for path in folder.path.glob("results/**/*"):
+        os.utime(path, (time.time() + 86400,) * 2)
+    assert rerun(folder) == 0
+    folder.config["studies"]["own"]["k_r"] = [0.6, 0.9]
+    assert rerun(folder) == 0
+    assert jobs_in(folder.run("results/own/best.csv")) == {"tables": 1}
+
+
+def test_a_grid_after_a_hundred_windows_needs_no_more_jobs(folder):
+    """The windows' shards are written here, as a hundred runs of the workflow would leave them."""
+    axes = {"k_r": np.arange(50, 70) / 100, "a": np.arange(20) / 4, "alpha": np.arange(5.0, 15)}
+    study = {"stored": ["a.txt", "b.txt"], "transient": 10, "steps": 10, "stimuli": ["rest"]}
+    folder.config["studies"]["own"] = study | {name: v.tolist() for name, v in axes.items()}
+    fresh = folder.due(RUNS)
+    random = np.random.default_rng(0)
+    for number in range(100):
+        window = {
+            n: v[(i := random.integers(len(v) - 1)) : i + 2].tolist() for n, v in axes.items()
+        }
+        plan = make_plan(load_settings([], {"studies": {"own": study | window}}))
+        store = ShardStore(folder / "results", f"window{number}", 300, 1)
+        supply = store.supply(plan.tasks["merge/own"], plan.sharded["merge/own"])
+        for task in supply.new:
+            parts = []
+            for label, given, _ in task.arguments["parts"]:
+                design, box = Design.from_json(supply.given[given]), Box.from_json(label.box)
+                parts.append((label, [simulate(design, box, 1, lambda runs: None)]))
+            write_shard(folder / "results" / task.outputs[0], parts)
+    explored = folder.runs_in(folder.path.glob("results/_shards/own/window*"))
+    assert folder.due(RUNS) == fresh
+    assert rerun(folder) == 20 * 20 * 10 - explored
+
+
+MODELS = '''
+import adnn
+
+class Damped(adnn.models.AdNN):
+    """A docstring."""
+
+    def output(self, eta, xi):
+        return adnn.sigmoid(0.5 * (eta + xi) / self.epsilon)
+
+class Plain(adnn.models.AdNN):
+    k_f: float = 0.3
+'''
+MEASURE = "def mean(orbit):\n    return float(orbit.x.mean())  # a comment\n"
+
+
+def test_a_users_model_and_measure(folder):
+    (folder / "models.py").write_text(MODELS)
+    (folder / "mine.py").write_text(MEASURE)
+    own = folder.config["studies"]["own"]
+    own |= {"variant": ["models.py:Damped", "models.py:Plain"], "measures": ["mine.py:mean"]}
+    assert rerun(folder) == 2 * 12
+    edit(folder / "models.py", "A docstring.", 'Other words."""\n    # and a comment\n    """')
+    edit(folder / "mine.py", "a comment", "another")
+    assert folder.due(RUNS) == {}
+    edit(folder / "models.py", "0.5 *", "0.25 *")
+    assert rerun(folder) == 12
+    edit(folder / "mine.py", "float(", "1 + float(")
+    assert rerun(folder) == 2 * 12
+
+    edit(folder / "mine.py", "orbit.x", "orbit.y")
+    said = folder.run(RUNS, succeeds=False)
+    assert "mine.py:2" in said and "Traceback" not in said
+
+
+@pytest.mark.parametrize(
+    ("module", "due"),
+    [
+        ("figures/style.py", {"figures": 2, "report": 1}),
+        ("measures/outcomes.py", {"merge": 2, "tables": 2, "figures": 2, "report": 1}),
+        ("engine/measure.py", {"simulate": 2, "merge": 2, "tables": 2, "figures": 2, "report": 1}),
+    ],
 )
+def test_code_reruns_the_stages_that_import_it(checkout, module, due):
+    for name in (module, "cli.py", "neurons.py", "pipeline/rules.py", "pipeline/run.py"):
+        with (checkout.clone / "src/adnn" / name).open("a") as file:
+            file.write("\nCHANGED = True\n")
+    assert checkout.due() == due
 
 
-@pytest.mark.parametrize("stage", SOURCES)
-def test_a_stage_is_fingerprinted_by_all_the_code_that_it_imports(stage):
-    code = (
-        f"import sys, adnn.pipeline.stages.{stage}\n"
-        "for name, module in sys.modules.items():\n"
-        "    if name.startswith('adnn'): print(module.__file__)"
-    )
-    imported = set(subprocess.check_output([sys.executable, "-c", code], text=True).splitlines())
-    covered = [entry for each in (stage, *UPSTREAM.get(stage, ())) for entry in SOURCES[each]]
-    assert str(PACKAGE / f"pipeline/stages/{stage}.py") in imported
-    assert imported - set(map(str, source_files(*covered, *INERT))) == set()
+def test_a_stage_loads_no_module_that_its_fingerprint_lacks():
+    """Each stage is imported afresh, in one process that keeps the libraries."""
+    code = """
+import importlib, pkgutil, sys
+import adnn.pipeline.stages
+from adnn.pipeline.sources import imported_files
+for stage in [found.name for found in pkgutil.iter_modules(adnn.pipeline.stages.__path__)]:
+    for name in [name for name in sys.modules if name.partition(".")[0] == "adnn"]:
+        del sys.modules[name]
+    importlib.import_module(f"adnn.pipeline.stages.{stage}")
+    loaded = {name for name in sys.modules if name.partition(".")[0] == "adnn"}
+    assert loaded <= imported_files(stage).keys(), (stage, loaded - imported_files(stage).keys())
+"""
+    subprocess.run([sys.executable, "-c", code], check=True)
+
+
+@pytest.mark.parametrize("stage", SHARD_STAGES.values())
+def test_no_shard_depends_on_how_results_are_shown(stage):
+    packages = {name.split(".")[1] for name in imported_files(stage) if "." in name}
+    assert not packages & {"analysis", "figures", "paper", "report"}
+
+
+def test_merging_cannot_simulate():
+    assert not {"adnn.engine.measure", "adnn.engine.orbit"} & imported_files("merge").keys()

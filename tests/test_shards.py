@@ -1,16 +1,24 @@
-"""Boxes of runs: taking one from another, and cutting one up."""
+"""Shards: what they leave missing, how the rest is cut into jobs, and their files."""
 
 from itertools import product
 
+import numpy as np
+import pytest
+import xarray as xr
 from hypothesis import given
 from hypothesis import strategies as st
 
+from adnn.pipeline.plan import make_plan
+from adnn.pipeline.settings import load_settings
+from adnn.pipeline.shards import MOST_JOBS, ShardStore
+from adnn.store.shard_cover import Cover
+from adnn.store.shard_dataset import from_record, to_record
+from adnn.store.shard_file import DamagedShardError, Label, read_contents, read_records, write_shard
 from adnn.study.grid import Box
 
 VALUES = st.lists(st.integers(0, 4), min_size=1, unique=True)
 BOXES = st.builds(
     Box,
-    st.just("adnn"),
     st.builds(lambda a, b, c: {"a": a, "noise": b, "stimulus": c}, VALUES, VALUES, VALUES),
     st.builds(
         lambda start, count: range(start, start + count), st.integers(0, 4), st.integers(1, 5)
@@ -22,15 +30,81 @@ def runs_of(*boxes):
     return sorted(run for box in boxes for run in product(*box.values.values(), box.trials))
 
 
-@given(BOXES, BOXES)
-def test_without_leaves_each_missing_run_once(wanted, held):
-    rest = wanted.without(held)
-    missing = sorted(set(runs_of(wanted)) - set(runs_of(held)))
-    assert runs_of(*([wanted] if rest is None else rest)) == missing
-    assert (rest is None) == (len(missing) == wanted.runs)
+@given(BOXES, st.lists(BOXES, max_size=6))
+def test_a_cover_leaves_each_missing_run_once(wanted, offered):
+    cover, missing = Cover(wanted, offered), set(runs_of(wanted))
+    for number, box in enumerate(offered):
+        assert cover.gains_from(number) == bool(missing & set(runs_of(box)))
+        if cover.gains_from(number):
+            cover.take(number)
+            missing -= set(runs_of(box))
+    assert runs_of(*cover.rest()) == sorted(missing)
 
 
 @given(BOXES, st.integers(1, 30))
 def test_split_keeps_each_run_once(box, parts):
     pieces = box.split(parts)
     assert runs_of(*pieces) == runs_of(box) and len(pieces) >= min(parts, box.runs)
+
+
+def jobs_for(study, folder, cores, shard_seconds=300, name="merge/s"):
+    plan = make_plan(load_settings([], {"studies": {"s": study}}))
+    store = ShardStore(folder, "test", shard_seconds, cores)
+    return store.supply(plan.tasks[name], plan.sharded[name]).new
+
+
+LARGE = {"stored": "adachi", "k_r": {"start": 0.5, "stop": 0.9, "num": 500}, "noise": 0.1}
+
+
+@pytest.mark.parametrize(("cores", "threads"), [(1, 1), (2, 2), (6, 3), (16, 4), (None, 4)])
+def test_large_jobs_get_threads_and_like_shares(tmp_path, cores, threads):
+    jobs = jobs_for(LARGE | {"trials": 5000, "steps": 20_000}, tmp_path, cores)
+    seconds = [job.seconds / threads for job in jobs]
+    assert {job.threads for job in jobs} == {threads}
+    assert len(jobs) * threads >= (cores or 1) and max(seconds) < 1.5 * 300
+
+
+def test_small_designs_share_one_job(tmp_path):
+    study = {"stored": {"random": [2, 3, 4]}, "variant": ["adnn", "m-adnn"]}
+    assert len(jobs_for(study, tmp_path, cores=8)) == 1
+
+
+def test_the_longest_study_has_a_bounded_number_of_jobs(tmp_path):
+    study = {"stored": "adachi", "steps": "1e9", "trials": "1e6", "noise": 0.1}
+    assert len(jobs_for(study, tmp_path, cores=1)) == MOST_JOBS
+
+
+@pytest.mark.parametrize(
+    ("name", "keys"),
+    [
+        ("trajectories", {"trajectories": True, "k_r": [0.8, 0.9], "trials": 100, "steps": 5000}),
+        ("bifurcation", {"bifurcation": "k_r", "transient": 10**6}),
+        ("switching", {"schedule": [{"cue": "p1", "steps": 5000}], "trials": 200}),
+    ],
+)
+def test_protocols_and_trajectories_spread_over_jobs(tmp_path, name, keys):
+    assert len(jobs_for(LARGE | keys, tmp_path, 4, name=f"{name}/s")) >= 4
+
+
+def test_a_dataset_survives_a_shard(tmp_path):
+    dataset = xr.Dataset(
+        {"x": (("trial", "segment"), np.eye(2), {"flag_values": np.arange(2)})},
+        {"stimulus": ("segment", np.array(["ü", "rest"], object)), "seed": 2**62},
+        {"along": "k_r"},
+    )
+    write_shard(tmp_path / "a.npz", [(Label("key", None), [to_record(dataset)])])
+    (record,) = read_records(tmp_path / "a.npz", 0)
+    assert from_record(record).identical(dataset)
+
+
+def test_no_flipped_bit_changes_what_a_shard_gives(tmp_path):
+    path, record = tmp_path / "a.npz", {"period": np.arange(5), "lyapunov": np.ones(2)}
+    write_shard(path, [(Label("key", [1]), [record])])
+    whole = path.read_bytes()
+    for place in range(len(whole)):
+        path.write_bytes(whole[:place] + bytes([whole[place] ^ 4]) + whole[place + 1 :])
+        try:
+            assert read_contents(path, verify=True).labels == [("key", [1])]
+        except DamagedShardError:
+            continue
+        np.testing.assert_equal(list(read_records(path, 0)), [record])

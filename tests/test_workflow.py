@@ -1,13 +1,17 @@
-"""The real workflow, from a config to a report."""
+"""The real workflow, from a config to a report, and the `adnn` command."""
 
 import json
+import os
+import re
 import shutil
+import subprocess
+import sys
 import zipfile
 
 import numpy as np
 import pandas as pd
 import pytest
-from folder import Folder
+from folder import CLONE, Folder
 from PIL import Image
 
 import adnn
@@ -18,13 +22,12 @@ STUDY = {
     "cues": {"=A1": ["scan.png"]},
     "variant": ["m-adnn", "gated-adnn"],
     "k_r": [0.5, 0.7, 0.9],
-    "noise": [0, 0.1],
+    "noise": 0.1,
     "trials": 2,
     "transient": 100,
     "steps": 40,
     "exponents": 2,
     "trajectories": True,
-    "transient_length": True,
     "bifurcation": "k_r",
 }
 SCHEDULE = {"stored": "my patterns", "variant": "gated-adnn", "schedule": [{"cue": "<img src=x>"}]}
@@ -33,18 +36,23 @@ SCHEDULE = {"stored": "my patterns", "variant": "gated-adnn", "schedule": [{"cue
 @pytest.fixture(scope="module")
 def built(tmp_path_factory):
     studies = {"my study": STUDY, "2": SCHEDULE}
-    folder = Folder(
-        tmp_path_factory.mktemp("a folder's name"), {"studies": studies, "shard_seconds": 9}
-    )
+    folder = Folder(tmp_path_factory.mktemp("a folder's name"), {"studies": studies})
     (folder / "my patterns").mkdir()
     bits = np.random.default_rng(0).integers(0, 2, (4, 6, 9), np.uint8)
     for name, grid in zip(["=A1", "<img src=x>", "$ü_$", "../scan"], bits, strict=True):
         Image.fromarray(255 * grid).save(folder / f"my patterns/{name}.png")
-    folder.run()
+    folder.said = folder.run()
     return folder
 
 
-def test_files_hold_what_a_sweep_returns(built, monkeypatch):
+@pytest.fixture
+def inside(built, tmp_path, monkeypatch):
+    folder = built.copy(tmp_path / "copy")
+    monkeypatch.chdir(folder.path)
+    return folder
+
+
+def test_files_hold_what_python_returns(built, monkeypatch):
     monkeypatch.chdir(built.path)
     expected = adnn.sweep(**STUDY)
     runs, orbits = built.dataset("my study"), built.dataset("my study", "trajectories")
@@ -52,69 +60,159 @@ def test_files_hold_what_a_sweep_returns(built, monkeypatch):
     assert {name: v.dtype for name, v in runs.items()} == {n: expected[n].dtype for n in runs}
     assert orbits[["eta", "xi", "x"]].equals(expected[["eta", "xi", "x"]])
     assert all(variable.encoding["zlib"] for variable in runs.values())
-    assert runs.format_version == 1 and runs.adnn_version == adnn.__version__
+    assert runs.format_version == 2 and runs.adnn_version == adnn.__version__
     assert json.loads(runs.libraries)["numpy"] == np.__version__
-    point = {"variant": "gated-adnn", "k_r": 0.9, "noise": 0.1, "stimulus": "scan", "trial": 1}
+    point = {"variant": "gated-adnn", "k_r": 0.9, "stimulus": "scan", "trial": 1}
     assert (adnn.replay(runs.sel(point)).x.values == orbits.x.sel(point).values).all()
+    assert built.dataset("my study", "bifurcation").equals(adnn.bifurcation(**STUDY))
+    assert built.dataset("2", "switching").equals(adnn.switching(**SCHEDULE))
 
 
 def test_tables_figures_and_logs(built):
     table = pd.read_csv(built / "results/my study/recognition.csv")
-    assert len(table) == 2 * 3 * 2 * 4 and (table.ideal_low <= table.ideal).all()
-    assert {path.stem for path in (built / "results/my study/figures").glob("*.png")} == {
-        *("recognition_noise", "lyapunov_k_r_noise", "regime_k_r_noise"),
-        *("confusion", "bifurcation_k_r"),
-    }
+    assert len(table) == 2 * 3 * 4
+    for kind in ("png", "pdf"):
+        drawn = {path.stem for path in (built / "results/my study/figures").glob(f"*.{kind}")}
+        assert drawn >= {"patterns", "lyapunov_k_r", "confusion", "bifurcation_k_r"}
     assert pd.read_csv(built / "results/2/switching.csv").switched.tolist() == [1, 1]
     logs = [path.read_text() for path in built.path.glob("logs/**/*.log")]
     assert len(logs) > 10 and all("done in" in log for log in logs)
+    assert "<img src=x>" not in (built / "results/report.html").read_text()
 
 
-def test_names_stay_text(built):
-    page = (built / "results/report.html").read_text()
-    assert "&lt;img src=x&gt;" in page and "<img src=x>" not in page
-    assert page.count("<img") == page.count('<img src="data:') > 5
-    assert set(pd.read_csv(built / "results/my study/confusion.csv").truth) == {"'=A1", "(none)"}
+def test_the_terminal_has_a_short_line_per_stage_and_names_the_report(built):
+    lines = built.said.splitlines()
+    done = [line.partition(": done in")[0] for line in lines if ": done in" in line]
+    assert len(set(done)) == len(done)
+    assert {"my study: simulations", "my study: runs.nc", "2: figures", "report"} <= set(done)
+    assert len(lines) < 60 and max(map(len, lines)) < 250
+    assert lines[-1] == "The report is results/report.html"
+    again = built.run().splitlines()
+    assert again[-2].startswith("Nothing to be done") and again[-1] == lines[-1]
 
 
 def test_snakemake_report(built):
     built.run("--report", built / "bundle.zip")
-    assert any(
-        "lyapunov_k_r_noise" in name for name in zipfile.ZipFile(built / "bundle.zip").namelist()
-    )
+    assert any("lyapunov_k_r" in name for name in zipfile.ZipFile(built / "bundle.zip").namelist())
 
 
-def test_bad_input_is_refused_in_a_line_and_touches_nothing(built):
-    before = {path: path.stat().st_mtime_ns for path in built.path.glob("results/**/*")}
-    said = Folder(built.path, {"studies": {"my study": STUDY | {"noise": 15}}}).run(succeeds=False)
-    (line,) = [line for line in said.splitlines() if "profile" not in line]
+def test_the_docs_show_the_rule_graph(tmp_path):
+    study = {"stored": "adachi", "k_r": [0.8, 0.9], "bifurcation": "k_r", "trajectories": True}
+    config = {"paper": True, "studies": {"s": study | {"schedule": [{"cue": "p1"}]}}}
+    graph = Folder(tmp_path, config).run("--rulegraph", "mermaid-js")
+    names = dict(re.findall(r"(id\d+)\[(\w+)\]", graph))
+    edges = {(names[one], names[other]) for one, other in re.findall(r"(id\d+) --> (id\d+)", graph)}
+    shown = re.findall(r"(\w+) --> (\w+)", (CLONE / "docs/workflow.md").read_text())
+    assert set(shown) == {e for e in edges if not {*e} & {"all", "figure_file", "data_file"}}
+
+
+def test_bad_input_is_refused_in_a_line_and_touches_nothing(inside):
+    before = {path: path.stat().st_mtime_ns for path in inside.path.glob("results/**/*")}
+    inside.config = {"studies": {"my study": STUDY | {"noise": 15}}}
+    (line,) = [line for line in inside.run(succeeds=False).splitlines() if "profile" not in line]
     assert line.startswith("error: config.yaml: studies.my study.noise: 15 is not a share")
-    assert before == {path: path.stat().st_mtime_ns for path in built.path.glob("results/**/*")}
+    assert before == {path: path.stat().st_mtime_ns for path in inside.path.glob("results/**/*")}
 
 
-def test_configfile_runs_its_studies_and_no_others(built):
-    (built / "mine.yaml").write_text("studies: {mine: {stored: adachi}}")
-    said = built.run(
-        "--dry-run", "--configfile", built / "mine.yaml", "--config", "shard_seconds=5"
-    )
-    assert "merge_mine" in said and "my_study" not in said
+@pytest.mark.parametrize(
+    ("text", "said"),
+    [
+        ("stored: ~nobody-has-this-name/patterns", "~nobody-has-this-name"),
+        ("stored: " + "long" * 2000, "too long"),
+        ("stored: adachi, trials: !!int many", "many"),
+        ("stored: adachi, trials: !!bool 3", "YAML tag"),
+        ("stored: adachi, trials: !!timestamp 3", "YAML tag"),
+        ("stored: adachi, trials: !!map 3", "not valid YAML"),
+        ("stored: !python/name:os.system adachi", "not valid YAML"),
+        ("stored: " + "[" * 5000 + "]" * 5000, "nested too deeply"),
+        ("stored: adachi, noise: 1.50", "1.50"),
+        ("stored: adachi, steps: 1e10", "1e10"),
+        ("stored: adachi, stored: table1", "'stored' is repeated"),
+    ],
+    ids=lambda value: value[:40],
+)
+def test_a_bad_config_gets_one_short_line(tmp_path, monkeypatch, text, said):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "config.yaml").write_text(f"studies: {{s: {{{text}}}}}")
+    with pytest.raises(SystemExit) as stop:
+        main(["plan"])
+    line = stop.value.code
+    assert said in line and "\n" not in line and len(line) < 400
 
 
-def test_plan_and_clean(built, tmp_path, monkeypatch, capsys):
-    folder = Folder(shutil.copytree(built.path, tmp_path / "copy"), {"studies": {"2": SCHEDULE}})
-    folder.command()
-    monkeypatch.chdir(folder.path)
+def test_configfile_runs_its_studies_and_no_others(inside):
+    (inside / "mine.yaml").write_text("studies: {mine: {stored: adachi}}")
+    said = inside.run("--dry-run", "--configfile", "mine.yaml")
+    assert "results/mine/runs.nc" in said and "my study" not in said
+
+
+def test_plan_says_what_is_due_and_what_it_read(inside, capsys):
+    blank = {"stored": "adachi", "variant": ["adnn", "gated-adnn"], "stimuli": ["rest"]}
+    inside.config["studies"]["new"] = blank
+    inside.command()
     main(["plan"])
-    assert capsys.readouterr().out.splitlines()[1].split()[:3] == ["2", "5", "0"]
-    before = folder.shards()
-    main(["clean"])
-    assert "2 unused shards" in capsys.readouterr().out and folder.shards() == before
-    main(["clean", "--delete"])
-    assert folder.runs_in(folder.shards()) == 5
+    said = capsys.readouterr().out
+    assert re.search(r"^2 +5 +0 ", said, re.M) and re.search(r"^new +2 +4 ", said, re.M)
+    assert re.search(r"3 .*6 × 9", said) and "tolerance" in said and "alike" in said
+
+
+def test_planning_imports_nothing_heavy(inside):
+    code = (
+        "import sys, adnn.cli; adnn.cli.main(['plan', '--config', 'paper=true']);"
+        "assert not {'numba', 'llvmlite', 'xarray', 'matplotlib', 'pandas'} & set(sys.modules)"
+    )
+    subprocess.run([sys.executable, "-c", code], check=True, capture_output=True)
+
+
+def test_clean_layers_configs_as_the_workflow_does(inside, capsys):
+    def unused(*options):
+        main(["clean", *options])
+        return int(capsys.readouterr().out.splitlines()[-1].split()[0])
+
+    before = inside.shards()
+    (inside / "seed.yaml").write_text("studies: {my study: {seed: 1}}")
+    assert unused() == 0
+    assert unused("--configfile", "config.yaml", "seed.yaml") == 2
+    assert unused("--config", "studies={my study: {seed: 1}}") == 2
+    assert unused("--configfile", "config.yaml", "seed.yaml", "--also", "config.yaml") == 0
+    assert inside.shards() == before
+    unused("--configfile", "config.yaml", "seed.yaml", "--delete")
+    assert inside.runs_in(inside.shards()) == 5
 
 
 def test_init_starts_a_folder_and_overwrites_nothing(tmp_path):
     (tmp_path / "config.yaml").write_text("studies: {mine: {stored: adachi}}")
     main(["init", str(tmp_path)])
-    assert (tmp_path / "profiles/slurm/config.yaml").exists()
-    assert Folder(tmp_path, clone=tmp_path).due() >= {"simulate", "merge_mine", "report_all"}
+    assert (tmp_path / "profiles/cluster-generic/status.sh").exists()
+    assert Folder(tmp_path).due().keys() == {"simulate", "merge", "tables", "figures", "report"}
+
+
+def test_a_folder_of_the_first_version_is_refreshed_and_its_results_are_kept(tmp_path):
+    folder = Folder(tmp_path, {"studies": {"s": {"stored": "adachi", "steps": 10}}})
+    (folder / "profiles/default/config.yaml").write_text(
+        "# Stamps in results/ say what is current, so Snakemake's own records need not.\n"
+        "rerun-triggers: mtime\nignore-incomplete: true\nkeep-incomplete: true\nnolock: true\n"
+    )
+    jobs = {
+        "merge_s": {"stage": "merge", "outputs": ["results/s/runs.nc"]},
+        "figures_s": {"stage": "figures", "outputs": ["results/s/figures"]},
+    }
+    old = {
+        ".state/plan.json": json.dumps({"jobs": jobs}),
+        "s/figures/captions.json": '{"old": "A caption."}',
+        **dict.fromkeys(["s/figures/old.png", "s/figures/mine.png", "_shards/adnn-0a/0b.npz"], ""),
+    }
+    for name, text in old.items():
+        (folder / f"results/{name}").parent.mkdir(parents=True, exist_ok=True)
+        (folder / f"results/{name}").write_text(text)
+    shutil.copy(CLONE / "tests/data/runs-v1.nc", folder / "results/s/runs.nc")
+
+    (line,) = [x for x in folder.run(succeeds=False).splitlines() if not x.startswith("Using")]
+    assert "adnn init --refresh" in line
+    main(["init", "--refresh", str(tmp_path)])
+    assert "keep-incomplete" in (folder / "profiles/default/config.yaml.old").read_text()
+    assert "results of adnn 0.1 are kept in results/_earlier/" in folder.run("results/s/runs.nc")
+    (kept,) = folder.path.glob("results/_earlier/*/s")
+    assert (kept / "runs.nc").read_bytes() == (CLONE / "tests/data/runs-v1.nc").read_bytes()
+    assert (kept / "figures/old.png").exists() and folder.dataset("s").format_version == 2
+    assert os.listdir(folder / "results/s/figures") == ["mine.png"]

@@ -80,7 +80,7 @@ def run_task(launch: Launch, name: str, threads: int, inputs: list[str]) -> None
         if task.recipe:
             files = dict(zip(task.outputs, map(checksum, drafts), strict=True))
             job.check_launch()
-            # The receipt comes first: until the files follow, their checksums say that they are due.
+            # The receipt comes first: until the files follow it, they fail its checksums.
             Receipt(task.recipe, files, read, shards, launch.id).save(results, name)
     if task.stage == "trajectories":  # Its shards are as large as the file itself.
         for shard in shards:

@@ -3,10 +3,9 @@
 from functools import lru_cache, partial
 from typing import TYPE_CHECKING
 
-from adnn.store import schema
-from adnn.store.netcdf import new_file
 from adnn.store.shard_file import read_array
-from adnn.study.assemble import Part, fill_runs
+from adnn.study.assemble import Part
+from adnn.study.files import write_runs
 from adnn.study.grid import Box
 from adnn.study.spec import Study
 
@@ -20,6 +19,4 @@ def run(job: "Job") -> None:
         Part(study.designs[source], Box.from_json(box), partial(read, path, part))
         for source, path, part, box in job.sources()
     ]
-    variables = schema.run_variables(study)
-    with new_file(job.output, schema.skeleton(study, variables), variables) as arrays:
-        fill_runs(study, parts, arrays)
+    write_runs(study, parts, job.output)

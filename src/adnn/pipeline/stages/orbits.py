@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from adnn.store.shard_file import Label, Record, write_shard
+from adnn.study.design import Design
 from adnn.study.grid import Box
-from adnn.study.spec import Design
 from adnn.study.trajectories import orbit_records
 
 if TYPE_CHECKING:
@@ -16,6 +16,6 @@ def run(job: "Job") -> None:
     def records(label: Label, given: str, seconds: float) -> Iterator[Record]:
         design, box = Design.from_json(job.given(given)), Box.from_json(label.box)
         share = seconds / job.task.seconds / box.runs
-        return orbit_records(design, box, lambda runs: job.advance(runs * share))
+        return orbit_records(design, box, job.threads, lambda runs: job.advance(runs * share))
 
     write_shard(job.output, ((part[0], records(*part)) for part in job.parts()))

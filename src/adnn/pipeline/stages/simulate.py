@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from adnn.store.shard_file import Label, Record, write_shard
+from adnn.study.design import Design
 from adnn.study.grid import Box
 from adnn.study.simulate import simulate
-from adnn.study.spec import Design
 
 if TYPE_CHECKING:
     from adnn.pipeline.run import Job

@@ -3,12 +3,10 @@
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
-from adnn.store import schema
-from adnn.store.netcdf import new_file
 from adnn.store.shard_file import read_records
+from adnn.study.files import write_trajectories
 from adnn.study.grid import Box
 from adnn.study.spec import Study
-from adnn.study.trajectories import fill_trajectories
 
 if TYPE_CHECKING:
     from adnn.pipeline.run import Job
@@ -22,6 +20,4 @@ def run(job: "Job") -> None:
             yield study.designs[source], Box.from_json(box), read_records(path, part)
             job.advance(1 / len(sources))
 
-    variables = schema.trajectory_variables(study)
-    with new_file(job.output, schema.skeleton(study, variables), variables) as arrays:
-        fill_trajectories(study, parts(), arrays)
+    write_trajectories(study, parts(), job.output)

@@ -1,0 +1,92 @@
+"""The generic profile's commands for PBS, SGE and LSF, against mock schedulers."""
+
+import os
+import re
+import subprocess
+from types import SimpleNamespace
+
+import pytest
+import yaml
+from folder import CLONE, Folder
+
+PROFILE = CLONE / "profiles/cluster-generic"
+
+
+def commands(scheduler):
+    """The three commands, with the comment signs removed as a user would."""
+    text = (PROFILE / "config.yaml").read_text()
+    (section,) = [part for part in text.split("\n\n") if part.startswith(f"# {scheduler}")]
+    lines = section.splitlines()[1:]
+    return yaml.safe_load("\n".join(line.removeprefix("# ") for line in lines))
+
+
+@pytest.fixture
+def mock(tmp_path, monkeypatch):
+    folder = Folder(tmp_path, {"studies": {"s": {"stored": "adachi", "steps": 10}}})
+    (tmp_path / "bin").mkdir()
+    monkeypatch.setenv("PATH", f"{tmp_path / 'bin'}{os.pathsep}{os.environ['PATH']}")
+    monkeypatch.chdir(tmp_path)
+
+    def program(name, text):
+        (tmp_path / "bin" / name).write_text(f"#!/bin/sh\n{text}\n")
+        (tmp_path / "bin" / name).chmod(0o700)
+
+    program("sleep", "true")
+    return SimpleNamespace(folder=folder, program=program)
+
+
+def shell(command):
+    return subprocess.check_output(command, shell=True, text=True).strip()
+
+
+@pytest.mark.parametrize(
+    ("scheduler", "flags"),
+    [
+        ("PBS", ["ncpus=4:mem=2000mb", "walltime=600"]),
+        ("SGE", ["-pe smp 4", "h_vmem=1000M,h_rt=600", "OPENBLAS_NUM_THREADS=1"]),
+        ("LSF", ["-n 4", "-W 10", "-M 2000MB", "span[hosts=1] rusage[mem=2000MB]"]),
+    ],
+)
+def test_the_submit_command_asks_for_the_jobs_resources(mock, scheduler, flags):
+    mock.program("qsub", 'echo "$@" >asked; echo 17')
+    mock.program("bsub", 'echo "$@" >asked; echo "Job <17> is submitted to default queue <a>."')
+    needs = {"threads": 4, "resources": SimpleNamespace(mem_mb=2000, runtime=10)}
+    assert shell(commands(scheduler)["cluster-generic-submit-cmd"].format(**needs) + " job") == "17"
+    assert all(flag in (mock.folder / "asked").read_text() for flag in flags)
+
+
+@pytest.mark.parametrize(
+    ("scheduler", "variable", "job", "listed", "gone"),
+    [
+        ("PBS", "PBS_JOBID", "17.server", "echo 17.server R", "exit 153"),
+        ("SGE", "JOB_ID", "17", "echo '17 0.5 name me qw'", "echo '170 0.5 name me r'"),
+        ("LSF", "LSB_JOBID", "17", "echo PEND", "echo EXIT"),
+    ],
+)
+def test_the_status_of_waiting_killed_failed_and_finished_jobs(
+    mock, scheduler, variable, job, listed, gone
+):
+    def status(queue):
+        mock.program("bjobs" if scheduler == "LSF" else "qstat", queue)
+        return shell(f"{commands(scheduler)['cluster-generic-status-cmd']} '{job}'")
+
+    def run(command):
+        script = (PROFILE / "jobscript.sh").read_text()
+        script = script.format(properties="", exec_job=f"{command} && exit 0 || exit 1")
+        subprocess.run(["sh", "-c", script], env=os.environ | {variable: job})
+
+    assert status(listed) == "running"
+    assert status(gone) == "failed"
+    for command, outcome in [("true", "success"), ("false", "failed"), ("kill $$", "failed")]:
+        run(command)
+        assert status(gone) == outcome
+
+
+@pytest.mark.parametrize("refusal", ["echo 'Bad queue name.' >&2; exit 255", "echo Refused."])
+def test_a_refused_submission_ends_the_workflow(mock, refusal):
+    pytest.importorskip("snakemake_executor_plugin_cluster_generic")
+    mock.program("bsub", refusal)
+    options = [f"--{key}={command}" for key, command in commands("LSF").items()]
+    options += ["--profile=profiles/cluster-generic", "--retries=0"]
+    said = mock.folder.run(*options, succeeds=False, timeout=200)
+    assert re.search(r"error: s: simulations .*Error submitting", said)

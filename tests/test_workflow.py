@@ -1,7 +1,6 @@
 """The real workflow, from a config to a report, and the `adnn` command."""
 
 import json
-import os
 import re
 import shutil
 import subprocess
@@ -215,4 +214,4 @@ def test_a_folder_of_the_first_version_is_refreshed_and_its_results_are_kept(tmp
     (kept,) = folder.path.glob("results/_earlier/*/s")
     assert (kept / "runs.nc").read_bytes() == (CLONE / "tests/data/runs-v1.nc").read_bytes()
     assert (kept / "figures/old.png").exists() and folder.dataset("s").format_version == 2
-    assert os.listdir(folder / "results/s/figures") == ["mine.png"]
+    assert [path.name for path in folder.path.glob("results/s/figures/*")] == ["mine.png"]

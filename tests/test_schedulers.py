@@ -82,10 +82,11 @@ def test_the_status_of_waiting_killed_failed_and_finished_jobs(
         assert status(gone) == outcome
 
 
-@pytest.mark.parametrize("refusal", ["echo 'Bad queue name.' >&2; exit 255", "echo Refused."])
-def test_a_refused_submission_ends_the_workflow(mock, refusal):
+def test_a_refused_submission_ends_the_workflow(mock):
     pytest.importorskip("snakemake_executor_plugin_cluster_generic")
-    mock.program("bsub", refusal)
+    mock.program("bsub", "echo Refused, but with no sign of failure.")
+    assert subprocess.run(["sh", PROFILE / "bsub.sh"]).returncode != 0
+    mock.program("bsub", "echo 'Bad queue name.' >&2; exit 255")
     options = [f"--{key}={command}" for key, command in commands("LSF").items()]
     options += ["--profile=profiles/cluster-generic", "--retries=0"]
     said = mock.folder.run(*options, succeeds=False, timeout=200)

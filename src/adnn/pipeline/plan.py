@@ -91,7 +91,7 @@ def _paper_tasks(config: PaperConfig) -> Iterator[tuple[Task, Study | None]]:
     bitmaps = load_bitmaps(config)
     for group, (names, seconds) in contents.EXPERIMENTS.items():
         outputs = [f"paper/data/{name}.nc" for name in names]
-        arguments = {"group": group, "datasets": names}
+        arguments: dict[str, Any] = {"group": group, "datasets": names}
         arguments["bitmaps"] = bitmaps if group in contents.ON_BITMAPS else None
         yield task("paper_experiments", "small experiments", outputs, seconds, **arguments), None
     tables = _first("claims.csv", contents.TABLE_FILES, "paper")

@@ -91,7 +91,7 @@ def _rectangles(mask: np.ndarray) -> Iterator[tuple[Any, ...]]:
         return
     alike: dict[bytes, list[int]] = {}
     for index in np.flatnonzero(mask.reshape(len(mask), -1).any(axis=1)):
-        alike.setdefault(mask[index].tobytes(), []).append(index)
+        alike.setdefault(mask[index].tobytes(), []).append(int(index))
     for indices in alike.values():
         for inner in _rectangles(mask[indices[0]]):
             yield indices, *inner

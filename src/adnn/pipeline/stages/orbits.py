@@ -16,6 +16,6 @@ def run(job: "Job") -> None:
     def records(label: Label, given: str, seconds: float) -> Iterator[Record]:
         design, box = Design.from_json(job.given(given)), Box.from_json(label.box)
         share = seconds / job.task.seconds / box.runs
-        return orbit_records(design, box, job.threads, lambda runs: job.advance(runs * share))
+        return orbit_records(design, box, lambda runs: job.advance(runs * share))
 
     write_shard(job.output, ((part[0], records(*part)) for part in job.parts()))

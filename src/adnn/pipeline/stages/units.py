@@ -16,4 +16,4 @@ def run(job: "Job") -> None:
         yield to_record(compute(job.given(given), job.threads))
         job.advance(seconds / job.task.seconds)
 
-    write_shard(job.output, ((label, records(*rest)) for label, *rest in job.parts()))
+    write_shard(job.output, ((part[0], records(*part[1:])) for part in job.parts()))

@@ -92,6 +92,7 @@ def test_every_verdict_holds_on_data_that_agree_with_the_paper(data):
         "memory": {"retrievals": 1},
         "occlusion": {"recognised": lambda r: r.alpha == 20},
         "global_neuron": {"recognised": 1},
+        "global_neuron_noisy": {"recognised": 1},
     }
     verdicts = claims(forged(data, agreeing)).verdict
     assert set(verdicts.drop("adnn-memory")) == {HOLDS}
@@ -114,6 +115,7 @@ def test_every_verdict_fails_on_data_that_contradict_it(data):
         "memory": {"retrievals": lambda r: (r.a == 2) & (r.pattern == "p1")},
         "occlusion": {"recognised": 0},
         "global_neuron": {"recognised": lambda r: r.global_neuron == 85},
+        "global_neuron_noisy": {"recognised": lambda r: r.global_neuron == 85},
         "patterns": {"pixels": lambda r: r.neuron < 30},
         "nagumo_sato": {"period": 2},
         "fixed_point": {"period": 2},

@@ -9,7 +9,7 @@ PUBLISHED = "adachi"
 SETS = (PUBLISHED, *DRAWN)  # Every network claim is judged on these.
 
 # Experiments that are sharded and merged like any study, and those that take a second or two.
-_LARGE = ("recognition", "adnn_rest", "adnn_spectrum", "occlusion")
+_LARGE = ("recognition", "adnn_rest", "adnn_spectrum", "occlusion", "global_neuron_noisy")
 _SMALL = ("first_steps", "resting", "global_neuron", "m_adnn", "adnn_k_r", "memory")
 STUDIES = {f"{kind}_{name}": (kind, name) for kind in _LARGE for name in SETS}
 SWEEPS = {
@@ -29,7 +29,7 @@ _EXAMPLES = ("patterns", "orbits", "phases", "named_cues", "refractory_exponents
 EXPERIMENTS = {
     "neurons": (_NEURONS, 5.0),
     "examples": (_EXAMPLES, 5.0),
-    **{group: (tuple(sweeps), 12.0) for group, sweeps in SWEEPS.items()},
+    **{group: (tuple(sweeps), 10.0) for group, sweeps in SWEEPS.items()},
 }
 ON_BITMAPS = ("examples", "bitmaps")
 DATASETS = (*STUDIES, *(name for names, _ in EXPERIMENTS.values() for name in names))

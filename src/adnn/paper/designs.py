@@ -27,18 +27,27 @@ def design(experiment: str, name: str, bitmaps: Bitmaps) -> Keys:
     # set of bitmaps only the random start gives new runs.
     at_rest: Keys = {"variant": "adnn", "stimuli": ["rest"], "start": list(STARTS)}
     at_rest["trials"] = -(-TRIALS // len(STARTS)) if drawn else TRIALS
-    fixed_cues = TRIALS if drawn else 1
+    every_neuron: Keys = {"global_neuron": list(range(PIXELS)), "stimuli": ["stored"]}
+    without_draws = TRIALS if drawn else 1  # Runs of a clean cue or rest, from a fixed start
     keys: Keys
     match experiment:
         case "recognition":
             keys = {**hub, "noise": list(NOISE), "trials": TRIALS}
         case "first_steps":
-            keys = {**hub, "stimuli": ["p4"], "transient": 0, "steps": 500, "trials": fixed_cues}
+            keys = {**hub, "stimuli": ["p4"], "transient": 0, "steps": 500, "trials": without_draws}
         case "resting":
-            keys = {**hub, "stimuli": ["rest"], "transient": 0, "steps": 1000, "trials": fixed_cues}
+            keys = {
+                **hub,
+                "stimuli": ["rest"],
+                "transient": 0,
+                "steps": 1000,
+                "trials": without_draws,
+            }
         case "global_neuron":
-            keys = {"global_neuron": list(range(PIXELS)), "stimuli": ["stored"]}
-            keys["trials"] = FEW_TRIALS if drawn else 1
+            keys = {**every_neuron, "trials": FEW_TRIALS if drawn else 1}
+        case "global_neuron_noisy":
+            trials = FEW_TRIALS if drawn else TRIALS // len(STORED)
+            keys = {**every_neuron, "noise": 0.15, "trials": trials}
         case "m_adnn":
             keys = {"variant": "m-adnn", "transient_length": True, "trials": TRIALS}
         case "adnn_rest":
@@ -48,8 +57,8 @@ def design(experiment: str, name: str, bitmaps: Bitmaps) -> Keys:
         case "adnn_k_r":
             keys = {"variant": "adnn", "stimuli": ["p4", "random", "rest"], "trials": FEW_TRIALS}
             keys["k_r"] = {"start": 0, "stop": 1, "step": 0.02}
-        case "adnn_spectrum":
-            keys = {**at_rest, "start": list(STORED), "trials": -(-fixed_cues // len(STORED))}
+        case "adnn_spectrum":  # From a random start no two neurons are alike, and a run takes 5 s.
+            keys = {**at_rest, "start": list(STORED), "trials": -(-without_draws // len(STORED))}
             keys |= {"transient": 1000, "steps": 500, "exponents": "all"}
         case "occlusion":
             keys = {"variant": "adnn", "alpha": list(ALPHAS), **_occluded(stored, drawn)}

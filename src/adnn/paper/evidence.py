@@ -8,8 +8,8 @@ from typing import NamedTuple
 import numpy as np
 import xarray as xr
 
-from adnn.analysis.intervals import wilson
-from adnn.analysis.rates import distinct
+from adnn.analysis.intervals import effective_runs, wilson
+from adnn.analysis.records import distinct
 from adnn.paper import designs
 from adnn.paper.bitmaps import STORED
 from adnn.paper.contents import DATASETS, PUBLISHED, SETS
@@ -49,9 +49,7 @@ class Rate(NamedTuple):
         share = won / runs
         if trials == 1:
             return cls(won, runs, share, share, exact=True)
-        variance = ((wins - share * sizes) ** 2).sum() / runs**2 * trials / (trials - 1)
-        worth = min(runs, share * (1 - share) / variance) if variance else trials
-        low, high = wilson(share, worth)
+        low, high = wilson(share, effective_runs(wins, sizes))
         return cls(won, runs, float(low), float(high))
 
     @property

@@ -21,15 +21,19 @@ def benchmark_claims(data: Data) -> Iterator[Claim]:
     yield from _examples(clean, Evidence.of(data, "first_steps"))
     yield from _stored_cues(stored)
     yield _fading(stored)
-    yield judge(
-        Evidence.of(data, "global_neuron"),
-        lambda runs: runs["recognised"].mean("global_neuron").isin([0, 1]),
-        id="global-neuron",
-        claim="Recognition does not depend on which neuron is global",
-        paper="implied: the last in section 2, number 86 in section 5",
-        test="a stored cue gets the same `recognised` whichever of the 100 neurons is global",
-        figure="global_neuron",
-    )
+    for experiment, cue in (
+        ("global_neuron", "a stored pattern"),
+        ("global_neuron_noisy", "one with 15% noise"),
+    ):
+        yield judge(
+            Evidence.of(data, experiment),
+            lambda runs: runs["recognised"].mean("global_neuron").isin([0, 1]),
+            id=experiment.replace("_", "-"),
+            claim=f"Recognising {cue} does not depend on which neuron is global",
+            paper="implied: the last in section 2, number 86 in section 5",
+            test="a cue gets the same `recognised` whichever of the 100 neurons is global",
+            figure="global_neuron",
+        )
 
 
 def regime_shares(evidence: Evidence) -> str:

@@ -1,6 +1,7 @@
 """Figures that the paper lacks: how typical its examples are, and the evidence for the verdicts."""
 
 from collections.abc import Iterator, Sequence
+from typing import Any
 
 import numpy as np
 import xarray as xr
@@ -27,10 +28,11 @@ from adnn.paper.evidence import (
     recognised_under_masks,
     variable,
 )
-from adnn.patterns.sources import BUILT_IN, DRAWN
+from adnn.patterns.sources import BUILT_IN
 
 _COLOURS = dict(zip((*SETS, "numerals"), [style.PALETTE[i] for i in (0, 1, 2, 4)], strict=True))
 _PAPERS = {"color": style.INK, "linestyle": "--", "linewidth": 0.9}
+_BINS = np.linspace(0, 1, 21)
 _SHARE = {"ylim": (-0.03, 1.05)}
 
 
@@ -46,7 +48,8 @@ def rate_figures(data: Data) -> Iterator[Drawing]:
     yield Drawing(
         "global_neuron",
         _global_neuron(data),
-        "How the choice of global neuron changes the Ideal-M-AdNN's response to clean stored cues.",
+        "How the choice of global neuron changes the Ideal-M-AdNN's response: to each "
+        "clean stored cue above, and to unselected noisy ones below.",
     )
     yield Drawing(
         "exponents",
@@ -134,12 +137,15 @@ def _global_neuron(data: Data) -> Figure:
         axes.imshow(grade, palette, vmin=0, vmax=2, aspect="auto", interpolation="none")
         axes.set_yticks(range(len(STORED)), [name.upper() for name in STORED])
         axes.set(title=label(data, name), xlabel="global neuron, counted from 0")
-    for name in DRAWN:
-        share = data[f"global_neuron_{name}"]["ideal"].mean("global_neuron").values.ravel()
-        look = {"histtype": "step", "linewidth": 1.3, "color": _COLOURS[name]}
-        grid[2, 0].hist(share, np.linspace(0, 1, 21), label=name, **look)
+    for name, runs in Evidence.of(data, "global_neuron_noisy").runs.items():
+        shares = runs["recognised"].mean("global_neuron").values.ravel()
+        weights = np.full(len(shares), 1 / len(shares))
+        look: dict[str, Any] = {"histtype": "step", "linewidth": 1.3, "color": _COLOURS[name]}
+        grid[2, 0].hist(shares, _BINS, weights=weights, label=label(data, name), **look)
     grid[2, 0].set(
-        xlabel="share of the global neurons that give an ideal run", ylabel="stored cues"
+        title="cues with 15% noise",
+        xlabel="share of the global neurons with which a cue is recognised",
+        ylabel="share of cues",
     )
     grid[2, 0].legend(loc="upper left")
     patches = [Patch(color=colour, label=text) for text, colour in colours.items()]

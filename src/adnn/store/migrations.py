@@ -133,7 +133,8 @@ def _with_new_regimes(runs: xr.Dataset) -> xr.Dataset:
         for block in _blocks(stable, runs.sizes["pattern"]):
             once = runs["hits"].variable.isel(block, missing_dims="ignore").sum("pattern") < 2
             lost = stable.isel(block) & once
-            new["recognised"].values[(*block.values(), ...)][lost.values] = False
+            recognised = new["recognised"].variable
+            recognised[block] = recognised[block].where(~lost, False)
     for values in old.values():
         values.attrs["long_name"] = f"{values.name} by the definitions of format version 1"
     return runs.assign(new | {f"{name}_v1": values for name, values in old.items()})

@@ -103,7 +103,7 @@ class Launch:
         return read_json(self.folder / f"{name}.json")
 
     def _progress_file(self, task: str) -> Path:
-        return self.folder / "progress" / task.rpartition("/")[2]
+        return self.folder / "progress" / task.replace("/", ",")
 
     def report_progress(self, task: str, share: float) -> None:
         with suppress(OSError):

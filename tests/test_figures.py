@@ -154,8 +154,8 @@ def test_one_deterministic_run_has_no_band(plane):
     assert bands == {"stored cues": True, "untrained cues": True, "at rest": False}
 
 
-def test_each_baseline_is_drawn_at_the_point_that_is_stated(tmp_path):
-    cue = adnn.Network("adachi").stored.values[3].copy()
+def test_each_baseline_is_drawn_at_the_point_that_is_stated(plane):
+    cue = plane.stored.values[3].copy()
     cue[::5] ^= 1
     runs = adnn.sweep(
         "adachi",
@@ -173,8 +173,8 @@ def test_each_baseline_is_drawn_at_the_point_that_is_stated(tmp_path):
         assert matrix[3, 3] == (tolerance > 0.2)
 
 
-def test_right_answers_lie_on_the_diagonal_in_any_order_of_cues():
-    stored = adnn.Network("adachi").stored.values.copy()
+def test_right_answers_lie_on_the_diagonal_in_any_order_of_cues(plane):
+    stored = plane.stored.values.copy()
     stored[:, :3] ^= 1
     cues = {name: stored[int(name[1]) - 1].reshape(10, 10) for name in ("p3", "p1", "p4", "p2")}
     runs = adnn.sweep("adachi", cues=cues, variant="gated-adnn", **QUICK)

@@ -18,6 +18,7 @@ from adnn.figures.orbits import draw_energy as energy
 from adnn.figures.orbits import draw_raster as raster
 from adnn.figures.overview import draw_overview as overview
 from adnn.figures.spectra import draw_spectrum as spectrum
+from adnn.figures.spread import draw_spread as spread
 from adnn.figures.switching import draw_switching as switching
 
 __all__ = [
@@ -34,6 +35,7 @@ __all__ = [
     "raster",
     "retrievals",
     "spectrum",
+    "spread",
     "switching",
     "transitions",
 ]

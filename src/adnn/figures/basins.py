@@ -16,7 +16,16 @@ from adnn.figures import style, words
 from adnn.figures.lettering import short
 from adnn.figures.scales import axis_symbol, lay_out
 from adnn.figures.sheet import Panel, Sheet, Target
-from adnn.figures.slices import At, Slice, first_of_each_kind, notes, outline_of, slices, whole
+from adnn.figures.slices import (
+    At,
+    Slice,
+    first_of_each_kind,
+    notes,
+    outline_of,
+    slices,
+    varying,
+    whole,
+)
 
 _COLOURS = [colour for number, colour in enumerate(style.PALETTE) if number != 7]  # No grey.
 _OTHERS, _WANDERING = "#8f8f8f", "#e6e6e6"
@@ -53,15 +62,15 @@ def _bars(axes: Axes, table: pd.DataFrame) -> None:
     axes.hlines(range(len(first)), first["share_low"], first["share_high"], style.INK, lw=0.8)
     if len(rest):
         axes.barh(len(first), rest["share"].sum(), 0.7, color=_OTHERS)
-        names.append(f"{len(rest):,} others")
+        names.append(f"others ({len(rest):,})")
     axes.set_yticks(range(len(names)), names)
-    starts = table["starts"].iloc[0]
+    starts = int(table["starts"].iloc[0])
     axes.set(xlabel=f"share of {starts:,} start{'s' * (starts > 1)}", xlim=(0, None))
     axes.set_ylim(max(len(names), 4) - 0.4, -0.6)
 
 
 def _stacks(axes: Axes, table: pd.DataFrame, values: xr.DataArray) -> None:
-    """The branches with the largest basins get a colour, and every branch its own outline."""
+    """The branches with the largest basins each get a colour, and the others share grey."""
     edges, x = lay_out(axes.xaxis, values, cells=True), str(values.name)
     shares = table.pivot_table("share", "branch", x, "sum", fill_value=0)
     shares = shares.reindex(columns=values.values, fill_value=0)
@@ -73,7 +82,7 @@ def _stacks(axes: Axes, table: pd.DataFrame, values: xr.DataArray) -> None:
         for branch, colour in zip(largest, _COLOURS, strict=False)
     ]
     if others := len(cycles) - len(largest):
-        layers.append((cycles.drop(index=largest).sum(), _OTHERS, f"{others:,} other branches"))
+        layers.append((cycles.drop(index=largest).sum(), _OTHERS, f"others ({others:,})"))
     if NO_PERIOD in shares.index:
         layers.append((shares.loc[NO_PERIOD], _WANDERING, "no period"))
     below = np.zeros(len(values))
@@ -97,7 +106,7 @@ def draw_basins(
     if x == "start":
         raise InputError(words.STARTS_POOLED)
     words.check_along(outline_of(runs), x, at, pooled=["start"])
-    parts = slices(runs, at, [x, "start"])
+    parts, ignoring = varying(slices(runs, at, [x, "start"]), [x])
     panels = list(_panels(parts, at, x))
     if x:
         sheet = Sheet(panels, ax, (6.0, 2.1), share="x", stacked=True)
@@ -116,4 +125,4 @@ def draw_basins(
         else ", with 95% intervals."
     )
     caption += " Where trials differ in their network or cue, the first is drawn."
-    return sheet.finish(caption, *notes(parts))
+    return sheet.finish(caption, ignoring, *notes(parts))

@@ -10,7 +10,7 @@ from adnn.figures import style, words
 from adnn.figures.lettering import scripts
 from adnn.figures.scales import axis_symbol, lay_out
 from adnn.figures.sheet import Panel, Sheet, Target
-from adnn.figures.slices import At, first_of_each_kind, notes, outline_of, slices, whole
+from adnn.figures.slices import At, first_of_each_kind, notes, outline_of, slices, varying, whole
 from adnn.store.migrations import upgrade
 
 # The second is drawn smaller, so that both show where they agree.
@@ -29,7 +29,7 @@ def draw_bifurcation(diagram: xr.Dataset, *, at: At | None = None, ax: Target = 
     if along not in diagram.dims:
         raise InputError(f"a bifurcation diagram needs several values of '{along}'")
     words.check_at(outline_of(diagram), at, [along])
-    parts = slices(diagram, at, [along])
+    parts, ignoring = varying(slices(diagram, at, [along]), [along])
     panels = [
         Panel(name, one[observed].sortby(along), part.variant)
         for part in parts
@@ -55,4 +55,4 @@ def draw_bifurcation(diagram: xr.Dataset, *, at: At | None = None, ax: Target = 
         f"Bifurcation diagram along {axis_symbol(diagram[along])}{carried}: {what}, at "
         f"{diagram.sizes.get('time', 1)} steps after the transient of trial 0."
     )
-    return sheet.finish(caption, *notes(parts), empty="every run diverged")
+    return sheet.finish(caption, ignoring, *notes(parts), empty="every run diverged")

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 import xarray as xr
 
-from adnn.analysis.rates import NOISY_NOTE, groups_of, summarise
+from adnn.analysis.rates import groups_of, summarise
 from adnn.analysis.records import checked, grid_dims, pieces, point_blocks
 from adnn.figures import style
 from adnn.figures.lettering import scripts, short
@@ -142,8 +142,22 @@ def _of_variant(
     return table.assign_coords(kind=titles, of_kind=("kind", kinds))
 
 
+def no_value(value: str) -> str:
+    """Why a figure of this variable can turn out empty."""
+    return {
+        "lyapunov": "every run diverged",
+        "first_hit": "no run shows the pattern",
+        "transient_length": "no run becomes periodic",
+        "dimension": "no run's exponents sum to less than 0",
+    }.get(value, f"no run has a value of {short(value)}")
+
+
+def variable_label(value: str) -> str:
+    return scripts(_LABELS.get(value, value))
+
+
 def _label(runs: xr.Dataset, value: str, at: At, shown: Sequence[str | None]) -> str:
-    label = scripts(_LABELS.get(value, value))
+    label = variable_label(value)
     if value in RATES:
         return label
     values = _chosen(runs[value], at, shown)
@@ -181,7 +195,7 @@ def tabulate(parts: Sequence[Slice], value: str, at: At, shown: Sequence[str | N
     if by == "stimulus" and first.sizes["stimulus"] > MOST_STIMULI:
         notes.append(f"Only the first {MOST_STIMULI} stimuli are drawn.")
     if value == "ideal" and (table["ideal"].isnull() & (table["runs"] > 0)).any():
-        notes.append(f"Not drawn where {NOISY_NOTE}.")
+        notes.append("A noisy model has no period, and so no ideal rate on stored or given cues.")
     return Cells(table, _label(first, value, at, shown), method, " ".join(notes))
 
 

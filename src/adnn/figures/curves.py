@@ -11,7 +11,7 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
 from adnn.figures import style, words
-from adnn.figures.cells import tabulate
+from adnn.figures.cells import no_value, tabulate
 from adnn.figures.facets import entry_name, facets, table_dim
 from adnn.figures.scales import axis_symbol, is_numeric, lay_out, value_text
 from adnn.figures.sheet import Sheet, Target
@@ -193,7 +193,7 @@ def draw_curve(
             axes.set_ylim(-0.03, 1.03)
 
     along = f" against {axis_symbol(cells.table[x])}" if x not in ("kind", "stimulus") else ""
-    caption = f"{cells.label[0].upper()}{cells.label[1:]}{along}. {cells.method}"
+    caption = f"The {cells.label}{along}. {cells.method}"
     if f"{curve}_low" in cells.table and cells.table[f"{curve}_low"].notnull().any():
         caption += " Bands and bars are 95% intervals."
     tolerance = ""
@@ -202,4 +202,5 @@ def draw_curve(
         tolerance = tolerance_note(parts)
     count = cells.table.sizes[table_dim(by)] if by else 0
     thinned = f"{_MOST_LINES} of {count} lines are drawn." if count > _MOST_LINES else ""
-    return sheet.finish(caption, tolerance, left_out, thinned, cells.note, *notes(parts))
+    said = tolerance, left_out, thinned, cells.note, *notes(parts)
+    return sheet.finish(caption, *said, empty=no_value(curve))

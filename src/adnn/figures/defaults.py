@@ -47,9 +47,11 @@ def _of_the_grid(study: "Study", axes: list[str]) -> Iterator[Planned]:
         yield Planned("recognition", "overview", {})
     for axis in [axis for axis in axes if study.role(axis) == "cue"] or axes:
         yield _along("recognition", "curve", axis, curve="ideal")
-    if len(axes) < 2:
-        for value in ["lyapunov", "regime", *measures] if axes else measures:
-            yield _along(value, "curve", axes[0] if axes else None, curve=value)
+    if not axes:
+        yield from (Planned(value, "spread", {"spread": value}) for value in measures)
+    if len(axes) == 1:
+        for value in ("lyapunov", "regime", *measures):
+            yield _along(value, "curve", axes[0], curve=value)
     for x, y in combinations(axes, 2):
         for value in ("lyapunov", "regime", "period", "ideal", *measures):
             yield Planned(f"{value}_{x}_{y}", "map", {"map": value, "x": x, "y": y})

@@ -9,13 +9,12 @@ from matplotlib.colors import BoundaryNorm, ListedColormap, Normalize, SymLogNor
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 
-from adnn.analysis import axes as analysis_axes
 from adnn.figures import style, words
-from adnn.figures.cells import tabulate
+from adnn.figures.cells import no_value, tabulate
 from adnn.figures.facets import facets, table_dim
 from adnn.figures.scales import axis_symbol, lay_out
 from adnn.figures.sheet import Sheet, Target
-from adnn.figures.slices import At, Slice, notes, outline_of, slices, title, whole
+from adnn.figures.slices import At, notes, outline_of, slices, varying, whole
 
 _LINEAR = 0.1  # The exponents' colour scale is linear this near zero, and logarithmic beyond.
 # The first period of each class, and its colour. 0 is none.
@@ -108,22 +107,6 @@ def _numbers(sheet: Sheet, value: str, label: str) -> None:
     sheet.colour_bar(mesh, label)
 
 
-def _varying(parts: list[Slice], results: xr.Dataset, x: str, y: str) -> tuple[list[Slice], str]:
-    """Without the variants that ignore one of the axes, if some variant uses both."""
-    axes = [
-        n for n in (x, y) if n in results.coords and results[n].attrs.get("role") == "parameter"
-    ]
-    using = [
-        part
-        for part in parts
-        if all(analysis_axes.default(results, part.variant, axis) is not None for axis in axes)
-    ]
-    if len(using) in (0, len(parts)) or "variant" in (x, y):
-        return parts, ""
-    names = title(*(part.label for part in parts if part.variant not in [p.variant for p in using]))
-    return using, f"Left out, as it lacks one of the axes: {names}."
-
-
 @style.styled()
 def draw_map(
     runs: xr.Dataset,
@@ -141,7 +124,7 @@ def draw_map(
     """
     runs, at = whole(runs, "regime", "runs.nc"), at or {}
     x, y = words.map_axes(outline_of(runs), map, x, y, at)
-    parts, ignoring = _varying(slices(runs, at, [x, y]), runs, x, y)
+    parts, ignoring = varying(slices(runs, at, [x, y]), [x, y])
     cells = tabulate(parts, map, at, [x, y])
     dims = table_dim(y), table_dim(x)
     known = "periodic" if map == "regime" else map
@@ -150,10 +133,10 @@ def draw_map(
         table.transpose(..., *dims), "runs" if map == "lyapunov" else known, [x, y]
     )
     sheet = Sheet(panels, ax, (3.1, 2.7))
-    what, paler = f"{cells.label[0].upper()}{cells.label[1:]}", ""
+    what, paler = f"The {cells.label}", ""
     if map == "regime":
         _regimes(sheet)
-        what = "Most common regime"
+        what = "The most common regime"
         if (table["runs"] > 1).any():
             paler = "Paler where fewer runs agree."
     elif map == "period":
@@ -164,4 +147,6 @@ def draw_map(
         _numbers(sheet, map, cells.label)
     over = f"over {axis_symbol(table[dims[1]])} and {axis_symbol(table[dims[0]])}"
     caption = f"{what} {over}. {cells.method}"
-    return sheet.finish(caption, paler, left_out, ignoring, cells.note, *notes(parts))
+    return sheet.finish(
+        caption, paler, left_out, ignoring, cells.note, *notes(parts), empty=no_value(map)
+    )

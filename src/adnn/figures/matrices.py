@@ -64,7 +64,8 @@ def _confusion_panels(parts: Sequence[Slice]) -> Iterator[Panel]:
         if count["network"].notnull().any():
             yield Panel(title(part.label), count["network"])
     for name, look in BASELINES.items():
-        if all(np.array_equal(count[name], counts[0][name]) for count in counts):
+        shares = [count[name] / count[name].sum("answer") for count in counts]
+        if all(np.array_equal(share, shares[0], equal_nan=True) for share in shares):
             yield Panel(look["label"], counts[0][name])
         else:
             for part, count in zip(parts, counts, strict=True):

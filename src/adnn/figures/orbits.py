@@ -171,10 +171,12 @@ def draw_distances(orbits: xr.Dataset, *, at: At | None = None, ax: Target = Non
 @style.styled()
 def draw_energy(orbits: xr.Dataset, *, at: At | None = None, ax: Target = None) -> Figure:
     """Draw the model's energy in time, from the trajectories of a study that measures it."""
-    panels, said = _measured(orbits, "energy", at or {})
+    # `adnn.sweep` returns one Dataset, in which `energy` is the mean.
+    name = "energy_trace" if "energy_trace" in orbits else "energy"
+    panels, said = _measured(orbits, name, at or {})
     sheet = Sheet(panels, ax, (6.6, 1.5), share="x", stacked=True)
     for axes, run in sheet:
-        axes.plot(run["time"], run["energy"], color=style.BLUE, linewidth=0.7)
+        axes.plot(run["time"], run[name], color=style.BLUE, linewidth=0.7)
         axes.set(xlabel="step", ylabel="energy", xmargin=0.005)
     return sheet.finish("The energy in time.", *said)
 

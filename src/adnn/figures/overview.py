@@ -51,6 +51,7 @@ def _exponents(sheet: Sheet, axes: Axes, rows: xr.Dataset) -> None:
         axes.text(0.02, float(y), "−∞", transform=axes.get_yaxis_transform(), va="center")
     axes.axvline(0, color=style.GREY, linewidth=0.6, zorder=0)
     axes.margins(x=0.15)
+    axes.locator_params(axis="x", nbins=4)
     axes.set(xlabel=f"mean {style.EXPONENT}")
 
 

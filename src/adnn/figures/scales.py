@@ -20,11 +20,13 @@ def axis_symbol(values: xr.DataArray) -> str:
 
 
 def axis_label(values: xr.DataArray) -> str:
-    """Such as "refractory decay k_r", or the name alone where the description is a long one."""
+    """Such as "refractory decay k_r" or "cue gain", or else the axis's name alone."""
     long_name, sign = values.attrs.get("long_name", ""), axis_symbol(values)
-    if not long_name or len(long_name) > _LONGEST_LABEL:
+    if long_name in ("", values.name) or len(long_name) > _LONGEST_LABEL:
         return sign
-    return f"{scripts(long_name)} {sign}" if sign.startswith("$") else scripts(long_name)
+    if sign.startswith("$"):
+        return f"{scripts(long_name)} {sign}"
+    return scripts(long_name) if sign in long_name else sign
 
 
 def value_text(value: Any) -> str:

@@ -90,6 +90,9 @@ class Sheet:
         if not self.panels:
             self.axes[0].text(0.5, 0.5, empty, ha="center", transform=self.axes[0].transAxes)
             self.axes[0].set_axis_off()
+            caption = f"{caption} There is nothing to draw: {empty}."
+            if self.own:
+                self.figure.set_figheight(1.0)
         # matplotlib hides a label that starts with an underscore.
         labels = [f" {label}" if label.startswith("_") else label for label in self.handles]
         if self.own:

@@ -1,6 +1,7 @@
 """Choosing the part of a result that a figure shows, and saying which part that is."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from itertools import compress
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -74,7 +75,7 @@ def outline_of(results: xr.Dataset) -> Outline:
     variables = {
         str(name): tuple(dim for dim in _WITHIN_A_RUN if dim in variable.dims)
         for name, variable in results.items()
-        if name not in words.NOT_MEASURES
+        if name not in words.NOT_MEASURES and not {"time", "neuron"} & set(variable.dims)
     }
     return Outline(axes, others, variables | dict.fromkeys(words.RATES, ()))
 
@@ -87,12 +88,18 @@ def _colours(variants: list[str]) -> list[Any]:
     return [fixed.get(name) or free[users.index(name) % len(free)] for name in variants]
 
 
+def _default(results: xr.Dataset, variant: str, axis: str) -> Any:
+    if axis == "start":
+        return analysis_axes.model_of(results, variant).get("start")
+    return analysis_axes.default(results, variant, axis)
+
+
 def _held_index(results: xr.Dataset, axis: str, variants: Sequence[str]) -> int:
     """The value nearest the default of the first of these variants that has the axis."""
     values = results[axis].values
     if axis == "patterns":  # Only the largest set has every stimulus.
         return int(np.argmax(values))
-    defaults = (analysis_axes.default(results, variant, axis) for variant in variants)
+    defaults = (_default(results, variant, axis) for variant in variants)
     default = next((value for value in defaults if value is not None), None)
     if values.dtype.kind not in "fiu":
         return int(np.argmax(values == default))
@@ -105,9 +112,10 @@ def _held_text(results: xr.Dataset, own: xr.Dataset, variant: str) -> str:
     for axis in dict.fromkeys([*_grid(results), *analysis_axes.axes(own)]):
         if axis == "variant" or own[axis].ndim:
             continue
-        value, default = own[axis].item(), analysis_axes.default(results, variant, axis)
+        value, default = own[axis].item(), _default(results, variant, axis)
         unusual = default is not None and value not in (default, "") and value == value
-        if results.sizes.get(axis, 1) > 1 or unusual:
+        follows_size = bool({"patterns", "neurons"} & set(results[axis].dims))
+        if results.sizes.get(axis, 1) > 1 or (unusual and not follows_size):
             said.append(f"{axis_symbol(own[axis])} = {value_text(value)}")
     return ", ".join(said)
 
@@ -152,6 +160,17 @@ def slices(results: xr.Dataset, at: At, shown: Sequence[str | None] = ()) -> lis
         held = _held_text(results, own, variant)
         found.append(Slice(variant, label, colours[variant], own, held, " ".join(thinned)))
     return found
+
+
+def varying(parts: list[Slice], shown: Sequence[str | None]) -> tuple[list[Slice], str]:
+    """Without the variants that ignore a shown parameter, if any variant uses them all."""
+    data = parts[0].data
+    axes = [axis for axis in shown if axis and analysis_axes.role(data, axis) == "parameter"]
+    uses = [all(_default(p.data, p.variant, axis) is not None for axis in axes) for p in parts]
+    if all(uses) or not any(uses) or "variant" in shown:
+        return parts, ""
+    names = title(*(part.label for part, used in zip(parts, uses, strict=True) if not used))
+    return list(compress(parts, uses)), f"Left out, for lack of the parameter shown: {names}."
 
 
 def notes(parts: Sequence[Slice]) -> list[str]:

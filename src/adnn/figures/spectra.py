@@ -17,7 +17,7 @@ from adnn.figures.curves import draw_line, lines_of
 from adnn.figures.facets import facets
 from adnn.figures.scales import axis_symbol, lay_out
 from adnn.figures.sheet import Sheet, Target
-from adnn.figures.slices import At, notes, outline_of, slices, whole
+from adnn.figures.slices import At, notes, outline_of, slices, varying, whole
 
 _MOST_LINES = 200
 _LOWEST = -5  # A saturated neuron can give an exponent of -200, which would flatten the others.
@@ -48,7 +48,7 @@ def draw_spectrum(
         )
     words.check_along(outline_of(runs), x, at)
     shown = ["exponent", x or "variant"]
-    parts = slices(runs, at, shown)
+    parts, ignoring = varying(slices(runs, at, shown), [x])
     cells = tabulate(parts, "lyapunov", at, shown)
     panels, left_out = facets(cells.table, "lyapunov", shown)
     sheet = Sheet(panels, ax, (3.2, 2.7), share="x")
@@ -70,4 +70,6 @@ def draw_spectrum(
         axes.set_ylabel(cells.label)
     along = f" along {axis_symbol(cells.table[x])}" if x else ""
     caption = f"The Lyapunov spectrum{along}: each exponent's mean over the distinct runs."
-    return sheet.finish(caption, hidden, left_out, cells.note, *notes(parts))
+    return sheet.finish(
+        caption, hidden, left_out, ignoring, cells.note, *notes(parts), empty="every run diverged"
+    )

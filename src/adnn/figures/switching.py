@@ -29,6 +29,7 @@ from adnn.figures.slices import (
 
 _FRAMES = 3  # Shown from the end of each segment.
 _MOST_NAMES = 10  # of patterns in the legend, and of segments
+_MOST_SEGMENTS = 12  # that get a panel
 _MOST_STEPS = 20_000  # drawn in a trace
 
 
@@ -120,10 +121,14 @@ def _along(parts: Sequence[Slice], x: str, ax: Target) -> Figure:
     if is_numeric(parts[0].data[x]):
         summaries = [summary.sortby(x) for summary in summaries]
     first = parts[0].data
-    judged = np.flatnonzero(~first["too_short"].values.astype(bool))
+    short_ones = first["too_short"].values.astype(bool)
+    # Until the first cue is shown, distorting the cues changes nothing.
+    unreached = np.logical_and.accumulate(first["stimulus"].values == "rest")
+    unreached &= first[x].attrs.get("role") == "cue"
+    judged = np.flatnonzero(~short_ones & ~unreached)
     panels = [
         Panel(f"segment {n}: {first['switch'].values[n]}, {_segment_names(first)[n]}", n)
-        for n in judged[:12]
+        for n in judged[:_MOST_SEGMENTS]
     ]
     sheet = Sheet(panels, ax, (2.8, 2.2))
     for axes, segment in sheet:
@@ -136,10 +141,17 @@ def _along(parts: Sequence[Slice], x: str, ax: Target) -> Figure:
         f"The share of runs that lock or release within {PROMPT} steps, against "
         f"{axis_symbol(first[x])}, with 95% intervals where there is more than one run."
     )
-    left_out = first.sizes["segment"] - len(panels)
-    cut = f"{left_out} segments are left out: too short to judge, or past the first 12."
-    empty = "every segment is too short to judge"
-    return sheet.finish(caption, cut if left_out else "", *notes(parts), empty=empty)
+    reasons = {
+        "as too short to judge": np.flatnonzero(short_ones),
+        "as no cue has been shown yet": np.flatnonzero(unreached & ~short_ones),
+        "for lack of room": judged[_MOST_SEGMENTS:],
+    }
+    left_out = [
+        f"Left out, {reason}: segment {short(', '.join(map(str, numbers)))}."
+        for reason, numbers in reasons.items()
+        if len(numbers)
+    ]
+    return sheet.finish(caption, *left_out, *notes(parts), empty="no segment can be judged")
 
 
 @style.styled()

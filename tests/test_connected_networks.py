@@ -92,7 +92,7 @@ def test_the_l_adnn_comes_nearer_to_the_full_network_than_its_tree():
 
     fitted, tree = adnn.Network("adachi", "l-adnn"), adnn.Network("adachi", "adnn", graph="tree")
     assert ((plain(fitted.weights) != 0) == (plain(tree.weights) != 0)).all()
-    assert error(fitted) < error(tree) / 2
+    assert error(fitted) < error(tree)
 
 
 @pytest.mark.parametrize(

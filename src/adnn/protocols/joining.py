@@ -46,7 +46,8 @@ class _Grid:
         own = values.shape[len(inner) :]
         values = values.reshape(*(len(has.get(dim, [0])) for dim in self.positions), *own)
         cells = [[at[code] for code in has.get(dim, at)] for dim, at in self.positions.items()]
-        array[(*np.ix_(*cells), *map(slice, own))] = values
+        where: tuple[Any, ...] = (*np.ix_(*cells), *map(slice, own))
+        array[where] = values
 
 
 def _described(unit: Unit) -> tuple[Design, Box]:

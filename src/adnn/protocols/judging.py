@@ -2,6 +2,7 @@
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
+from numpy.typing import ArrayLike
 
 from adnn.measures.outcomes import NEUTRAL
 
@@ -16,7 +17,7 @@ def moving_exponent(growth: np.ndarray) -> np.ndarray:
     return sliding_window_view(padded, WINDOW, axis=-1).mean(axis=-1)
 
 
-def _after_last(flags: np.ndarray) -> int:
+def _after_last(flags: ArrayLike) -> int:
     """The first step, counted from 1, after the last one flagged."""
     return int(np.flatnonzero(flags).max(initial=-1)) + 2
 

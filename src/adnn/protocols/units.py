@@ -58,6 +58,7 @@ def diagram_studies(study: Study) -> list[Study]:
         values = values[:: math.ceil(len(values) / DIAGRAM_VALUES)]
     firsts = {stimulus.kind: stimulus for stimulus in reversed(study.stimuli)}
     stimuli = [stimulus for stimulus in study.stimuli if stimulus in firsts.values()]
+    shown = replace(study, stimuli=stimuli, trials=1, steps=min(study.steps, DIAGRAM_STEPS))
     largest = {"patterns": len(study.patterns), "neurons": study.neurons}
     parts = []
     for name, variant in study.variants.items():
@@ -68,8 +69,7 @@ def diagram_studies(study: Study) -> list[Study]:
             for axis in study.axes
         }
         axes = held | largest | {"variant": [name], along: values}
-        window = {"trials": 1, "steps": min(study.steps, DIAGRAM_STEPS)}
-        parts.append(replace(study, variants={name: variant}, axes=axes, stimuli=stimuli, **window))
+        parts.append(replace(shown, variants={name: variant}, axes=axes))
     return parts
 
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from adnn.dynamics.dense import DenseNetwork
+from dense import DenseNetwork
 
 PUBLISHED = {
     "adnn": {"epsilon": 0.015, "a": 2, "gain": 6},

@@ -11,7 +11,7 @@ from adnn.compiler import elementary
 from adnn.compiler.graph import Node, Shape, ancestors
 from adnn.compiler.programs import Program
 from adnn.compiler.schedule import Loop, schedule
-from adnn.compiler.vectors import WHOLE, Cells, Register, Vector, loop, whole
+from adnn.compiler.vectors import WHOLE, Cells, Register, Vector, barrier, loop, whole
 
 _MOST_UNROLLED_PATTERNS = 8
 
@@ -115,6 +115,8 @@ class _Emitter:
                 if number < len(names) and names[number] in overwritten:
                     value(overwritten[names[number]])
                 (place + at).store(value(node))
+                if number % 16 == 15:
+                    barrier(self.code)
             members = target.members if over_neurons else None
             weight = (members + at).load(together) if members and plan.sums else None
             for node, total in totals.items():

@@ -34,6 +34,9 @@ _NUMBERS = (
 NUMBERS = np.dtype([(name, np.int64) for name in _NUMBERS.split()])
 
 
+_SHORT = 80  # operations per neuron and step
+
+
 class Sizes(NamedTuple):
     """What a kernel is compiled for, besides the equations."""
 
@@ -49,7 +52,7 @@ class Layout:
         variables = list(equations.step)
         self.sizes = sizes
         # Taking more neurons at once hides latency, but long programs would run out of registers.
-        self.together = 4 if sizes.lanes == 4 and len(variables) <= 8 else 2
+        self.together = 4 if sizes.lanes == 4 and equations.operations <= _SHORT else 2
         # An odd number of turns, so that the rows do not compete for the same cache lines.
         self.row = self.together * (-(-sizes.neurons // self.together) | 1)
         self.cells = {Shape.ONE: 1, Shape.PATTERN: sizes.patterns, Shape.NEURON: self.row}

@@ -2,11 +2,18 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import lru_cache
 from typing import Any
 
 from llvmlite import ir
 
 REAL, WHOLE, POINTER = ir.DoubleType(), ir.IntType(64), ir.PointerType()
+
+
+@lru_cache(4096)
+def _constant(_: str, number: float, count: int, kind: ir.Type) -> ir.Value:
+    """The first argument tells 0 from -0, which are equal as keys."""
+    return ir.Constant(ir.VectorType(kind, count), [kind(number)] * count)
 
 
 def _binary(real: str | None, whole: str, reflected: bool = False) -> Callable[..., "Vector"]:
@@ -43,7 +50,7 @@ class Vector:
 
     @classmethod
     def of(cls, code: ir.IRBuilder, number: float, count: int, kind: ir.Type = REAL) -> "Vector":
-        return cls(code, ir.Constant(ir.VectorType(kind, count), [kind(number)] * count))
+        return cls(code, _constant(repr(number), number, count, kind))
 
     def __len__(self) -> int:
         return self.value.type.count
@@ -168,6 +175,11 @@ def loop(code: ir.IRBuilder, start: Any, stop: Any, step: int = 1) -> Iterator[i
     index.add_incoming(code.add(index, WHOLE(step), flags=["nsw"]), code.block)
     code.branch(test)
     code.position_at_end(after)
+
+
+def barrier(code: ir.IRBuilder) -> None:
+    """Move nothing across this point. LLVM takes quadratic time over a long stretch without one."""
+    code.asm(ir.FunctionType(ir.VoidType(), []), "", "~{memory}", [], side_effect=True)
 
 
 def new_function(module: ir.Module, name: str, pointers: int) -> ir.IRBuilder:

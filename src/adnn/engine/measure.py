@@ -32,11 +32,13 @@ def measure(
     `marks` are increasing step counts within the window, at which the growth so far is noted; the
     last one is the window's length. The exponents come from tangent vectors that are
     orthonormalised at every step (Benettin, Galgani, Giorgilli and Strelcyn, 1980), from `warm_up`
-    steps before the window on. Without `shortcuts`, every step of a cycle is computed.
+    steps before the window on, but not in the first tenth of the transient. Without `shortcuts`,
+    every step of a cycle is computed.
     """
     job = np.zeros(1, JOB)[0]
     job["start_time"], job["transient"], job["end"] = runs.time, transient, transient + marks[-1]
-    job["warm_up_at"] = max(0, transient - warm_up)
+    # The first steps from a special start can bury a direction for hundreds of steps.
+    job["warm_up_at"] = max(transient // 10, transient - warm_up)
     marks, optional = np.array(marks, np.int64), frozenset(optional)
     found = [
         _measure_part(part, job, marks, exponents, optional, shortcuts) for _, part in parts(runs)

@@ -23,12 +23,19 @@ studies:
     figures: # beside the usual ones; see docs/figures.md
       - {name: cut, curve: lyapunov, x: a, by: stimulus, at: {alpha: 16}}
 
+  steepness:
+    stored: adachi
+    variant: ideal-m-adnn
+    epsilon: {start: 0.0001, stop: 1, num: 33, log: true}
+    alpha: {start: 2, stop: 18, step: 0.5}
+    trials: 3 # each has a fresh untrained cue
+
   refractoriness:
     stored: adachi
     variant: [adnn, ideal-m-adnn]
     a: {start: 0, stop: 10, step: 0.5}
     k_r: {start: 0.5, stop: 0.98, step: 0.01}
-    trials: 3 # each has a fresh untrained cue
+    trials: 3
     bifurcation: k_r # also draw a bifurcation diagram along this axis
 
   # Four networks and two baselines on the same noisy cues.

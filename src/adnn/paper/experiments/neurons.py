@@ -17,7 +17,8 @@ def _last(orbits: xr.Dataset, steps: int) -> xr.Dataset:
 
 
 def _two_state(axis: str, values: np.ndarray) -> xr.DataArray:
-    exponents = [two_state_neuron(**{axis: v}).lyapunov(method="two-orbit").item() for v in values]
+    neurons = (two_state_neuron(**{axis: value}) for value in values)
+    exponents = [neuron.lyapunov(transient=500, method="two-orbit").item() for neuron in neurons]
     attrs = {"long_name": "largest exponent by the two-orbit method"}
     return xr.DataArray(exponents, {axis: values}, attrs=attrs)
 

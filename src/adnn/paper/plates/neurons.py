@@ -101,6 +101,6 @@ def neuron_figures(data: Data) -> Iterator[Drawing]:
         "fig06",
         _two_state(data["two_state"]),
         "The two-state neuron's largest exponent by Algorithm 1, in steps of 0.1 in a and 1 in α. "
-        "Our choices: 2,000 steps after 5,000, and a separation of 1e-8, since the paper's 1e-12 "
+        "Our choices: 2,000 steps after 500, and a separation of 1e-8, since the paper's 1e-12 "
         "is near rounding.",
     )

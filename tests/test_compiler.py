@@ -35,7 +35,7 @@ def random_runs(seed, operations, first, neurons, alike=False):
     reals = {
         "c": rng.uniform(0.5, 1.5, 5),
         "odd": [1, 3, 5, 2, 3],
-        "decay": rng.uniform(0.1, 0.6, 5),
+        "decay": rng.uniform(0, 0.6, 5),
     }
     return make_runs(model, stored, cue, forms[seed % (2 if alike else 5)], start, **reals)
 
@@ -62,7 +62,7 @@ def test_orbits_and_tangents(seed, first):
 @pytest.mark.parametrize(("seed", "first"), list(enumerate(SMOOTH)))
 def test_spectra_of_neurons_in_classes(seed, first):
     runs = random_runs(seed, SMOOTH, first, neurons=7, alike=True)
-    cycles = [(run, *found) for run in range(5) if (found := PlainRun(runs, run).cycle(150))]
+    cycles = [(run, *found) for run in range(5) if (found := PlainRun(runs, run).cycle(200))]
     assert cycles
     run, period, expected = cycles[0]
     for count in (1, len(expected)):

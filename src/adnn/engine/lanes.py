@@ -35,6 +35,7 @@ _FIRST_ESCAPE_TEST = 500  # Before this step, asking the model costs more than i
 LANE = np.dtype(
     [
         *((name, np.int64) for name in ("state", "run", "classes", "directions")),
+        ("calls", np.bool_),  # for attention, which it gets once at most per step
         # Its clock, when it next needs attention, and when its MOVING anchor next moves.
         *((name, np.int64) for name in ("time", "due", "move_at", "mark", "seeded_at")),
         # The first recurrence in the window: after how many steps, to which anchor, how nearly.
@@ -42,7 +43,8 @@ LANE = np.dtype(
         # The lap: its length and start, the period within it, and its outputs near the threshold.
         *((name, np.int64) for name in ("lap", "lap_start", "lap_period")),
         ("close_calls", np.float64),
-    ]
+    ],
+    align=True,
 )
 JOB = np.dtype(
     [
@@ -50,7 +52,8 @@ JOB = np.dtype(
         *((name, np.int64) for name in ("taken", "steps_per_call", "watch")),
         ("autonomous", np.bool_),  # Otherwise there are no periods.
         ("on_cycle", np.float64),  # the distance that starts a lap; negative for no shortcuts
-    ]
+    ],
+    align=True,
 )
 OUTCOME = np.dtype([("period", np.int64), ("diverged", np.bool_), ("stepped", np.int64)])
 
@@ -78,14 +81,12 @@ def work_on(
     """Work for a moment, and return whether there is more to do."""
     job, spent = work.job, 0
     while spent < job.steps_per_call:
-        fresh = _fill_lanes(work, batch, block, growth, watch)
+        _fill_lanes(work, batch, block, growth, watch)
         for place in range(len(work.lanes)):
             lane = work.lanes[place]
-            if lane.state == IDLE:
-                continue
-            if fresh >> place & 1 or lane.time == lane.due or _alarmed(block, place):
-                ended = _attend(place, work, batch, block, anchors, growth, watch, laps)
-                if ended:
+            if lane.state != IDLE and lane.calls:
+                lane.calls = False
+                if _attend(place, work, batch, block, anchors, growth, watch, laps):
                     _hand_back(place, work, batch, block, watch)
         if job.taken < len(work.queue) and _has_idle_lane(work):
             continue
@@ -115,13 +116,13 @@ def _alarmed(block: Block, place: int) -> bool:
 
 
 @helper
-def _fill_lanes(work: Work, batch: Batch, block: Block, growth: Growth, watch: Watch) -> int:
-    """Give each idle lane a run, and return those lanes as bits."""
+def _fill_lanes(work: Work, batch: Batch, block: Block, growth: Growth, watch: Watch) -> None:
+    """Give each idle lane a run."""
     job, fresh, widest = work.job, 0, 0
     for place in range(len(work.lanes)):
         lane = work.lanes[place]
         if lane.state == IDLE and job.taken < len(work.queue):
-            lane.state, lane.run = SEARCHING, work.queue[job.taken]
+            lane.state, lane.run, lane.calls = SEARCHING, work.queue[job.taken], True
             run = batch.runs[lane.run]
             lane.classes, lane.time, lane.move_at = run.classes, run.time, run.time
             lane.lap, lane.mark, lane.lag, lane.seeded_at = run.lap, 0, 0, -1
@@ -130,7 +131,7 @@ def _fill_lanes(work: Work, batch: Batch, block: Block, growth: Growth, watch: W
         widest = max(widest, lane.classes if lane.state != IDLE else 0)
     block.settings[at.WIDTH] = blocks.padded(block, widest)
     if fresh == 0:
-        return 0
+        return
     for place in range(len(work.lanes)):
         lane = work.lanes[place]
         if fresh >> place & 1:
@@ -144,7 +145,6 @@ def _fill_lanes(work: Work, batch: Batch, block: Block, growth: Growth, watch: W
     for place in range(len(work.lanes)):
         if work.lanes[place].state != IDLE and work.lanes[place].time == 0:
             blocks.keep_given_outputs(block, place, batch, work.lanes[place].run)
-    return fresh
 
 
 @helper
@@ -190,6 +190,7 @@ def _advance(work: Work, block: Block, growth: Growth, watch: Watch, laps: Laps)
             if flags & at.FRAME:
                 _read_tape(place, steps, work, block, growth, watch, laps)
             lane.time += steps
+            lane.calls = lane.time == lane.due or _alarmed(block, place)
             work.outcome[lane.run].stepped += steps
     return steps
 

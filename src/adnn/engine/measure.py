@@ -97,6 +97,8 @@ def _measure_part(
         work = Work(job, marks, queue, lanes, outcome, growths, tallies)
         while work_on(work, batch, block, anchors, growth, watch, laps):
             pass
+        if lanes["state"].any() or job["taken"] < len(queue):
+            raise RuntimeError("the engine stopped with runs unfinished")
 
     work_through(np.full(len(runs), job["warm_up_at"] > 0), 0)
     # Runs on a cycle stop the lanes often, and the others hardly ever, so they go apart.

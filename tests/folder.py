@@ -16,7 +16,7 @@ from adnn.store.shard_file import read_contents
 from adnn.study.grid import Box
 
 CLONE = Path(__file__).parent.parent
-_WITHOUT_COMMAND = {"all", "figure_file", "data_file"}
+_WITHOUT_COMMAND = ("all", "_file")
 
 
 class Folder:
@@ -83,7 +83,7 @@ def jobs_in(said):
     """The counts in Snakemake's table of jobs."""
     table = said.partition("Job stats:")[2].partition("\ntotal")[0]
     counts = {rule: int(count) for rule, count in re.findall(r"^(\w+) +(\d+)$", table, re.M)}
-    return {rule: count for rule, count in counts.items() if rule not in _WITHOUT_COMMAND}
+    return {rule: count for rule, count in counts.items() if not rule.endswith(_WITHOUT_COMMAND)}
 
 
 def wait_for(condition, process):

@@ -35,6 +35,10 @@ def plain_errors() -> Iterator[None]:
         sys.exit(130)
 
 
+def snakemakes_locks() -> list[Path]:
+    return list(Path(".snakemake/locks").glob("*.lock"))
+
+
 def lock_results(results: Path) -> bool:
     """Hold results/ until this process ends, even by kill -9. False if the disk has no locks."""
     results.mkdir(parents=True, exist_ok=True)
@@ -46,7 +50,7 @@ def lock_results(results: Path) -> bool:
             f"another run is already working in {Path.cwd()}; wait for it to end, or stop it"
         ) from None
     except OSError:
-        if any(Path(".snakemake/locks").glob("*")):
+        if snakemakes_locks():
             raise InputError(
                 "this file system has no flock, and Snakemake's own lock is taken; if no other "
                 "run is working here, run `snakemake --unlock`"

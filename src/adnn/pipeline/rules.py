@@ -25,7 +25,7 @@ from snakemake.utils import update_config
 from adnn.errors import InputError
 from adnn.pipeline import earlier, template
 from adnn.pipeline.files import PARTIAL, RESULTS
-from adnn.pipeline.launch import Launch, lock_results, plain_errors
+from adnn.pipeline.launch import Launch, lock_results, plain_errors, snakemakes_locks
 from adnn.pipeline.plan import make_plan
 from adnn.pipeline.receipts import RECEIPTS, Ledger, Receipt, local_state
 from adnn.pipeline.settings import DEFAULT_CONFIG, Settings, load_settings, read_config
@@ -250,7 +250,8 @@ class MainRules(Rules):
             self.terminal.say("This file system has no flock; after a kill, use --unlock.")
         elif self.launch.others():
             # The last run was killed. Its lock is void, and receipts know what it finished.
-            flow.persistence.cleanup_locks()
+            for path in snakemakes_locks():
+                path.unlink()
             for file in self._files:
                 flow.persistence.cleanup_metadata(IOFile(str(results / file)))
         self.launch.open(self.frozen)

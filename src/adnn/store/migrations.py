@@ -12,7 +12,7 @@ import xarray as xr
 
 from adnn.errors import InputError
 from adnn.measures.outcomes import Regime, regime_flags
-from adnn.models.gate import default_tolerance
+from adnn.models.tolerance import default_tolerance
 from adnn.study.grid import regions
 
 _BLOCK_ITEMS = 2**22

@@ -127,6 +127,30 @@ def test_slicing_and_joining_change_no_figure(plane, cut, value):
     assert "α = 9.5" in part.caption
 
 
+def test_joined_seeds_are_pooled_and_joined_studies_share_a_figure():
+    keys = {"a": [1, 2], "stimuli": ["p1", "random"], "trials": 2, **QUICK}
+    first, second = (adnn.sweep("adachi", seed=seed, **keys) for seed in (0, 1))
+    for dim in ("trial", "seed"):
+        joined = xr.concat([first, second], dim, data_vars="all")
+        counts = [axes.lines[0].get_ydata().tolist() for axes in plot.curve(joined, "runs").axes]
+        assert counts == [[1, 1], [4, 4]]
+        drawn = plot.curve(joined, "changes", at={"kind": "untrained"}).axes[0].lines[0]
+        both = (first.changes + second.changes).sel(stimulus="random").mean("trial") / 2
+        np.testing.assert_allclose(drawn.get_ydata(), both)
+    gated = adnn.sweep("adachi", variant="gated-adnn", **keys)
+    joined = xr.concat([first, gated], "variant", data_vars="all")
+    assert legend(plot.curve(joined, "lyapunov")) == ["Ideal-M-AdNN", "gated AdNN"]
+
+
+def test_the_spread_shows_each_distinct_run(plane):
+    figure = plot.spread(plane, "changes", at={"variant": "adnn", "kind": ["stored", "untrained"]})
+    stored, _, untrained, mean = (line.get_xdata() for line in figure.axes[0].lines)
+    changes = plane.changes.sel(variant="adnn", a=2, k_r=0.9, alpha=9.5)
+    assert stored.tolist() == sorted(changes[:4, 0].values)
+    assert untrained.tolist() == sorted(changes.sel(stimulus="random").values)
+    assert mean == pytest.approx(untrained.mean())
+
+
 def test_masked_cells_have_no_value(plane):
     figure = plot.map(plane.where(plane.a != 2), "ideal", x="a", y="k_r")
     assert np.isnan(cells(figure.axes[0])).all(axis=0).tolist() == [False, True, False]
@@ -271,7 +295,7 @@ def test_naming_figures_imports_nothing_heavy():
 
 def test_drawing_on_given_axes_leaves_matplotlib_as_it_was(plane, orbit):
     before = dict(mpl.rcParams)
-    figure = Figure(layout="constrained")
+    figure = Figure((13, 8), layout="constrained")
     grid = figure.subplots(2, 3).ravel()
     functions = plot.map, plot.curve, plot.spectrum, plot.patterns
     for function, axes in zip(functions, grid, strict=False):

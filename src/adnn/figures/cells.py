@@ -8,7 +8,7 @@ import numpy as np
 import xarray as xr
 
 from adnn.analysis.rates import groups_of, summarise
-from adnn.analysis.records import checked, grid_dims, pieces, point_blocks
+from adnn.analysis.records import Piece, checked, grid_dims, pieces, point_blocks
 from adnn.figures import style
 from adnn.figures.lettering import scripts, short
 from adnn.figures.slices import MOST_STIMULI, At, Slice, stimulus_title
@@ -54,11 +54,6 @@ def group_titles(runs: xr.Dataset, by: str) -> tuple[list[str], list[str]]:
     return titles, kinds
 
 
-def _mean(values: np.ndarray) -> np.ndarray:
-    with np.errstate(invalid="ignore"):
-        return np.nansum(values, axis=-1) / (~np.isnan(values)).sum(axis=-1)
-
-
 def most_common(values: np.ndarray) -> np.ndarray:
     """Of equally common values, the least. NaN sorts last, and never equals its neighbour."""
     ordered = np.sort(values, axis=-1)
@@ -73,11 +68,12 @@ def _different(values: np.ndarray) -> np.ndarray:
     return ((np.diff(ordered, prepend=-1) > 0) & (ordered >= 0)).sum(axis=-1)
 
 
+# The variables that have no mean, how a cell's runs become one number, and what the caption says.
 _POOLING: dict[str, tuple[Callable[[np.ndarray], np.ndarray], str]] = {
     "period": (most_common, _DISTINCT),
     "attractor": (_different, "Each cue's attractors are counted apart."),
 }
-_MEAN = _mean, "It is the mean over the distinct runs that have a value."
+_MEAN = "It is the mean over the distinct runs that have a value."
 
 
 def _chosen(values: xr.DataArray, at: At, shown: Sequence[str | None]) -> xr.DataArray:
@@ -89,31 +85,55 @@ def _chosen(values: xr.DataArray, at: At, shown: Sequence[str | None]) -> xr.Dat
     return values
 
 
+def _samples(piece: Piece, name: str, own: Sequence[str], kept: int) -> np.ndarray:
+    """(point, the first `kept` own dimensions, run), with NaN for a run that does not count.
+
+    The patterns are summed, unless they are kept.
+    """
+    values = piece.read("drawn", *own).astype(float)
+    values = values.reshape(*values.shape[: 3 + kept], -1)
+    together = np.fmin.reduce if name == "closest" else np.nansum
+    values = np.where(np.isnan(values).all(axis=-1), np.nan, together(values, axis=-1))
+    if name == "attractor":  # Each cue numbers its own.
+        cue = piece.stimuli.start + np.arange(values.shape[1])[:, None]
+        values = np.where(values >= 0, values + 2.0**32 * cue, np.nan)
+    values[~piece.counted] = np.nan
+    return np.moveaxis(values.reshape(len(values), -1, *values.shape[3:]), 1, -1)
+
+
+def _pool(
+    block: xr.Dataset, name: str, own: Sequence[str], kept: int, width: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """A number for each grid point of a block, and the count of its distinct runs."""
+    runs = total = known = np.zeros(1, int)
+    whole = []
+    for piece in pieces(block, width):
+        samples = _samples(piece, name, own, kept)
+        runs = runs + piece.counted.sum(axis=(1, 2))
+        if name in _POOLING:
+            whole.append(samples)
+        else:
+            total = total + np.nansum(samples, axis=-1)
+            known = known + (~np.isnan(samples)).sum(axis=-1)
+    if name in _POOLING:
+        return _POOLING[name][0](np.concatenate(whole, axis=-1)), runs
+    return total / np.where(known > 0, known, np.nan), runs
+
+
 def _pooled(runs: xr.Dataset, values: xr.DataArray, shown: Sequence[str | None]) -> xr.Dataset:
-    """The values of all these runs as one number per grid point. Patterns are taken together."""
-    pool, _ = _POOLING.get(str(values.name), _MEAN)
+    """The values of all these runs, as one number per grid point and entry of a shown dimension."""
     kept = [dim for dim in _OWN_DIMS if dim in values.dims and dim in shown]
+    # Under other names, its own dimensions may be a selection of the Dataset's.
     own = {dim: f"own_{dim}" for dim in (*kept, *_OWN_DIMS) if dim in values.dims}
     width = math.prod(values.sizes[dim] for dim in own)
     if "exponent" in runs.coords:  # It may lack the largest, without which a table is refused.
         runs = runs.isel(exponent=0, missing_dims="ignore").drop_vars("exponent")
     runs = checked(runs.assign(drawn=values.reset_coords(drop=True).rename(own)))
-    numbers, counts = [], []
-    for block in point_blocks(runs, width=width):
-        samples, count = [], 0
-        for piece in pieces(block, width):
-            read = piece.read("drawn", *own.values()).astype(float)
-            read = read.reshape(*read.shape[: 3 + len(kept)], -1)
-            together = np.fmin.reduce if values.name == "closest" else np.nansum
-            sample = np.where(np.isnan(read).all(axis=-1), np.nan, together(read, axis=-1))
-            if values.name == "attractor":  # Each cue numbers its own.
-                cue = np.arange(block.sizes["stimulus"])[piece.stimuli, None]
-                sample = np.where(sample >= 0, sample + 2.0**32 * cue, np.nan)
-            sample[~piece.counted] = np.nan
-            samples.append(sample.reshape(len(sample), -1, *sample.shape[3:]))
-            count += piece.counted.sum(axis=(1, 2))
-        numbers.append(pool(np.moveaxis(np.concatenate(samples, axis=1), 1, -1)))
-        counts.append(count)
+    pooled = (
+        _pool(block, str(values.name), list(own.values()), len(kept), width)
+        for block in point_blocks(runs, width=width)
+    )
+    numbers, counts = zip(*pooled, strict=True)
     grid = grid_dims(runs)
     shape = [runs.sizes[dim] for dim in grid]
     number = np.concatenate(numbers).reshape([*shape, *numbers[0].shape[1:]])
@@ -190,7 +210,8 @@ def tabulate(parts: Sequence[Slice], value: str, at: At, shown: Sequence[str | N
     if "exponent" in table.dims:
         rank = table["exponent"].values + 1
         table["exponent"] = "exponent", rank, {"long_name": "rank, largest first", "symbol": "rank"}
-    method = _DISTINCT if value in (*RATES, "regime") else _POOLING.get(value, _MEAN)[1]
+    method = _DISTINCT if value in (*RATES, "regime") else _MEAN
+    method = _POOLING[value][1] if value in _POOLING else method
     notes = []
     if by == "stimulus" and first.sizes["stimulus"] > MOST_STIMULI:
         notes.append(f"Only the first {MOST_STIMULI} stimuli are drawn.")

@@ -20,7 +20,7 @@ from adnn.figures.sheet import Panel, Sheet, Target
 from adnn.figures.slices import At, Slice, notes, outline_of, slices, title, whole
 
 _MOST_NUMBERS = 12  # A larger matrix has only colours.
-_MOST_CLASSES = 500
+_MOST_PATTERNS = 500  # of a confusion matrix
 _NOTHING_RETRIEVED = "no run retrieves a stored pattern"
 
 
@@ -58,8 +58,14 @@ def _point(runs: xr.Dataset, needed: str, source: str, at: At) -> list[Slice]:
     return slices(runs, at)
 
 
+def _first_classes(counts: xr.Dataset) -> xr.Dataset:
+    patterns = counts.sizes["truth"] - 1
+    kept = [*range(min(patterns, _MOST_PATTERNS)), patterns]
+    return counts.isel(truth=kept, answer=kept)
+
+
 def _confusion_panels(parts: Sequence[Slice]) -> Iterator[Panel]:
-    counts = [confusion(part.data) for part in parts]
+    counts = [_first_classes(confusion(part.data)) for part in parts]
     for part, count in zip(parts, counts, strict=True):
         if count["network"].notnull().any():
             yield Panel(title(part.label), count["network"])
@@ -77,11 +83,8 @@ def draw_confusion(runs: xr.Dataset, *, at: At | None = None, ax: Target = None)
     """Draw what each variant and both baselines answer to the given cues and untrained ones."""
     parts = _point(runs, "regime", "runs.nc", at or {})
     panels = list(_confusion_panels(parts))
-    classes, cut = panels[0].data.sizes["truth"], ""
-    if classes > _MOST_CLASSES:
-        kept = [*range(_MOST_CLASSES - 1), classes - 1]
-        panels = [panel._replace(data=panel.data[kept, kept]) for panel in panels]
-        cut = f"Only the first {_MOST_CLASSES - 1} of {classes - 1:,} patterns are drawn."
+    patterns = parts[0].data.sizes["pattern"]
+    cut = f"The first {_MOST_PATTERNS} of {patterns:,} patterns." * (patterns > _MOST_PATTERNS)
     sheet = Sheet(panels, ax, (3.0, 2.8))
     _matrices(sheet, "answer", "the cue's pattern")
     caption = (

@@ -14,8 +14,16 @@ from adnn.figures import style, words
 from adnn.figures.lettering import plain, short
 from adnn.figures.scales import axis_symbol, value_text
 from adnn.figures.sheet import Panel, Sheet, Target
-from adnn.figures.slices import At, first_trial, outline_of, picture, shape_of, slices, whole
-from adnn.figures.words import pick
+from adnn.figures.slices import (
+    At,
+    first_trial,
+    outline_of,
+    picture,
+    shape_of,
+    slices,
+    stored_patterns,
+    whole,
+)
 
 _COLUMNS, _MOST_PATTERNS, _MOST_CUES = 8, 24, 4  # The last is per kind.
 _GAP, _CAPTION, _HEADING = 0.22, 0.36, 0.3  # In widths of a picture.
@@ -24,12 +32,7 @@ Tile = tuple[str, np.ndarray]
 
 
 def _stored(point: xr.Dataset, at: At) -> tuple[list[Tile], int]:
-    stored = point["stored"]
-    if "pattern" not in stored.dims:
-        stored = stored.drop_vars("pattern").expand_dims(pattern=point["pattern"].values)
-    if "pattern" in at:
-        stored = stored.isel(pattern=pick("pattern", stored["pattern"].values, at["pattern"]))
-    stored = stored.load().dropna("pattern", how="all")
+    stored = stored_patterns(point, at)
     first = stored.isel(pattern=slice(_MOST_PATTERNS))
     pictures = picture(first, shape_of(point))
     return list(zip(map(short, first["pattern"].values), pictures, strict=True)), len(stored)

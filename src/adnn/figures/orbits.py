@@ -24,6 +24,7 @@ from adnn.figures.slices import (
     picture,
     shape_of,
     slices,
+    stored_patterns,
     whole,
 )
 from adnn.figures.words import pick
@@ -123,12 +124,7 @@ def draw_raster(
 
 def _distances(run: xr.Dataset, at: At) -> xr.DataArray:
     """(pattern, time), for the patterns that `at` names, or those that the run comes nearest."""
-    stored = run["stored"]
-    if "pattern" not in stored.dims:
-        stored = stored.drop_vars("pattern").expand_dims(pattern=run["pattern"].values)
-    if "pattern" in at:
-        stored = stored.isel(pattern=pick("pattern", stored["pattern"].values, at["pattern"]))
-    stored = stored.dropna("pattern", how="all")
+    stored = stored_patterns(run, at)
     frames = np.where(_frames(run), 1.0, -1.0).reshape(run.sizes["time"], -1)
     signs = 2.0 * picture(stored, shape_of(run)).reshape(len(stored), -1) - 1
     overlap = signs @ frames.T

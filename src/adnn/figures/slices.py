@@ -51,8 +51,6 @@ def whole(results: xr.Dataset, needed: str, source: str) -> xr.Dataset:
             results = results.assign_coords({n: (dim, [results[n].item()]) for n in scalars})
     if "variant" in results.coords and results["variant"].dims not in ((), ("variant",)):
         raise InputError("'variant' changes along another dimension; join along 'variant'")
-    if "model" in results.coords and "variant" not in results.coords:
-        raise InputError("the coordinate 'variant' is gone; select without drop=True")
     return results
 
 
@@ -135,8 +133,10 @@ def slices(results: xr.Dataset, at: At, shown: Sequence[str | None] = ()) -> lis
     A variant that ignores the axis takes the value of one that has it, so that the baselines, which
     are drawn once for all variants, are at the point that is stated.
     """
-    if "model" not in results.coords:  # An orbit that was run by hand.
+    if "model" not in results.coords and not _grid(results):  # An orbit that was run by hand.
         return [Slice("", "", style.BLUE, results, "", "")]
+    if "variant" not in results.coords:
+        raise InputError("the coordinate 'variant' is gone; select without drop=True")
     everyone = np.atleast_1d(results["variant"].values).tolist()
     chosen = _chosen_runs(results, at)
     variants = np.atleast_1d(chosen["variant"].values).tolist()
@@ -218,6 +218,18 @@ def first_of_each_kind(part: Slice, at: At) -> Iterator[tuple[str, xr.Dataset]]:
     for index in range(min(len(names), MOST_STIMULI)) if "stimulus" in at else firsts:
         name = title(part.label, stimulus_title(names[index], kinds[index]))
         yield name, part.data.isel(stimulus=index)
+
+
+def stored_patterns(run: xr.Dataset, at: At) -> xr.DataArray:
+    """(pattern, neuron): those that `at` names, or all, without the padding of a smaller set."""
+    if "pattern" not in run.coords:
+        raise InputError("the coordinate 'pattern' is gone; select without drop=True")
+    stored = run["stored"]
+    if "pattern" not in stored.dims:
+        stored = stored.expand_dims(pattern=run["pattern"].values)
+    if "pattern" in at:
+        stored = stored.isel(pattern=pick("pattern", stored["pattern"].values, at["pattern"]))
+    return stored.load().dropna("pattern", how="all")
 
 
 def first_trial(results: xr.Dataset) -> xr.Dataset:

@@ -3,11 +3,8 @@
 studies:
   capacity:
     stored:
-      random: [2, 4, 8, 14, 20, 28, 40, 55, 70, 85, 100, 120, 140, 160, 190, 220, 260]
-      shape: [[10, 10], [20, 20], [32, 32]]
-    stimuli: [p1] # The patterns of a drawn set are all alike, so one stands for them.
+      random: [2, 4, 8, 14, 20, 28, 40, 55, 70, 85, 100, 120, 140, 160, 190, 220]
+      shape: [[20, 20], [32, 32]]
+    stimuli: [p1] # A set's patterns are drawn alike, so one stands for all.
     noise: 0.05
-    variant: [ideal-m-adnn, gated-adnn, higher-order-adnn]
     trials: 40
-    transient: 500
-    steps: 300

@@ -156,8 +156,10 @@ def test_plan_says_what_is_due_and_what_it_read(inside, capsys):
 
 
 def test_planning_imports_nothing_heavy(inside):
+    inside.config["paper"] = True
+    inside.command()
     code = (
-        "import sys, adnn.cli; adnn.cli.main(['plan', '--config', 'paper=true']);"
+        "import sys, adnn.cli; adnn.cli.main(['plan']);"
         "assert not {'numba', 'llvmlite', 'xarray', 'matplotlib', 'pandas'} & set(sys.modules)"
     )
     subprocess.run([sys.executable, "-c", code], check=True, capture_output=True)

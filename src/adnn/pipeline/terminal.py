@@ -81,6 +81,7 @@ class Terminal(logging.Filter):
         self.stages: dict[str, Stage] = {}
         self.jobs: dict[int, tuple[str, str] | None] | None = None  # adnn's: stage and task
         self.failures: set[str] = set()
+        self.interrupted = False
         self.writing, self.closed = threading.RLock(), threading.Event()
         if workflow.is_main_process and not asked.verbose:
             for handler in logger.handlers:
@@ -116,6 +117,12 @@ class Terminal(logging.Filter):
         event = facts.get("event")
         if event in _ROUTINE_EVENTS or text.startswith(_ROUTINE_WORDS):
             return False
+        if text.startswith("Terminating processes on user request"):
+            self.interrupted = True
+            self.say("Interrupted. The same command will go on from the finished jobs.")
+            return False
+        if event == LogEvent.ERROR and text.endswith("did not complete successfully."):
+            return False  # It has been said.
         if text.startswith(_UNEXPECTED_FILE) and "_file " in text.partition("\n")[0]:
             return False
         if event == LogEvent.ERROR and "adnn.pipeline.run" in text:
@@ -164,7 +171,7 @@ class Terminal(logging.Filter):
         log = Path(facts["log"][0])
         lines = log.read_text(errors="replace").splitlines() if log.is_file() else []
         cause = lines[-1] if lines else facts["rule_msg"] or "the job was killed"
-        if cause in (INTERRUPTED, "KeyboardInterrupt"):
+        if self.interrupted or cause in (INTERRUPTED, "KeyboardInterrupt"):
             return
         cause = " ".join(cause.removeprefix("error: ").split())
         line = f"error: {title} (rule {facts['rule_name']}): {cause:.{_LONGEST_LINE}} (see {log})"

@@ -105,6 +105,7 @@ FAULTS = {
     "oblong.npy": (lambda p: np.save(p, RANDOM[1:]), "11 x 12"),
     "nan.npy": (lambda p: np.save(p, with_cell(np.nan)), "row 3, column 5 .* is nan"),
     "inf.npz": (lambda p: sparse.save_npz(p, sparse.csr_array(with_cell(np.inf))), "is inf"),
+    "vast.npy": (lambda p: np.save(p, with_cell(1e200)), "is 1e.200"),
     "nan.csv": (lambda p: pd.DataFrame(with_cell(np.nan)).to_csv(p), "line 5 has an empty cell"),
     "complex.mtx": (lambda p: io.mmwrite(p, with_cell(1j)), "complex"),
     "pickled.npy": (lambda p: np.save(p, sparse.csr_array(RANDOM)), "unpickled"),

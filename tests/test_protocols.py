@@ -1,11 +1,14 @@
 """Schedules and bifurcation diagrams, against runs chained by hand and plain loops."""
 
 import json
+import re
+from pathlib import Path
 from typing import Literal
 
 import numpy as np
 import pytest
 import xarray as xr
+import yaml
 
 import adnn
 from adnn.analysis.switches import switching_table
@@ -290,3 +293,17 @@ def test_a_chain_is_one_unit_and_changes_only_with_what_it_reads():
 def test_bad_protocols_are_refused(keys, message):
     with pytest.raises(adnn.InputError, match=message):
         make_study(**{"stored": "adachi", "k_r": [0.8, 0.9]} | keys)
+
+
+def test_the_manuals_examples():
+    page = (Path(__file__).parent.parent / "docs/protocols.md").read_text()
+    code, config = (re.search(f"```{kind}\n(.*?)```", page, re.S)[1] for kind in ("python", "yaml"))
+    made = {}
+    exec(code, made)
+    assert made["pulses"].too_short.values.tolist() == [True, False]
+    studies = yaml.safe_load(config)["studies"]
+    assert len(make_study(**studies["pulses"]).schedule) == 4
+    keys = studies["hysteresis"]
+    held = (adnn.bifurcation(along=keys.pop("bifurcation"), **keys).overlap == 1).all("time")
+    assert (held.sel(direction="up") == (held.alpha <= 1.1)).all()
+    assert not held.sel(direction="down").any()

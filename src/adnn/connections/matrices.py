@@ -17,6 +17,8 @@ from adnn.connections.rules import WEIGHT_RULES
 from adnn.errors import InputError, under_key
 from adnn.patterns.reading import shown
 
+_LARGEST = 1e12  # As for any parameter. A fit's squares then stay finite.
+
 # Every matrix that is in use in this process, by its digest, so that each is held once.
 _IN_USE: WeakValueDictionary[str, Dense | Sparse] = WeakValueDictionary()
 
@@ -99,11 +101,11 @@ def _checked(given: Any, neurons: int, name: str, path: str) -> Matrix:
     rows = sparse.csr_array(given.astype(np.float64))
     rows.sum_duplicates()
     rows.eliminate_zeros()
-    if len(bad := np.flatnonzero(~np.isfinite(rows.data))):
+    if len(bad := np.flatnonzero(~(np.abs(rows.data) <= _LARGEST))):
         row = np.searchsorted(rows.indptr, bad[0], "right") - 1
         raise InputError(
             f"row {row}, column {rows.indices[bad[0]]} (counted from 0) is {rows.data[bad[0]]}; "
-            "give every weight a finite value, and 0 for no link"
+            f"give every weight a number within ±{_LARGEST:g}, and 0 for no link"
         )
     content = hashlib.sha256()
     for part, dtype in ((rows.indptr, "<i4"), (rows.indices, "<i4"), (rows.data, "<f8")):

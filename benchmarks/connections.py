@@ -26,13 +26,13 @@ import jax
 import jax.numpy as jnp
 import llvmlite.binding as llvm
 import numpy as np
-from adnn.engine.measure import measure
-from adnn.engine.orbit import advance
 from jax.experimental import sparse as jax_sparse
 from scipy import sparse
 
 from adnn.connections import graphs, storage
 from adnn.connections.matrices import load_matrix
+from adnn.engine.measure import measure
+from adnn.engine.orbit import advance
 from adnn.models.runs import Inputs, wire
 from adnn.models.variants import load_variant
 

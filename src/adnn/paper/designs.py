@@ -10,8 +10,9 @@ from adnn.patterns.sources import DRAWN, Pattern
 
 TRIALS = 1000
 FEW_TRIALS = 40  # Where each has 100 runs or more. It lets an interval clear 90% or 10%.
+RESTING_TRIALS = 300
 NOISE = (0, 0.15, 0.25, 0.33, 0.34, 0.4, 0.5)
-STARTS = ("zero", *STORED, "random")
+FIXED_STARTS = ("zero", *STORED)
 OCCLUSION = 0.3
 ALPHAS = (2, 4, 6, 8, 10, 12, 15, 20, 25, 30)
 Keys = dict[str, Any]
@@ -23,10 +24,9 @@ def design(experiment: str, name: str, bitmaps: Bitmaps) -> Keys:
     # A family's pixels are in random order, so its last neuron is as good as any.
     hub = {} if drawn else {"global_neuron": bitmaps["global_neuron"]}
     stored: Any = name if drawn else patterns_of(bitmaps, name, STORED)
-    # The resting AdNN depends on its start. A family shares its runs out over six starts; on one
-    # set of bitmaps only the random start gives new runs.
-    at_rest: Keys = {"variant": "adnn", "stimuli": ["rest"], "start": list(STARTS)}
-    at_rest["trials"] = -(-TRIALS // len(STARTS)) if drawn else TRIALS
+    # The resting AdNN depends on its start. In a family each start of each trial is a new run.
+    at_rest: Keys = {"variant": "adnn", "stimuli": ["rest"], "start": [*FIXED_STARTS, "random"]}
+    at_rest["trials"] = RESTING_TRIALS if drawn else TRIALS
     every_neuron: Keys = {"global_neuron": list(range(PIXELS)), "stimuli": ["stored"]}
     without_draws = TRIALS if drawn else 1  # Runs of a clean cue or rest, from a fixed start
     keys: Keys

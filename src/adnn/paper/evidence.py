@@ -110,6 +110,12 @@ class Evidence:
         return float(np.median(found)) if len(found) else np.nan
 
 
+def by_start(resting: Evidence) -> tuple[Evidence, tuple[str, Evidence]]:
+    """The runs from random starts, which every set has many of, and the others with their name."""
+    fixed = resting.sel(start=list(designs.FIXED_STARTS))
+    return resting.sel(start=["random"]), ("from zero or a stored pattern", fixed)
+
+
 def variable(name: str) -> Test:
     return lambda runs: runs[name]
 

@@ -36,11 +36,11 @@ def benchmark_claims(data: Data) -> Iterator[Claim]:
         )
 
 
-def regime_shares(evidence: Evidence) -> str:
+def regime_counts(evidence: Evidence) -> str:
     """How the distinct runs on the published set divide among the regimes."""
     found = evidence.values(variable("regime"))
-    shares = (f"{np.mean(found == r):.1%} {r.name.lower()}" for r in Regime if r in found)
-    return f"on the {evidence.labels[PUBLISHED]} {', '.join(shares)}"
+    counts = (f"{np.sum(found == r):,} {r.name.lower()}" for r in Regime if r in found)
+    return f"regimes on the {evidence.labels[PUBLISHED]}: {', '.join(counts)}"
 
 
 def _without_a_stored_cue(clean: Evidence, resting: Evidence) -> Iterator[Claim]:
@@ -52,7 +52,7 @@ def _without_a_stored_cue(clean: Evidence, resting: Evidence) -> Iterator[Claim]
         claim="The Ideal-M-AdNN is chaotic for an untrained cue",
         paper="always",
         test="the regime is chaotic, for a random cue",
-        remark=regime_shares(untrained),
+        remark=regime_counts(untrained),
         figure="rates",
     )
     yield judge(
@@ -72,7 +72,7 @@ def _without_a_stored_cue(clean: Evidence, resting: Evidence) -> Iterator[Claim]
         paper="always",
         test="the regime is chaotic",
         remark=f"median exponent {rest.median(largest):.4f}",
-        figure="exponents",
+        figure="fig07",
     )
     yield judge(
         resting,
@@ -145,7 +145,7 @@ def _stored_cues(stored: Evidence) -> Iterator[Claim]:
             claim=f"Shown {cue}, it does so and is periodic",
             paper="always",
             test="`ideal`: it needs a period, so a stable run without one does not count",
-            remark=regime_shares(evidence),
+            remark=regime_counts(evidence),
             figure="rates",
         )
 

@@ -7,7 +7,7 @@ import xarray as xr
 
 from adnn.paper.claims.rules import Claim, judge
 from adnn.paper.contents import PUBLISHED
-from adnn.paper.evidence import Data, Evidence, largest
+from adnn.paper.evidence import Data, Evidence, by_start, largest
 
 CLOSE = 0.01  # How near a measured exponent must be to a formula's: the noise of a chaotic run.
 
@@ -16,23 +16,26 @@ def exponent_claims(data: Data) -> Iterator[Claim]:
     ideal, m_adnn = Evidence.of(data, "recognition").sel(noise=0), Evidence.of(data, "m_adnn")
     yield _with_log_n(ideal, "ideal-exponent", "Ideal-M-AdNN", "log N + log k_r", 1.0)
     yield _with_log_n(m_adnn, "m-adnn-exponent", "M-AdNN", "½ log N + log k_r", 0.5)
+    along_k_r = Evidence.of(data, "adnn_k_r")
     yield judge(
-        Evidence.of(data, "adnn_k_r"),
+        along_k_r.sel(stimulus=["random"]),
         lambda runs: abs(largest(runs) - np.log(np.maximum(runs["k_f"], runs["k_r"]))) < CLOSE,
         id="adnn-along-k-r",
         claim="As k_r varies, the AdNN's largest exponent is the greater of log k_f and log k_r",
         paper="very close to it (Figure 7a)",
-        test=f"within {CLOSE} of it, for k_r from 0 to 1, with cue P4, a random cue or at rest",
+        test=f"within {CLOSE} of it, for k_r from 0 to 1, with a random cue",
+        beside=("with P4 or at rest", along_k_r.sel(stimulus=["p4", "rest"])),
         figure="fig07",
     )
-    resting = Evidence.of(data, "adnn_rest")
+    resting, fixed = by_start(Evidence.of(data, "adnn_rest"))
     yield judge(
         resting,
         lambda runs: abs(largest(runs) - np.log(runs["k_r"])) < CLOSE,
         id="adnn-largest",
         claim="At k_r = 0.9 the resting AdNN's largest exponent is log k_r",
         paper="log 0.9 = −0.105",
-        test=f"within {CLOSE} of it after 50,000 steps, from zero, P1 to P4 and random starts",
+        test=f"within {CLOSE} of it after 50,000 steps, from a random start",
+        beside=fixed,
         remark=f"median {resting.median(largest):.3f}",
         figure="exponents",
     )

@@ -7,14 +7,23 @@ import xarray as xr
 
 from adnn.measures.outcomes import Regime
 from adnn.paper import designs
+from adnn.paper.bitmaps import STORED
 from adnn.paper.claims import rules
-from adnn.paper.claims.benchmark import regime_shares
+from adnn.paper.claims.benchmark import regime_counts
 from adnn.paper.claims.rules import Claim, judge
 from adnn.paper.contents import SETS
-from adnn.paper.evidence import Data, Evidence, Rate, recalled, recognised_under_masks, variable
+from adnn.paper.evidence import (
+    Data,
+    Evidence,
+    Rate,
+    by_start,
+    recalled,
+    recognised_under_masks,
+    variable,
+)
 
 _LENGTH = variable("transient_length")
-_STARTS = "at rest from zero, P1 to P4 and random starts"
+_STARTS = "at rest from a random start"
 
 
 def m_adnn_claims(data: Data) -> Iterator[Claim]:
@@ -27,23 +36,24 @@ def m_adnn_claims(data: Data) -> Iterator[Claim]:
         claim="The M-AdNN periodically shows any cue, even an untrained one",
         paper="always",
         test="periodic with echoes, for a random cue",
-        remark=regime_shares(untrained),
+        remark=regime_counts(untrained),
         figure="fig17",
     )
     yield judge(
-        m_adnn,
+        untrained,
         lambda runs: _LENGTH(runs) <= 3 * 30,
         id="m-adnn-transient",
         claim="The M-AdNN's transient is about 30 steps, taken as up to 90",
         paper="about 30",
-        test="`transient_length` is at most 90, for stored cues, random ones and rest",
-        remark=f"median {m_adnn.median(_LENGTH):,.0f}",
+        test="`transient_length` is at most 90, for a random cue",
+        remark=f"median {untrained.median(_LENGTH):,.0f}",
+        beside=("with a stored cue or at rest", m_adnn.sel(stimulus=[*STORED, "rest"])),
         figure="forerunners",
     )
 
 
 def adnn_claims(data: Data) -> Iterator[Claim]:
-    resting, memory = Evidence.of(data, "adnn_rest"), Evidence.of(data, "memory")
+    resting, fixed = by_start(Evidence.of(data, "adnn_rest"))
     yield judge(
         resting,
         lambda runs: runs["regime"].isin([Regime.PERIODIC, Regime.STABLE]),
@@ -51,7 +61,8 @@ def adnn_claims(data: Data) -> Iterator[Claim]:
         claim="The resting AdNN is not really chaotic",
         paper="negative exponents",
         test=f"the regime is periodic or stable after 50,000 steps, {_STARTS}",
-        remark=regime_shares(resting),
+        remark=regime_counts(resting),
+        beside=fixed,
         figure="exponents",
     )
     yield judge(
@@ -61,6 +72,7 @@ def adnn_claims(data: Data) -> Iterator[Claim]:
         claim="It converges to a cycle, taken as within 70,000 steps",
         paper="after a long transient",
         test=f"the regime is periodic, and not just stable, {_STARTS}",
+        beside=fixed,
         figure="forerunners",
     )
     yield judge(
@@ -72,16 +84,20 @@ def adnn_claims(data: Data) -> Iterator[Claim]:
         paper="about 21,000",
         test=f"`transient_length` is from 7,000 to 63,000, {_STARTS}",
         remark=f"median {resting.median(_LENGTH):,.0f} in the runs with a period",
+        beside=fixed,
         figure="forerunners",
     )
+    memory = Evidence.of(data, "memory")
+    wandering, fixed = by_start(memory.sel(a=2))
     yield judge(
-        memory.sel(a=2),
+        wandering,
         lambda runs: recalled(runs) == runs.sizes["pattern"],
         rules.capability,
         id="adnn-recall",
         claim="It can wander through all its stored patterns",
         paper="under certain settings",
         test=f"all four patterns, or their negatives, show within 5,000 steps, {_STARTS}",
+        beside=fixed,
         figure="forerunners",
     )
     yield _better_memory(memory)
@@ -92,12 +108,21 @@ def _gain_at_7(runs: xr.Dataset) -> xr.DataArray:
     return recalled(runs).sel(a=7, drop=True) - recalled(runs).sel(a=2, drop=True)
 
 
-def _better_memory(memory: Evidence) -> Claim:
-    wins = memory.rates(lambda runs: _gain_at_7(runs) > 0)
+def _wins(runs: xr.Dataset) -> xr.DataArray:
+    return _gain_at_7(runs) > 0
+
+
+def _untied_wins(runs: xr.Dataset) -> xr.DataArray:
+    return _wins(runs).where(_gain_at_7(runs) != 0)
+
+
+def _better_memory(every_start: Evidence) -> Claim:
+    memory, (other_starts, fixed) = by_start(every_start)
+    wins, untied, other_wins = memory.rates(_wins), memory.rates(_untied_wins), fixed.rates(_wins)
     losses = memory.rates(lambda runs: _gain_at_7(runs) < 0)
-    untied = memory.rates(lambda runs: (_gain_at_7(runs) > 0).where(_gain_at_7(runs) != 0))
+    remark = rules.in_short(f"better {other_starts}", other_wins)
     whole = {
-        name: f"better in {wins[name]} of all runs, and in {untied[name]} of the untied"
+        name: f"better in {wins[name]} with ties counted, and in {untied[name]} without"
         for name in SETS
     }
     brief = {
@@ -108,10 +133,12 @@ def _better_memory(memory: Evidence) -> Claim:
         claim="It is a better associative memory at a = 7 than at a = 2",
         paper="better at a = 7",
         test=f"more patterns, or their negatives, show within 5,000 steps, {_STARTS}",
-        verdict=rules.comparison(wins, untied),
+        verdict=rules.comparison(
+            rules.together(wins, other_wins), rules.together(untied, fixed.rates(_untied_wins))
+        ),
         rule="comparison",
         figure="forerunners",
-        **rules.findings(memory, whole, brief),
+        **rules.findings(memory, whole, brief, remark),
     )
 
 

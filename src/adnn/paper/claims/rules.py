@@ -69,6 +69,15 @@ def trend(series: Mapping[str, Sequence[Rate]], onset: int) -> str:
     return HOLDS if all(in_place) else SOME
 
 
+def together(rates: Rates, others: Rates) -> Rates:
+    return {**rates, **{f"{name}, others": rate for name, rate in others.items()}}
+
+
+def in_short(what: str, rates: Rates) -> str:
+    shares = (rate.brief() if rate.exact else f"{rate.share:.1%}" for rate in rates.values())
+    return "{}: {}, {} and {} in the three sets".format(what, *shares)
+
+
 def findings(
     evidence: Evidence, whole: Mapping[str, object], brief: Mapping[str, str], remark: str = ""
 ) -> dict[str, str]:
@@ -90,11 +99,19 @@ def judge(
     *,
     remark: str = "",
     on_published: str = "",
+    beside: tuple[str, Evidence] | None = None,
     **wording: str,
 ) -> Claim:
-    """A claim whose rate is the share of runs that pass. `on_published` words a single run."""
-    rates = evidence.rates(passes)
+    """A claim whose rate is the share of runs that pass.
+
+    `on_published` words a single run. `beside` names runs of another kind, which the claim
+    covers too: their rates go in the remark, and count for the verdict.
+    """
+    rates, others = evidence.rates(passes), {}
+    if beside:
+        others = beside[1].rates(passes)
+        remark = "; ".join(filter(None, [remark, in_short(beside[0], others)]))
     single = {PUBLISHED: on_published} if on_published else {}
     brief = {name: rate.brief() for name, rate in rates.items()}
     found = findings(evidence, {**rates, **single}, brief | single, remark)
-    return Claim(verdict=rule(rates), rule=rule.__name__, **found, **wording)
+    return Claim(verdict=rule(together(rates, others)), rule=rule.__name__, **found, **wording)

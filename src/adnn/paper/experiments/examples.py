@@ -65,7 +65,10 @@ def _refractory_exponents(stored: list[Pattern], hub: int) -> xr.Dataset:
     """Figure 7, by the algorithms that its caption names."""
     k_r, stimuli = np.arange(51) / 50, ["rest", "p4"]
     networks = [Network(stored, "adnn", k_r=value) for value in k_r]
-    adnn = [[net.lyapunov(cue, method="two-orbit").item() for net in networks] for cue in stimuli]
+    adnn = [
+        [net.lyapunov(cue, transient=2000, method="two-orbit").item() for net in networks]
+        for cue in stimuli
+    ]
     runs = sweep(stored, k_r=k_r, stimuli=stimuli, global_neuron=hub, threads=1)
     ideal = runs["lyapunov"].sel(stimulus=stimuli).squeeze().transpose("stimulus", "k_r")
     lyapunov = xr.DataArray(

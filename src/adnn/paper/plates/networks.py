@@ -112,7 +112,8 @@ def _drawings(data: Data) -> Iterator[tuple[int, Figure, str, tuple[str, ...]]]:
         _refractory(data["refractory_exponents"]),
         "The largest exponent against k_r in steps of 0.02, with k_f = 0.2: (a) by Algorithm 1, "
         "beside max(log k_f, log k_r); (b) by Algorithm 2, beside log N plus that. The paper "
-        "names no input, so we show two, each for 2,000 steps after 5,000.",
+        "names no input, so we show two, each for 2,000 steps, after 2,000 in (a) and 5,000 "
+        "in (b).",
         (),
     )
     first, second = patterns["origin"].values

@@ -22,6 +22,7 @@ from adnn.paper.evidence import (
     Evidence,
     Rate,
     Test,
+    by_start,
     label,
     largest,
     recalled,
@@ -54,16 +55,17 @@ def rate_figures(data: Data) -> Iterator[Drawing]:
     yield Drawing(
         "exponents",
         _exponents(data),
-        "(a, b) The largest exponents of clean stored cues, random cues and rest. (c) Those of the "
-        "resting AdNN after 50,000 steps, from zero, P1 to P4 and random starts. (d) Its whole "
-        "spectrum: the median at each rank, from the starts P1 to P4.",
+        "(a, b) The largest exponents for random cues. (c) Those of the resting AdNN after 50,000 "
+        "steps, from random starts, and dotted from zero or P1 to P4. (d) Its whole spectrum over "
+        "steps 1,001 to 1,500: the median at each rank, from the starts P1 to P4.",
     )
     yield Drawing(
         "forerunners",
         _forerunners(data),
         "(a, b) The share of runs that have reached their cycle by each step. A curve ends below 1 "
-        "by the share that has no period in the window. (c) How many stored patterns or negatives "
-        "the resting AdNN shows in 5,000 steps. It starts from zero, P1 to P4 and random states.",
+        "by the share without a period. (c) How many stored patterns or negatives show in 5,000 "
+        "steps. The M-AdNN has random cues. The AdNN starts at random, or where dotted from zero "
+        "or P1 to P4.",
     )
     yield Drawing(
         "occlusion",
@@ -86,13 +88,13 @@ def _curve(axes: Axes, x: Sequence[float], rates: Sequence[Rate], name: str) -> 
     style.band(axes, x, *zip(*bounds, strict=True), _COLOURS[name])
 
 
-def _cumulative(axes: Axes, evidence: Evidence, value: Test) -> None:
+def _cumulative(axes: Axes, evidence: Evidence, value: Test, line: str = "-") -> None:
     """The share of all distinct runs with a value up to x, where NaN is never reached."""
     for name in SETS:
         values = np.sort(evidence.values(value, name))
         runs = len(evidence.values(variable("regime"), name))
         shares = np.arange(1, len(values) + 1) / runs
-        axes.plot(values, shares, drawstyle="steps-post", color=_COLOURS[name])
+        axes.plot(values, shares, line, drawstyle="steps-post", color=_COLOURS[name])
     axes.set(**_SHARE)
 
 
@@ -158,10 +160,16 @@ def _exponents(data: Data) -> Figure:
     spectra = Evidence.of(data, "adnn_spectrum")
     runs = spectra.runs[PUBLISHED]
     log_n, (log_k_f, log_k_r) = np.log(runs.sizes["neuron"]), np.log([runs["k_f"], runs["k_r"]])
+    resting, (_, fixed) = by_start(Evidence.of(data, "adnn_rest"))
+    _cumulative(grid[1, 0], fixed, largest, ":")
     panels = (
-        ("(a) Ideal-M-AdNN", Evidence.of(data, "recognition").sel(noise=0), log_n + log_k_r),
-        ("(b) M-AdNN", Evidence.of(data, "m_adnn"), log_n / 2 + log_k_r),
-        ("(c) AdNN at rest", Evidence.of(data, "adnn_rest"), log_k_r),
+        (
+            "(a) Ideal-M-AdNN",
+            Evidence.of(data, "recognition").sel(noise=0, stimulus=["random"]),
+            log_n + log_k_r,
+        ),
+        ("(b) M-AdNN", Evidence.of(data, "m_adnn").sel(stimulus=["random"]), log_n / 2 + log_k_r),
+        ("(c) AdNN at rest", resting, log_k_r),
     )
     for axes, (title, evidence, claimed) in zip(grid.flat, panels, strict=False):
         _cumulative(axes, evidence, largest)
@@ -185,11 +193,13 @@ def _exponents(data: Data) -> Figure:
 
 def _forerunners(data: Data) -> Figure:
     figure, ((short, long, memory),) = style.panels(1, 3, (2.9, 2.6))
-    for axes, title, experiment, claimed in (
-        (short, "(a) M-AdNN", "m_adnn", 30),
-        (long, "(b) AdNN at rest", "adnn_rest", 21_000),
+    resting, (_, fixed) = by_start(Evidence.of(data, "adnn_rest"))
+    _cumulative(long, fixed, variable("transient_length"), ":")
+    for axes, title, evidence, claimed in (
+        (short, "(a) M-AdNN", Evidence.of(data, "m_adnn").sel(stimulus=["random"]), 30),
+        (long, "(b) AdNN at rest", resting, 21_000),
     ):
-        _cumulative(axes, Evidence.of(data, experiment), variable("transient_length"))
+        _cumulative(axes, evidence, variable("transient_length"))
         axes.axvline(claimed, **_PAPERS)
         axes.set(title=title, xlabel="step", xscale="log")
         style.plain_numbers(axes.xaxis)
@@ -198,7 +208,7 @@ def _forerunners(data: Data) -> Figure:
     places, counts = [], range(len(STORED) + 1)
     shades = [str(shade) for shade in np.linspace(0.92, 0.2, len(counts))]
     for group, a in enumerate((2, 7)):
-        evidence = Evidence.of(data, "memory").sel(a=a)
+        evidence = Evidence.of(data, "memory").sel(a=a, start=["random"])
         places.append(group * (len(SETS) + 1) + 1)
         for offset, name in enumerate(SETS, start=-1):
             found = evidence.values(recalled, name)

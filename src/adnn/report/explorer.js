@@ -1,6 +1,7 @@
 const COLOURS = ["#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9"];
 const BASELINES = { nearest_rule: "dash", hopfield: "dot" };
 const NO_AXIS = -1;
+const MOST_TICKS = 12;
 
 /** Plotly reads a few tags in its labels, and a user's name must stay text. */
 function plain(text) {
@@ -43,7 +44,7 @@ class Explorer {
       .sort((one, other) => this.size(other) - this.size(one));
     this.x = swept[0] ?? this.kind;
     this.y = swept[1] ?? NO_AXIS;
-    this.variable = this.variables[0];
+    this.variable = this.variables.find(({ name }) => name === (this.y === NO_AXIS ? "ideal" : "lyapunov"));
     this.addControls();
   }
 
@@ -100,17 +101,23 @@ class Explorer {
     });
   }
 
+  /** A map spaces uneven values evenly, so that every cell can be pointed at. */
+  isToScale(dim) {
+    return this.y === NO_AXIS ? this.dims[dim].numbers !== null : this.dims[dim].regular;
+  }
+
   positions(dim) {
-    return this.dims[dim].numbers ?? [...this.dims[dim].texts.keys()];
+    return this.isToScale(dim) ? this.dims[dim].numbers : [...this.dims[dim].texts.keys()];
   }
 
   axis(dim) {
-    const { symbol, meaning, numbers, texts, log } = this.dims[dim];
+    const { symbol, meaning, texts, log } = this.dims[dim];
     const written = plain(symbol).replace(/^(.)_(\w+)$/u, "$1<sub>$2</sub>");
     const title = { text: meaning === symbol ? written : `${written}: ${plain(meaning)}` };
     const common = { title, zeroline: false, automargin: true, exponentformat: "power" };
-    if (numbers) return { ...common, type: log ? "log" : "linear" };
-    return { ...common, type: "linear", tickvals: this.positions(dim), ticktext: texts.map(plain) };
+    if (this.isToScale(dim)) return { ...common, type: log ? "log" : "linear" };
+    const tickvals = this.positions(dim).filter((index) => index % Math.ceil(texts.length / MOST_TICKS) === 0);
+    return { ...common, type: "linear", tickvals, ticktext: tickvals.map((index) => plain(texts[index])) };
   }
 
   line(name, cell) {

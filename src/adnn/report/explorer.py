@@ -17,6 +17,7 @@ from adnn.report.wording import COLUMNS
 MOST_CELLS = 400_000
 _MOST_VALUES = 1000  # along one axis
 _NAMED_STIMULI = 6
+_LABELLED_CELLS = 8
 
 
 def explorer(runs: xr.Dataset, path: str, budget: int) -> dict[str, Any]:
@@ -85,6 +86,12 @@ def _is_geometric(values: np.ndarray) -> bool:
     return bool(np.median(values) < np.sqrt(values[0] * values[-1]) * 3)
 
 
+def _is_regular(values: np.ndarray) -> bool:
+    """Whether a map's cells would be of like size, and so many that they need a plain scale."""
+    steps = np.diff(np.log(values) if _is_geometric(values) else values)
+    return len(values) > _LABELLED_CELLS and bool(steps.max() < 2 * steps.min())
+
+
 def _dimension(runs: xr.Dataset, summary: xr.Dataset, dim: str) -> dict[str, Any]:
     values = summary[dim].values
     numeric = values.dtype.kind in "iuf"
@@ -104,6 +111,7 @@ def _dimension(runs: xr.Dataset, summary: xr.Dataset, dim: str) -> dict[str, Any
         "literals": [repr(value) for value in values.tolist()],
         "numbers": values.tolist() if numeric else None,
         "log": numeric and _is_geometric(values),
+        "regular": numeric and _is_regular(values),
         "start": start,
     }
 

@@ -93,6 +93,7 @@ def fixed_parameters(runs: xr.Dataset) -> dict[str, dict[str, str]]:
             for name in fixed_axes(runs)
             if not axes.is_unset(own[name].values)
             and (axes.role(runs, name) != "parameter" or name in model["defaults"])
+            and (name != "start_width" or "random" in own["start"].values)
         }
     return stated
 

@@ -1,0 +1,335 @@
+"""The report in a real browser, against the CSV files beside it.
+
+The tests named `default` read the results of the default config, which take minutes to build. They
+run where ADNN_DEFAULT_RESULTS names that folder, as it does in CI.
+"""
+
+import json
+import os
+import re
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from browser import Page, chromium
+from folder import Folder
+
+import adnn
+from adnn.analysis.csv import unquoted
+from adnn.report import explorer, tables
+
+MODEL = '''
+import adnn
+
+class Leaky(adnn.models.AdNN):
+    """Its source stays text: </pre><script>document.title = "ran"</script>"""
+
+    label = "<i>Leaky</i> & co"
+    leak: float = 0.1
+
+    def step(self, net, x, eta, xi):
+        eta, xi = super().step(net, x, eta, xi)
+        return eta - self.leak * x, xi
+'''
+NAMES = ["<b>x", "=1+1", 'it\'s "q"', "字"]
+QUICK = {"transient": 200, "steps": 100}
+STUDIES = {
+    "cube": {
+        **{"stored": "adachi", "stimuli": ["p4", "random"], "variant": "ideal-m-adnn"},
+        **{"k_r": [0.90002, 0.5, 0.90001], "a": {"start": 0, "stop": 6, "num": 31}},
+        **{"noise": [0, 0.2], "trials": 3, **QUICK},
+    },
+    "cues": {
+        **{"stored": "stored", "cues": {name: f"cues/{name}.txt" for name in NAMES}},
+        **{"variant": ["gated-adnn", "models.py:Leaky"], "noise": [0, 0.1, 0.4], "trials": 3},
+        **QUICK,
+    },
+    "schedule": {
+        **{"stored": "adachi", "stimuli": ["p4", "rest"], "variant": "gated-adnn", "trials": 2},
+        "schedule": [{"cue": "p4", "steps": 200}, {"cue": "p4", "steps": 200, "noise": 0.15}],
+        **{"trajectories": True, "transient": 10, "steps": 12},
+    },
+}
+needs_default = pytest.mark.skipif(
+    "ADNN_DEFAULT_RESULTS" not in os.environ, reason="ADNN_DEFAULT_RESULTS is not set"
+)
+
+
+@pytest.fixture(scope="module")
+def driver():
+    with chromium() as started:
+        yield started
+
+
+@pytest.fixture(scope="module")
+def results(tmp_path_factory):
+    folder = Folder(tmp_path_factory.mktemp("report"), {"paper": False, "studies": STUDIES})
+    (folder / "models.py").write_text(MODEL)
+    rng = np.random.default_rng(0)
+    for part in ("stored", "cues"):
+        (folder / part).mkdir()
+    for name in NAMES:
+        pixels = rng.integers(0, 2, (10, 10))
+        np.savetxt(folder / f"stored/{name}.txt", pixels, "%d")
+        np.savetxt(folder / f"cues/{name}.txt", pixels ^ np.eye(10, dtype=int), "%d")
+    folder.run()
+    return folder / "results"
+
+
+@pytest.fixture(scope="module")
+def opened(driver, results):
+    return Page(driver, results / "report.html")
+
+
+@pytest.fixture
+def page(opened):
+    opened.resize(1400, 1000)
+    opened.script("document.querySelectorAll('main details').forEach(one => one.open = false)")
+    yield opened
+    assert not opened.complaints()
+
+
+def read_csv(path):
+    return pd.read_csv(path, dtype=str, keep_default_na=False).map(unquoted)
+
+
+def numbers(text):
+    return [float(part) for part in re.findall(r"[^\s\[\],]+", text)]
+
+
+def assert_shows(text, row, name, digits):
+    if row[name] == "":
+        assert text in ("", "not defined")
+        return
+    stem = "within" if name == "within_200" else name
+    expected = [row.get(column) for column in (name, f"{stem}_low", f"{stem}_high")]
+    expected = [float(value) for value in expected if value]
+    assert numbers(text) == pytest.approx(expected, rel=10 ** (1 - digits))
+
+
+def assert_readout(section, row):
+    readout = section.readout()
+    assert {"runs", "ideal", "stable", "hopfield", "lyapunov"} <= readout.keys()
+    for name, text in readout.items():
+        assert_shows(text, row, name, digits=4)
+
+
+def assert_chart_matches(page, results, name):
+    section, rates = page.study(name), read_csv(results / name / "recognition.csv")
+    for _, row in rates.sample(min(3, len(rates)), random_state=0).iterrows():
+        cell = {dim: row[dim] for dim in section.dims()}
+        section.choose(**cell)
+        assert section.where() == ", ".join(f"{dim} = {text}" for dim, text in cell.items())
+        assert_readout(section, row)
+
+
+def assert_tables_match(page, results, name):
+    """Every row on the page is one row of the file, which its labels alone identify."""
+    section, checked = page.study(name), set()
+    for details in page.all(f"{section.selector} details.table:has(table)"):
+        file = details.get_attribute("data-file")
+        rows, shown = read_csv(results / name / file), section.table(file)
+        assert len(shown) == min(len(rows), tables.MOST_ROWS)
+        columns = list(shown[0][0])
+        by_labels = {tuple(row[c] for c in columns): row for row in rows.to_dict("records")}
+        assert len(by_labels) == len(rows)
+        for labels, cells in shown:
+            row = by_labels[tuple(labels.values())]
+            for column, text in cells.items():
+                if text != row[column]:
+                    assert_shows(text, row, column, digits=3)
+        checked.add(file)
+    return checked
+
+
+def assert_self_contained(page):
+    assert page.script("return performance.getEntriesByType('resource').length") == 0
+    assert page.script("return [...document.images].every(image => image.naturalWidth > 0)")
+    assert page.script(
+        "return [...document.links].every(a => document.getElementById(a.hash.slice(1)))"
+    )
+
+
+def assert_fits_a_phone(page):
+    page.resize(390, 800)
+    page.script("document.querySelectorAll('main details').forEach(one => one.open = true)")
+    page.until(lambda: page.script("return document.documentElement.scrollWidth") <= 390)
+    # Figures are drawn at 150 dpi, so at this scale 8-point text is over 8 px tall.
+    scales = "[...document.images].map(image => image.width / image.naturalWidth)"
+    assert page.script(f"return Math.min(...{scales})") > 0.5
+    table = page.one("[data-file='recognition.csv'] .scroll")
+    left = "return arguments[0].querySelector('tbody th').getBoundingClientRect().left"
+    before = page.script(left, table)
+    assert page.script("arguments[0].scrollLeft = 300; return arguments[0].scrollLeft", table) > 0
+    assert page.script(left, table) == before
+    page.script("scrollTo(0, document.body.scrollHeight)")
+    page.one("nav summary").click()
+    page.one("nav a[href='#study-1']").click()
+    assert (
+        0
+        < page.script("return document.getElementById('study-1').getBoundingClientRect().top")
+        < 99
+    )
+
+
+def assert_film_plays(page, selector, folder):
+    film = json.loads((folder / "frames.json").read_text())
+    panel = film["panels"][0]
+    assert page.texts(f"{selector} .panel b") == [one["title"] for one in film["panels"]]
+    page.until(lambda: page.texts(f"{selector} .step")[0] != str(panel["first_step"]))
+    page.one(f"{selector} button").click()
+    assert page.texts(f"{selector} button") == ["Play"]
+    step = page.texts(f"{selector} .step")[0]
+    wait = "setTimeout(arguments[1], 2 * arguments[0])"
+    page.driver.execute_async_script(wait, film["milliseconds"])
+    assert page.texts(f"{selector} .step")[0] == step
+    pixels = """const {width, height} = arguments[0];
+        const {data} = arguments[0].getContext("2d").getImageData(0, 0, width, height);
+        return data.filter((_, i) => i % 4 == 0).map(red => red / 255).join("")"""
+    frame = panel["frames"][int(step) - panel["first_step"]]
+    for part, bits in {"output": frame, "cue": panel["cue"], "target": panel["target"]}.items():
+        assert page.script(pixels, page.one(f"{selector} canvas.{part}")) == bits
+
+
+def test_the_page_asks_nothing_of_the_network(page):
+    assert_self_contained(page)
+    assert not page.all("#paper")
+
+
+@pytest.mark.parametrize("name", STUDIES)
+def test_charts_and_tables_give_the_files_values(page, results, name):
+    assert_chart_matches(page, results, name)
+    expected = {
+        "cube": {"best.csv", "retrievals.csv"},
+        "cues": {"recognition.csv", "answers.csv", "confusion.csv", "retrievals.csv"},
+        "schedule": {"recognition.csv", "switching.csv", "retrievals.csv"},
+    }
+    assert assert_tables_match(page, results, name) == expected[name]
+
+
+def test_pointing_at_a_map_gives_the_cell_and_a_call_that_replays_it(page, results, monkeypatch):
+    section, rates = page.study("cube"), read_csv(results / "cube/recognition.csv")
+    section.view("periodic")
+    section.choose(noise=0.2, kind="stored")
+    plane = rates.query("noise == '0.2' and kind == 'stored'")
+    values = plane[["k_r", "a", "periodic"]].astype(float).pivot(index="k_r", columns="a")
+    (drawn,) = section.traces()
+    assert drawn["z"] == values.to_numpy().tolist()
+    assert section.texts(".cartesianlayer .ytick") == ["0.5", "0.90001", "0.90002"]
+
+    section.point_at(3, drawn["y"][2])
+    page.until(lambda: "k_r = 0.90002" in section.where())
+    assert_readout(section, plane.query("a == '3.0' and k_r == '0.90002'").iloc[0])
+    section.click()
+    page.until(lambda: section.menu("cell", "a").first_selected_option.text == "3.0")
+
+    monkeypatch.chdir(results.parent)
+    names = {"adnn": adnn}
+    exec(section.texts(".replay")[0], names)
+    record = names["record"]
+    assert (record.a, record.k_r, record.noise, record.stimulus) == (3, 0.90002, 0.2, "p4")
+    assert names["orbit"].sizes["time"] == QUICK["steps"]
+
+
+def test_curves_show_each_variant_beside_the_baselines(page, results, monkeypatch):
+    section, rates = page.study("cues"), read_csv(results / "cues/recognition.csv")
+    section.choose(kind="cue", variant="Leaky")
+    leaky = rates.query("kind == 'cue' and variant == 'Leaky'")
+    gated = rates.query("kind == 'cue' and variant == 'gated-adnn'")
+    expected = [gated.ideal, leaky.ideal, leaky.nearest_rule, leaky.hopfield]
+    assert [one["y"] for one in section.traces()] == [list(map(float, y)) for y in expected]
+
+    monkeypatch.chdir(results.parent)
+    names = {"adnn": adnn}
+    exec(section.texts(".replay")[0], names)
+    assert names["record"].variant == "Leaky" and "xi" in names["orbit"]
+
+    section.view("chaotic", x="kind", y="variant")
+    assert np.shape(section.traces()[0]["z"]) == (2, 4)
+
+
+def test_each_part_says_what_was_run(page, results):
+    facts = " ".join(page.study("cube").texts(".facts"))
+    runs = adnn.open_results(results / "cube/runs.nc")
+    for stated in ("adachi", "seed 0", "global_neuron = 99", runs.commit, runs.adnn_version):
+        assert stated in facts
+    assert "nearest-pattern rule" in page.study("cues").texts("figure .caveat")[0]
+    assert not page.study("cube").texts("figure .caveat")
+    segments = [labels for labels, _ in page.study("schedule").table("switching.csv")]
+    assert [labels["noise"] for labels in segments] == ["0.0", "0.15", ""]
+    assert {"ideal", "hit, retrieval"} <= set(page.texts("#glossary dt"))
+
+
+def test_names_stay_text(page):
+    section = page.study("cues")
+    assert {labels["truth"] for labels, _ in section.table("confusion.csv")} == {*NAMES, "(none)"}
+    assert "<i>Leaky</i> & co" in section.texts(".fixed dt")
+    assert any("<script>" in text for text in section.texts("pre"))
+    assert page.driver.title == "adnn report" and not page.all("main i, main td b, main th b")
+
+
+def test_the_animation_is_labelled_and_pauses(page, results):
+    assert_film_plays(page, "#study-3 .film", results / "schedule/figures")
+
+
+def test_on_a_phone(page):
+    assert_fits_a_phone(page)
+
+
+def test_in_print_tables_are_unfolded_and_fit_the_sheet(driver, page):
+    page.resize(680, 1000)
+    driver.execute_cdp_cmd("Emulation.setEmulatedMedia", {"media": "print"})
+    try:
+        page.script("dispatchEvent(new Event('beforeprint'))")
+        assert page.one("#study-2 [data-file='recognition.csv'] table").is_displayed()
+        assert not page.one("nav").is_displayed()
+        assert page.script("return document.documentElement.scrollWidth") <= 680
+    finally:
+        driver.execute_cdp_cmd("Emulation.setEmulatedMedia", {"media": ""})
+
+
+def test_a_large_grid_is_thinned_to_its_budget_and_says_so(results, monkeypatch):
+    runs = adnn.open_results(results / "cube/runs.nc")
+    whole = explorer.explorer(runs, "runs.nc", budget=10**6)
+    assert whole["thinned"] == []
+    budget = len(json.dumps(whole["columns"])) * 4 // 5
+    small = explorer.explorer(runs, "runs.nc", budget)
+    assert small["thinned"] and len(json.dumps(small["columns"])) <= budget
+    monkeypatch.setattr(explorer, "MOST_CELLS", 100)
+    assert explorer.explorer(runs, "runs.nc", 10**6)["thinned"] == ["8 of the 31 values of a"]
+
+
+@pytest.fixture(scope="module")
+def default_results():
+    return Path(os.environ["ADNN_DEFAULT_RESULTS"])
+
+
+@needs_default
+def test_the_default_report(driver, default_results):
+    path = default_results / "report.html"
+    assert path.stat().st_size < 11e6
+    page = Page(driver, path)
+    assert_self_contained(page)
+    for heading in page.texts(".study h2"):
+        name = heading.removeprefix("Study: ")
+        assert_chart_matches(page, default_results, name)
+        assert assert_tables_match(page, default_results, name)
+    assert not page.all(".thinned") and len(page.all("figure img")) == len(
+        page.all("figure:not(.film)")
+    )
+
+    claims = read_csv(default_results / "paper/claims.csv")
+    failing = claims.query("verdict == 'fails'").claim.tolist()
+    assert page.texts("#summary .claims a")[: len(failing)] == failing
+    for claim in claims.itertuples():
+        card = f"[id='claim-{claim.id}']"
+        assert page.texts(f"{card} .verdict") == [claim.verdict]
+        assert "; ".join(page.texts(f"{card} .measured div")) == claim.measured
+        assert page.one(f"{card} .evidence").get_attribute("hash") == f"#paper-{claim.figure}"
+        for dataset in page.texts(f"{card} .dataset")[0].split("; "):
+            assert (default_results / "paper" / dataset).exists()
+    assert page.texts("#paper-fig12 figcaption b") == ["Figure 12."]
+    assert_film_plays(page, "#animation", default_results / "paper/figures")
+    assert not page.complaints()
+    assert_fits_a_phone(page)

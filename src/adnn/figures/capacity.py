@@ -5,6 +5,7 @@ import numpy as np
 import xarray as xr
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.ticker import LogLocator
 
 from adnn.errors import InputError
 from adnn.figures import style, words
@@ -15,6 +16,7 @@ from adnn.figures.slices import At, notes, outline_of, slices, whole
 
 HOPFIELD_LIMIT = 0.138  # Patterns per neuron, for large N (Amit, Gutfreund and Sompolinsky, 1985).
 _MOST_SIZES = 7
+_WIDE = 30  # Loads that span more than this factor get a log axis.
 _LOAD = "load $p$ / $N$"
 
 
@@ -61,6 +63,10 @@ def draw_capacity(runs: xr.Dataset, *, at: At | None = None, ax: Target = None) 
                 sheet.explain(draw_line(axes, one["load"].values, line, "ideal", joined=True))
             draw_baselines(sheet, axes, one["load"].values, lines, joined=True)
             axes.set_ylabel("share of ideal or right answers")
+        if table["load"].max() > _WIDE * table["load"].min():
+            axes.set_xscale("log")
+            axes.xaxis.set_major_locator(LogLocator(subs=[1, 3]))
+            style.plain_numbers(axes.xaxis)
         low, high = axes.get_xlim()
         if low < HOPFIELD_LIMIT < high:
             look = {"color": style.RED, "linewidth": 0.7, "label": f"$p$ = {HOPFIELD_LIMIT} $N$"}

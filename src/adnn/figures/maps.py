@@ -30,7 +30,7 @@ def _mesh(axes: Axes, plane: xr.Dataset, values: np.ndarray, **options: Any) -> 
     edges = lay_out(axes.xaxis, plane[x], cells=True), lay_out(axes.yaxis, plane[y], cells=True)
     many = plane["runs"].size > style.MOST_SHAPES
     # An outline in the cell's own colour hides the seams that PDF viewers draw between cells.
-    seams: dict[str, Any] = {} if many else {"edgecolors": "face", "linewidth": 0.1}
+    seams: dict[str, Any] = {} if many else {"edgecolors": "face", "linewidth": 0.35}
     axes.spines[:].set_visible(True)
     return axes.pcolormesh(*edges, values, rasterized=many, **seams, **options)
 

@@ -49,6 +49,8 @@ def whole(results: xr.Dataset, needed: str, source: str) -> xr.Dataset:
         if dim in results.coords and not results[dim].ndim:
             scalars = [name for name in (dim, *companions) if name in results.coords]
             results = results.assign_coords({n: (dim, [results[n].item()]) for n in scalars})
+    if needed == "regime" and not {"stimulus", "kind"} <= set(results.coords):
+        raise InputError("the coordinate 'stimulus' is gone; select without drop=True")
     if "variant" in results.coords and results["variant"].dims not in ((), ("variant",)):
         raise InputError("'variant' changes along another dimension; join along 'variant'")
     return results

@@ -50,7 +50,8 @@ def _shade_segments(axes: Axes, run: xr.Dataset) -> None:
 
 
 def _distances(sheet: Sheet, axes: Axes, run: xr.Dataset) -> None:
-    distance = run["distance"].transpose("time", "pattern").dropna("pattern", how="all")
+    distance = run["distance"].broadcast_like(run["pattern"]).transpose("time", "pattern")
+    distance = distance.dropna("pattern", how="all")
     distance = distance[:: -(-len(distance) // _MOST_STEPS)]
     many = distance.size > style.MOST_SHAPES
     lines = axes.plot(distance["time"], distance, ".", markersize=1.8, rasterized=many)
@@ -160,9 +161,11 @@ def draw_switching(
 ) -> Figure:
     """Draw trial 0 of switching.nc, or with `x` the share of prompt switches along that axis."""
     switching, at = whole(switching, "switch_steps", "switching.nc"), at or {}
-    if "segment" not in switching.dims or "stimulus" in at:
-        raise InputError("this figure shows a whole schedule; do not select a segment or stimulus")
+    cut = not {"segment", "time"} <= set(switching.dims) or "stimulus" in at
+    if cut or switching["length"].sum() != switching.sizes["time"]:
+        raise InputError("this figure shows a whole schedule; select no segment, time or stimulus")
     x = "study_noise" if x == "noise" else x
+    switching = switching.sortby("begins")
     words.check_along(outline_of(switching), x, at)
     parts = slices(switching, at, [x])
     return _along(parts, x, ax) if x else _traces(parts, ax)

@@ -14,11 +14,6 @@ from adnn.models.variants import load_variant
 GATED = {"variant": "gated-adnn", "transient": 300, "steps": 300}
 
 
-@pytest.fixture(scope="module")
-def adachi():
-    return adnn.Network("adachi").stored.values
-
-
 @pytest.mark.parametrize(("neurons", "patterns"), [(100, 4), (100, 10), (1024, 100), (64, 5)])
 def test_default_tolerance_is_the_largest_that_random_cues_rarely_pass(neurons, patterns):
     flips = round(default_tolerance(neurons, patterns) * neurons)
@@ -27,11 +22,11 @@ def test_default_tolerance_is_the_largest_that_random_cues_rarely_pass(neurons, 
 
 
 @pytest.mark.parametrize("lock", ["oscillating", "steady"])
-def test_orbit_matches_the_documented_equations(adachi, lock):
-    network = adnn.Network(adachi, "gated-adnn", lock=lock, strength=1.5, epsilon=0.2)
-    white, drive = adachi[2] * 1.0, 0.16 + 0.1 * np.linspace(-1, 1, 100)
+def test_orbit_matches_the_documented_equations(published, lock):
+    network = adnn.Network(published, "gated-adnn", lock=lock, strength=1.5, epsilon=0.2)
+    white, drive = published[2] * 1.0, 0.16 + 0.1 * np.linspace(-1, 1, 100)
     gain = 1.5 * critical_gain(lock, k_f=0.2, k_r=0.7, alpha=1, a=0.16, spread=0.1)
-    orbit = network.run(adachi[2] ^ (np.arange(100) < 20), 40, start="zero")
+    orbit = network.run(published[2] ^ (np.arange(100) < 20), 40, start="zero")
     eta, xi, x = np.zeros((3, 100))
     for step in range(40):
         inhibition = 2 * white * (white @ x) / white.sum() * (lock == "oscillating")
@@ -64,17 +59,17 @@ def test_it_switches_exactly_at_the_tolerance():
     "keys", [{}, {"a": 0.4, "k_r": 0.5}, {"k_f": 0.5, "a": 0.05, "spread": 0.02}]
 )
 def test_the_locked_state_exists_just_above_the_critical_gain_and_not_below(
-    adachi, lock, period, keys
+    published, lock, period, keys
 ):
     def stays_locked(strength):
         common = {"lock": lock, "epsilon": 1e-5, **keys}
-        orbit = adnn.Network(adachi, "gated-adnn", **common).run("p1", 100)
+        orbit = adnn.Network(published, "gated-adnn", **common).run("p1", 100)
         # Lowered gently, so that the state keeps up with the cycle for as long as there is one.
         for step in np.geomspace(4, strength, 60):
-            orbit = adnn.Network(adachi, "gated-adnn", strength=step, **common).run(
+            orbit = adnn.Network(published, "gated-adnn", strength=step, **common).run(
                 "p1", 60, start=orbit
             )
-        return ((orbit.x.values > 0.5) == adachi[0]).all(axis=1).sum() == 60 // period
+        return ((orbit.x.values > 0.5) == published[0]).all(axis=1).sum() == 60 // period
 
     assert stays_locked(1.02) and not stays_locked(0.98)
 

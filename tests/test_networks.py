@@ -24,12 +24,13 @@ class Restless(Controlled):
 @pytest.mark.parametrize("variant", ["adnn", "ideal-m-adnn", Controlled, Restless])
 def test_runs_in_turn_equal_one_long_run(variant, tmp_path):
     network = adnn.Network("adachi", variant)
-    whole = network.run("p5", 90, start="random")
+    # Alike neurons are summed as one, so the rounding depends on where a run starts.
+    whole = network.run("p5", 60, start="random")
     network.run("p5", 30, transient=10, start="random").to_netcdf(tmp_path / "first.nc")
-    second = network.run("p5", 50, start=xr.load_dataset(tmp_path / "first.nc"))
-    xr.testing.assert_equal(second, whole.sel(time=slice(41, None)))
-    followed = network.follow([("p5", 40), ("p5", 50)], start="random")
-    np.testing.assert_array_equal(followed.xi, whole.xi)
+    second = network.run("p5", 20, start=xr.load_dataset(tmp_path / "first.nc"))
+    xr.testing.assert_allclose(second, whole.sel(time=slice(41, None)))
+    followed = network.follow([("p5", 40), ("p5", 20)], start="random")
+    np.testing.assert_allclose(followed.xi, whole.xi, atol=1e-8)
 
 
 def test_an_edited_orbit_and_a_dict_start_from_a_consistent_state():

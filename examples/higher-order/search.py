@@ -1,8 +1,8 @@
-"""Search all parameters of a network without a gate, by differential evolution.
+"""Search all parameters of a network with ordinary synapses, by differential evolution.
 
-    uv run python examples/ungated/search.py ideal-m-adnn direct
+    uv run python examples/higher-order/search.py ideal-m-adnn direct
 
-It prints the best point, around which config.yaml lays a grid that is judged on fresh trials.
+It prints the best point. config.yaml judges such points on fresh trials.
 """
 
 import argparse

@@ -6,7 +6,8 @@ studies:
     variant: models.py:Controlled # in results it is named Controlled
     stimuli: [rest]
     start: random
-    epsilon: 0.1 # wide enough for chaos without the control
+    epsilon: 0.1 # with this and a, the AdNN is chaotic
+    a: 1.5
     k_c: {start: -4, stop: 10, step: 0.2}
     lag: {start: 1, stop: 16, step: 1}
     figures:

@@ -5,7 +5,7 @@ studies:
     stored: table1
     variant: [adnn, m-adnn, ideal-m-adnn, gated-adnn]
     noise: [0, 0.15, 0.25, 0.3, 0.33]
-    trials: 2000
+    trials: 1000
     seed: 2026
 
   random-100: &random
@@ -13,7 +13,7 @@ studies:
     variant: gated-adnn
     stimuli: [p1, random, rest]
     noise: [0, 0.15, 0.25, 0.3, 0.33]
-    trials: 2000
+    trials: 1000
     seed: 2026
 
   # Chaotic runs of 1,024 neurons are dear, so they are not repeated at every noise level.
@@ -21,11 +21,13 @@ studies:
     <<: *random
     stored: &large {random: 100, shape: [32, 32]}
     stimuli: [p1]
+    trials: 500
   random-1024-unknown:
     <<: *random
     stored: *large
     stimuli: [random, rest]
     noise: 0
+    trials: 500
 
   # Every parameter 5% down and up, in all combinations.
   five-percent:
@@ -67,7 +69,7 @@ studies:
     stored: table1
     variant: [ideal-m-adnn, gated-adnn]
     stimuli: [p1, p4, random, rest]
-    trials: 2000
+    trials: 1000
     seed: 2026
     schedule:
       - {cue: rest}

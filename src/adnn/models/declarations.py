@@ -62,7 +62,8 @@ def check_class(cls: type[Model], parameters: dict[str, Parameter]) -> None:
     ):
         _check_method(cls, method, arguments)
     if cls.__init__ is not object.__init__:
-        refuse(cls, "__init__", "a model takes no __init__; compute constants in setup(self, net)")
+        fix = "compute constants in setup(self, net)"
+        refuse(cls, "__init__", f"a model takes no __init__ and no @dataclass; {fix}")
     if cls.start not in STARTS:
         refuse(cls, "start", f"unknown start '{cls.start}'; {suggest(cls.start, STARTS)}")
     if not isinstance(cls.threshold, Real) or not abs(cls.threshold) < float("inf"):

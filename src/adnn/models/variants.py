@@ -232,4 +232,5 @@ def _from_class(cls: Any, name: str, path: str = "", text: str = "") -> Variant:
     parameters = read_parameters(cls)
     check_class(cls, parameters)
     walk = CodeWalk(cls)
-    return Variant(name, walk.digest, cls, parameters, text or source_of(cls, walk), path)
+    code = digest(walk.digest, {name: declared.kind for name, declared in parameters.items()})
+    return Variant(name, code, cls, parameters, text or source_of(cls, walk), path)

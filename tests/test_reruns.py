@@ -5,20 +5,21 @@ import shutil
 import subprocess
 import sys
 import time
+from dataclasses import replace
+from itertools import product
 
 import numpy as np
 import pandas as pd
 import pytest
-from adnn.study.design import Design
 from folder import CLONE, Folder, edit, jobs_in
 
 import adnn
-from adnn.pipeline.plan import SHARD_STAGES, make_plan
-from adnn.pipeline.settings import load_settings
-from adnn.pipeline.shards import ShardStore
+from adnn.pipeline.plan import SHARD_STAGES
+from adnn.pipeline.shards import runs_key
 from adnn.pipeline.sources import imported_files
-from adnn.store.shard_file import write_shard
-from adnn.study.grid import Box
+from adnn.store.shard_file import Label, write_shard
+from adnn.study.grid import whole_box
+from adnn.study.resolve import make_study
 from adnn.study.simulate import simulate
 
 QUICK = {"transient": 300, "steps": 100, "stimuli": ["stored"]}
@@ -195,23 +196,17 @@ def test_a_grid_after_a_hundred_windows_needs_no_more_jobs(folder):
     study = {"stored": ["a.txt", "b.txt"], "transient": 10, "steps": 10, "stimuli": ["rest"]}
     folder.config["studies"]["own"] = study | {name: v.tolist() for name, v in axes.items()}
     fresh = folder.due(RUNS)
-    random = np.random.default_rng(0)
+    whole = make_study(**folder.config["studies"]["own"])
+    (design,), random, explored = whole.designs, np.random.default_rng(0), set()
+    box = whole_box(whole, design)
     for number in range(100):
-        window = {
-            n: v[(i := random.integers(len(v) - 1)) : i + 2].tolist() for n, v in axes.items()
-        }
-        plan = make_plan(load_settings([], {"studies": {"own": study | window}}))
-        store = ShardStore(folder / "results", f"window{number}", 300, 1)
-        supply = store.supply(plan.tasks["merge/own"], plan.sharded["merge/own"])
-        for task in supply.new:
-            parts = []
-            for label, given, _ in task.arguments["parts"]:
-                design, box = Design.from_json(supply.given[given]), Box.from_json(label.box)
-                parts.append((label, [simulate(design, box, 1, lambda runs: None)]))
-            write_shard(folder / "results" / task.outputs[0], parts)
-    explored = folder.runs_in(folder.path.glob("results/_shards/own/window*"))
+        window = {a: box.values[a][(i := random.integers(len(axes[a]) - 1)) : i + 2] for a in axes}
+        explored.update(product(*window.values()))
+        part = replace(box, values=box.values | window)
+        parts = [(Label(runs_key(design), part.to_json()), [simulate(design, part, 1, int)])]
+        write_shard(folder / f"results/_shards/own/window-{number}.npz", parts)
     assert folder.due(RUNS) == fresh
-    assert rerun(folder) == 20 * 20 * 10 - explored
+    assert rerun(folder) == 20 * 20 * 10 - len(explored)
 
 
 MODELS = '''
@@ -286,4 +281,6 @@ def test_no_shard_depends_on_how_results_are_shown(stage):
 
 
 def test_merging_cannot_simulate():
-    assert not {"adnn.engine.measure", "adnn.engine.orbit"} & imported_files("merge").keys()
+    code = "import sys, adnn.pipeline.stages.merge; assert 'numba' not in sys.modules"
+    subprocess.run([sys.executable, "-c", code], check=True)
+    assert "adnn.engine.measure" not in imported_files("merge")

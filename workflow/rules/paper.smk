@@ -25,7 +25,7 @@ rule paper_merge:
 rule paper_experiments:
     """A group of small experiments, named by the first of its datasets."""
     input:
-        ADNN.results(),
+        ADNN.results("paper_experiments"),
     output:
         "results/paper/data/{dataset}.nc",
     log:
@@ -47,7 +47,7 @@ rule paper_experiments:
 rule paper_claims:
     """A verdict on each of the paper's claims, and its Table 1."""
     input:
-        ADNN.results("paper/data/*.nc"),
+        ADNN.results("paper_claims", "paper/data/*.nc"),
     output:
         report("results/paper/claims.csv", category="paper"),
     log:
@@ -66,7 +66,7 @@ rule paper_claims:
 rule paper_figures:
     """The paper's figures, redrawn from the datasets."""
     input:
-        ADNN.results("paper/data/*.nc"),
+        ADNN.results("paper_figures", "paper/data/*.nc"),
     output:
         "results/paper/figures/captions.json",
     log:

@@ -5,7 +5,7 @@
 rule tables:
     """Recognition rates, and the study's other CSV tables."""
     input:
-        ADNN.results("{study}/runs.nc", "{study}/switching.nc"),
+        ADNN.results("tables", "{study}/runs.nc", "{study}/switching.nc"),
     output:
         "results/{study}/recognition.csv",
     log:
@@ -26,7 +26,7 @@ rule tables:
 rule figures:
     """The study's figures as PNG and PDF, with their captions."""
     input:
-        ADNN.results("{study}/*.nc"),
+        ADNN.results("figures", "{study}/*.nc"),
     output:
         "results/{study}/figures/captions.json",
     log:
@@ -48,7 +48,7 @@ rule figures:
 rule report:
     """One self-contained page about every study in the config, and the paper."""
     input:
-        ADNN.results("*.nc", "*/recognition.csv", "paper/claims.csv", "*/captions.json"),
+        ADNN.results("report", "*.nc", "*/recognition.csv", "paper/claims.csv", "*/captions.json"),
     output:
         "results/report.html",
     log:

@@ -27,6 +27,8 @@ def plain_errors() -> Iterator[None]:
         yield
     except InputError as error:
         sys.exit(f"error: {error}")
+    except BrokenPipeError:  # as after `| head`
+        sys.exit(141)
     except OSError as error:
         place = f"{error.filename!s:.200}: " if error.filename else ""
         sys.exit(f"error: {place}{error.strerror or error}")

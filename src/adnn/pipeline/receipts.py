@@ -53,10 +53,12 @@ def _signature(path: Path) -> list[int]:
 class Ledger:
     """The receipts of a config's tasks, held against the files as they are now."""
 
-    def __init__(self, results: Path, tasks: Mapping[str, Task]) -> None:
+    def __init__(
+        self, results: Path, tasks: Mapping[str, Task], forced: Iterable[str] = ()
+    ) -> None:
         self.results, self.tasks = results, tasks
         self.receipts = {name: Receipt.load(results, name) for name in tasks}
-        self._due: dict[str, bool] = {}
+        self._due = dict.fromkeys(forced, True)
         self._checksums: dict[str, str | None] = {}
         self._memory = local_state(results) / "seen.json"
         try:

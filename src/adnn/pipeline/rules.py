@@ -1,7 +1,7 @@
 """What the rules in workflow/ ask of adnn, and all that adnn tells Snakemake.
 
 Snakemake judges a file by its date, which says nothing of the config that made it. So receipts
-decide: the files that are due are forced, and adnn's own inputs are ancient.
+decide: a job that is due is forced, and the inputs of any other are ancient.
 """
 
 import atexit
@@ -85,12 +85,17 @@ class Rules:
     def task(self, rule: str, wildcards: Any) -> Task:
         return Task(**self.launch.get(f"tasks/{_name(rule, wildcards)}"))
 
-    def inputs(self, files: list[str]) -> list[str]:
+    def _inputs(self, name: str, files: list[str]) -> list[str]:
         return [str(RESULTS / file) for file in files]
 
     def shards(self, rule: str) -> Callable[[Any], list[str]]:
         """An input function: the shards that a dataset is joined from."""
-        return lambda wildcards: self.inputs(self._shards_of(_name(rule, wildcards)))
+
+        def find(wildcards: Any) -> list[str]:
+            name = _name(rule, wildcards)
+            return self._inputs(name, self._shards_of(name))
+
+        return find
 
     def _shards_of(self, name: str) -> list[str]:
         return []  # The job's task lists them.
@@ -99,19 +104,21 @@ class Rules:
     def _files(self) -> list[str]:
         return [file for files in self.outline["outputs"].values() for file in files]
 
-    def results(self, *patterns: str) -> Callable[[Any], list[str]]:
+    def results(self, rule: str, *patterns: str) -> Callable[[Any], list[str]]:
         """An input function: those of these files in results/ that the config asks for."""
 
         def find(wildcards: Any) -> list[str]:
             named = (pattern.format(**wildcards) for pattern in patterns)
-            return self.inputs([f for name in named for f in fnmatch.filter(self._files, name)])
+            files = [file for name in named for file in fnmatch.filter(self._files, name)]
+            return self._inputs(_name(rule, wildcards), files)
 
         return find
 
     def first_of_its_job(self, wildcards: Any) -> list[str]:
         """An input function: the file that stands for a job's others in its rule."""
-        first = [own[0] for own in self.outline["outputs"].values() if wildcards.file in own]
-        return self.inputs(first)
+        outputs = self.outline["outputs"]
+        name = next(name for name, files in outputs.items() if wildcards.file in files)
+        return self._inputs(name, outputs[name][:1])
 
     def files(self, subject: str = "*") -> list[str]:
         """All the files that the config asks for, or those of one study."""
@@ -188,7 +195,7 @@ class MainRules(Rules):
         self.folder, self.settings, self.frozen = results, settings, frozen
         self.plan = make_plan(settings)
         self.tasks = dict(self.plan.tasks)  # Shards join them as their datasets are asked for.
-        self.ledger: Ledger
+        self.ledger: Ledger  # read once the folder is locked
         self.store: ShardStore | None = None
         self._shards: dict[str, list[str]] = {}
         self.terminal = Terminal(workflow, launch, results, self.tasks)
@@ -202,15 +209,11 @@ class MainRules(Rules):
     def task(self, rule: str, wildcards: Any) -> Task:
         return self.tasks[_name(rule, wildcards)]
 
-    def inputs(self, files: list[str]) -> list[str]:
+    def _inputs(self, name: str, files: list[str]) -> list[str]:
+        """A due job's inputs are plain: Snakemake would skip it, forced or not, after another."""
         self._begin()
-        paths = super().inputs(files)
-        return paths if self._forcing else ancient(paths)  # Forcing must reach what is downstream.
-
-    @cached_property
-    def _forcing(self) -> bool:
-        asked = self.workflow.dag_settings
-        return bool(asked.forceall or asked.forcerun or asked.forcetargets)
+        paths = super()._inputs(name, files)
+        return paths if self.ledger.is_due(name) else ancient(paths)
 
     @cached_property
     def _executing(self) -> bool:
@@ -225,24 +228,35 @@ class MainRules(Rules):
         if self.store is not None:
             return self.store
         flow, dag = self.workflow, self.workflow.dag
-        forced = (str(file) for rule in dag.forcerules for file in rule.output)
+        remade = (str(file) for rule in dag.forcerules for file in rule.output)
         self.store = ShardStore(
             self.folder,
             self.launch.id,
             self.settings.shard_seconds,
             flow.resource_settings.cores if isinstance(flow.resource_settings.cores, int) else None,
-            reuse=not any(SHARDS in Path(file).parts for file in forced),
+            reuse=not any(SHARDS in Path(file).parts for file in remade),
         )
         with plain_errors():
             if self._executing:
                 self._take_over()
-            else:
-                self.ledger = Ledger(self.folder, self.plan.tasks)
+            forced = set() if self.store.reuse else set(self.plan.sharded)
+            self.ledger = Ledger(self.folder, self.plan.tasks, forced | self._forced())
+            if self._executing:
+                atexit.register(self._end)
+                self._tidy()
             for name, task in self.plan.tasks.items():
-                paths = [str(self.folder / file) for file in task.outputs]
-                if self.ledger.is_due(name) or not dag.forcefiles.isdisjoint(paths):
-                    dag.forcefiles.update(paths)
+                if self.ledger.is_due(name):
+                    dag.forcefiles.update(str(self.folder / file) for file in task.outputs)
         return self.store
+
+    def _forced(self) -> set[str]:
+        """The tasks that the command line forces, by rule or by file."""
+        dag, forced = self.workflow.dag, set()
+        for name, task in self.plan.tasks.items():
+            for path in (str(self.folder / file) for file in task.outputs):
+                if path in dag.forcefiles or any(rule.is_producer(path) for rule in dag.forcerules):
+                    forced.add(name)
+        return forced
 
     def _take_over(self) -> None:
         flow, results = self.workflow, self.folder
@@ -255,7 +269,6 @@ class MainRules(Rules):
             for file in self._files:
                 flow.persistence.cleanup_metadata(IOFile(str(results / file)))
         self.launch.open(self.frozen)
-        atexit.register(self._end)
         self.launch.put("outline", self.outline)
         for task in self.tasks.values():
             self._publish(task)
@@ -265,13 +278,10 @@ class MainRules(Rules):
         Path("logs").mkdir(exist_ok=True)  # A cluster opens its own log there.
         if not flow.local_exec:  # Nodes may have no home folder for the kernels' cache.
             os.environ.setdefault("XDG_CACHE_HOME", str(Path(".snakemake/cache").absolute()))
-        self._tidy()
-        self.ledger.redate(shard_files(results))
 
     def _tidy(self) -> None:
         """Clear away what would mislead, and keep what is in the way."""
         results = self.folder
-        self.ledger = Ledger(results, self.plan.tasks)
         old = [file for file in earlier.old_results(results) if file not in self.ledger.written]
         if files := sorted({*old, *self.ledger.foreign()}):
             what = "The results of adnn 0.1 are" if old else f"{files[0]} is not adnn's, and is"
@@ -284,6 +294,7 @@ class MainRules(Rules):
         folders.update(results.glob(f"{SHARDS}/*"), results.glob(f"{RECEIPTS}/**"))
         for path in (path for folder in folders for path in folder.glob(PARTIAL)):
             shutil.rmtree(path, ignore_errors=True)
+        self.ledger.redate(shard_files(results))
 
     def _publish(self, task: Task) -> None:
         self.tasks[task.name] = task
@@ -299,9 +310,7 @@ class MainRules(Rules):
     def _plan_shards(self, name: str, store: ShardStore) -> list[str]:
         task, receipt = self.tasks[name], self.ledger.receipts[name]
         output = IOFile(str(self.folder / task.outputs[0]))
-        dag = self.workflow.dag
-        forced = output in dag.forcefiles or any(r.is_producer(output) for r in dag.forcerules)
-        if receipt and store.reuse and not forced:
+        if receipt and not self.ledger.is_due(name):
             shards = [shard for shard in receipt.shards if (self.folder / shard).exists()]
             # Shards may have been deleted or copied in since, which is no reason to run again.
             paths = [str(self.folder / shard) for shard in shards]

@@ -22,6 +22,7 @@ from adnn.protocols.units import units
 from adnn.store.shard_cover import Cover
 from adnn.store.shard_file import DamagedShardError, Label, read_contents
 from adnn.study.cost import box_bytes, box_seconds, orbit_bytes, working_bytes
+from adnn.study.design import Design
 from adnn.study.grid import Box, whole_box
 from adnn.study.spec import Study
 
@@ -37,6 +38,10 @@ _ORBIT_SECONDS = 10.0  # of one part of trajectories
 
 def shard_files(results: Path) -> list[Path]:
     return sorted((results / SHARDS).glob("*/*.npz"))
+
+
+def runs_key(design: Design) -> str:
+    return digest(stage_digest("simulate"), design.digest)
 
 
 class Place(NamedTuple):
@@ -137,7 +142,7 @@ class ShardStore:
 
     def _missing_runs(self, study: Study, supply: Supply) -> Iterator[Work]:
         for source, design in enumerate(study.designs):
-            key = digest(stage_digest("simulate"), design.digest)
+            key = runs_key(design)
             supply.given[key] = design.to_json()
             held = self._index[key]
             cover = Cover(whole_box(study, design), [Box.from_json(box) for _, box in held])

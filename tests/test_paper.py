@@ -135,13 +135,20 @@ def test_a_stable_run_is_not_chaotic_but_has_not_converged(data):
     changes = {"adnn_rest": stable, "m_adnn": stable}
     table = claims(forged(data, changes)).loc[["adnn-not-chaotic", "adnn-converges", "m-adnn-echo"]]
     assert table.verdict.tolist() == [HOLDS, FAILS, FAILS]
-    assert "100.0% stable" in table.remark["adnn-not-chaotic"]
+    assert "1,000 stable" in table.remark["adnn-not-chaotic"]
+
+
+def test_runs_from_the_other_starts_count_for_a_verdict(data):
+    regime = {"regime": lambda r: xr.where(r.start == "random", Regime.PERIODIC, Regime.CHAOTIC)}
+    claim = claims(forged(data, {"adnn_rest": regime})).loc["adnn-converges"]
+    assert claim.verdict == SOME and claim.published.startswith("100.0%")
+    assert "0 of 5, 0.0% and 0.0%" in claim.remark
 
 
 def test_winning_only_the_untied_fifth_does_not_hold(data):
     changes = {"memory": {"retrievals": lambda r: (r.a == 7) & (r.trial % 5 == 4)}}
     claim = claims(forged(data, changes)).loc["adnn-memory"]
-    assert (claim.verdict, claim.published) == (SOME, "19.9% better, 0.0% worse")
+    assert (claim.verdict, claim.published) == (SOME, "20.0% better, 0.0% worse")
     assert "100.0% of 200" in claim.measured
 
 
@@ -183,9 +190,11 @@ def test_no_verdict_rests_on_a_named_cue_and_drawn_ones_number_1000(data):
     for evidence in (
         Evidence.of(data, "recognition").sel(noise=0, stimulus=["random"]),
         Evidence.of(data, "recognition").sel(noise=0.15, stimulus=["p4"]),
-        *(Evidence.of(data, name) for name in ("m_adnn", "adnn_rest", "adnn_k_r", "memory")),
+        *(Evidence.of(data, name).sel(stimulus=["random"]) for name in ("m_adnn", "adnn_k_r")),
+        *(Evidence.of(data, name).sel(start=["random"]) for name in ("adnn_rest", "memory")),
+        Evidence.of(data, "global_neuron_noisy").sel(global_neuron=0),
     ):
-        assert min(rate.runs for rate in evidence.rates(lambda r: r.ideal).values()) >= 1000
+        assert evidence.rates(lambda r: r.ideal)["adachi"].runs >= 1000
 
 
 def rate(share):

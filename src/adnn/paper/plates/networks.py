@@ -100,7 +100,7 @@ def _outcome(data: Data, cue: str) -> str:
     alike = others.sel(stimulus=["p4"], noise=0.15 if cue == "p5" else 0.33)
     rate = alike.rates(variable("recognised"))[PUBLISHED]
     verb = "is" if run["recognised"] else "is not"
-    return f"{text}; P4 {verb} recognised. It is for {rate.share:.0%} of {rate.runs:,} such cues."
+    return f"{text}; P4 {verb} recognised. Of {rate.runs:,} such cues, {rate.share:.0%} are."
 
 
 def _drawings(data: Data) -> Iterator[tuple[int, Figure, str, tuple[str, ...]]]:

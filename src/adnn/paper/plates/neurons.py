@@ -52,7 +52,9 @@ def _exponents(data: xr.Dataset) -> Figure:
         axes.set(xlabel="ε", ylabel="Lyapunov exponent")
         style.zero_line(axes)
     row[0].set_title("(a) the whole range")
-    row[1].set(title="(b) zoom", xlim=(0, 0.04), ylim=(-1.5, 0.5))
+    row[1].set(
+        title="(b) zoom", xlim=(0, 0.04), ylim=(-1.5, 0.5), xticks=[0, 0.01, 0.02, 0.03, 0.04]
+    )
     return figure
 
 

@@ -1,6 +1,6 @@
 """Figures that the paper lacks: how typical its examples are, and the evidence for the verdicts."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -44,7 +44,8 @@ def rate_figures(data: Data) -> Iterator[Drawing]:
         "The Ideal-M-AdNN at the paper's parameters, on unselected cues, with 95% intervals. The "
         "paper claims that stored cues are ideal up to 33% noise, and that every untrained cue is "
         "chaotic and shows no stored pattern. Untrained cues are random. A clean cue of a fixed "
-        "set is one run, so it has no interval. No verdict rests on the numerals.",
+        "set is one run, so it has no interval. No verdict rests on the numerals, whose rates "
+        "hang on the global neuron (Figure B).",
     )
     yield Drawing(
         "global_neuron",
@@ -63,9 +64,9 @@ def rate_figures(data: Data) -> Iterator[Drawing]:
         "forerunners",
         _forerunners(data),
         "(a, b) The share of runs that have reached their cycle by each step. A curve ends below 1 "
-        "by the share without a period. (c) How many stored patterns or negatives show in 5,000 "
-        "steps. The M-AdNN has random cues. The AdNN starts at random, or where dotted from zero "
-        "or P1 to P4.",
+        "by the share without a period. (c) The share that shows all four stored patterns, or "
+        "their negatives, in 5,000 steps. The M-AdNN has random cues. The AdNN starts at random, "
+        "or from the fixed starts zero and P1 to P4, which are dotted in (b).",
     )
     yield Drawing(
         "occlusion",
@@ -86,6 +87,17 @@ def _curve(axes: Axes, x: Sequence[float], rates: Sequence[Rate], name: str) -> 
     axes.plot(x, [rate.share for rate in rates], ".-", color=_COLOURS[name])
     bounds = [(np.nan, np.nan) if rate.exact else (rate.low, rate.high) for rate in rates]
     style.band(axes, x, *zip(*bounds, strict=True), _COLOURS[name])
+
+
+def _bars(axes: Axes, groups: Mapping[str, Mapping[str, Rate]]) -> None:
+    for place, rates in enumerate(groups.values()):
+        width = 0.8 / len(rates)
+        for number, (name, rate) in enumerate(rates.items()):
+            x = place - 0.4 + (number + 0.5) * width
+            axes.bar(x, rate.share, 0.95 * width, color=_COLOURS[name])
+            axes.vlines(x, rate.low, rate.high, color=style.INK, linewidth=0.8)
+    axes.set_xticks(range(len(groups)), list(groups))
+    axes.set(**_SHARE)
 
 
 def _cumulative(axes: Axes, evidence: Evidence, value: Test, line: str = "-") -> None:
@@ -110,17 +122,13 @@ def _rates(data: Data) -> Figure:
     weak.set_ylabel("share of runs")
 
     outcomes: dict[str, Test] = {
-        regime.name.lower(): lambda runs, regime=regime: runs["regime"] == regime  # type: ignore[misc]
-        for regime in (Regime.CHAOTIC, Regime.STABLE, Regime.PERIODIC)
+        "chaotic": lambda runs: runs["regime"] == Regime.CHAOTIC,
+        "periodic": lambda runs: runs["regime"] == Regime.PERIODIC,
+        "no hits": lambda runs: runs["hits"].sum("pattern") == 0,
     }
-    outcomes["no hits"] = lambda runs: runs["hits"].sum("pattern") == 0
-    for place, test in enumerate(outcomes.values()):
-        rates = evidence.sel(stimulus=["random"], noise=0).rates(test)
-        for offset, (name, rate) in zip((-0.3, -0.1, 0.1, 0.3), rates.items(), strict=True):
-            untrained.bar(place + offset, rate.share, 0.19, color=_COLOURS[name])
-            untrained.vlines(place + offset, rate.low, rate.high, color=style.INK, linewidth=0.8)
-    untrained.set_xticks(range(len(outcomes)), list(outcomes))
-    untrained.set(title="(c) untrained cues", **_SHARE)
+    random = evidence.sel(stimulus=["random"], noise=0)
+    _bars(untrained, {text: random.rates(test) for text, test in outcomes.items()})
+    untrained.set(title="(c) untrained cues")
     _legend(figure, data, tuple(_COLOURS))
     return figure
 
@@ -180,6 +188,8 @@ def _exponents(data: Data) -> Figure:
         axes.set_xticks([-1, -0.1, 0, 0.1, 1, 5])
         style.plain_numbers(axes.xaxis)
 
+    grid[1, 0].locator_params("x", nbins=4)
+
     spectrum = grid[1, 1]
     for name, runs in spectra.runs.items():
         middle = runs["lyapunov"].median(runs["regime"].dims)
@@ -205,20 +215,16 @@ def _forerunners(data: Data) -> Figure:
         style.plain_numbers(axes.xaxis)
     short.set_ylabel("share of runs on their cycle")
 
-    places, counts = [], range(len(STORED) + 1)
-    shades = [str(shade) for shade in np.linspace(0.92, 0.2, len(counts))]
-    for group, a in enumerate((2, 7)):
-        evidence = Evidence.of(data, "memory").sel(a=a, start=["random"])
-        places.append(group * (len(SETS) + 1) + 1)
-        for offset, name in enumerate(SETS, start=-1):
-            found = evidence.values(recalled, name)
-            shares = np.array([np.mean(found == count) for count in counts])
-            look = {"color": shades, "edgecolor": _COLOURS[name], "linewidth": 1}
-            memory.bar(places[-1] + offset, shares, bottom=shares.cumsum() - shares, **look)
-    memory.set_xticks(places, ["$a$ = 2", "$a$ = 7"])
-    memory.set(title="(c) AdNN at rest", ylabel="share of runs", **_SHARE)
-    patches = [Patch(color=shades[count], label=str(count)) for count in reversed(counts)]
-    memory.legend(handles=patches, title="patterns", loc="center left", bbox_to_anchor=(1, 0.5))
+    long.set_xticks([1, 100, 10_000])
+
+    at_random, (_, fixed) = by_start(Evidence.of(data, "memory"))
+    groups = {
+        f"$a$ = {a}\n{start}": evidence.sel(a=a).rates(lambda runs: recalled(runs) == len(STORED))
+        for start, evidence in (("random", at_random), ("fixed", fixed))
+        for a in (2, 7)
+    }
+    _bars(memory, groups)
+    memory.set(title="(c) AdNN at rest", xlabel="start", ylabel="share that shows all four")
     _legend(figure, data, SETS, paper=True)
     return figure
 

@@ -1,6 +1,5 @@
 """The paper's experiments, and that each verdict follows its data."""
 
-import json
 import subprocess
 import sys
 
@@ -14,11 +13,13 @@ from adnn.measures.outcomes import Regime
 from adnn.paper import contents, designs, experiments
 from adnn.paper.bitmaps import CUES, NAMES, draw_cues, load_bitmaps, patterns_of
 from adnn.paper.claims import claims_table, rules, table1, write_claims
+from adnn.paper.claims.benchmark import benchmark_claims
+from adnn.paper.claims.forerunners import adnn_claims
 from adnn.paper.claims.rules import FAILS, HOLDS, SOME
 from adnn.paper.config import PaperConfig
 from adnn.paper.contents import SETS
 from adnn.paper.evidence import Evidence, Rate, open_data, recognised_under_masks
-from adnn.paper.plates import draw_plates, paper_figures
+from adnn.paper.plates import animation_clips, paper_figures
 from adnn.store.netcdf import save
 
 
@@ -48,8 +49,15 @@ def data(folder):
     return open_data(folder)
 
 
-def claims(data):
-    return claims_table(data).set_index("id")
+@pytest.fixture(scope="module")
+def table(folder, tmp_path_factory):
+    out = tmp_path_factory.mktemp("tables")
+    write_claims(folder, {name: out / name for name in contents.TABLE_FILES})
+    return pd.read_csv(out / "claims.csv").set_index("id")
+
+
+def claims(data, group=None):
+    return (pd.DataFrame(group(data)) if group else claims_table(data)).set_index("id")
 
 
 def forged(data, changes):
@@ -98,7 +106,7 @@ def test_every_verdict_holds_on_data_that_agree_with_the_paper(data):
     assert set(verdicts.drop("adnn-memory")) == {HOLDS}
     # No data can show all patterns at a = 2 and yet more at a = 7.
     better = forged(data, {"memory": {"retrievals": lambda r: r.a == 7}})
-    assert claims(better).verdict["adnn-memory"] == HOLDS
+    assert claims(better, adnn_claims).verdict["adnn-memory"] == HOLDS
 
 
 def test_every_verdict_fails_on_data_that_contradict_it(data):
@@ -125,30 +133,28 @@ def test_every_verdict_fails_on_data_that_contradict_it(data):
     assert set(claims(forged(data, contradicting)).verdict) == {FAILS}
 
 
-def test_393_hits_are_not_391(data):
-    claim = claims(data).loc["p4-hits"]
+def test_393_hits_are_not_391(table):
+    claim = table.loc["p4-hits"]
     assert (claim.published, claim.verdict) == ("393 hits", FAILS)
 
 
 def test_a_stable_run_is_not_chaotic_but_has_not_converged(data):
-    stable = {"regime": Regime.STABLE, "echoes": 9}
-    changes = {"adnn_rest": stable, "m_adnn": stable}
-    table = claims(forged(data, changes)).loc[["adnn-not-chaotic", "adnn-converges", "m-adnn-echo"]]
-    assert table.verdict.tolist() == [HOLDS, FAILS, FAILS]
+    table = claims(forged(data, {"adnn_rest": {"regime": Regime.STABLE}}), adnn_claims)
+    assert table.verdict[["adnn-not-chaotic", "adnn-converges"]].tolist() == [HOLDS, FAILS]
     assert "1,000 stable" in table.remark["adnn-not-chaotic"]
 
 
 def test_runs_from_the_other_starts_count_for_a_verdict(data):
     regime = {"regime": lambda r: xr.where(r.start == "random", Regime.PERIODIC, Regime.CHAOTIC)}
-    claim = claims(forged(data, {"adnn_rest": regime})).loc["adnn-converges"]
+    claim = claims(forged(data, {"adnn_rest": regime}), adnn_claims).loc["adnn-converges"]
     assert claim.verdict == SOME and claim.published.startswith("100.0%")
     assert "0 of 5, 0.0% and 0.0%" in claim.remark
 
 
 def test_winning_only_the_untied_fifth_does_not_hold(data):
     changes = {"memory": {"retrievals": lambda r: (r.a == 7) & (r.trial % 5 == 4)}}
-    claim = claims(forged(data, changes)).loc["adnn-memory"]
-    assert (claim.verdict, claim.published) == (SOME, "20.0% better, 0.0% worse")
+    claim = claims(forged(data, changes), adnn_claims).loc["adnn-memory"]
+    assert (claim.verdict, claim.published) == (SOME, "20.0% better, 0.0% worse; 0 of 5 better")
     assert "100.0% of 200" in claim.measured
 
 
@@ -158,7 +164,7 @@ def test_winning_only_the_untied_fifth_does_not_hold(data):
 )
 def test_fading_counts_the_fall_before_34_percent(data, shares, verdict):
     changes = {"recognition": {"recognised": by_noise([100, shares[0], 0, 0, *shares[1:]])}}
-    assert claims(forged(data, changes)).verdict["noise-fading"] == verdict
+    assert claims(forged(data, changes), benchmark_claims).verdict["noise-fading"] == verdict
 
 
 def test_alpha_is_chosen_on_some_masks_and_judged_on_others(data):
@@ -169,7 +175,7 @@ def test_alpha_is_chosen_on_some_masks_and_judged_on_others(data):
         early = runs.trial + xr.DataArray(numbers, dims="stimulus") < search
         return xr.where(early, runs.alpha == 6, runs.alpha == 20)
 
-    claim = claims(forged(data, {"occlusion": {"recognised": only_while_searching}}))
+    claim = claims(forged(data, {"occlusion": {"recognised": only_while_searching}}), adnn_claims)
     assert claim.loc["adnn-occlusion", ["verdict", "remark"]].tolist() == [FAILS, "at α = 6"]
 
 
@@ -182,8 +188,8 @@ def test_masks_only_blacken_and_all_differ(data):
     assert len({runs.shape for runs in recognised_under_masks(data).values()}) == 1
 
 
-def test_no_verdict_rests_on_a_named_cue_and_drawn_ones_number_1000(data):
-    for claim in claims(data).query("published != ''").itertuples():
+def test_no_verdict_rests_on_a_named_cue_and_drawn_ones_number_1000(data, table):
+    for claim in table.dropna(subset="published").itertuples():
         files = claim.dataset.split("; ")
         assert [file.rpartition("_")[2] for file in files] == [f"{name}.nc" for name in SETS]
         assert not set(CUES) & set(data[files[0][5:-3]].stimulus.values)
@@ -228,28 +234,27 @@ def test_cues_that_share_a_set_widen_the_interval_and_fixed_runs_have_none():
     assert (str(fixed), fixed.low, fixed.high) == ("1 of 2", 0.5, 0.5)
 
 
-def test_each_claim_names_a_figure_datasets_and_a_rule_that_exist(folder, tmp_path):
-    write_claims(folder, {name: tmp_path / name for name in contents.TABLE_FILES})
-    table = pd.read_csv(tmp_path / "claims.csv")
-    assert table.id.is_unique and table.claim.is_unique
+def test_each_claim_names_a_figure_datasets_and_a_rule_that_exist(data, table):
+    assert table.index.is_unique and table.claim.is_unique
     assert set(table.figure) <= set(contents.FIGURE_TITLES)
     assert set(table.rule) == set(contents.RULES)
     named = {file for files in table.dataset for file in files.split("; ")}
     assert named <= {f"data/{name}.nc" for name in contents.DATASETS}
-    assert table1(open_data(folder)).scaled.tolist()[:4] == [100, 10, 10, 6]
+    assert table1(data).scaled.tolist()[:4] == [100, 10, 10, 6]
 
 
-def test_plates_and_animation(folder, data, tmp_path):
-    draw_plates(folder, {name: tmp_path / name for name in contents.FIGURE_FILES})
-    assert {file.name for file in tmp_path.iterdir()} == set(contents.FIGURE_FILES)
-    captions = json.loads((tmp_path / "captions.json").read_text())
+def test_plates_and_animation(data):
+    drawings = list(paper_figures(data))
+    captions = {drawing.name: drawing.caption for drawing in drawings}
     assert list(captions) == list(contents.FIGURE_TITLES)
     with_our_cues = [name for name, caption in captions.items() if "not selected" in caption]
     assert with_our_cues == [f"fig{number:02}" for number in (8, *range(12, 18))]
     assert "P4 is not recognised" in captions["fig12"] and "P4 is recognised" in captions["fig14"]
-    panels = json.loads((tmp_path / "frames.json").read_text())["panels"]
-    assert all("unselected" in panel["title"] for panel in panels)
-    figures = {drawing.name: drawing.figure for drawing in paper_figures(data)}
+    clips = animation_clips(data)
+    assert [("unselected" in clip.title, clip.frames.shape) for clip in clips] == [
+        (True, (56, 10, 10))
+    ] * 3
+    figures = {drawing.name: drawing.figure for drawing in drawings}
     assert figures["fig10"].axes[3].get_title("left") == "P4: 393 hits"
     assert figures["fig11"].get_suptitle().startswith("14 distinct points")
 

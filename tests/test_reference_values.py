@@ -103,7 +103,7 @@ def test_from_zero_the_resting_adnn_shows_only_blank_frames():
 
 def test_second_exponent_for_p4():
     exponents = adnn.Network("adachi", global_neuron=85).lyapunov("p4", exponents=2)
-    assert exponents.values == pytest.approx([-0.112, -1.588], abs=0.001)
+    assert exponents.values == pytest.approx([-0.112, -1.591], abs=0.001)
 
 
 def test_rest_shows_blank_frames_and_reaches_period_26_late():

@@ -53,7 +53,7 @@ RULES = {
         f"{USUALLY:.0%} on the published set and in both families, and fails if it lies below "
         f"{RARELY:.0%} in all three. Otherwise it holds in some cases. Where nothing is drawn, the "
         "rate is exact and stands for its interval. Rates from other starts or cues, which some "
-        "claims give last, count too."
+        "claims give second, count too."
     ),
     "example": (
         "A report of particular runs on the paper's own patterns. It holds if those runs here all "

@@ -20,7 +20,11 @@ Test = Callable[[xr.Dataset], xr.DataArray]
 
 
 def open_data(folder: Path) -> dict[str, xr.Dataset]:
-    return {name: open_results(folder / f"{name}.nc").load() for name in DATASETS}
+    data = {}
+    for name in DATASETS:
+        with open_results(folder / f"{name}.nc") as dataset:
+            data[name] = dataset.load()
+    return data
 
 
 def label(data: Data, name: str) -> str:
@@ -63,6 +67,9 @@ class Rate(NamedTuple):
             return f"{self.passed} of {self.runs}"
         return f"{self.share:.1%} ({100 * self.low:.1f} to {100 * self.high:.1f})"
 
+    def bare(self) -> str:
+        return self.brief() if self.exact else f"{self.share:.1%}"
+
     def __str__(self) -> str:
         if self.exact or not self.runs:
             return f"{self.passed} of {self.runs}"
@@ -71,8 +78,8 @@ class Rate(NamedTuple):
 
 def counted(runs: xr.Dataset, value: Test) -> xr.DataArray:
     """A value of each distinct run, or of each group of runs that it sums up; NaN for repeats."""
-    values, first = value(runs), distinct(runs)
-    return values.where(first.any([dim for dim in first.dims if dim not in values.dims]))
+    values, first = value(runs).variable, distinct(runs).variable  # Aligning is most of the cost.
+    return xr.DataArray(values.where(first.any(set(first.dims) - set(values.dims))))
 
 
 @dataclass(frozen=True)

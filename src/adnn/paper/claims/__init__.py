@@ -22,7 +22,10 @@ _GROUPS = (
 
 
 def claims_table(data: Data) -> pd.DataFrame:
-    return pd.DataFrame([claim for group in _GROUPS for claim in group(data)])
+    table = pd.DataFrame([claim for group in _GROUPS for claim in group(data)])
+    return table.replace(
+        {column: {r"(?<!\w)-(?=\d)": "−"} for column in ("measured", "remark")}, regex=True
+    )
 
 
 def write_claims(folder: Path, out: Mapping[str, Path]) -> None:

@@ -23,7 +23,7 @@ def benchmark_claims(data: Data) -> Iterator[Claim]:
     yield _fading(stored)
     for experiment, cue in (
         ("global_neuron", "a stored pattern"),
-        ("global_neuron_noisy", "one with 15% noise"),
+        ("global_neuron_noisy", "a pattern with 15% noise"),
     ):
         yield judge(
             Evidence.of(data, experiment),
@@ -59,7 +59,7 @@ def _without_a_stored_cue(clean: Evidence, resting: Evidence) -> Iterator[Claim]
         untrained,
         lambda runs: runs["hits"].sum("pattern") == 0,
         id="untrained-silent",
-        claim="No stored pattern appears for an untrained cue",
+        claim="The Ideal-M-AdNN shows no stored pattern for an untrained cue",
         paper="never",
         test="no hits, for a random cue",
         figure="rates",
@@ -68,7 +68,7 @@ def _without_a_stored_cue(clean: Evidence, resting: Evidence) -> Iterator[Claim]
         rest,
         lambda runs: runs["regime"] == Regime.CHAOTIC,
         id="rest-chaos",
-        claim="It is chaotic at rest",
+        claim="The Ideal-M-AdNN is chaotic at rest",
         paper="always",
         test="the regime is chaotic",
         remark=f"median exponent {rest.median(largest):.4f}",
@@ -78,7 +78,7 @@ def _without_a_stored_cue(clean: Evidence, resting: Evidence) -> Iterator[Claim]
         resting,
         lambda runs: runs["blanks"] == runs.attrs["steps"],
         id="rest-frames",
-        claim="At rest it shows only all-black and all-white frames",
+        claim="At rest the Ideal-M-AdNN shows only all-black and all-white frames",
         paper="1,000 steps",
         test="each of the first 1,000 frames is black or white",
         figure="fig09",
@@ -92,7 +92,7 @@ def _examples(clean: Evidence, opening: Evidence) -> Iterator[Claim]:
         lambda runs: runs["hits"].sel(pattern="p4") == 391,
         rules.example,
         id="p4-hits",
-        claim="Shown P4, it retrieves P4 exactly 391 times in the first 500 steps",
+        claim="Shown P4, the Ideal-M-AdNN retrieves it exactly 391 times in 500 steps",
         paper="391 hits",
         test="391 hits of P4 in steps 1 to 500",
         on_published=f"{hits:.0f} hits",
@@ -104,7 +104,7 @@ def _examples(clean: Evidence, opening: Evidence) -> Iterator[Claim]:
         lambda runs: runs["period"] == 14,
         rules.example,
         id="p4-period",
-        claim="Shown P4, it has period 14",
+        claim="Shown P4, the Ideal-M-AdNN has period 14",
         paper="period 14",
         test="the period is 14",
         on_published=f"period {p4.values(variable('period')).item():.0f}",
@@ -115,7 +115,7 @@ def _examples(clean: Evidence, opening: Evidence) -> Iterator[Claim]:
         variable("ideal"),
         rules.example,
         id="adachi-ideal",
-        claim="Each of the paper's four patterns is recalled alone, and periodically",
+        claim="The Ideal-M-AdNN is ideal for each of the paper's four patterns",
         paper="all four",
         test="`ideal`, for each clean stored cue",
         figure="rates",
@@ -125,26 +125,26 @@ def _examples(clean: Evidence, opening: Evidence) -> Iterator[Claim]:
 def _stored_cues(stored: Evidence) -> Iterator[Claim]:
     for id, cue, noise in (
         ("stored", "any stored pattern", 0),
-        ("noise-15", "one with 15% noise", 0.15),
-        ("noise-33", "one with 33% noise", 0.33),
+        ("noise-15", "a pattern with 15% noise", 0.15),
+        ("noise-33", "a pattern with 33% noise", 0.33),
     ):
         evidence = stored.sel(noise=noise)
         yield judge(
             evidence,
             variable("recognised"),
             id=f"{id}-recognised",
-            claim=f"Shown {cue}, it recalls that pattern and no other",
+            claim=f"The Ideal-M-AdNN recognises {cue}",
             paper="always",
-            test="`recognised`, the paper's own test",
+            test="`recognised`, the paper's own test: the pattern recurs, and no other appears",
             figure="rates",
         )
         yield judge(
             evidence,
             variable("ideal"),
             id=f"{id}-ideal",
-            claim=f"Shown {cue}, it does so and is periodic",
+            claim=f"The Ideal-M-AdNN is ideal for {cue}",
             paper="always",
-            test="`ideal`: it needs a period, so a stable run without one does not count",
+            test="`ideal`: periodic, and not just stable, with hits of that pattern alone",
             remark=regime_counts(evidence),
             figure="rates",
         )
@@ -163,7 +163,7 @@ def _fading(stored: Evidence) -> Claim:
     brief = {name: ", ".join(f"{r.share:.0%}" for r in rates) for name, rates in series.items()}
     return Claim(
         id="noise-fading",
-        claim="Recognition fades only past 34% noise (rates at 15, 34, 40 and 50%)",
+        claim="Recognition fades once noise passes 34% (rates at 15, 34, 40 and 50%)",
         paper="fades past 34%",
         test="`recognised` falls from 15% to 34% to 40% to 50% noise, and mostly past 34%",
         verdict=rules.trend(series, onset=1),

@@ -119,7 +119,7 @@ def neuron_claims(data: Data) -> Iterator[Claim]:
     steep = neuron.sel(epsilon=0.00015)
     yield _claim(
         "neuron-period-5",
-        "At ε = 0.00015 it has period 5 and a negative exponent",
+        "At ε = 0.00015 the Aihara neuron has period 5 and a negative exponent",
         "period 5",
         f"period {steep['period'].item()} with exponent {steep['lyapunov'].item():.3f}",
         steep["period"] == 5 and steep["lyapunov"] < 0,
@@ -129,7 +129,7 @@ def neuron_claims(data: Data) -> Iterator[Claim]:
     chaotic = neuron["lyapunov"].sel(epsilon=[0.007, 0.008, 0.012]).values
     yield _claim(
         "neuron-chaos",
-        "It is chaotic at ε = 0.007, 0.008 and 0.012",
+        "The Aihara neuron is chaotic at ε = 0.007, 0.008 and 0.012",
         "positive exponents",
         "exponents " + ", ".join(f"{value:.3f}" for value in chaotic),
         (chaotic > NEUTRAL).all(),

@@ -69,7 +69,7 @@ def adnn_claims(data: Data) -> Iterator[Claim]:
         resting,
         lambda runs: runs["regime"] == Regime.PERIODIC,
         id="adnn-converges",
-        claim="It converges to a cycle, taken as within 70,000 steps",
+        claim="The resting AdNN converges to a cycle, taken as within 70,000 steps",
         paper="after a long transient",
         test=f"the regime is periodic, and not just stable, {_STARTS}",
         beside=fixed,
@@ -80,7 +80,7 @@ def adnn_claims(data: Data) -> Iterator[Claim]:
         lambda runs: (_LENGTH(runs) >= 21_000 / 3) & (_LENGTH(runs) <= 21_000 * 3),
         rules.capability,
         id="adnn-transient",
-        claim="Its transient can be about 21,000 steps, within a factor of three",
+        claim="The AdNN's transient can be about 21,000 steps, within a factor of three",
         paper="about 21,000",
         test=f"`transient_length` is from 7,000 to 63,000, {_STARTS}",
         remark=f"median {resting.median(_LENGTH):,.0f} in the runs with a period",
@@ -94,7 +94,7 @@ def adnn_claims(data: Data) -> Iterator[Claim]:
         lambda runs: recalled(runs) == runs.sizes["pattern"],
         rules.capability,
         id="adnn-recall",
-        claim="It can wander through all its stored patterns",
+        claim="The AdNN can wander through all its stored patterns",
         paper="under certain settings",
         test=f"all four patterns, or their negatives, show within 5,000 steps, {_STARTS}",
         beside=fixed,
@@ -126,11 +126,13 @@ def _better_memory(every_start: Evidence) -> Claim:
         for name in SETS
     }
     brief = {
-        name: f"{wins[name].share:.1%} better, {losses[name].share:.1%} worse" for name in SETS
+        name: f"{wins[name].share:.1%} better, {losses[name].share:.1%} worse; "
+        f"{other_wins[name].bare()} better"
+        for name in SETS
     }
     return Claim(
         id="adnn-memory",
-        claim="It is a better associative memory at a = 7 than at a = 2",
+        claim="The AdNN is a better associative memory at a = 7 than at a = 2",
         paper="better at a = 7",
         test=f"more patterns, or their negatives, show within 5,000 steps, {_STARTS}",
         verdict=rules.comparison(
@@ -154,7 +156,7 @@ def _occlusion(data: Data) -> Claim:
     brief = {name: rate.brief() for name, rate in rates.items()}
     return Claim(
         id="adnn-occlusion",
-        claim=f"For some α it recognises occluded patterns, here {designs.OCCLUSION:.0%} masked",
+        claim=f"For some α the AdNN recognises occluded patterns ({designs.OCCLUSION:.0%} masked)",
         paper="as α varies",
         test=(
             f"`recognised`, with a random {designs.OCCLUSION:.0%} of the pixels black, at the α "

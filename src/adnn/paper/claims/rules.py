@@ -74,7 +74,7 @@ def together(rates: Rates, others: Rates) -> Rates:
 
 
 def in_short(what: str, rates: Rates) -> str:
-    shares = (rate.brief() if rate.exact else f"{rate.share:.1%}" for rate in rates.values())
+    shares = (rate.bare() for rate in rates.values())
     return "{}: {}, {} and {} in the three sets".format(what, *shares)
 
 
@@ -105,7 +105,7 @@ def judge(
     """A claim whose rate is the share of runs that pass.
 
     `on_published` words a single run. `beside` names runs of another kind, which the claim
-    covers too: their rates go in the remark, and count for the verdict.
+    covers too: their rates come second, and count for the verdict.
     """
     rates, others = evidence.rates(passes), {}
     if beside:
@@ -113,5 +113,7 @@ def judge(
         remark = "; ".join(filter(None, [remark, in_short(beside[0], others)]))
     single = {PUBLISHED: on_published} if on_published else {}
     brief = {name: rate.brief() for name, rate in rates.items()}
+    for name, rate in others.items():
+        brief[name] += f"; {rate.bare()}"
     found = findings(evidence, {**rates, **single}, brief | single, remark)
     return Claim(verdict=rule(together(rates, others)), rule=rule.__name__, **found, **wording)

@@ -34,7 +34,8 @@ def animation_clips(data: Data) -> list[Clip]:
             f"{title} (ours, unselected)" if cue in json.loads(patterns.attrs["drawn"]) else title,
             output.sel(run=cue).values.reshape(-1, *SHAPE),
             grids[cue],
-            *((None, "") if cue == "p6" else (grids["p4"], "P4")),
+            target=None if cue == "p6" else grids["p4"],
+            target_name="" if cue == "p6" else "P4",
             first_step=output["time"][0].item(),
         )
         for cue, title in _CLIPS.items()

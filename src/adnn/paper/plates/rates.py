@@ -32,7 +32,7 @@ from adnn.paper.evidence import (
 from adnn.patterns.sources import BUILT_IN
 
 _COLOURS = dict(zip((*SETS, "numerals"), [style.PALETTE[i] for i in (0, 1, 2, 4)], strict=True))
-_PAPERS = {"color": style.INK, "linestyle": "--", "linewidth": 0.9}
+_PAPERS: dict[str, Any] = {"color": style.INK, "linestyle": "--", "linewidth": 0.9}
 _BINS = np.linspace(0, 1, 21)
 _SHARE = {"ylim": (-0.03, 1.05)}
 
@@ -85,8 +85,8 @@ def _legend(figure: Figure, data: Data, sets: Sequence[str], paper: bool = False
 
 def _curve(axes: Axes, x: Sequence[float], rates: Sequence[Rate], name: str) -> None:
     axes.plot(x, [rate.share for rate in rates], ".-", color=_COLOURS[name])
-    bounds = [(np.nan, np.nan) if rate.exact else (rate.low, rate.high) for rate in rates]
-    style.band(axes, x, *zip(*bounds, strict=True), _COLOURS[name])
+    low, high = np.transpose([(np.nan, np.nan) if r.exact else (r.low, r.high) for r in rates])
+    style.band(axes, x, low, high, _COLOURS[name])
 
 
 def _bars(axes: Axes, groups: Mapping[str, Mapping[str, Rate]]) -> None:
@@ -135,7 +135,7 @@ def _rates(data: Data) -> Figure:
 
 def _global_neuron(data: Data) -> Figure:
     figure, grid = style.panels(3, 1, (6.6, 1.5))
-    colours = {
+    colours: dict[str, Any] = {
         "not recognised": style.RED,
         "recognised, not ideal": style.YELLOW,
         "ideal": style.BLUE,

@@ -51,7 +51,7 @@ def load(tmp_path, monkeypatch):
 
     def load(text, **overrides):
         Path("config.yaml").write_text(text)
-        return load_settings([], overrides)
+        return load_settings([Path("config.yaml")], overrides)
 
     return load
 
@@ -191,7 +191,7 @@ def test_python_callers_get_the_same_messages():
 
 
 def test_the_default_config_sweeps_the_six_axes_and_fits_the_shipped_schema():
-    studies = load_settings([CLONE / "config.yaml"]).studies.values()
+    studies = load_settings([CLONE / "config.yaml"], {}).studies.values()
     swept = {axis for study in studies for axis in study.sizes}
     assert swept >= {"variant", "epsilon", "a", "alpha", "k_r", "noise"}
     schema = json.loads((CLONE / SCHEMA_FILE).read_text())

@@ -89,8 +89,13 @@ def test_a_users_measure_is_given_what_replay_returns():
             seen.append(orbit)
             return 0
 
-    runs = adnn.sweep("adachi", measures=[Keeper()], stimuli=["p2"], noise=0.1, **QUICK)
-    xr.testing.assert_identical(seen[0], adnn.replay(runs))
+    class Delayed(adnn.models.AdNN):
+        def step(self, net, x, eta, xi):
+            return super().step(net, net.delayed(x, 2), eta, xi)
+
+    runs = adnn.sweep("adachi", variant=Delayed, measures=Keeper(), stimuli="p2", **QUICK)
+    replayed = adnn.replay(runs, variant=Delayed)
+    xr.testing.assert_identical(seen[0].assign_attrs(matches_record=1), replayed)
 
 
 def test_a_diverged_run_is_not_measured():

@@ -3,9 +3,11 @@
 import math
 from collections.abc import Iterator
 from itertools import product
-from typing import Any
+from typing import Any, NamedTuple
 
+from adnn.compiler.trace import Traits
 from adnn.connections.build import links
+from adnn.connections.matrices import is_rule
 from adnn.study import forms
 from adnn.study.design import CUE_LEVELS, Design, Stimulus, decoded
 from adnn.study.forms import Values
@@ -23,16 +25,47 @@ _PER_LINK_FITTED = 1e-4
 _PER_SETTING = 2e-3
 _PER_USER_CALL = 2e-3
 _PER_ORBIT_VALUE = 1e-8  # to keep it, and for a few passes of a user's function over it
+_BYTES_PER_LINK = 24  # while a matrix is being built
+_DRAWN_MATRIX_BYTES = 3 * 2**29  # for all threads together
+
+
+class _Form(NamedTuple):
+    traits: Traits
+    uses_weights: bool
+    shares_a_matrix: bool
+    draws_weights: bool
+    draws_system: bool
+
+
+_FORMS: dict[tuple[Any, ...], _Form] = {}
+
+
+def _form(design: Design, values: Values) -> _Form:
+    """As traced at the first size that was asked for, since tracing hundreds would take long."""
+    variant = design.variant
+    fixed = [
+        n for n, p in variant.parameters.items() if p.kind != "real" and not callable(p.default)
+    ]
+    connections = values.get("graph"), is_rule(values.get("weights")), values.get("rewire") == 0
+    if (key := (variant, *connections, *(values[name] for name in fixed))) not in _FORMS:
+        _FORMS[key] = _Form(
+            forms.traits(design, values),
+            forms.uses_weights(design, values),
+            forms.shares_a_matrix(design, values),
+            forms.draws_weights(design, values),
+            forms.draws_system(design, values),
+        )
+    return _FORMS[key]
 
 
 def seconds_per_run(design: Design, values: Values) -> float:
     """The cost of a run that never settles. Runs that reach a cycle are cheaper."""
-    neurons, patterns, traits = design.neurons, len(design.patterns), forms.traits(design, values)
-    shared = forms.shares_a_matrix(design, values)
+    neurons, patterns, traits = design.neurons, len(design.patterns), _form(design, values).traits
+    shared = _form(design, values).shares_a_matrix
     ramp = "ramp" in traits.reads and values.get("spread", 1) != 0
     unlike = shared or ramp or forms.draws_start(values) or "noise" in traits.reads
     classes = neurons if unlike else min(neurons, 2 ** min(patterns + 1, 20))
-    coupled = links(decoded(values), classes, patterns) * forms.uses_weights(design, values)
+    coupled = links(decoded(values), classes, patterns) * _form(design, values).uses_weights
     per_vector = classes * traits.operations * _PER_OPERATION + coupled * _PER_LINK
     size = len(traits.state) * classes
     tangents = min(design.exponents, size)
@@ -59,7 +92,7 @@ def box_seconds(design: Design, box: Box) -> float:
     seconds = box.inputs * pixels * _PER_INPUT_AND_PIXEL
     for values, settings, runs in _samples(design, box):
         seconds += runs * seconds_per_run(design, values) + settings * _PER_SETTING
-        if forms.draws_weights(design, values):
+        if _form(design, values).draws_weights:
             each = _PER_LINK_FITTED if design.variant.cls.fitted else _PER_LINK_BUILT
             count = links(decoded(values), design.neurons, len(design.patterns))
             seconds += settings * len(box.trials) * count * each
@@ -85,14 +118,24 @@ def working_bytes(design: Design, box: Box) -> int:
     """What one thread's simulation of a box holds: its results, lanes, weights and an orbit."""
     lanes = 0
     for values, _, _ in _samples(design, box):
-        depth = len(forms.traits(design, values).state)
+        depth = len(_form(design, values).traits.state)
         rows = len(design.patterns) + 2 * depth * (design.exponents + 4) + 48
         matrix = 0
-        if forms.shares_a_matrix(design, values):
-            matrix = 24 * links(decoded(values), design.neurons, len(design.patterns))
+        if _form(design, values).shares_a_matrix:
+            matrix = _BYTES_PER_LINK * links(decoded(values), design.neurons, len(design.patterns))
         lanes = max(lanes, 8 * 8 * design.neurons * rows + matrix)
     orbit = 3 * 8 * _orbit_values(design) * bool(design.user_measures)
     return box_bytes(design, box) + 64 * box.inputs + lanes + orbit
+
+
+def threads_that_fit(design: Design, box: Box, threads: int) -> int:
+    """Fewer threads where each would hold a large matrix of its own trial."""
+    for values, _, _ in _samples(design, box):
+        form = _form(design, values)
+        if form.draws_weights or (form.shares_a_matrix and design.family != "fixed"):
+            count = links(decoded(values), design.neurons, len(design.patterns))
+            threads = min(threads, _DRAWN_MATRIX_BYTES // max(1, _BYTES_PER_LINK * count))
+    return max(1, threads)
 
 
 def _orbit_values(design: Design) -> int:
@@ -122,7 +165,7 @@ def _samples(design: Design, box: Box) -> Iterator[tuple[dict[str, Any], float, 
 def _distinct_inputs(design: Design, box: Box, values: Values) -> int:
     trials, cues = len(box.trials), box.count(list(CUE_LEVELS))
     drawn = design.family != "fixed" or forms.draws_start(values)
-    steady = 1 if not (drawn or forms.draws_system(design, values)) else trials
+    steady = 1 if not (drawn or _form(design, values).draws_system) else trials
     clean = math.prod(box.values[axis].count(0) for axis in ("mix", "noise"))
     clean *= box.count(("shift", "occlusion"))
     total = 0

@@ -10,6 +10,7 @@ from adnn.measures.hopfield import hopfield_recall
 from adnn.patterns import streams
 from adnn.study import draws, forms
 from adnn.study.batches import Batch, Shown, recipes
+from adnn.study.cost import threads_that_fit
 from adnn.study.design import Design
 from adnn.study.grid import Box
 from adnn.study.orbits import measure_orbits
@@ -23,7 +24,8 @@ def simulate(design: Design, box: Box, threads: int, progress: Callable[[int], o
 
     Patterns are in the kernels' order. Labels such as `regime` are left to the merge.
     """
-    shown, results = Shown(design, box), {}
+    shown, threads = Shown(design, box), threads_that_fit(design, box, threads)
+    results: Arrays = {}
 
     def keep(rows: int, place: np.ndarray, found: Arrays, source: np.ndarray | slice) -> None:
         for name, values in found.items():

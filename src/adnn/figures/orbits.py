@@ -111,7 +111,7 @@ def draw_raster(
         places = values["time"].values, values["neuron"].values
         mesh = axes.pcolormesh(*places, values.values, shading="nearest", **look)  # type: ignore[arg-type]
         axes.set(xlabel="step", ylabel="neuron")
-        axes.xaxis.set_major_locator(MaxNLocator(integer=True, steps=[1, 2, 5, 10]))
+        axes.xaxis.set_major_locator(MaxNLocator("auto", integer=True, steps=[1, 2, 5, 10]))
         axes.yaxis.set_major_locator(MaxNLocator(4, integer=True))
         axes.yaxis.set_inverted(True)
         axes.spines[:].set_visible(True)

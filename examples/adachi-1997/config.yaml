@@ -29,10 +29,11 @@ studies:
     variant: adnn
     stimuli: [rest]
     start: random
-    trials: 3
     k_r: {start: 0.8, stop: 0.99, step: 0.005}
-    exponents: 40
+    exponents: 110 # of 200. The dimension needs enough of them to sum to less than 0.
     transient: 2000
+    figures:
+      - {name: leading, spectrum: true, x: k_r, at: {exponent: {start: 0, stop: 9}}}
 
   # The response to a stimulus, by its strength.
   stimulus:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 import xarray as xr
 
-from adnn.analysis.rates import groups_of, summarise
+from adnn.analysis.rates import block_summary, groups_of, summarise
 from adnn.analysis.records import Piece, checked, grid_dims, pieces, point_blocks
 from adnn.figures import style
 from adnn.figures.lettering import scripts, short
@@ -34,7 +34,7 @@ _LABELS = {
 
 class Cells(NamedTuple):
     # Over `variant` and `kind`, which hold titles, and the shown axes. It has the value asked for
-    # and `runs`, and for a rate the other rates and their intervals too.
+    # and `runs`.
     table: xr.Dataset
     label: str
     method: str  # for the caption
@@ -146,13 +146,36 @@ def _pooled(runs: xr.Dataset, values: xr.DataArray, shown: Sequence[str | None])
     )
 
 
+def _shares(runs: xr.Dataset, value: str, by: str) -> xr.Dataset:
+    """The few columns of `summarise` that a map needs, since all would fill the memory."""
+    runs = checked(runs)
+    names = list(style.REGIME_COLOURS) if value == "regime" else [value] * (value != "runs")
+    blocks = []
+    for block in point_blocks(runs):
+        summary = block_summary(block, by, names)
+        blocks.append(np.stack([summary[name] for name in (*names, "runs")]))
+    grid = grid_dims(runs)
+    columns = np.concatenate(blocks, axis=1).reshape(
+        len(names) + 1, *(runs.sizes[d] for d in grid), -1
+    )
+    return xr.Dataset(
+        {
+            name: ((*grid, "kind"), column)
+            for name, column in zip((*names, "runs"), columns, strict=True)
+        },
+        {dim: runs[dim].values for dim in grid},
+    )
+
+
 def _of_variant(
-    runs: xr.Dataset, value: str, at: At, shown: Sequence[str | None], by: str
+    runs: xr.Dataset, value: str, at: At, shown: Sequence[str | None], by: str, alone: bool
 ) -> xr.Dataset:
     if by == "stimulus":
         runs = runs.isel(stimulus=slice(MOST_STIMULI))
     titles, kinds = group_titles(runs, by)
-    if value in (*RATES, "regime"):
+    if value in (*RATES, "regime") and alone:
+        table = _shares(runs, value, by)
+    elif value in (*RATES, "regime"):
         table = summarise(runs, by).reset_coords(drop=True).rename({by: "kind"})
     else:
         group = groups_of(runs, by)[1]
@@ -197,9 +220,12 @@ def grouping(at: At, shown: Sequence[str | None] = ()) -> str:
     return "stimulus" if by_stimulus else "kind"
 
 
-def tabulate(parts: Sequence[Slice], value: str, at: At, shown: Sequence[str | None]) -> Cells:
+def tabulate(
+    parts: Sequence[Slice], value: str, at: At, shown: Sequence[str | None], alone: bool = False
+) -> Cells:
+    """The value in every cell. A rate comes with the others and their intervals, unless `alone`."""
     first, by = parts[0].data, grouping(at, shown)
-    tables = [_of_variant(part.data, value, at, shown, by) for part in parts]
+    tables = [_of_variant(part.data, value, at, shown, by, alone) for part in parts]
     table = xr.concat(tables, "variant", data_vars="all", coords="minimal", compat="override")
     table = table.assign_coords(variant=[part.label for part in parts])
     for dim in table.dims:

@@ -116,7 +116,9 @@ def _draw_lines(sheet: Sheet, value: str, x: str, by: str | None, parts: Sequenc
     for axes, panel in sheet:
         positions, joined = lay_out(axes.xaxis, panel[x]), is_numeric(panel[x])
         lines = lines_of(panel, by, parts) if by else [Line("", style.BLUE, "o", panel)]
-        if not joined:
+        if joined:  # The whole axis shows, also where no run has a value.
+            axes.update_datalim([(end, 0) for end in positions[[0, -1]]], updatey=False)
+        else:
             axes.set_xlim(-0.6, len(positions) - 0.4)
         offsets = np.linspace(-0.4, 0.4, len(lines) + 2)[1:-1] * (not joined)
         for line, offset in zip(lines, offsets, strict=True):

@@ -1,5 +1,6 @@
 """A variable or a rate over a plane of two axes."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -14,7 +15,7 @@ from adnn.figures.cells import no_value, tabulate
 from adnn.figures.facets import facets, table_dim
 from adnn.figures.scales import axis_symbol, lay_out
 from adnn.figures.sheet import Sheet, Target
-from adnn.figures.slices import At, notes, outline_of, slices, varying, whole
+from adnn.figures.slices import MOST_VALUES, At, notes, outline_of, slices, varying, whole
 
 _LINEAR = 0.1  # The exponents' colour scale is linear this near zero, and logarithmic beyond.
 # The first period of each class, and its colour. 0 is none.
@@ -22,6 +23,7 @@ _PERIODS = {
     **{0: "#f4f4f4", 1: "#332288", 2: "#88ccee", 3: "#117733", 4: "#44aa99", 5: "#999933"},
     **{6: "#ddcc77", 7: "#ee8866", 8: "#cc6677", 9: "#aa4499", 17: "#882255", 65: "#3b0a1f"},
 }
+_MOST_CELLS = 2_000_000  # in all panels together
 _NO_VALUE = "#b5b5b5"
 
 
@@ -124,8 +126,10 @@ def draw_map(
     """
     runs, at = whole(runs, "regime", "runs.nc"), at or {}
     x, y = words.map_axes(outline_of(runs), map, x, y, at)
-    parts, ignoring = varying(slices(runs, at, [x, y]), [x, y])
-    cells = tabulate(parts, map, at, [x, y])
+    groups = np.size(at["stimulus"]) if "stimulus" in at else len(set(runs["kind"].values))
+    most = min(MOST_VALUES, math.isqrt(_MOST_CELLS // (runs["variant"].size * groups)))
+    parts, ignoring = varying(slices(runs, at, [x, y], most), [x, y])
+    cells = tabulate(parts, map, at, [x, y], alone=True)
     dims = table_dim(y), table_dim(x)
     known = "periodic" if map == "regime" else map
     table = cells.table.assign(runs=cells.table["runs"].broadcast_like(cells.table[known]))

@@ -20,7 +20,7 @@ from adnn.figures.sheet import Panel, Sheet, Target
 from adnn.figures.slices import At, Slice, notes, outline_of, slices, title, whole
 
 _MOST_NUMBERS = 12  # A larger matrix has only colours.
-_MOST_PATTERNS = 500  # of a confusion matrix
+_MOST_PATTERNS = 60  # of a confusion matrix
 _NOTHING_RETRIEVED = "no run retrieves a stored pattern"
 
 

@@ -21,4 +21,5 @@ def save_drawings(drawings: Iterable[Drawing], out: Mapping[str, Path]) -> None:
             # Without a date, the same figure is the same file.
             figure.savefig(out[f"{name}.pdf"], format="pdf", metadata={"CreationDate": None})
             captions[name] = f"{caption} {getattr(figure, 'glyph_note', '')}".strip()
+            figure.clear()  # Its reference cycles would keep a large map in memory.
     out[CAPTIONS].write_text(json.dumps(captions, indent=1), encoding="utf-8")

@@ -17,7 +17,7 @@ from adnn.store.migrations import upgrade
 
 At = Mapping[str, Any]
 MOST_STIMULI = 24  # that get a panel, a line or a tick each
-_MOST_VALUES = 1000  # Along one axis of a figure; finer grids are thinned.
+MOST_VALUES = 1000  # Along one axis of a figure; finer grids are thinned.
 _OF_A_RUN = ("stimulus", "kind", "trial", "seed")
 _NO_AXES = ("signature", "segment", "direction", "matrix", "link")
 _WITHIN_A_RUN = ("pattern", "next_pattern", "exponent", "time", "neuron")
@@ -129,7 +129,9 @@ def _chosen_runs(results: xr.Dataset, at: At) -> xr.Dataset:
     return results
 
 
-def slices(results: xr.Dataset, at: At, shown: Sequence[str | None] = ()) -> list[Slice]:
+def slices(
+    results: xr.Dataset, at: At, shown: Sequence[str | None] = (), most: int = MOST_VALUES
+) -> list[Slice]:
     """A slice per variant. An axis that `at` leaves open is held nearest the variant's default.
 
     A variant that ignores the axis takes the value of one that has it, so that the baselines, which
@@ -154,7 +156,7 @@ def slices(results: xr.Dataset, at: At, shown: Sequence[str | None] = ()) -> lis
                 index[axis] = number
             elif axis not in shown:
                 index[axis] = _held_index(chosen, axis, [variant, *variants])
-            elif (every := -(-chosen.sizes[axis] // _MOST_VALUES)) > 1:
+            elif (every := -(-chosen.sizes[axis] // most)) > 1:
                 index[axis] = slice(None, None, every)
                 thinned.append(f"One value of {axis_symbol(chosen[axis])} in {every} is drawn.")
         own = chosen.isel(index)

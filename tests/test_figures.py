@@ -25,13 +25,15 @@ from adnn import InputError, plot
 from adnn.figures import style
 from adnn.figures.cells import most_common
 from adnn.figures.lettering import find_glyphs, untypeset
-from adnn.figures.requests import figure_names
+from adnn.figures.requests import figure_names, planned_figures
 from adnn.figures.study import draw_figures
+from adnn.pipeline.settings import load_settings
 from adnn.store.netcdf import save
 from adnn.study.resolve import make_study
 
 QUICK = {"transient": 300, "steps": 200, "threads": 1}
 CLONE = Path(__file__).parent.parent
+JOIN = {"data_vars": "all", "coords": "different", "compat": "equals"}
 PLANE = {"a": [3, 1, 2], "k_r": [0.9, 0.6], "alpha": [5, 9.5], "trials": 3}
 
 
@@ -116,7 +118,7 @@ def test_the_most_common_period(periods):
         lambda runs: runs.sel(stimulus="p4", trial=2),
         lambda runs: runs.isel(trial=slice(1, None)),
         lambda runs: runs.where(runs.trial > 0),
-        lambda runs: xr.concat([runs.isel(a=[0]), runs.isel(a=[1, 2])], "a", data_vars="all"),
+        lambda runs: xr.concat([runs.isel(a=[0]), runs.isel(a=[1, 2])], "a", **JOIN),
     ],
 )
 @pytest.mark.parametrize("value", ["ideal", "period"])
@@ -131,14 +133,14 @@ def test_joined_seeds_are_pooled_and_joined_studies_share_a_figure():
     keys = {"a": [1, 2], "stimuli": ["p1", "random"], "trials": 2, **QUICK}
     first, second = (adnn.sweep("adachi", seed=seed, **keys) for seed in (0, 1))
     for dim in ("trial", "seed"):
-        joined = xr.concat([first, second], dim, data_vars="all")
+        joined = xr.concat([first, second], dim, **JOIN)
         counts = [axes.lines[0].get_ydata().tolist() for axes in plot.curve(joined, "runs").axes]
         assert counts == [[1, 1], [4, 4]]
         drawn = plot.curve(joined, "changes", at={"kind": "untrained"}).axes[0].lines[0]
         both = (first.changes + second.changes).sel(stimulus="random").mean("trial") / 2
         np.testing.assert_allclose(drawn.get_ydata(), both)
     gated = adnn.sweep("adachi", variant="gated-adnn", **keys)
-    joined = xr.concat([first, gated], "variant", data_vars="all")
+    joined = xr.concat([first, gated], "variant", **JOIN)
     assert legend(plot.curve(joined, "lyapunov")) == ["Ideal-M-AdNN", "gated AdNN"]
 
 
@@ -489,9 +491,20 @@ def test_a_study_gets_exactly_its_files_and_a_vector_pdf(tmp_path):
     assert Image.open(folder / "frames.gif").n_frames == 30
 
 
+def test_a_request_as_it_is_typed_in_a_config(tmp_path):
+    (config := tmp_path / "config.yaml").write_text(
+        "studies: {s: {stored: adachi, trials: 9, trajectories: true, figures: ["
+        "{name: 1, raster: true, at: {trial: 3, time: {start: 5100, stop: 5200}}},"
+        "{name: 2, raster: xi, at: {stimulus: p2, neuron: {stop: 9}}}]}}"
+    )
+    study = load_settings([config]).studies["s"]
+    assert figure_names(study)[:4] == ["1.png", "1.pdf", "2.png", "2.pdf"]
+    assert [figure.words.get("raster") for figure in planned_figures(study)[:2]] == [None, "xi"]
+
+
 def test_the_example_has_a_figure_for_each_analysis():
-    studies = yaml.safe_load((CLONE / "examples/adachi-1997/config.yaml").read_text())["studies"]
-    names = {name for keys in studies.values() for name in stems(**keys)}
+    studies = load_settings([CLONE / "examples/adachi-1997/config.yaml"]).studies
+    names = {Path(name).stem for study in studies.values() for name in figure_names(study)}
     assert names >= {"retrievals", "transitions", "energy_time", "response", "switching"}
     assert names >= {"spectrum_k_r", "dimension_k_r"}
 

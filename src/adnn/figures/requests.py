@@ -1,6 +1,7 @@
 """A study's `figures:` key, and the files that it will get. This imports nothing heavy."""
 
 import re
+from contextlib import suppress
 from typing import TYPE_CHECKING, Any, Literal, Self
 
 import numpy as np
@@ -55,6 +56,12 @@ class FigureRequest(Strict):
     by: str | None = Field(None, description="The axis whose values each get a line")
     at: dict[str, Any] = Field({}, description="The slice: a value, a list, or start and stop")
 
+    @field_validator(*(kind for kind in _KINDS if kind not in ("map", "curve")), mode="before")
+    @classmethod
+    def _true_as_typed(cls, given: Any) -> Any:
+        """A config's values arrive as the text that was typed."""
+        return True if str(given).casefold() in ("true", "yes", "on") else given
+
     @field_validator("name", mode="before")
     @classmethod
     def _file_name(cls, given: Any) -> str:
@@ -101,11 +108,13 @@ def figure_names(study: "Study") -> list[str]:
 
 def _sample(span: range, wanted: Any) -> list[int]:
     """The ends of a range too long to list, and the numbers in it that `wanted` mentions."""
-    given = np.ravel(
-        np.asarray(list(wanted.values()) if isinstance(wanted, dict) else wanted, object)
-    )
-    inside = (int(n) for n in given if isinstance(n, int | float) and span[0] <= n <= span[-1])
-    return sorted({span[0], span[-1], *inside})
+    given = list(wanted.values()) if isinstance(wanted, dict) else wanted
+    numbers = {span[0], span[-1]}
+    for value in np.ravel(np.asarray(given, object)):
+        with suppress(TypeError, ValueError):  # The check that follows words the fault.
+            if span[0] <= float(value) <= span[-1]:
+                numbers.add(int(float(value)))
+    return sorted(numbers)
 
 
 def _outline(study: "Study", source: str, at: dict[str, Any]) -> Outline:

@@ -126,12 +126,8 @@ def plain_numbers(axis: Axis) -> None:
     axis.set_minor_formatter(NullFormatter())
 
 
-def regime_patches(shown: Sequence[str] = tuple(REGIME_COLOURS)) -> list[Patch]:
+def regime_patches(shown: Sequence[str]) -> list[Patch]:
     return [Patch(color=REGIME_COLOURS[name], label=name) for name in shown]
-
-
-def regime_legend(figure: Figure, shown: Sequence[str] = tuple(REGIME_COLOURS)) -> None:
-    figure.legend(handles=regime_patches(shown), loc="outside upper center", ncols=len(shown))
 
 
 def zero_line(axes: Axes) -> None:

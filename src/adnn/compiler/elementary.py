@@ -75,12 +75,11 @@ def exp(x: Vector) -> Vector:
 
 def log(x: Vector) -> Vector:
     """k log(2) + 2 atanh((m - 1) / (m + 1)), for x = 2^k m with m within a factor sqrt(2) of 1."""
-    tiny = x < 2.0**-1000
-    bits = tiny.choose(x * 2.0**100, x).reinterpreted()
-    m = ((bits & _FRACTION_BITS) | _ONE_BITS).reinterpreted()
-    k = ((bits >> 52) | ((1023 + 52) << 52)).reinterpreted() - 2.0**52
+    tiny = x < 2.0**-900
+    normal = tiny.choose(x * 2.0**100, x)
+    m, k = mantissa(normal), binary_exponent(normal)
     large = m > math.sqrt(2)
-    m, k = large.choose(m * 0.5, m), k - tiny.choose(1123.0, 1023.0) + large.choose(1.0, 0.0)
+    m, k = large.choose(m * 0.5, m), k - tiny.choose(100.0, 0.0) + large.choose(1.0, 0.0)
     s = (m - 1.0) / (m + 1.0)
     series = _polynomial(s * s, [2 / n for n in range(21, 0, -2)]) * s
     finite = k.fma(_LN2_HIGH, k.fma(_LN2_LOW, series))
@@ -127,6 +126,17 @@ def noise(key: Vector, time: Vector, draw: int) -> Vector:
     return (log(radius) * -2.0).call("sqrt") * _sine(angle * (2 * math.pi), 1)
 
 
+def mantissa(x: Vector) -> Vector:
+    """m, for x = 2^k m with m from 1 to 2. What is next to nothing becomes 0."""
+    m = ((x.reinterpreted() & _FRACTION_BITS) | _ONE_BITS).reinterpreted()
+    return (x < 1e-300).choose(0.0, (x < math.inf).choose(m, math.nan))
+
+
+def binary_exponent(x: Vector) -> Vector:
+    """k, for a positive x = 2^k m."""
+    return ((x.reinterpreted() >> 52) | ((1023 + 52) << 52)).reinterpreted() - (2.0**52 + 1023)
+
+
 def _extreme(first: Vector, second: Vector, first_wins: Vector) -> Vector:
     return (first_wins | ~first.equals(first)).choose(first, second)
 
@@ -147,6 +157,8 @@ OPERATIONS: dict[str, Callable[..., Vector]] = {
     "where": lambda test, yes, no: test.equals(0.0).choose(no, yes),
     "minimum": lambda a, b: _extreme(a, b, a <= b),
     "maximum": lambda a, b: _extreme(a, b, b <= a),
+    "mantissa": mantissa,
+    "binary_exponent": binary_exponent,
     "tail": tail,
     "logistic": lambda z, its_tail: (z > 0.0).choose(1.0 - its_tail, its_tail),
     "tanh": tanh,

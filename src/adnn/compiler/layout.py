@@ -15,21 +15,24 @@ from adnn.compiler.rewrite import Form
 from adnn.compiler.trace import Equations
 
 # The entries of `settings`. From FIRST_PICK on come the rows of the picked neurons.
-WIDTH, STEPS, TANGENTS, WATCH, RECORD_SIZE, VALUES, COLUMNS, ROW_ENDS, FIRST_PICK = range(9)
-# The bits of settings[WATCH]: what else each step puts on the tape.
-FRAME, ENERGY, CLOSE_CALLS, WITHIN = 1, 2, 4, 8
+WIDTH, STEPS, TANGENTS, WATCH, RECORD, RECORD_SIZE, VALUES, COLUMNS, ROW_ENDS, FIRST_PICK = range(
+    10
+)
+# The bits of settings[WATCH]: what else each step does. LAP is for what only a lap's log needs.
+FRAME, ENERGY, LAP, WITHIN = 1, 2, 4, 8
 # The first cells of `memory`. A stretch of steps ends early if an active lane's signature is not
 # finite, or comes within one of its two reaches of the matching sought signature.
 TIME, SIGNATURE, ACTIVE, SOUGHT, REACH, _NAMED_CELLS = 0, 1, 2, 3, 5, 7
-# The first cells of a tangent vector; a row per state variable follows.
-SCALE, SQUARE, TANGENT_ROWS = range(3)
+# The first cells of a tangent vector; a row per state variable follows. Its growth so far is
+# MANTISSA * 2 ** POWER, which can neither overflow nor underflow.
+SCALE, SQUARE, MANTISSA, POWER, TANGENT_ROWS = range(5)
 # The first cells of a record. The frame has one bit per class.
 ENERGY_CELL, CLOSE_CALLS_CELL, ESCAPED_CELL, FRAME_CELLS = range(4)
 
-# A layout's numbers, for compiled code. Those from `members` on are places in `memory`.
+# A layout's numbers, for compiled code. Those from `constants` on are places in `memory`.
 _NUMBERS = (
     "neurons patterns together row variables declared flat_constants row_constants within_rows "
-    "lengths members state constants matrices within"
+    "lengths constants state members matrices within"
 )
 NUMBERS = np.dtype([(name, np.int64) for name in _NUMBERS.split()])
 
@@ -52,7 +55,7 @@ class Layout:
         variables = list(equations.step)
         self.sizes = sizes
         # Taking more neurons at once hides latency, but long programs would run out of registers.
-        self.together = 4 if sizes.lanes == 4 and equations.operations <= _SHORT else 2
+        self.together = 4 if equations.operations <= _SHORT else 2
         # An odd number of turns, so that the rows do not compete for the same cache lines.
         self.row = self.together * (-(-sizes.neurons // self.together) | 1)
         self.cells = {Shape.ONE: 1, Shape.PATTERN: sizes.patterns, Shape.NEURON: self.row}
@@ -75,16 +78,18 @@ class Layout:
         everything = [programs.update, programs.output, *programs.watches.values()]
         nodes = ancestors(node for program in everything for node in program.values())
         self.matrices = sorted({node.value for node in nodes if node.op in ("project", "expand")})
-        vectors = [name for name in programs.within if not name.startswith("record.")]
-        factors = {n: node for n, node in programs.within.items() if n.startswith("record.")}
+        vectors = [name for name in programs.within if name.startswith("within")]
+        sizes_of = {name: self.cells[node.shape] for name, node in programs.within.items()}
+        factors = programs.within_logs
 
         self._add("tangent", {f"tangent.{name}": self.row for name in variables})
         self._add("record", {name: self.cells[node.shape] for name, node in factors.items()})
-        # Per kind of difference within a class: its cell in a record, and 1 if that is per class.
-        self.factors = np.array(
-            [(self.places[n][1], node.shape is Shape.NEURON) for n, node in factors.items()],
-            np.int64,
-        ).reshape(-1, 2)
+        self._add("memory", {name: size for name, size in sizes_of.items() if name not in vectors})
+        # Per kind of difference within a class: three places, and 1 if those have a cell per class.
+        self.kinds = np.zeros((len(factors), 4), np.int64)
+        for kind, factor in enumerate(factors.values()):
+            places = [self.places[f"{part}.{kind}"][1] for part in ("record", "mantissa", "power")]
+            self.kinds[kind] = *places, factor.shape is Shape.NEURON
         shapes = [node.shape for node in self.constants.values()]
         numbers = {
             "neurons": sizes.neurons,
@@ -97,11 +102,12 @@ class Layout:
             "row_constants": shapes.count(Shape.NEURON),
             "within_rows": len(vectors),
             "lengths": self.used["record"],  # The growth of each tangent vector ends a record.
-            "members": self._add("memory", {"net.members": self.row}),
-            "state": self._add("memory", dict.fromkeys([*variables, "x"], self.row)),
+            # The rows of constants, of the state and of the members follow one another.
             "constants": self._add(
                 "memory", {name: self.cells[node.shape] for name, node in self.constants.items()}
             ),
+            "state": self._add("memory", dict.fromkeys([*variables, "x"], self.row)),
+            "members": self._add("memory", {"net.members": self.row}),
             "matrices": self._add(
                 "memory", {f"net.{name}": self.row * sizes.patterns for name in self.matrices}
             ),

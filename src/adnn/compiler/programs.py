@@ -10,7 +10,7 @@ from functools import reduce
 from graphlib import CycleError, TopologicalSorter
 
 from adnn.compiler.derivative import tangents
-from adnn.compiler.graph import Node, Shape, ancestors, rewrite
+from adnn.compiler.graph import ACROSS, Node, Shape, ancestors, rewrite
 from adnn.compiler.rewrite import Form, fuse_sums, lower
 from adnn.compiler.trace import Equations
 
@@ -35,9 +35,11 @@ class Programs:
     update_keeps: Program
     output_keeps: Program
     tangent: Program  # `tangent.<variable>`, and for a short state `tangent.net.square`
-    # `record.within<j>`: by how much the j-th kind of difference between like neurons grows.
-    # `within<j>.<variable>` are unit vectors, if it takes some. Empty if classes are not used.
+    # For the j-th kind of difference between like neurons: its growth so far, which is
+    # `mantissa.<j>` times 2 to the `power.<j>`, and unit vectors `within<j>.<variable>` if it
+    # takes some. Empty if classes are not used.
     within: Program
+    within_logs: Program  # `record.<j>`: this step's factor of that growth
     watches: dict[str, Program]  # close_calls, and if the model has them, energy and escaped
 
 
@@ -64,6 +66,11 @@ def build(equations: Equations, form: Form, exponents: int) -> Programs:
         tangent["tangent.net.square"] = graph.sum(_total([v * v for v in tangent.values()]))
     tangent = fuse_sums(_normalised(linear.cut(tangent)))
     within = _within_classes(linear, exponents) if allows_classes(equations, form) else {}
+    logs = {name: within.pop(name) for name in list(within) if name.startswith("record.")}
+    for kind, factor in enumerate(logs.values()):
+        product = graph.variable(f"mantissa.{kind}", factor.shape) * factor
+        power = graph.variable(f"power.{kind}", factor.shape) + product.apply("binary_exponent")
+        within |= {f"mantissa.{kind}": product.apply("mantissa"), f"power.{kind}": power}
 
     x = graph.variable("x")
     near = (x - equations.threshold).apply("absolute").apply("less", CLOSE_CALL)
@@ -84,8 +91,11 @@ def build(equations: Equations, form: Form, exponents: int) -> Programs:
         "output_keeps": _hoist(linear.output_keeps, constants),
         "tangent": _hoist(tangent, constants),
         "within": _hoist(within, constants),
+        "within_logs": _hoist(logs, constants),
     }
-    watches = {name: _hoist(program, constants) for name, program in watches.items()}
+    watches = {
+        name: _hoist(watch, constants, rare=name == "escaped") for name, watch in watches.items()
+    }
     named = {leaf.value: node for node, leaf in constants.items()}
     return Programs(constants=named, watches=watches, **hoisted)
 
@@ -159,7 +169,7 @@ def _within_classes(linear: _Linearised, exponents: int) -> Program:
         TopologicalSorter(feeds).prepare()
     except CycleError:
         return fuse_sums(linear.cut(_gram_schmidt(linear, min(count, exponents))))
-    diagonal = linear.cut({f"record.within{j}": columns[j][j] for j in range(count)})
+    diagonal = linear.cut({f"record.{j}": columns[j][j] for j in range(count)})
     diagonal = rewrite(diagonal, lambda old, new: graph.number(1) if old is unit else new)
     return fuse_sums(
         {n: (v.args[0] if v.op == "fill" else v).apply("absolute") for n, v in diagonal.items()}
@@ -185,21 +195,37 @@ def _gram_schmidt(linear: _Linearised, count: int) -> Program:
         square = dot(vector, vector)
         length = square.apply("sqrt")
         collapsed = square.apply("less_equal", longest * UNRESOLVED + COLLAPSED)
-        program[f"record.within{j}"] = collapsed.apply("where", 0, length)
+        program[f"record.{j}"] = collapsed.apply("where", 0, length)
         scale = graph.apply("less", 0, square).apply("where", 1 / length, 0)
         done.append([scale.apply("where", entry * scale, 0) for entry in vector])
         program |= dict(zip((entry.value for entry in old), done[-1], strict=True))
     return program
 
 
-def _hoist(program: Program, constants: dict[Node, Node]) -> Program:
-    """Replace whatever does not depend on the state by an input, noted in `constants`."""
-    nodes = ancestors(program.values(), stop=lambda node: not node.varies)
-    frontier = {node for node in nodes if not node.varies and node.op != "number"}
+def _hoist(program: Program, constants: dict[Node, Node], rare: bool = False) -> Program:
+    """Replace whatever does not depend on the state by an input, noted in `constants`.
+
+    A program that is `rare`ly run makes do with the rows of constants that there are, if it can.
+    """
+    derived: set[Node] = set()
+    for node in ancestors(program.values() if rare else []):
+        rows = [arg for arg in node.args if arg.shape is not Shape.ONE]
+        # Like neurons have the same bound on their weights, so that row parts no class.
+        known = all(
+            arg in constants or arg in derived or arg.value == "weight_bound" for arg in rows
+        )
+        if rows and known and node not in constants and node.op not in ACROSS:
+            derived.add(node)
+
+    def stays(node: Node) -> bool:
+        return node.varies or node in derived
+
+    nodes = ancestors(program.values(), stop=lambda node: not stays(node))
+    frontier = {node for node in nodes if not stays(node) and node.op != "number"}
 
     def rule(old: Node, new: Node) -> Node:
         if old not in frontier:
-            return new if old.varies else old
+            return new if stays(old) else old
         return constants.setdefault(old, old.graph.input(f"constant.{len(constants)}", old.shape))
 
     return rewrite(program, rule)

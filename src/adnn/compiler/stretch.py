@@ -8,6 +8,7 @@ from llvmlite import ir
 
 from adnn.compiler import layout as at
 from adnn.compiler import products
+from adnn.compiler.elementary import binary_exponent, mantissa
 from adnn.compiler.emit import Target, emit
 from adnn.compiler.graph import Shape
 from adnn.compiler.layout import Layout, Sizes
@@ -131,6 +132,7 @@ def emit_kernel(programs: Programs, layout: Layout, threshold: float) -> ir.Modu
     define("refresh", programs.output | programs.output_keeps)
     define("tangent", programs.tangent)
     define("within", programs.within)
+    define("within and log", programs.within | programs.within_logs)
     for name, program in programs.watches.items():
         define(name, program)
     define("frame", lambda function: _frame(function, threshold))
@@ -185,6 +187,9 @@ def _tangents(function: _Function, has_square: bool) -> None:
             length = finite.choose(square.load().call("sqrt"), float("nan"))
             growth.store((~alive | (lost & finite)).choose(0.0, length))
             (this + at.SCALE).store((lost | ~finite).choose(0.0, 1.0 / length))
+        product = (this + at.MANTISSA).load() * growth.load()
+        (this + at.MANTISSA).store(mantissa(product))
+        (this + at.POWER).store((this + at.POWER).load() + binary_exponent(product))
 
 
 def _take_out(function: _Function, direction: Cells, vector: Cells) -> None:
@@ -204,10 +209,11 @@ def _stretch(function: _Function) -> None:
     with_tangents = code.icmp_signed(">", function.setting(at.TANGENTS), WHOLE(0))
 
     with loop(code, 0, steps) as step:
-        record = function.record + code.mul(step, function.setting(at.RECORD_SIZE))
+        later = code.mul(step, function.setting(at.RECORD_SIZE))
+        record = function.record + function.setting(at.RECORD) + later
 
-        def call(name: str, if_watched: int = 0) -> None:
-            asked = code.and_(function.setting(at.WATCH), WHOLE(if_watched))
+        def call(name: str, if_watched: int = 0, unless: int = 0) -> None:
+            asked = code.and_(function.setting(at.WATCH), WHOLE(if_watched | unless))
             with code.if_then(code.icmp_signed("==", asked, WHOLE(if_watched))):
                 function.call(name, function.tangent, record)
 
@@ -215,13 +221,14 @@ def _stretch(function: _Function) -> None:
             with linearised:
                 call("update and keep" if "update and keep" in known else "update")
                 call("tangents")
-                call("within", at.WITHIN)
+                call("within", at.WITHIN, unless=at.LAP)
+                call("within and log", at.WITHIN | at.LAP)
                 call("refresh")
             with plain:
                 call("update")
                 call("output")
         call("frame", at.FRAME)
-        call("close_calls", at.CLOSE_CALLS)
+        call("close_calls", at.LAP)
         if "energy" in known:
             call("energy", at.ENERGY)
 

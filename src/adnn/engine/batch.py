@@ -21,21 +21,20 @@ from adnn.engine.jit import bits, call, helper, kernel
 from adnn.engine.runs import Runs
 
 _MOST_NUMBERS = 2**19  # neurons times runs that are prepared at once
-_RUN = np.dtype([(name, np.int64) for name in ("set", "target", "classes", "time", "lap")])
+_RUN = np.dtype([(name, np.int64) for name in "set target classes first time lap".split()])
 
 
 class Batch(NamedTuple):
-    runs: np.ndarray  # (run,) records: `time` is that of `state`; `lap` its cycle's length, or 0
-    # (run, variable and then x, class): the start, and then wherever the run was last left.
-    state: np.ndarray
+    runs: np.ndarray  # (run,) records: `time` is that of its state; `lap` its cycle's length, or 0
+    # Each run's numbers, from its `first` on, in the order of a kernel's memory but with rows as
+    # long as it has classes: constants, then the state and x as it was last left, then members.
+    pool: np.ndarray
     has_output: bool  # whether x at the start is given, rather than the state's own
-    constants: np.ndarray  # (run, number), with a row per neuron
     matrices: np.ndarray  # (matrix, set, neuron, pattern)
     stored: np.ndarray
     cue: np.ndarray
     label: np.ndarray  # (run, neuron): its class. Picked neurons come first, each alone.
     leader: np.ndarray  # (run, class): its first neuron
-    members: np.ndarray  # (run, class)
 
 
 class Prepared(NamedTuple):
@@ -44,6 +43,16 @@ class Prepared(NamedTuple):
     batch: Batch
     settings: np.ndarray
     held: tuple[np.ndarray, ...]  # The arrays whose addresses are in the settings.
+
+
+class _Scratch(NamedTuple):
+    spare: (
+        np.ndarray
+    )  # for the kernel's `prepare`, which writes one run's constants to the next two
+    flat: np.ndarray
+    rows: np.ndarray
+    keys: np.ndarray  # (2, neuron): hashes of the stored set, and of all that the run has
+    table: np.ndarray  # classes by their hash
 
 
 def parts(runs: Runs) -> Iterator[tuple[slice, Runs]]:
@@ -66,44 +75,42 @@ def prepare(runs: Runs, exponents: int = 1, use_classes: bool = True) -> Prepare
     model = compiled(equations, sizes)
     numbers = model.layout.numbers
 
-    state = np.zeros((count, variables + 1, neurons))
-    state[:, : runs.start.shape[1]] = runs.start
-    if runs.start_output is not None:
-        state[:, -1] = runs.start_output
     matrices = np.empty((len(model.layout.matrices), len(runs.stored), neurons, inputs.patterns))
     for index, name in enumerate(model.layout.matrices):
         matrices[index] = inputs.matrix(name)
-    label, leader, members = np.empty((3, count, neurons), np.int32)
+    flat, rows = numbers["flat_constants"], numbers["row_constants"]
     batch = Batch(
         runs=np.zeros(count, _RUN),
-        state=state,
+        pool=np.empty(count * (flat + (rows + variables + 2) * neurons)),
         has_output=runs.start_output is not None,
-        constants=np.empty((count, numbers["flat_constants"] + numbers["row_constants"] * neurons)),
         matrices=matrices,
         stored=np.array(runs.stored, np.uint8, order="C"),
         cue=np.array(runs.cue, np.uint8, order="C"),
-        label=label,
-        leader=leader,
-        members=members,
+        label=np.empty((count, neurons), np.int32),
+        leader=np.empty((count, neurons), np.int32),
     )
     batch.runs["set"], batch.runs["target"] = runs.stored_index, runs.target
+    given_output = np.zeros((1, neurons)) if runs.start_output is None else runs.start_output
+    start = np.zeros((max(len(runs.start), len(given_output)), variables + 1, neurons))
+    start[:, : runs.start.shape[1]], start[:, -1] = runs.start, given_output
 
     held, picked = _matrix_arrays(runs), np.array(equations.recording.picked, np.int64)
     settings = np.append(np.zeros(at.FIRST_PICK, np.int64), picked)
     settings[at.VALUES : at.VALUES + len(held)] = [array.ctypes.data for array in held]
-    tables = [*map(inputs.table, model.inputs), (batch.constants, np.arange(count))]
+    constants = np.empty((1, flat + rows * neurons))
+    tables = [*map(inputs.table, model.inputs), (constants, np.zeros(count, np.int64))]
     addresses = np.stack([v.ctypes.data + v.strides[0] * r.astype(np.int64) for v, r in tables], 1)
-    _work_out(model.code.address("prepare"), addresses, np.empty(model.scratch), settings)
-
-    if use_classes and model.has_classes:
-        table = np.empty(4 << neurons.bit_length(), np.int32)
-        _find_classes(
-            batch, numbers["flat_constants"], picked, np.empty((2, neurons), np.int64), table
-        )
+    use_classes &= model.has_classes
+    scratch = _Scratch(
+        np.empty(model.scratch),
+        constants[0, :flat],
+        constants[0, flat:].reshape(rows, neurons),
+        np.empty((2, neurons), np.int64),
+        np.empty(2 << neurons.bit_length(), np.int32),
+    )
+    _fill(batch, model.code.address("prepare"), addresses, settings, start, use_classes, scratch)
+    if use_classes:
         settings[at.FIRST_PICK :] = range(len(picked))
-    else:
-        label[:], leader[:], members[:] = np.arange(neurons), np.arange(neurons), 1
-        batch.runs["classes"] = neurons
     return Prepared(equations, model, batch, settings, held)
 
 
@@ -118,11 +125,44 @@ def _matrix_arrays(runs: Runs) -> tuple[np.ndarray, ...]:
 
 
 @kernel
-def _work_out(
-    prepare: int, addresses: np.ndarray, scratch: np.ndarray, settings: np.ndarray
+def _fill(
+    batch: Batch,
+    prepare: int,
+    addresses: np.ndarray,
+    settings: np.ndarray,
+    starts: np.ndarray,
+    use_classes: bool,
+    scratch: _Scratch,
 ) -> None:
-    for run in range(len(addresses)):
-        call(prepare, addresses[run], scratch, addresses, settings)
+    pool, used = batch.pool, 0
+    for run in range(len(batch.runs)):
+        call(prepare, addresses[run], scratch.spare, addresses, settings)
+        start, label, leader = starts[run % len(starts)], batch.label[run], batch.leader[run]
+        classes = len(label)
+        if use_classes:
+            _hash_neurons(batch, run, start, scratch)
+            classes = _group(
+                scratch.keys[1], settings[at.FIRST_PICK :], scratch.table, label, leader
+            )
+        else:
+            for neuron in range(classes):
+                label[neuron] = leader[neuron] = neuron
+        batch.runs[run].classes, batch.runs[run].first = classes, used
+
+        for value in scratch.flat:
+            pool[used], used = value, used + 1
+        for row in range(len(scratch.rows) + len(start)):
+            values = (
+                scratch.rows[row] if row < len(scratch.rows) else start[row - len(scratch.rows)]
+            )
+            for c in range(classes):
+                pool[used + c] = values[leader[c]]
+            used += classes
+        for c in range(classes):
+            pool[used + c] = 0
+        for c in label:
+            pool[used + c] += 1
+        used += classes
 
 
 @helper
@@ -133,60 +173,46 @@ def _stir(key: int, value: float) -> int:
     return mixed ^ ((mixed >> 29) & 0x7FFFFFFFF)
 
 
-@kernel
-def _find_classes(
-    batch: Batch, flat: int, picked: np.ndarray, keys: np.ndarray, table: np.ndarray
-) -> None:
-    """Group each run's neurons by a hash of all that could tell them apart."""
-    neurons, last_set = batch.cue.shape[1], -1
-    for run in range(len(batch.runs)):
-        index = batch.runs[run].set
-        if index != last_set:
-            last_set = index
-            for i in range(neurons):
-                key = 0
-                for pattern in range(batch.stored.shape[1]):
-                    key = _stir(key + 0, float(batch.stored[index, pattern, i]))
-                    for matrix in range(len(batch.matrices)):
-                        key = _stir(key + 0, batch.matrices[matrix, index, i, pattern])
-                keys[0, i] = key
-        for i in range(neurons):
-            keys[1, i] = _stir(keys[0, i], float(batch.cue[run, i]))
-        for first in range(flat, batch.constants.shape[1], neurons):
-            for i in range(neurons):
-                keys[1, i] = _stir(keys[1, i], batch.constants[run, first + i])
-        for row in range(batch.state.shape[1]):
-            for i in range(neurons):
-                keys[1, i] = _stir(keys[1, i], batch.state[run, row, i])
+@helper
+def _hash_neurons(batch: Batch, run: int, start: np.ndarray, scratch: _Scratch) -> None:
+    """Hash all that could tell two neurons of a run apart."""
+    index, of_set, keys = batch.runs[run].set, scratch.keys[0], scratch.keys[1]
+    if run == 0 or index != batch.runs[run - 1].set:
+        for i in range(len(keys)):
+            of_set[i] = 0
+        for pattern in range(batch.stored.shape[1]):
+            for i in range(len(keys)):
+                of_set[i] = _stir(of_set[i], float(batch.stored[index, pattern, i]))
+            for matrix in range(len(batch.matrices)):
+                for i in range(len(keys)):
+                    of_set[i] = _stir(of_set[i], batch.matrices[matrix, index, i, pattern])
+    for i in range(len(keys)):
+        keys[i] = _stir(of_set[i], float(batch.cue[run, i]))
+    for row in range(len(scratch.rows) + len(start)):
+        values = scratch.rows[row] if row < len(scratch.rows) else start[row - len(scratch.rows)]
+        for i in range(len(keys)):
+            keys[i] = _stir(keys[i], values[i])
 
-        for slot in range(len(table)):
-            table[slot] = -1
-        for i in range(neurons):
-            batch.label[run, i] = -1
-        classes = len(picked)
-        for c in range(classes):
-            batch.label[run, picked[c]], batch.leader[run, c], batch.members[run, c] = (
-                c,
-                picked[c],
-                1,
-            )
-        for i in range(neurons):
-            if batch.label[run, i] < 0:
-                slot = keys[1, i] & (len(table) - 1)
-                while table[slot] >= 0 and keys[1, batch.leader[run, table[slot]]] != keys[1, i]:
-                    slot = (slot + 1) & (len(table) - 1)
-                if table[slot] < 0:
-                    table[slot], batch.leader[run, classes] = classes, i
-                    batch.members[run, classes] = 0
-                    classes += 1
-                batch.label[run, i] = table[slot]
-                batch.members[run, table[slot]] += 1
-        batch.runs[run].classes = classes
 
-        # The state goes from neurons to classes. Its bits wait in the keys, which have served.
-        spare = keys[1].view(np.float64)
-        for row in range(batch.state.shape[1]):
-            for c in range(classes):
-                spare[c] = batch.state[run, row, batch.leader[run, c]]
-            for c in range(classes):
-                batch.state[run, row, c] = spare[c]
+@helper
+def _group(
+    keys: np.ndarray, picked: np.ndarray, table: np.ndarray, label: np.ndarray, leader: np.ndarray
+) -> int:
+    """Give neurons of equal keys one class, and return the number of classes."""
+    for slot in range(len(table)):
+        table[slot] = -1
+    for neuron in range(len(keys)):
+        label[neuron] = -1
+    classes = len(picked)
+    for c in range(classes):
+        label[picked[c]], leader[c] = c, picked[c]
+    for neuron in range(len(keys)):
+        if label[neuron] < 0:
+            slot = keys[neuron] & (len(table) - 1)
+            while table[slot] >= 0 and keys[leader[table[slot]]] != keys[neuron]:
+                slot = (slot + 1) & (len(table) - 1)
+            if table[slot] < 0:
+                table[slot], leader[classes] = classes, neuron
+                classes += 1
+            label[neuron] = table[slot]
+    return classes

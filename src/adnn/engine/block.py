@@ -13,7 +13,7 @@ from adnn.compiler import layout as at
 from adnn.engine.batch import Batch, Prepared
 from adnn.engine.jit import call, helper
 
-LONGEST_TAPE = 32  # Steps. A longer one would push the orbit out of the nearest cache.
+LONGEST_TAPE = 64  # steps
 _TAPE_CELLS = 2**16
 _WORK_PER_CALL = 3e8  # Operations between returns to Python, which can then see Ctrl-C.
 
@@ -72,29 +72,50 @@ def padded(block: Block, classes: int) -> int:
 
 
 @helper
+def _row(numbers: Any, about: Any, row: int) -> int:
+    """Where a run's row begins in the pool. They are counted from the first of its state."""
+    return about.first + numbers.flat_constants + (numbers.row_constants + row) * about.classes
+
+
+@helper
+def _put(column: np.ndarray, values: np.ndarray, classes: int, width: int) -> None:
+    for c in range(classes):
+        column[c] = values[c]
+    for place in range(classes, width):
+        column[place] = values[0]
+
+
+@helper
 def load(block: Block, lane: int, batch: Batch, run: int, time: int) -> None:
     """Put a run into a lane, up to the block's width. `refresh` and `keep_given_outputs` follow."""
-    numbers, memory, classes = block.numbers, block.memory, batch.runs[run].classes
-    memory[at.TIME, lane] = time
-    for cell in range(numbers.flat_constants):
-        memory[numbers.constants + cell, lane] = batch.constants[run, cell]
-    for place in range(block.settings[at.WIDTH]):
-        c = place if place < classes else 0
-        neuron = batch.leader[run, c]
-        memory[numbers.members + place, lane] = batch.members[run, c] if place < classes else 0
-        for row in range(numbers.variables):
-            memory[numbers.state + row * numbers.row + place, lane] = batch.state[run, row, c]
-        cell, source = numbers.constants + numbers.flat_constants, numbers.flat_constants
-        for row in range(numbers.row_constants):
-            value = batch.constants[run, source + row * numbers.neurons + neuron]
-            memory[cell + row * numbers.row + place, lane] = value
-        within_turn = place & (numbers.together - 1)
-        cell = numbers.matrices + (place - within_turn) * numbers.patterns + within_turn
-        for matrix in range(len(batch.matrices)):
-            for pattern in range(numbers.patterns):
-                value = batch.matrices[matrix, batch.runs[run].set, neuron, pattern]
-                memory[cell + pattern * numbers.together, lane] = value
-            cell += numbers.row * numbers.patterns
+    numbers, about, width = block.numbers, batch.runs[run], block.settings[at.WIDTH]
+    classes, flat, column = about.classes, numbers.flat_constants, block.memory[:, lane]
+    column[at.TIME] = time
+    _put(column[numbers.constants :], batch.pool[about.first :], flat, flat)
+    for row in range(-numbers.row_constants, numbers.variables + 2):
+        _put(
+            column[numbers.state + row * numbers.row :],
+            batch.pool[_row(numbers, batch.runs[run], row) :],
+            classes,
+            width,
+        )
+    for place in range(classes, width):
+        column[numbers.members + place] = 0
+
+    patterns, together = numbers.patterns, numbers.together
+    for matrix in range(len(batch.matrices)):
+        first, entries = (
+            numbers.matrices + matrix * numbers.row * patterns,
+            batch.matrices[matrix, about.set],
+        )
+        for place in range(width):
+            neuron, within_turn = (
+                batch.leader[run, place if place < classes else 0],
+                place & (together - 1),
+            )
+            cells = column[first + (place - within_turn) * patterns + within_turn :]
+            for pattern in range(patterns):
+                cells[np.uint64(pattern * together)] = entries[neuron, pattern]
     for vector in range(len(block.tangents)):
         block.tangents[vector, at.SCALE, lane] = 0
 
@@ -102,11 +123,11 @@ def load(block: Block, lane: int, batch: Batch, run: int, time: int) -> None:
 @helper
 def keep_given_outputs(block: Block, lane: int, batch: Batch, run: int) -> None:
     """Put back the x of a start that gives its own, after `refresh` has worked it out anew."""
-    numbers, classes = block.numbers, batch.runs[run].classes
-    if batch.has_output and batch.runs[run].time == 0:
-        for place in range(block.settings[at.WIDTH]):
-            given = batch.state[run, numbers.variables, place if place < classes else 0]
-            block.memory[numbers.state + numbers.variables * numbers.row + place, lane] = given
+    numbers, about = block.numbers, batch.runs[run]
+    if batch.has_output and about.time == 0:
+        column = block.memory[numbers.state + numbers.variables * numbers.row :, lane]
+        given = batch.pool[_row(numbers, batch.runs[run], numbers.variables) :]
+        _put(column, given, about.classes, block.settings[at.WIDTH])
 
 
 @helper
@@ -115,20 +136,27 @@ def refresh(block: Block) -> None:
 
 
 @helper
-def step(block: Block, steps: int, watch: int) -> int:
-    """Take up to that many steps in all lanes, and return how many. Frames must fit the tape."""
-    settings = block.settings
-    settings[at.STEPS], settings[at.WATCH] = steps, watch
-    settings[at.RECORD_SIZE] = block.tape.shape[1] if watch & at.FRAME else 0
+def step(block: Block, steps: int, watch: int, record: int) -> int:
+    """Take up to that many steps in all lanes, and return how many.
+
+    With FRAME they go on the tape from that record on, and must fit. Otherwise all share it.
+    """
+    settings, size = block.settings, block.tape.shape[1]
+    settings[at.STEPS], settings[at.WATCH], settings[at.RECORD] = steps, watch, record * size
+    settings[at.RECORD_SIZE] = size if watch & at.FRAME else 0
     return call(block.stretch, block.memory, block.tangents, block.tape, settings)
 
 
 @helper
 def unload(block: Block, lane: int, batch: Batch, run: int) -> None:
     numbers = block.numbers
-    for row in range(numbers.variables + 1):
+    for row in range(numbers.variables):
+        values, column = (
+            batch.pool[_row(numbers, batch.runs[run], row) :],
+            block.memory[numbers.state + row * numbers.row :, lane],
+        )
         for c in range(batch.runs[run].classes):
-            batch.state[run, row, c] = block.memory[numbers.state + row * numbers.row + c, lane]
+            values[c] = column[c]
 
 
 @helper

@@ -67,7 +67,7 @@ def _sum_views(
                     sums[run, 0, view], sums[run, 1, view], sums[run, 2, view] = value, 0, 0
                 sums[run, 1, view] += value - sums[run, 0, view]
                 sums[run, 2, view] += (value - sums[run, 0, view]) ** 2
-        blocks.step(block, np.int64(1), np.int64(0))
+        blocks.step(block, np.int64(1), np.int64(0), np.int64(0))
 
 
 def transient_lengths(prepared: Prepared, period: np.ndarray, horizon: int) -> np.ndarray:
@@ -94,7 +94,9 @@ def _compare_frames(
 ) -> None:
     """Compare each output with the one a period earlier, which `past` keeps in a ring."""
     while time < stop:
-        steps = blocks.step(block, min(len(block.tape), stop - time), np.int64(at.FRAME))
+        steps = blocks.step(
+            block, min(len(block.tape), stop - time), np.int64(at.FRAME), np.int64(0)
+        )
         for lane in range(len(group)):
             run = group[lane]
             for step in range(steps):

@@ -9,72 +9,76 @@ from typing import NamedTuple
 
 import numpy as np
 
+from adnn.compiler.layout import MANTISSA, POWER
 from adnn.engine.block import Block
 from adnn.engine.jit import helper
 
-_DIRECTION = np.dtype(
-    [
-        ("cell", np.int64),  # where a record has its factor
-        ("copies", np.int64),
-        # The growth since the window's start is exp(total) * product.
-        ("product", np.float64),
-        ("total", np.float64),
-    ]
-)
+# Its factor's cell in a record; those of its growth so far in the memory, unless it is a tangent
+# vector, which holds its own; and how many exponents it stands for.
+_DIRECTION = np.dtype([(name, np.int64) for name in ("factor", "mantissa", "power", "copies")])
 
 
 class Growth(NamedTuple):
-    factors: np.ndarray  # as in Layout
-    directions: np.ndarray  # (lane, direction) records
+    kinds: np.ndarray  # as in Layout
+    directions: np.ndarray  # (lane, direction) records, the tangent vectors first
     history: np.ndarray  # (lane, mark, direction): the logarithm of the growth
 
 
-def new_growth(block: Block, factors: np.ndarray, classes: int, marks: int) -> Growth:
+def new_growth(block: Block, kinds: np.ndarray, classes: int, marks: int) -> Growth:
     # A class that has differences within has two members or more.
     shared = min(classes, block.numbers["neurons"] // 2)
-    most = len(block.tangents) + int(np.where(factors[:, 1], shared, 1).sum())
+    most = len(block.tangents) + int(np.where(kinds[:, 3], shared, 1).sum())
     lanes = block.memory.shape[1]
-    return Growth(factors, np.zeros((lanes, most), _DIRECTION), np.empty((lanes, marks, most)))
+    return Growth(kinds, np.zeros((lanes, most), _DIRECTION), np.empty((lanes, marks, most)))
 
 
 @helper
 def begin(growth: Growth, block: Block, lane: int, classes: int) -> int:
     """List a lane's directions with no growth so far, and return how many there are."""
-    numbers, directions = block.numbers, growth.directions[lane]
+    numbers, directions, kinds = block.numbers, growth.directions[lane], growth.kinds
     count = min(len(block.tangents), numbers.variables * classes)
     for vector in range(count):
-        directions[vector].cell, directions[vector].copies = numbers.lengths + vector, 1
-    for kind in range(len(growth.factors) if classes < numbers.neurons else 0):
-        cell, per_class = growth.factors[kind, 0], growth.factors[kind, 1]
-        for c in range(classes if per_class else 1):
+        direction = directions[vector]
+        direction.factor, direction.mantissa, direction.copies = numbers.lengths + vector, -1, 1
+        block.tangents[vector, MANTISSA, lane], block.tangents[vector, POWER, lane] = 1, 0
+    for kind in range(len(kinds) if classes < numbers.neurons else 0):
+        for c in range(classes if kinds[kind, 3] else 1):
             copies = int(block.memory[numbers.members + c, lane]) - 1
-            if not per_class:
+            if not kinds[kind, 3]:
                 copies = numbers.neurons - classes
             if copies > 0:
-                directions[count].cell, directions[count].copies = cell + c, copies
+                direction = directions[count]
+                direction.factor, direction.copies = kinds[kind, 0] + c, copies
+                direction.mantissa, direction.power = kinds[kind, 1] + c, kinds[kind, 2] + c
+                block.memory[direction.mantissa, lane], block.memory[direction.power, lane] = 1, 0
                 count += 1
-    for index in range(count):
-        directions[index].product, directions[index].total = 1.0, 0.0
     return count
 
 
 @helper
-def multiply(direction: np.void, factors: np.ndarray) -> None:
-    """Take in the factors of some steps. A logarithm is taken only to stay within range."""
-    product = direction["product"]
-    for step in range(len(factors)):
-        product *= factors[step]
-        if not 1e-100 < product < 1e100:
-            direction["total"] += math.log(product)
-            product = 1.0
-            if not direction["total"] > -math.inf:
-                break
-    direction["product"] = product
+def logarithm(growth: Growth, block: Block, lane: int, index: int) -> float:
+    """Of a direction's growth so far."""
+    direction = growth.directions[lane, index]
+    if direction.mantissa < 0:
+        mantissa, power = block.tangents[index, MANTISSA, lane], block.tangents[index, POWER, lane]
+    else:
+        mantissa, power = (
+            block.memory[direction.mantissa, lane],
+            block.memory[direction.power, lane],
+        )
+    if mantissa == 0:
+        return -math.inf
+    return math.log(mantissa) + math.log(2.0) * power
 
 
 @helper
-def logarithm(direction: np.void) -> float:
-    return direction["total"] + math.log(direction["product"])
+def alive_within(growth: Growth, block: Block, lane: int, count: int) -> bool:
+    """Whether any difference within a class has not collapsed."""
+    for index in range(count):
+        cell = growth.directions[lane, index].mantissa
+        if cell >= 0 and block.memory[cell, lane] > 0:
+            return True
+    return False
 
 
 @helper

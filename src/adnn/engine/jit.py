@@ -14,6 +14,8 @@ import numba
 from llvmlite import ir
 from numba import types
 from numba.core.caching import IndexDataCacheFile
+from numba.core.codegen import JITCodeLibrary
+from numba.core.compiler import Compiler
 from numba.extending import intrinsic
 from platformdirs import user_cache_dir
 
@@ -72,9 +74,35 @@ def kernel(function: Callable[..., Any]) -> Any:
     return compiled
 
 
+class _LinkedOnly(JITCodeLibrary):
+    """Code that is optimised and translated only within the kernels that use it.
+
+    numba would do both for each helper too, with all that it calls, and take three times as long.
+    """
+
+    def _optimize_functions(self, module: Any) -> None:
+        module.data_layout = self._codegen._data_layout
+
+    def _optimize_final_module(self) -> None:
+        pass
+
+    def _finalize_specific(self) -> None:
+        self._finalized = True
+        self._get_module_for_linking()  # It keeps a copy.
+        for function in self._final_module.functions:
+            if not function.is_declaration:
+                function.linkage = "available_externally"
+        super()._finalize_specific()
+
+
+class _HelperCompiler(Compiler):
+    def __init__(self, typing: Any, target: Any, _: Any, *others: Any) -> None:
+        super().__init__(typing, target, _LinkedOnly(target.codegen(), "helper"), *others)
+
+
 def helper(function: Callable[..., Any]) -> Any:
     """Compile a function that only other compiled code calls."""
-    return numba.njit(no_cpython_wrapper=True, **_OPTIONS)(function)
+    return numba.njit(pipeline_class=_HelperCompiler, no_cpython_wrapper=True, **_OPTIONS)(function)
 
 
 @intrinsic

@@ -23,6 +23,7 @@ from adnn.engine.batch import Batch
 from adnn.engine.block import Block
 from adnn.engine.growth import Growth
 from adnn.engine.jit import helper, kernel
+from adnn.engine.references import refer_to
 from adnn.engine.laps import SHORTEST_LAP, Laps, extend_growth, extend_tally, lap_growth
 from adnn.engine.observers import FIRST_HIT, Watch
 from adnn.engine.recurrence import FIXED, MOVING, RECURS, SMALLEST_SIZE, Anchors
@@ -36,6 +37,8 @@ LANE = np.dtype(
     [
         *((name, np.int64) for name in ("state", "run", "classes", "directions")),
         ("calls", np.bool_),  # for attention, which it gets once at most per step
+        # What it needs on the tape, and the first record there that it has not read.
+        *(("watch", np.int64), ("record", np.int64)),
         # Its clock, when it next needs attention, and when its MOVING anchor next moves.
         *((name, np.int64) for name in ("time", "due", "move_at", "mark", "seeded_at")),
         # The first recurrence in the window: after how many steps, to which anchor, how nearly.
@@ -49,7 +52,7 @@ LANE = np.dtype(
 JOB = np.dtype(
     [
         *((name, np.int64) for name in ("start_time", "warm_up_at", "transient", "end")),
-        *((name, np.int64) for name in ("taken", "steps_per_call", "watch")),
+        *((name, np.int64) for name in ("taken", "steps_per_call", "watch", "record")),
         ("autonomous", np.bool_),  # Otherwise there are no periods.
         ("on_cycle", np.float64),  # the distance that starts a lap; negative for no shortcuts
     ],
@@ -66,31 +69,34 @@ class Work(NamedTuple):
     outcome: np.ndarray  # (run,)
     exponents: np.ndarray  # (run, mark, exponent): log growth
     tallies: np.ndarray  # (run, cell)
+    batch: Batch
+    block: Block
+    anchors: Anchors
+    growth: Growth
+    watch: Watch
+    laps: Laps
 
 
 @kernel
-def work_on(
-    work: Work,
-    batch: Batch,
-    block: Block,
-    anchors: Anchors,
-    growth: Growth,
-    watch: Watch,
-    laps: Laps,
-) -> bool:
+def work_on(given: Work) -> bool:
     """Work for a moment, and return whether there is more to do."""
+    work = refer_to(given)
     job, spent = work.job, 0
     while spent < job.steps_per_call:
-        _fill_lanes(work, batch, block, growth, watch)
+        _fill_lanes(work)
+        full = job.record == len(work.block.tape)
         for place in range(len(work.lanes)):
             lane = work.lanes[place]
-            if lane.state != IDLE and lane.calls:
-                lane.calls = False
-                if _attend(place, work, batch, block, anchors, growth, watch, laps):
-                    _hand_back(place, work, batch, block, watch)
+            if lane.state != IDLE and (lane.calls or full):
+                _read_tape(place, work)
+                if lane.calls and _attend(place, work):
+                    _hand_back(place, work)
+                lane.calls, lane.record = False, 0 if full else job.record
+                lane.watch = _needs(place, work)
+        job.record = 0 if full else job.record
         if job.taken < len(work.queue) and _has_idle_lane(work):
             continue
-        steps = _advance(work, block, growth, watch, laps)
+        steps = _advance(work)
         if steps == 0:
             return False
         spent += steps
@@ -106,145 +112,138 @@ def _has_idle_lane(work: Work) -> bool:
 
 
 @helper
-def _alarmed(block: Block, place: int) -> bool:
-    signature = block.memory[at.SIGNATURE, place]
+def _alarmed(place: int, work: Work) -> bool:
+    signature = work.block.memory[at.SIGNATURE, place]
     alarm = not abs(signature) < math.inf
     for anchor in range(2):
-        gap = abs(signature - block.memory[at.SOUGHT + anchor, place])
-        alarm |= gap <= block.memory[at.REACH + anchor, place]
+        gap = abs(signature - work.block.memory[at.SOUGHT + anchor, place])
+        alarm |= gap <= work.block.memory[at.REACH + anchor, place]
     return alarm
 
 
 @helper
-def _fill_lanes(work: Work, batch: Batch, block: Block, growth: Growth, watch: Watch) -> None:
+def _fill_lanes(work: Work) -> None:
     """Give each idle lane a run."""
-    job, fresh, widest = work.job, 0, 0
+    job, fresh, widest = work.job, 0, np.int64(0)
     for place in range(len(work.lanes)):
         lane = work.lanes[place]
         if lane.state == IDLE and job.taken < len(work.queue):
             lane.state, lane.run, lane.calls = SEARCHING, work.queue[job.taken], True
-            run = batch.runs[lane.run]
+            run = work.batch.runs[lane.run]
             lane.classes, lane.time, lane.move_at = run.classes, run.time, run.time
+            lane.watch = 0
             lane.lap, lane.mark, lane.lag, lane.seeded_at = run.lap, 0, 0, -1
             job.taken += 1
             fresh |= 1 << place
         widest = max(widest, lane.classes if lane.state != IDLE else 0)
-    block.settings[at.WIDTH] = blocks.padded(block, widest)
+    work.block.settings[at.WIDTH] = blocks.padded(work.block, widest)
     if fresh == 0:
         return
     for place in range(len(work.lanes)):
         lane = work.lanes[place]
         if fresh >> place & 1:
-            blocks.load(block, place, batch, lane.run, job.start_time + lane.time)
-            block.memory[at.ACTIVE, place], block.memory[at.SIGNATURE, place] = 1, 0
-            lane.directions = growing.begin(growth, block, place, lane.classes)
-            watch.tally[place, FIRST_HIT] = work.tallies[lane.run, FIRST_HIT]
-            if len(block.tangents) or watch.wants_first_hit:
-                observers.learn_frames(watch, place, batch, lane.run)
-    blocks.refresh(block)
+            blocks.load(work.block, place, work.batch, lane.run, job.start_time + lane.time)
+            work.block.memory[at.ACTIVE, place], work.block.memory[at.SIGNATURE, place] = 1, 0
+            work.watch.tally[place, FIRST_HIT] = work.tallies[lane.run, FIRST_HIT]
+            if len(work.block.tangents) or work.watch.wants_first_hit:
+                observers.learn_frames(work.watch, place, work.block, work.batch, lane.run)
+    if len(work.block.tangents) or not work.batch.has_output:
+        blocks.refresh(work.block)
     for place in range(len(work.lanes)):
         if work.lanes[place].state != IDLE and work.lanes[place].time == 0:
-            blocks.keep_given_outputs(block, place, batch, work.lanes[place].run)
+            blocks.keep_given_outputs(work.block, place, work.batch, work.lanes[place].run)
 
 
 @helper
-def _hand_back(place: int, work: Work, batch: Batch, block: Block, watch: Watch) -> None:
+def _hand_back(place: int, work: Work) -> None:
     lane = work.lanes[place]
-    lane.state, block.memory[at.ACTIVE, place] = IDLE, 0
-    blocks.unload(block, place, batch, lane.run)
-    batch.runs[lane.run].time, batch.runs[lane.run].lap = lane.time, lane.lap
-    for cell in range(watch.tally.shape[1]):
-        work.tallies[lane.run, cell] = watch.tally[place, cell]
+    lane.state, work.block.memory[at.ACTIVE, place] = IDLE, 0
+    blocks.unload(work.block, place, work.batch, lane.run)
+    work.batch.runs[lane.run].time, work.batch.runs[lane.run].lap = lane.time, lane.lap
+    for cell in range(work.watch.tally.shape[1]):
+        work.tallies[lane.run, cell] = work.watch.tally[place, cell]
 
 
 @helper
-def _advance(work: Work, block: Block, growth: Growth, watch: Watch, laps: Laps) -> int:
-    """Step until some lane needs attention, and read the tape. Return the steps: 0 if all idle."""
-    job, steps, flags, widest = work.job, work.job.steps_per_call, 0, 0
-    for place in range(len(work.lanes)):
-        lane = work.lanes[place]
-        if lane.state == IDLE:
-            continue
-        steps, widest = min(steps, lane.due - lane.time), max(widest, lane.classes)
-        counted = lane.time >= job.transient or lane.state == LAPPING
-        if counted:
-            flags |= job.watch | (at.CLOSE_CALLS if lane.state == LAPPING else 0)
-        elif watch.wants_first_hit and watch.tally[place, FIRST_HIT] == 0:
-            flags |= at.FRAME
-        # The differences within classes come last among the directions.
-        for index in range(lane.directions - 1, -1, -1):
-            direction = growth.directions[place, index]
-            if direction.cell >= block.numbers.lengths:
-                break
-            if direction.total > -math.inf and (counted or block.numbers.within_rows > 0):
-                flags |= at.WITHIN
-                break
-    if widest == 0:
-        return 0
-    block.settings[at.WIDTH] = blocks.padded(block, widest)
-    steps = blocks.step(block, min(steps, len(block.tape)) if flags & at.FRAME else steps, flags)
+def _needs(place: int, work: Work) -> int:
+    """What the kernel must do for a lane, besides stepping."""
+    lane, needs = work.lanes[place], 0
+    counted = lane.time >= work.job.transient or lane.state == LAPPING
+    if counted:
+        needs = work.job.watch | (at.LAP if lane.state == LAPPING else 0)
+    elif work.watch.wants_first_hit and work.watch.tally[place, FIRST_HIT] == 0:
+        needs = at.FRAME
+    if lane.time < work.job.transient:
+        needs_within = lane.classes < work.block.numbers.neurons
+        needs_within &= counted or work.block.numbers.within_rows > 0
+    else:
+        needs_within = growing.alive_within(work.growth, work.block, place, lane.directions)
+    return needs | (at.WITHIN if needs_within else 0)
 
+
+@helper
+def _advance(work: Work) -> int:
+    """Step until some lane needs attention or the tape is full. Return the steps: 0 if all idle."""
+    job, steps = work.job, work.job.steps_per_call
+    flags = widest = np.int64(0)
     for place in range(len(work.lanes)):
         lane = work.lanes[place]
         if lane.state != IDLE:
-            if flags & at.FRAME:
-                _read_tape(place, steps, work, block, growth, watch, laps)
+            steps, widest = min(steps, lane.due - lane.time), max(widest, lane.classes)
+            flags |= lane.watch
+    if widest == 0:
+        return 0
+    work.block.settings[at.WIDTH] = blocks.padded(work.block, widest)
+    if flags & at.FRAME:
+        steps = min(steps, len(work.block.tape) - job.record)
+    steps = blocks.step(work.block, steps, flags, job.record)
+    job.record += steps if flags & at.FRAME else 0
+    for place in range(len(work.lanes)):
+        lane = work.lanes[place]
+        if lane.state != IDLE:
             lane.time += steps
-            lane.calls = lane.time == lane.due or _alarmed(block, place)
+            lane.calls = lane.time == lane.due or _alarmed(place, work)
             work.outcome[lane.run].stepped += steps
     return steps
 
 
 @helper
-def _read_tape(
-    place: int, steps: int, work: Work, block: Block, growth: Growth, watch: Watch, laps: Laps
-) -> None:
+def _read_tape(place: int, work: Work) -> None:
+    """Take in the records that have come since the lane last looked."""
     lane = work.lanes[place]
-    in_window, lapping = lane.time >= work.job.transient, lane.state == LAPPING
-    seeking = watch.wants_first_hit and watch.tally[place, FIRST_HIT] == 0
-    first = lane.time - lane.lap_start if lapping else 0
-    if in_window or lapping or seeking:
-        observers.read_tape(watch, place, block, steps, first)
-    if in_window or seeking:
-        observers.observe(watch, place, first, first + steps, lane.time, in_window)
-    for index in range(lane.directions if in_window or lapping else 0):
-        direction = growth.directions[place, index]
-        if direction.total > -math.inf:
-            factors = block.tape[:steps, direction.cell, place]
-            for step in range(steps if lapping else 0):
-                laps.factors[place, first + step, index] = factors[step]
-            if in_window:
-                growing.multiply(direction, factors)
-    for step in range(steps if lapping else 0):
-        lane.close_calls += block.tape[step, at.CLOSE_CALLS_CELL, place]
+    if not lane.watch & at.FRAME:
+        return
+    tape = work.block.tape[lane.record : work.job.record]
+    since, lapping = lane.time - len(tape), lane.state == LAPPING
+    first, in_window = since - lane.lap_start if lapping else 0, since >= work.job.transient
+    observers.read_tape(work.watch, place, tape, first)
+    if in_window or (work.watch.wants_first_hit and work.watch.tally[place, FIRST_HIT] == 0):
+        observers.observe(work.watch, place, first, first + len(tape), since, in_window)
+    directions = work.growth.directions[place]
+    for step in range(len(tape) if lapping else 0):
+        record, log = tape[step, :, place], work.laps.factors[first + step, place]
+        lane.close_calls += record[at.CLOSE_CALLS_CELL]
+        for index in range(lane.directions):
+            log[index] = record[np.uint64(directions[index].factor)]
 
 
 @helper
-def _attend(
-    place: int,
-    work: Work,
-    batch: Batch,
-    block: Block,
-    anchors: Anchors,
-    growth: Growth,
-    watch: Watch,
-    laps: Laps,
-) -> bool:
+def _attend(place: int, work: Work) -> bool:
     """Do whatever is due in one lane. Return whether its run has ended, or left for now."""
     job, lane = work.job, work.lanes[place]
-    outcome, settling = work.outcome[lane.run], len(block.tangents) == 0
+    outcome, settling = work.outcome[lane.run], len(work.block.tangents) == 0
     moves = lane.time >= lane.move_at and lane.state == SEARCHING
-    if not abs(block.memory[at.SIGNATURE, place]) < math.inf:
+    if not abs(work.block.memory[at.SIGNATURE, place]) < math.inf:
         outcome.diverged = True
     elif (moves and lane.time >= _FIRST_ESCAPE_TEST) or lane.time == job.end:
-        outcome.diverged = blocks.has_escaped(block, place, lane.classes)
+        outcome.diverged = blocks.has_escaped(work.block, place, lane.classes)
     if outcome.diverged:
         return True
 
     arrived = lane.seeded_at < 0
     on_cycle, finished = arrived and lane.lap > 0, False
     if not arrived:
-        on_cycle, finished = _listen(place, work, block, anchors, growth, laps)
+        on_cycle, finished = _listen(place, work)
     if settling:
         lane.seeded_at = 0
         if on_cycle or lane.time == job.warm_up_at:
@@ -253,46 +252,47 @@ def _attend(
     else:
         if lane.time == job.transient + work.marks[lane.mark]:
             for index in range(lane.directions):
-                total = growing.logarithm(growth.directions[place, index])
-                growth.history[place, lane.mark, index] = total
+                total = growing.logarithm(work.growth, work.block, place, index)
+                work.growth.history[place, lane.mark, index] = total
             lane.mark += 1
         if finished or lane.time == job.end:
-            _finish(place, work, block, anchors, growth, watch, laps)
+            _finish(place, work)
             return True
         # A lap that begins before the warm-up has tangent vectors that know only this cycle.
         new_cycle = on_cycle and lane.state == SEARCHING and lane.time < job.warm_up_at
         anew = arrived or new_cycle or lane.time == job.warm_up_at
         if anew or lane.time == job.transient:
-            tangents.seed(block, place, lane.classes, anew)
+            tangents.seed(work.block, place, lane.classes, anew)
+            lane.directions = growing.begin(work.growth, work.block, place, lane.classes)
             lane.seeded_at, lane.state = lane.time if anew else lane.seeded_at, SEARCHING
         if lane.time == job.transient:
-            observers.open_window(watch, place, block, np.int64(-1))
+            observers.open_window(work.watch, place, work.block, np.int64(-1))
             on_cycle, moves = False, True  # The period is to be found first.
-        if on_cycle and lane.lap <= watch.seen.shape[2]:
+        if on_cycle and lane.lap <= work.watch.seen.shape[2]:
             if lane.state == SEARCHING:
-                tangents.repeat(block, place, lane.classes, lane.lap, laps.tangents[place])
+                tangents.repeat(
+                    work.block, place, lane.classes, lane.lap, work.laps.tangents[place]
+                )
             lane.state, lane.lap_start, lane.lap_period, lane.close_calls = LAPPING, lane.time, 0, 0
-            recurrence.drop(anchors, FIXED, block, place, lane.classes, lane.time)
-    _set_alarms(place, moves, work, batch, block, anchors)
+            recurrence.drop(work.anchors, FIXED, work.block, place, lane.classes, lane.time)
+    _set_alarms(place, moves, work)
     return False
 
 
 @helper
-def _listen(
-    place: int, work: Work, block: Block, anchors: Anchors, growth: Growth, laps: Laps
-) -> tuple[bool, bool]:
+def _listen(place: int, work: Work) -> tuple[bool, bool]:
     """Compare the state with the anchors. Return (a lap should begin, the last one settles it)."""
     job, lane = work.job, work.lanes[place]
     in_window, on_cycle = lane.time > job.transient, False
     for anchor in range(2):
-        about = anchors.about[place, anchor]
+        about = work.anchors.about[place, anchor]
         closes = (
             anchor == FIXED and lane.state == LAPPING and lane.time == lane.lap_start + lane.lap
         )
-        if block.memory[at.REACH + anchor, place] < 0 and not closes:
+        if work.block.memory[at.REACH + anchor, place] < 0 and not closes:
             continue
         gap, lag = (
-            recurrence.gap(anchors, anchor, block, place, lane.classes),
+            recurrence.gap(work.anchors, anchor, work.block, place, lane.classes),
             lane.time - about.time,
         )
         distance = gap / max(about.size, SMALLEST_SIZE)
@@ -306,55 +306,52 @@ def _listen(
         if lane.state == LAPPING and lane.lap_period == 0 and distance <= RECURS:
             lane.lap_period = lag
         if closes and recurs:
-            return True, _close_lap(place, gap == 0, work, block, growth, laps)
+            return True, _close_lap(place, gap == 0, work)
         if closes:
             lane.state, lane.move_at = SEARCHING, lane.time
     return on_cycle, False
 
 
 @helper
-def _close_lap(
-    place: int, exact: bool, work: Work, block: Block, growth: Growth, laps: Laps
-) -> bool:
+def _close_lap(place: int, exact: bool, work: Work) -> bool:
     """Whether a lap, after which the state is back, tells all about the rest of the run."""
     job, lane = work.job, work.lanes[place]
-    repeats = tangents.repeat(block, place, lane.classes, lane.lap, laps.tangents[place])
-    age, lost = lane.time - lane.seeded_at, tangents.any_collapsed(block, place, lane.classes)
+    repeats = tangents.repeat(work.block, place, lane.classes, lane.lap, work.laps.tangents[place])
+    age, lost = lane.time - lane.seeded_at, tangents.any_collapsed(work.block, place, lane.classes)
     if lane.time <= job.warm_up_at:
         # The real warm-up and window must be long enough to bring the vectors as far.
         known = age <= job.transient - job.warm_up_at and not (
             lost and age > job.end - job.transient
         )
-        if exact and not known:
+        if exact and not (known and job.on_cycle > 0):
             lane.time += (job.warm_up_at - lane.time) // lane.lap * lane.lap
     else:
         known = lane.time > job.transient or not lost  # The window would revive a collapsed one.
+    # Near a jump of the map, how soon the state nearly recurs depends on the window's phase.
+    known &= lane.time > job.transient or job.on_cycle > 0
     if not (known and repeats):
         return False
     if exact:
         return True
-    leading = growth.directions[place, 0].total > -math.inf
-    rate = lap_growth(laps, place, np.int64(0), np.int64(0), lane.lap, lane.lap) / lane.lap
-    return leading and rate < CONTRACTING and lane.close_calls == 0
+    rate = lap_growth(work.laps, place, np.int64(0), np.int64(0), lane.lap, lane.lap) / lane.lap
+    return rate < CONTRACTING and lane.close_calls == 0
 
 
 @helper
-def _set_alarms(
-    place: int, moves: bool, work: Work, batch: Batch, block: Block, anchors: Anchors
-) -> None:
+def _set_alarms(place: int, moves: bool, work: Work) -> None:
     """Move the anchors that are due, and work out when the lane next needs attention."""
     job, lane = work.job, work.lanes[place]
     # A start that gives its own x is no state of the map, and so cannot recur.
-    first = 1 if batch.has_output else 0
+    first = 1 if work.batch.has_output else 0
     anchored = lane.time >= first and job.autonomous
     if lane.time == max(job.transient, first):
-        recurrence.drop(anchors, FIXED, block, place, lane.classes, lane.time)
-        anchors.about[place, FIXED].misses = 0
+        recurrence.drop(work.anchors, FIXED, work.block, place, lane.classes, lane.time)
+        work.anchors.about[place, FIXED].misses = 0
     if lane.state == SEARCHING and (moves or lane.time >= lane.move_at):
         # At growing intervals (Brent's method), and at shrinking ones towards the end.
-        recurrence.drop(anchors, MOVING, block, place, lane.classes, lane.time)
+        recurrence.drop(work.anchors, MOVING, work.block, place, lane.classes, lane.time)
         if lane.lag == 0:  # Otherwise the misses before the period was found are still needed.
-            anchors.about[place, MOVING].misses = 0
+            work.anchors.about[place, MOVING].misses = 0
         span = max(_SHORTEST_SEARCH, min(lane.time // 4, (job.end - lane.time) // 2))
         lane.move_at = lane.time + span if lane.time >= first else first
 
@@ -365,8 +362,8 @@ def _set_alarms(
         fixed = moving = recurrence.NEARLY_RECURS
     elif anchored:
         moving = job.on_cycle
-    recurrence.listen(anchors, FIXED, block, place, fixed)
-    recurrence.listen(anchors, MOVING, block, place, moving)
+    recurrence.listen(work.anchors, FIXED, work.block, place, fixed)
+    recurrence.listen(work.anchors, MOVING, work.block, place, moving)
 
     lane.due = job.transient + work.marks[lane.mark]
     for event in (job.transient, job.warm_up_at):
@@ -375,21 +372,30 @@ def _set_alarms(
 
 
 @helper
-def _finish(
-    place: int, work: Work, block: Block, anchors: Anchors, growth: Growth, watch: Watch, laps: Laps
-) -> None:
+def _finish(place: int, work: Work) -> None:
     job, lane = work.job, work.lanes[place]
     outcome, steps = work.outcome[lane.run], job.end - job.transient
     if lane.time < job.end:
-        outcome.diverged = blocks.has_escaped(block, place, lane.classes)
+        outcome.diverged = blocks.has_escaped(work.block, place, lane.classes)
         done = max(0, lane.time - job.transient)
         phase = max(0, job.transient - lane.time) % lane.lap
         if lane.time <= job.transient:
-            observers.open_window(watch, place, block, (phase + lane.lap - 1) % lane.lap)
+            observers.open_window(work.watch, place, work.block, (phase + lane.lap - 1) % lane.lap)
+            lane.directions = growing.begin(work.growth, work.block, place, lane.classes)
             outcome.period = lane.lap_period if lane.lap_period <= steps else 0
-        extend_growth(laps, growth, place, lane.directions, lane.lap, phase, done, work.marks)
-        extend_tally(laps, watch, place, lane.lap, phase, steps - done)
+        extend_growth(
+            work.laps,
+            work.growth,
+            work.block,
+            place,
+            lane.directions,
+            lane.lap,
+            phase,
+            done,
+            work.marks,
+        )
+        extend_tally(work.laps, work.watch, place, lane.lap, phase, steps - done)
     if lane.lag:
-        about, leading = anchors.about[place, lane.anchor], growth.history[place, -1, 0]
+        about, leading = work.anchors.about[place, lane.anchor], work.growth.history[place, -1, 0]
         outcome.period = recurrence.least_period(about, lane.lag, lane.distance, leading, steps)
-    growing.write_leading(growth, place, lane.directions, work.exponents[lane.run])
+    growing.write_leading(work.growth, place, lane.directions, work.exponents[lane.run])

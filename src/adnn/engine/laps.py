@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from adnn.engine.block import Block
 from adnn.engine.growth import Growth, logarithm
 from adnn.engine.jit import helper
 from adnn.engine.observers import Watch, observe
@@ -14,7 +15,7 @@ _LOG_NUMBERS = 2**21  # per lane; a cycle that needs a longer log is stepped thr
 
 
 class Laps(NamedTuple):
-    factors: np.ndarray  # (lane, step, direction)
+    factors: np.ndarray  # (step, lane, direction), so that a short lap touches little of it
     tangents: np.ndarray  # (lane, entry): the unit vectors at the lap's start
     spare: np.ndarray  # a tally
 
@@ -26,7 +27,7 @@ def longest_lap(growth: Growth, classes: int, horizon: int) -> int:
 def new_laps(growth: Growth, watch: Watch, entries: int) -> Laps:
     lanes, directions = growth.directions.shape
     return Laps(
-        factors=np.empty((lanes, watch.seen.shape[2], directions)),
+        factors=np.empty((watch.seen.shape[2], lanes, directions)),
         tangents=np.zeros((lanes, entries)),
         spare=np.empty(watch.tally.shape[1]),
     )
@@ -37,7 +38,7 @@ def lap_growth(laps: Laps, lane: int, direction: int, first: int, steps: int, la
     """The log growth over up to one lap, from the step `first` of the log on and round its end."""
     total, product, step = 0.0, 1.0, first
     for _ in range(steps):
-        product *= laps.factors[lane, step, direction]
+        product *= laps.factors[step, lane, direction]
         if not 1e-100 < product < 1e100:
             total, product = total + math.log(product), 1.0
             if not total > -math.inf:
@@ -50,6 +51,7 @@ def lap_growth(laps: Laps, lane: int, direction: int, first: int, steps: int, la
 def extend_growth(
     laps: Laps,
     growth: Growth,
+    block: Block,
     lane: int,
     count: int,
     lap: int,
@@ -59,7 +61,7 @@ def extend_growth(
 ) -> None:
     """Fill the history at the marks after `done` steps of the window. The next step is `phase`."""
     for index in range(count):
-        so_far = logarithm(growth.directions[lane, index])
+        so_far = logarithm(growth, block, lane, index)
         per_lap = lap_growth(laps, lane, index, phase, lap, lap) if so_far > -math.inf else 0.0
         for mark in range(len(marks)):
             if marks[mark] > done:

@@ -71,7 +71,7 @@ def _measure_part(
     job["autonomous"] = equations.autonomous
     job["on_cycle"] = _on_cycle(prepared, optional) if shortcuts else -1
     job["watch"] = at.FRAME | (at.ENERGY if "energy" in optional else 0)
-    start = batch.state.copy() if "transient_length" in optional else None
+    start = batch.pool.copy() if "transient_length" in optional else None
     outcome = np.zeros(len(runs), OUTCOME)
     growths = np.full((len(runs), len(marks), exponents), np.nan)
     tallies: np.ndarray | None = None
@@ -85,7 +85,7 @@ def _measure_part(
         classes, variables = int(batch.runs["classes"][queue[0]]), len(equations.step)
         vectors = min(exponents, variables * classes)
         block = new_block(prepared, vectors)
-        growth = new_growth(block, prepared.kernel.layout.factors, classes, len(marks))
+        growth = new_growth(block, prepared.kernel.layout.kinds, classes, len(marks))
         steps = max(LONGEST_TAPE, longest_lap(growth, classes, int(job["end"])))
         watch = new_watch(block, equations.threshold, classes, steps, optional)
         entries = (vectors * variables + block.numbers["within_rows"]) * classes
@@ -94,8 +94,22 @@ def _measure_part(
             tallies = np.zeros((len(runs), watch.tally.shape[1]))
         job["taken"], job["steps_per_call"] = 0, steps_per_call(prepared, vectors)
         lanes = np.zeros(block.memory.shape[1], LANE)
-        work = Work(job, marks, queue, lanes, outcome, growths, tallies)
-        while work_on(work, batch, block, anchors, growth, watch, laps):
+        work = Work(
+            job,
+            marks,
+            queue,
+            lanes,
+            outcome,
+            growths,
+            tallies,
+            batch,
+            block,
+            anchors,
+            growth,
+            watch,
+            laps,
+        )
+        while work_on(work):
             pass
         if lanes["state"].any() or job["taken"] < len(queue):
             raise RuntimeError("the engine stopped with runs unfinished")
@@ -117,7 +131,7 @@ def _measure_part(
     if "attractor" in optional:
         counts["attractor"] = cycles.signatures(prepared, period)
     if start is not None:
-        batch.state[:], batch.runs["time"] = start, 0
+        batch.pool[:], batch.runs["time"] = start, 0
         counts["transient_length"] = cycles.transient_lengths(prepared, period, int(job["end"]))
     return Measured(
         growth=growths,

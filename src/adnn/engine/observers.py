@@ -22,12 +22,13 @@ _VIEW = np.dtype([(name, np.int64) for name in ("classes", "target", "planes")])
 
 
 class Watch(NamedTuple):
-    """Frames have one bit per class. All but the last arrays start with the lane."""
+    """Frames have one bit per class. All but the last two arrays start with the lane."""
 
     neurons: int
     threshold: float
     wants_transitions: bool
     wants_first_hit: bool
+    wants_energy: bool
     views: np.ndarray
     frames: np.ndarray  # (frame, word)
     planes: np.ndarray  # (digit, word): the binary digits of each class's number of members
@@ -35,6 +36,7 @@ class Watch(NamedTuple):
     energies: np.ndarray  # (step,)
     tally: np.ndarray
     distance: np.ndarray  # (pattern, step): from the outputs being observed
+    unlike: np.ndarray  # (4, step), scratch
 
 
 def new_watch(
@@ -48,13 +50,15 @@ def new_watch(
         threshold,
         transitions,
         "first_hit" in optional,
+        "energy" in optional,
         views=np.zeros(lanes, _VIEW),
         frames=np.empty((lanes, _PATTERNS + patterns, words), np.int64),
         planes=np.empty((lanes, neurons.bit_length(), words), np.int64),
         seen=np.empty((lanes, words, steps), np.int64),
-        energies=np.zeros((lanes, steps)),
+        energies=np.empty((lanes, steps)),
         tally=np.zeros((lanes, PER_PATTERN + 3 * patterns + transitions * patterns**2)),
         distance=np.empty((patterns, LONGEST_TAPE), np.int64),
+        unlike=np.empty((4, LONGEST_TAPE), np.int64),
     )
 
 
@@ -73,7 +77,7 @@ def read_tallies(tally: np.ndarray, patterns: int) -> dict[str, np.ndarray]:
 
 
 @helper
-def learn_frames(watch: Watch, lane: int, batch: Batch, run: int) -> None:
+def learn_frames(watch: Watch, lane: int, block: Block, batch: Batch, run: int) -> None:
     frames, planes, view = watch.frames[lane], watch.planes[lane], watch.views[lane]
     view.classes, view.target, view.planes = batch.runs[run].classes, batch.runs[run].target, 0
     for word in range(frames.shape[1]):
@@ -88,7 +92,7 @@ def learn_frames(watch: Watch, lane: int, batch: Batch, run: int) -> None:
         for pattern in range(batch.stored.shape[1]):
             pixel = np.int64(batch.stored[batch.runs[run].set, pattern, neuron])
             frames[_PATTERNS + pattern, word] |= pixel << bit
-        members, plane = np.int64(batch.members[run, c]), 0
+        members, plane = int(block.memory[block.numbers.members + c, lane]), 0
         while members >> plane:
             planes[plane, word] |= ((members >> plane) & 1) << bit
             plane += 1
@@ -117,14 +121,14 @@ def open_window(watch: Watch, lane: int, block: Block, previous: int) -> None:
 
 
 @helper
-def read_tape(watch: Watch, lane: int, block: Block, steps: int, first: int) -> None:
+def read_tape(watch: Watch, lane: int, tape: np.ndarray, first: int) -> None:
+    """Copy these records to the steps of `seen` from `first` on."""
     for word in range(watch.seen.shape[1]):
-        present = watch.frames[lane, _PRESENT, word]
-        for step in range(steps):
-            output = bits(block.tape[step, FRAME_CELLS + word, lane])
-            watch.seen[lane, word, first + step] = output & present
-    for step in range(steps):
-        watch.energies[lane, first + step] = block.tape[step, ENERGY_CELL, lane]
+        present, seen = watch.frames[lane, _PRESENT, word], watch.seen[lane, word, first:]
+        for step in range(len(tape)):
+            seen[step] = bits(tape[step, FRAME_CELLS + word, lane]) & present
+    for step in range(len(tape) if watch.wants_energy else 0):
+        watch.energies[lane, first + step] = tape[step, ENERGY_CELL, lane]
 
 
 @helper
@@ -138,8 +142,8 @@ def observe(watch: Watch, lane: int, first: int, stop: int, time: int, in_window
             _first_hit(tally, watch.distance, steps, watch.views[lane].target, time + start - first)
         if in_window:
             _retrievals(tally, watch.distance, steps, watch.neurons)
-            _plain_frames(tally, watch.frames[lane], watch.seen[lane], start, steps)
-            for step in range(start, start + steps):
+            _plain_frames(tally, watch.frames[lane], watch.seen[lane], start, steps, watch.unlike)
+            for step in range(start, start + steps if watch.wants_energy else 0):
                 tally[ENERGY] += watch.energies[lane, step]
             if watch.wants_transitions:
                 _transitions(tally, watch.distance, steps, watch.neurons)
@@ -180,21 +184,31 @@ def _retrievals(tally: np.ndarray, distance: np.ndarray, steps: int, neurons: in
 
 @helper
 def _plain_frames(
-    tally: np.ndarray, frames: np.ndarray, seen: np.ndarray, start: int, steps: int
+    tally: np.ndarray,
+    frames: np.ndarray,
+    seen: np.ndarray,
+    start: int,
+    steps: int,
+    unlike: np.ndarray,
 ) -> None:
+    to_cue, to_black, to_white, to_previous = unlike[0], unlike[1], unlike[2], unlike[3]
+    for step in range(steps):
+        to_cue[step] = to_black[step] = to_white[step] = to_previous[step] = 0
+    for word in range(len(seen)):
+        outputs, cue, white = seen[word, start:], frames[_CUE, word], frames[_PRESENT, word]
+        for step in range(steps):
+            to_cue[step] |= outputs[step] ^ cue
+            to_black[step] |= outputs[step]
+            to_white[step] |= outputs[step] ^ white
+        to_previous[0] |= outputs[0] ^ frames[_PREVIOUS, word]
+        for step in range(steps - 1):
+            to_previous[step + 1] |= outputs[step + 1] ^ outputs[step]
+        frames[_PREVIOUS, word] = outputs[steps - 1]
     echoes = blanks = changes = 0
-    for step in range(start, start + steps):
-        off_cue = white = black = changed = 0
-        for word in range(len(seen)):
-            output = seen[word, step]
-            off_cue |= output ^ frames[_CUE, word]
-            white |= output
-            black |= output ^ frames[_PRESENT, word]
-            changed |= output ^ frames[_PREVIOUS, word]
-            frames[_PREVIOUS, word] = output
-        echoes += off_cue == 0
-        blanks += (white == 0) | (black == 0)
-        changes += changed != 0
+    for step in range(steps):
+        echoes += to_cue[step] == 0
+        blanks += (to_black[step] == 0) | (to_white[step] == 0)
+        changes += to_previous[step] != 0
     tally[ECHOES] += echoes
     tally[BLANKS] += blanks
     tally[CHANGES] += changes

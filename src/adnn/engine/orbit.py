@@ -175,7 +175,7 @@ def _load(block: Block, batch: Batch, group: np.ndarray, time: int) -> None:
 def _step(block: Block, steps: int, refresh: bool) -> None:
     if refresh:
         blocks.refresh(block)
-    blocks.step(block, steps, np.int64(0))
+    blocks.step(block, steps, np.int64(0), np.int64(0))
 
 
 @kernel
@@ -193,7 +193,7 @@ def _record(
     for step in range(first, stop):
         for lane in range(len(label) if follows else 0):
             tangents.seed(block, lane, numbers.neurons, not follows)
-        blocks.step(block, np.int64(1), watch)
+        blocks.step(block, np.int64(1), watch, np.int64(0))
         for lane in range(len(label)):
             energy[lane, step] = block.tape[0, at.ENERGY_CELL, lane]
             growth[lane, step] = math.log(block.tape[0, numbers.lengths, lane]) if follows else 0

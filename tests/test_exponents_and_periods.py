@@ -117,7 +117,8 @@ def test_the_error_is_that_of_block_means():
 @pytest.mark.parametrize(
     ("exponent", "period", "regime"),
     [
-        (-0.006, 0, Regime.PERIODIC),
+        (-0.006, 26, Regime.PERIODIC),
+        (-0.006, 0, Regime.STABLE),
         (-0.001, 26, Regime.PERIODIC),
         (-0.001, 0, Regime.UNDECIDED),
         (0.001, 26, Regime.UNDECIDED),

@@ -53,6 +53,7 @@ def test_orbits(case, start):
     state[2] = {"cue": cue, "p1": stored[0]}.get(start, 0)
     if start == "state":
         state = np.random.default_rng(1).uniform(size=state.shape)
+        state[2] = expit((state[0] + state[1]) / keys["epsilon"])
         start = xr.Dataset(
             {n: ("neuron", v) for n, v in zip(["eta", "xi", "x"], state, strict=True)}
         )
@@ -108,11 +109,11 @@ def test_whole_spectra(case):
 @pytest.mark.parametrize(
     ("variant", "more"), [("adnn", {"a": 10, "k_r": 0.97}), ("ideal-m-adnn", {})]
 )
-def test_chaotic_exponents_along_the_kernels_own_orbit(stand_in, variant, more):
+def test_chaotic_exponents_along_the_kernels_own_orbit(published, variant, more):
     keys = {"variant": variant, "global_neuron": 85, **more}
-    network, cue = adnn.Network(stand_in, **keys), stand_in[1]
+    network, cue = adnn.Network(published, **keys), published[1]
     orbit = np.concatenate([np.zeros((1, 3, 100)), states_of(network.run(cue, 1500))])
-    expected = dense_network(stand_in, cue, **keys).exponents(orbit, 500, 2)
+    expected = dense_network(published, cue, **keys).exponents(orbit, 500, 2)
     assert expected[0] > 0.02
     found = network.lyapunov(cue, 1000, transient=500, exponents=2)
     np.testing.assert_allclose(found, expected, atol=0.01)

@@ -331,10 +331,8 @@ def _close_lap(place: int, exact: bool, work: Work) -> bool:
     known &= lane.time > job.transient or job.on_cycle > 0
     if not (known and repeats):
         return False
-    if exact:
-        return True
     rate = lap_growth(work.laps, place, np.int64(0), np.int64(0), lane.lap, lane.lap) / lane.lap
-    return rate < CONTRACTING and lane.close_calls == 0
+    return rate < CONTRACTING and (exact or lane.close_calls == 0)
 
 
 @helper

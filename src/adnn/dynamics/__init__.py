@@ -1,1 +1,0 @@
-"""The kernels: orbits, exponents and periods. Arrays in, arrays out."""

@@ -94,6 +94,24 @@ def test_a_cycle_reached_within_the_window_is_found():
     assert adnn.sweep("adachi", steps=500, **keys).period == 14
 
 
+def test_a_start_that_gives_its_own_output_is_no_fixed_point():
+    assert adnn.sweep("adachi", variant="m-adnn", transient=0, stimuli=["rest"]).period == 100
+
+
+def test_a_state_that_decays_to_zero_has_stopped():
+    class Decay(adnn.Model):
+        state = ("y",)
+        start = "random"
+
+        def output(self, y):
+            return y
+
+        def step(self, net, x, y):
+            return 0.97 * y
+
+    assert adnn.sweep([[1]], variant=Decay, stimuli=["rest"]).period == 1
+
+
 def test_a_period_as_long_as_the_window_is_found_and_a_longer_one_is_not():
     assert [one_neuron(steps=steps).period for steps in (26, 25)] == [26, 0]
 

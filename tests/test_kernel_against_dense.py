@@ -16,7 +16,9 @@ import adnn
 @st.composite
 def cases(draw, most_neurons=40):
     rng = np.random.default_rng(draw(st.integers(0, 2**32)))
-    neurons, patterns = rng.integers(2, most_neurons), rng.integers(1, 10)
+    # Each size is a kernel to compile, so there are only a few.
+    sizes = [(2, 1), (5, 2), (9, 3), (13, 9), (70, 4), (141, 9)]
+    neurons, patterns = rng.choice([size for size in sizes if size[0] < most_neurons])
     keys = {
         "variant": draw(st.sampled_from(list(PUBLISHED))),
         "global_neuron": int(rng.integers(neurons)),
@@ -107,11 +109,11 @@ def test_whole_spectra(case):
 
 
 @pytest.mark.parametrize(
-    ("variant", "more"), [("adnn", {"a": 10, "k_r": 0.97}), ("ideal-m-adnn", {})]
+    ("variant", "more"), [("adnn", {"a": 10, "k_r": 0.97}), ("ideal-m-adnn", {"a": 5})]
 )
 def test_chaotic_exponents_along_the_kernels_own_orbit(published, variant, more):
     keys = {"variant": variant, "global_neuron": 85, **more}
-    network, cue = adnn.Network(published, **keys), published[1]
+    network, cue = adnn.Network(published, **keys), published[3]
     orbit = np.concatenate([np.zeros((1, 3, 100)), states_of(network.run(cue, 1500))])
     expected = dense_network(published, cue, **keys).exponents(orbit, 500, 2)
     assert expected[0] > 0.02

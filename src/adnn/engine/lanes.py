@@ -24,7 +24,7 @@ from adnn.engine.block import Block
 from adnn.engine.growth import Growth
 from adnn.engine.jit import helper, kernel
 from adnn.engine.references import refer_to
-from adnn.engine.laps import SHORTEST_LAP, Laps, extend_growth, extend_tally, lap_growth
+from adnn.engine.laps import SHORTEST_LAP, Laps, extend_growth, extend_tally, rates_repeat
 from adnn.engine.observers import FIRST_HIT, Watch
 from adnn.engine.recurrence import FIXED, MOVING, RECURS, SMALLEST_SIZE, Anchors
 
@@ -270,6 +270,7 @@ def _attend(place: int, work: Work) -> bool:
             on_cycle, moves = False, True  # The period is to be found first.
         if on_cycle and lane.lap <= work.watch.seen.shape[2]:
             if lane.state == SEARCHING:
+                work.laps.rates[place, 0] = math.nan
                 tangents.repeat(
                     work.block, place, lane.classes, lane.lap, work.laps.tangents[place]
                 )
@@ -317,6 +318,7 @@ def _close_lap(place: int, exact: bool, work: Work) -> bool:
     """Whether a lap, after which the state is back, tells all about the rest of the run."""
     job, lane = work.job, work.lanes[place]
     repeats = tangents.repeat(work.block, place, lane.classes, lane.lap, work.laps.tangents[place])
+    repeats &= rates_repeat(work.laps, work.growth, work.block, place, lane.directions, lane.lap)
     age, lost = lane.time - lane.seeded_at, tangents.any_collapsed(work.block, place, lane.classes)
     if lane.time <= job.warm_up_at:
         # The real warm-up and window must be long enough to bring the vectors as far.
@@ -331,8 +333,9 @@ def _close_lap(place: int, exact: bool, work: Work) -> bool:
     known &= lane.time > job.transient or job.on_cycle > 0
     if not (known and repeats):
         return False
-    rate = lap_growth(work.laps, place, np.int64(0), np.int64(0), lane.lap, lane.lap) / lane.lap
-    return rate < CONTRACTING and (exact or lane.close_calls == 0)
+    # A vector that collapsed earlier says nothing about this cycle.
+    rate = work.laps.rates[place, 0]
+    return rate < CONTRACTING and (exact or (rate > -math.inf and lane.close_calls == 0))
 
 
 @helper

@@ -11,12 +11,14 @@ from adnn.engine.jit import helper
 from adnn.engine.observers import Watch, observe
 
 SHORTEST_LAP = 8  # A shorter cycle is taken several times, so that the lanes stop less often.
+_STEADY_RATE = 2e-8
 _LOG_NUMBERS = 2**21  # per lane; a cycle that needs a longer log is stepped through
 
 
 class Laps(NamedTuple):
     factors: np.ndarray  # (step, lane, direction), so that a short lap touches little of it
     tangents: np.ndarray  # (lane, entry): the unit vectors at the lap's start
+    rates: np.ndarray  # (lane, direction): the growth per step in the lap before
     spare: np.ndarray  # a tally
 
 
@@ -29,6 +31,7 @@ def new_laps(growth: Growth, watch: Watch, entries: int) -> Laps:
     return Laps(
         factors=np.empty((watch.seen.shape[2], lanes, directions)),
         tangents=np.zeros((lanes, entries)),
+        rates=np.empty((lanes, directions)),
         spare=np.empty(watch.tally.shape[1]),
     )
 
@@ -45,6 +48,26 @@ def lap_growth(laps: Laps, lane: int, direction: int, first: int, steps: int, la
                 return total
         step = step + 1 if step + 1 < lap else 0
     return total + math.log(product)
+
+
+@helper
+def rates_repeat(laps: Laps, growth: Growth, block: Block, lane: int, count: int, lap: int) -> bool:
+    """Whether the vectors grew as in the lap before. Their rates are noted anew.
+
+    A vector can seem settled while a part too small to notice still steers its length.
+    """
+    same = True
+    for index in range(count):
+        if growth.directions[lane, index].mantissa >= 0 and block.numbers.within_rows == 0:
+            break  # The others need no vector.
+        rate = -math.inf
+        if logarithm(growth, block, lane, index) != -math.inf:
+            rate = lap_growth(laps, lane, index, np.int64(0), lap, lap) / lap
+        same &= (
+            rate == laps.rates[lane, index] or abs(rate - laps.rates[lane, index]) < _STEADY_RATE
+        )
+        laps.rates[lane, index] = rate
+    return same
 
 
 @helper

@@ -154,7 +154,7 @@ def test_bad_keys(load, keys, message):
         ("studies: {s: {stored: a}, S: {stored: a}}", "already taken"),
         ("studies: [a]", "expected study names"),
         ("study: {}", "did you mean 'studies'"),
-        ("paper: {adachi: a}", "paper: adachi: a has 1 pattern"),
+        ("paper: {adachy: a}", "paper: unknown key 'adachy'; did you mean 'adachi'"),
         ("paper: false", "asks for nothing"),
         ("", "no keys"),
         ("a: [", "not valid YAML"),

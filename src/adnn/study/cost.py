@@ -13,10 +13,10 @@ from adnn.study.design import CUE_LEVELS, Design, Stimulus, decoded
 from adnn.study.forms import Values
 from adnn.study.grid import INPUT_AXES, Box, point_axes, setting_axes
 
-# Seconds on one 2.5 GHz AVX2 core.
-_PER_OPERATION = 0.06e-9  # on one class of neurons, for the state or one tangent
-_PER_LINK = 0.1e-9
-_PER_VECTOR_PAIR = 0.2e-9  # to orthogonalise one entry
+# Seconds on one AVX2 core.
+_PER_OPERATION = 0.03e-9  # on one class of neurons, for the state or one tangent
+_PER_LINK = 0.07e-9
+_PER_VECTOR_PAIR = 0.1e-9  # to orthogonalise one entry
 _PER_RUN_AND_NEURON = 5e-8
 _PER_INPUT_AND_PIXEL = 1e-8  # to draw it and to run the baselines, per stored pixel
 _PER_SETUP = 5e-5

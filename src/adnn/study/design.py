@@ -93,8 +93,9 @@ class Design:
     @cached_property
     def digest(self) -> str:
         """A hash of every field, in which users' code counts without its comments."""
-        code = [(own.name, own.digest) for own in (self.variant, *self.user_measures)]
-        return digest(self._fields() | {"variant": code[0], "user_measures": code[1:]})
+        variant = self.variant.name, self.variant.digest
+        measures = [(measure.name, measure.digest) for measure in self.user_measures]
+        return digest(self._fields() | {"variant": variant, "user_measures": measures})
 
     def to_json(self) -> dict[str, Any]:
         measures = [measure.to_json() for measure in self.user_measures]

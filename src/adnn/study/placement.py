@@ -75,7 +75,7 @@ class Placement:
 
     def cells(self, box: Box, place: int) -> Iterator[tuple[int, ...]]:
         """The indices of one run of a box that lies within the study."""
-        options = []
+        options: list[Any] = []
         for dim, size in self.sizes.items():
             if dim == "trial":
                 options.append([box.trials[place % len(box.trials)]])

@@ -104,7 +104,8 @@ def _read_axes(
 ) -> tuple[dict[str, Any], dict[str, Matrix], dict[str, Stimulus]]:
     """The given axes with their values checked, and the matrices and patterns that they name."""
     declared, axes, starts = declare(variants), {}, {}
-    neurons, matrices = max(material.shapes), {}
+    neurons = max(material.shapes)
+    matrices: dict[str, Matrix] = {}
     for name, given in ({"noise": 0.0} | config.axes()).items():
         with under_key(name):
             if name == "weights":

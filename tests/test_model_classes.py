@@ -53,6 +53,7 @@ def test_parameters_follow_from_the_annotations():
     names = ("k_r", "k_f", "fraction", "width", "count", "mode")
     assert [defaults[name] for name in names] == [0.5, 0.2, 0.25, 1, 2, "on"]
     assert type(defaults["width"]) is float and type(defaults["count"]) is int
+    assert Declared().alpha == Declared.alpha == 10
     assert variant.parameters["epsilon"].symbol == "ε"
 
 
@@ -106,6 +107,9 @@ def test_a_subclass_with_other_equations_loses_the_proof_of_escape():
         ("gain: float", "noise: float", 12, "'noise' is reserved for a key of a study; rename"),
         ("gain: float", "period: float", 12, "reserved for a variable"),
         ("gain: float", "threshold: float", 12, "with no annotation"),
+        ("gain: float", "gain: float | int", 12, "float, int, or a Literal"),
+        ("gain: float = 6", "treshold = 0.2", 12, "did you mean 'threshold'"),
+        ("gain: float = 6", "def escape(self, net, x, eta, xi): pass", 12, "mean 'escaped'"),
         ("gain: float = 6", "start = 'randon'", 12, "did you mean 'random'"),
         ("gain: float = 6", "weights = 'hebian'", 12, "did you mean 'hebbian'"),
         ("gain: float = 6", "def __init__(self): pass", 12, "setup"),

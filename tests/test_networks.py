@@ -1,5 +1,6 @@
 """Single runs, continuing them, and what the built-in classes add to the paper's equations."""
 
+import pickle
 import runpy
 from pathlib import Path
 
@@ -86,6 +87,11 @@ def test_weights_are_the_matrix_in_use(keys):
     np.testing.assert_allclose(
         network.run(None, 1, start="p2").eta[0], network.weights @ pixels, atol=1e-12
     )
+
+
+def test_a_network_can_be_sent_to_another_process():
+    network = adnn.Network("adachi", global_neuron=85)
+    xr.testing.assert_identical(pickle.loads(pickle.dumps(network)).run("p4"), network.run("p4"))
 
 
 def test_a_model_without_a_matrix_has_no_weights():

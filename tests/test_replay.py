@@ -127,6 +127,17 @@ def test_a_users_model_is_replayed_only_with_the_same_class(tmp_path):
     assert not mark.exists()
 
 
+def test_a_class_that_fills_a_cache_is_still_the_same():
+    made = {}
+
+    class Cached(adnn.models.AdNN):
+        def drive(self, net):
+            return made.setdefault(net.neurons, np.linspace(0, 4, net.neurons))
+
+    record = adnn.sweep("adachi", variant=Cached, **SHORT).sel(stimulus="p1", trial=0)
+    assert_replays(record, record.x, variant=Cached)
+
+
 def test_a_record_of_another_engine_that_cannot_be_matched_gets_a_warning(runs):
     record = runs.drop_dims("time").sel(POINT).assign_coords(engine=1)
     with pytest.warns(UserWarning, match="does not match its record: the largest exponent"):

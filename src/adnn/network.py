@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
+from types import MappingProxyType
 from typing import Any
 
 import numpy as np
@@ -85,9 +86,9 @@ class Network:
         return self._variant.name
 
     @property
-    def parameters(self) -> dict[str, Any]:
-        """The model's parameters and its connections' settings."""
-        return _labels(self._values)
+    def parameters(self) -> Mapping[str, Any]:
+        """The model's parameters and its connections' settings. To change one, make a Network."""
+        return MappingProxyType(_labels(self._values))
 
     @property
     def stored(self) -> xr.DataArray:

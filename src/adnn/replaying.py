@@ -132,7 +132,7 @@ def _recorded_variant(record: xr.Dataset, given: Any) -> Variant:
     if name in BUILT_IN:
         same = variant.name == name
     elif recorded.get("python") == PYTHON:
-        same = variant.digest == recorded["digest"]
+        same = variant.has_had(recorded["digest"])
     else:
         same = same_class_text(variant.source, recorded["source"], name)
     if not same:

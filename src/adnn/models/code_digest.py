@@ -34,10 +34,14 @@ def code_digest(definition: Any) -> str:
 
 
 class CodeWalk:
-    """Visits all that a definition uses. `helpers` has what it found under a global name."""
+    """Visits all that a definition uses.
+
+    `helpers` has what it found under a global name, and `names` every name that the code reads.
+    """
 
     def __init__(self, definition: Any) -> None:
         self.helpers: dict[str, Any] = {}
+        self.names: set[str] = set()
         self._package = str(getattr(definition, "__module__", "")).partition(".")[0]
         self._seen: dict[
             int, tuple[int, Any]
@@ -120,6 +124,7 @@ class CodeWalk:
             with contextlib.suppress(ValueError):  # The cell is still empty.
                 used[name] = cell.cell_contents
         self.helpers |= used
+        self.names |= attributes
         return [
             code.co_varnames[: code.co_argcount],
             self._visit([code, function.__defaults__, function.__kwdefaults__]),

@@ -2,6 +2,7 @@
 
 import inspect
 import keyword
+from difflib import get_close_matches
 from numbers import Real
 from typing import Any, NoReturn
 
@@ -80,6 +81,18 @@ def check_class(cls: type[Model], parameters: dict[str, Parameter]) -> None:
             refuse(cls, axis, f"{axis} should be a number, not {default!r:.60}")
     for axis in set(cls.connection_axes or ()) - set(CONNECTION_AXES):
         refuse(cls, "connection_axes", f"unknown key '{axis}'; {suggest(axis, CONNECTION_AXES)}")
+
+
+def check_spelling(cls: type[Model], parameters: dict[str, Parameter], read: set[str]) -> None:
+    """Refuse a member that nothing reads and that nearly overrides one, such as `treshold`."""
+    for base in cls.__mro__:
+        inherited = {name for parent in base.__bases__ for name in dir(parent)}
+        known = {*inherited, *CONNECTION_AXES}
+        for name in vars(base).keys() - known - parameters.keys() - read:
+            meant = get_close_matches(name, sorted(known), n=1, cutoff=0.8)
+            if meant and not name.startswith("_") and base not in Model.__mro__:
+                fix = f"did you mean '{meant[0]}'? If not, name it _{name}"
+                refuse(cls, name, f"nothing uses '{name}'; {fix}")
 
 
 def _check_name(cls: type[Model], member: str, name: str, what: str) -> None:

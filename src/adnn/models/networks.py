@@ -12,6 +12,10 @@ from adnn.models.base import Model, Net, Value
 from adnn.models.parameters import parameter
 
 
+def last_neuron(neurons: int, patterns: int) -> int:
+    return neurons - 1
+
+
 class AdNN(Model):
     """Adachi and Aihara's associative network of chaotic neurons."""
 
@@ -66,11 +70,7 @@ class MAdNN(AdNN):
     a = 0
     gain = 1
     global_neuron: int = parameter(
-        lambda neurons, patterns: neurons - 1,
-        "global neuron, counted from 0",
-        "m",
-        ge=0,
-        le=lambda neurons, patterns: neurons - 1,
+        last_neuron, "global neuron, counted from 0", "m", ge=0, le=last_neuron
     )
 
     def step(self, net: Net, x: Value, eta: Value, xi: Value) -> tuple[Value, Value]:

@@ -6,7 +6,7 @@ import operator
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from numbers import Real
-from typing import Annotated, Any, Literal, get_args, get_origin
+from typing import Annotated, Any, ClassVar, Final, Literal, get_args, get_origin
 
 from adnn.errors import InputError, suggest
 
@@ -32,6 +32,10 @@ class Parameter:
     lt: Sized | None = None
     kind: Literal["real", "whole", "choice"] = "real"
     choices: tuple[str, ...] = ()
+
+    def __get__(self, instance: object, owner: type) -> Any:
+        """On a class it reads as its default, just as a plain `k_c: float = 0.5` does."""
+        return self.default
 
     def default_for(self, neurons: int, patterns: int) -> Any:
         value = _sized(self.default, neurons, patterns)
@@ -95,7 +99,8 @@ def declared_in(cls: type, name: str, inherited: Parameter | None) -> Parameter 
     if value is None and not form:
         return None
     if not form and not inherited:
-        if isinstance(value, Parameter) or hint in (bool, str):
+        constant = hint is None or (get_origin(hint) or hint) in (ClassVar, Final)
+        if isinstance(value, Parameter) or (isinstance(value, Real | str) and not constant):
             raise InputError("annotate it as float, int, or a Literal of names")
         return None
     declared = inherited or Parameter(None, long_name=name, symbol=name)
@@ -110,7 +115,7 @@ def declared_in(cls: type, name: str, inherited: Parameter | None) -> Parameter 
 def _annotation(cls: type, name: str) -> tuple[Any, list[Any]]:
     hint = inspect.get_annotations(cls).get(name)
     if isinstance(hint, str):  # `from __future__ import annotations`
-        scope = {"Annotated": Annotated, "Literal": Literal}
+        scope = {"Annotated": Annotated, "ClassVar": ClassVar, "Literal": Literal}
         try:
             hint = eval(hint, scope | getattr(inspect.getmodule(cls), "__dict__", {}))
         except Exception as error:

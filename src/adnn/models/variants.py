@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from functools import cache
 from itertools import product
 from typing import Any
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -15,7 +16,7 @@ from adnn.errors import InputError, suggest
 from adnn.fingerprint import digest
 from adnn.models import AdNN, GatedAdNN, HigherOrderAdNN, IdealMAdNN, LAdNN, MAdNN, Model
 from adnn.models.code_digest import CodeWalk
-from adnn.models.declarations import check_class, read_parameters, refuse
+from adnn.models.declarations import check_class, check_spelling, read_parameters, refuse
 from adnn.models.parameters import Parameter
 from adnn.models.source_text import source_of
 from adnn.models.user_files import defined_in, load_definition, run_file
@@ -64,6 +65,10 @@ class Variant:
         """A hash of all that shows in results, labels too, but not of comments."""
         labels = [(name, p.long_name, p.symbol) for name, p in self.parameters.items()]
         return digest(self.name, self.digest, self.label, labels)
+
+    def has_had(self, earlier: str) -> bool:
+        """Whether this class has had that digest. Running it can fill a cache that it names."""
+        return earlier in _DIGESTS_SEEN.get(self.cls, {self.digest})
 
     def defaults(self, neurons: int, patterns: int) -> dict[str, Any]:
         """Each parameter and each axis of connections that the model uses, at this size."""
@@ -166,6 +171,7 @@ class Variant:
 
 
 _IN_THIS_PROCESS: dict[tuple[str, str], Variant] = {}
+_DIGESTS_SEEN: WeakKeyDictionary[type[Model], set[str]] = WeakKeyDictionary()
 
 
 def load_variant(given: Any) -> Variant:
@@ -232,5 +238,7 @@ def _from_class(cls: Any, name: str, path: str = "", text: str = "") -> Variant:
     parameters = read_parameters(cls)
     check_class(cls, parameters)
     walk = CodeWalk(cls)
+    check_spelling(cls, parameters, walk.names)
     code = digest(walk.digest, {name: declared.kind for name, declared in parameters.items()})
+    _DIGESTS_SEEN.setdefault(cls, set()).add(code)
     return Variant(name, code, cls, parameters, text or source_of(cls, walk), path)

@@ -10,8 +10,13 @@ import xarray as xr
 
 import adnn
 from adnn.analysis import axes
+from adnn.analysis.basins import basins_table
+from adnn.analysis.confusion import answer_blocks, confusion_blocks
+from adnn.analysis.ranking import best_points
+from adnn.analysis.retrievals import retrievals_table, transitions_table
 from adnn.analysis.switches import switching_table
 from adnn.measures.outcomes import Regime, classify, judge
+from adnn.models.reserved import RESERVED
 
 DATA = Path(__file__).parent / "data"
 RELABELLED = ("regime", "ideal", "recognised")
@@ -89,6 +94,7 @@ def test_version_1_opened_with_plain_xarray_gives_the_same_table(kind, cut):
     [
         (lambda runs: runs.sortby("pattern", ascending=False), "not in the file's order"),
         (lambda runs: runs.isel(pattern=[0, 1], stimulus=[0]), "2 of the 4 patterns"),
+        (lambda runs: runs.where(runs.trial > 0).isel(pattern=[0, 1]), "2 of the 4 patterns"),
         (lambda runs: runs.isel(neuron=slice(50)), "lacks some of the 100 neurons"),
         (lambda runs: xr.concat([runs, runs], "trial", **JOIN), "several seeds"),
     ],
@@ -103,6 +109,18 @@ def test_version_1_baselines_survive_sorting():
     table = adnn.recognition_table(runs.sortby("pattern", ascending=False))
     pd.testing.assert_frame_equal(table, adnn.recognition_table(runs))
     assert (table.query("kind == 'stored'")[["nearest_rule", "hopfield"]] == 1).all(axis=None)
+
+
+def test_version_1_joins_files_of_other_networks_and_of_today():
+    gated = adnn.open_results(DATA / "runs-v1.nc").sel(variant=["gated-adnn"])
+    drawn = adnn.open_results(DATA / "runs-drawn-v1.nc").sel(variant=["adnn"])
+    today = adnn.sweep("adachi", variant=["m-adnn"], noise=[0, 0.15], transient=0, steps=50)
+    parts = [gated, drawn, today]
+    columns = ["variant", "noise", "kind", "runs", "ideal", "ideal_low", "nearest_rule", "hopfield"]
+    expected = pd.concat([adnn.recognition_table(part) for part in parts], ignore_index=True)
+    joined = adnn.recognition_table(xr.concat(parts, "variant", **JOIN))
+    pd.testing.assert_frame_equal(joined[columns], expected[columns])
+    assert joined.steps.unique().tolist() == [500, 50]
 
 
 def test_version_1_trajectories():
@@ -124,6 +142,40 @@ def test_version_1_schedules_and_diagrams():
     )
     diagram = adnn.open_results(DATA / "bifurcation-v1.nc")
     assert axes.swept(diagram) == ["variant", "k_r"] and diagram.observed == "potential"
+
+
+def test_version_2_is_tabulated_without_its_model_file():
+    runs = adnn.open_results(DATA / "runs-v2.nc")
+    assert runs.format_version == 2 and "class Leaky" in axes.model_of(runs, "Leaky")["source"]
+    assert axes.swept(runs) == ["variant", "start", "noise"]
+    point = {"variant": "ideal-m-adnn", "start": "zero", "noise": 0}
+    assert runs.hits.sel(**point, stimulus="p4", trial=0).values.tolist() == [0, 0, 0, 393]
+    tables = [adnn.recognition_table, best_points, basins_table, transitions_table]
+    tables += [retrievals_table, lambda runs: next(confusion_blocks(runs))]
+    rates, *others = (make(runs) for make in [*tables, lambda runs: next(answer_blocks(runs))])
+    assert len(rates) == 36 and {"dimension", "first_hit", "whiteness"} <= set(rates)
+    assert basins_table(runs).iloc[0][["period", "pattern", "starts"]].tolist() == [14, "p4", 3]
+    # A parameter with a column's name would give a table that column twice.
+    own = {*axes.axes(runs), "whiteness", "whiteness_runs"}
+    assert {column for table in (rates, *others) for column in table} - own <= set(RESERVED)
+
+
+def test_version_2_with_padded_sets():
+    runs = adnn.open_results(DATA / "runs-sets-v2.nc")
+    stored = adnn.recognition_table(runs).query("kind == 'stored'")
+    assert stored[["patterns", "neurons"]].values.tolist() == [[2, 9], [2, 16], [3, 9], [3, 16]]
+    assert stored.runs.tolist() == [4, 4, 6, 6]
+    assert not len(basins_table(runs).query("patterns == 2 and stimulus == 'p3'"))
+
+
+def test_version_2_trajectories_schedules_and_diagrams():
+    orbits = adnn.open_results(DATA / "trajectories-v2.nc")
+    rest = orbits.sel(k_r=0.9, stimulus="rest", trial=0, neuron=0)
+    np.testing.assert_allclose(rest.xi[:2], [2, 0.9 * 2 - 10 + 2])
+    table = switching_table(adnn.open_results(DATA / "switching-v2.nc"))
+    assert table.query("switch == 'lock'").most_steps.tolist() == [18, 69]
+    diagram = adnn.open_results(DATA / "bifurcation-v2.nc")
+    assert diagram.observed == "overlap" and diagram.direction.values.tolist() == ["up", "down"]
 
 
 @pytest.mark.parametrize(

@@ -46,10 +46,11 @@ def checked(runs: xr.Dataset) -> xr.Dataset:
         raise InputError(f"the selection along '{empty[0]}' is empty")
     runs = upgrade(runs).drop_vars(["cue", "stored", "neuron"], errors="ignore")
     require(runs, _NEEDED)
+    runs = without_unused_axes(runs)
     gated = any("tolerance" in model["defaults"] for model in models(runs).values())
     if gated or '"tolerance"' in runs.attrs.get("config", ""):
         require(runs, ["tolerance"])
-    runs = _largest_exponent(without_unused_axes(runs))
+    runs = _largest_exponent(runs)
     for dim in (dim for dim in _OWN_DIMS if dim in runs["regime"].dims):
         raise InputError(f"a mask over '{dim}' has split the runs; reduce it, as by .any('{dim}')")
     runs = pooled(runs)

@@ -1,4 +1,4 @@
-"""The definitions that turn a kernel's counts and growth into the measures of a run."""
+"""The definitions that label a run from its counts and exponents."""
 
 from enum import IntEnum
 from typing import Any
@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 
 NEUTRAL = 0.005  # Exponents this close to zero decide nothing on their own.
-ERROR_BLOCKS = 10
 
 
 class Regime(IntEnum):
@@ -15,21 +14,6 @@ class Regime(IntEnum):
     UNDECIDED = 2
     DIVERGED = 3
     STABLE = 4
-
-
-def even_marks(steps: int, count: int) -> np.ndarray:
-    """The ends of up to `count` blocks of like length."""
-    count = min(count, steps)
-    return np.arange(1, count + 1) * steps // count
-
-
-def standard_error(growth: np.ndarray, marks: np.ndarray) -> np.ndarray:
-    """Of an exponent, from its growth (run, mark): 0 for minus infinity, NaN for one block."""
-    with np.errstate(invalid="ignore", divide="ignore"):
-        rates = np.diff(growth, prepend=0) / np.diff(marks, prepend=0)
-        squares = ((rates - rates.mean(axis=1, keepdims=True)) ** 2).sum(axis=1)
-        error = np.sqrt(squares / (len(marks) * (len(marks) - 1)))
-    return np.where(growth[:, -1] == -np.inf, 0, error)
 
 
 def classify(exponent: np.ndarray, period: np.ndarray, diverged: np.ndarray) -> np.ndarray:

@@ -24,6 +24,16 @@ _ROLES = {
     **dict.fromkeys(["gain", "global_neuron", "spread", "tolerance", "strength"], "parameter"),
     "noise": "cue",
 }
+# What a version 1 file implies for an axis that it lacks. xarray joins only files with like ones.
+_IMPLIED: dict[str, dict[str, Any]] = {
+    "connection": {"graph": "full", "self_coupling": 1.0}
+    | dict.fromkeys(["weight_scale", "degree", "rewire"], np.nan),
+    "parameter": dict.fromkeys(["cue_input", "lock"], "")
+    | dict.fromkeys(["tolerance", "strength", "order"], np.nan),
+    "start": {"start_width": 0.1},
+    "set": dict.fromkeys(["density", "correlation"], np.nan),
+    "cue": {"shift": 0, "mix": 0.0, "occlusion": 0.0},
+}
 _SYMBOLS = {"epsilon": "ε", "alpha": "α"}
 _ADNN = {
     **{"weights": "hebbian", "cue_input": "direct", "epsilon": 0.015, "a": 2.0, "alpha": 10.0},
@@ -50,6 +60,8 @@ def upgrade(dataset: xr.Dataset) -> xr.Dataset:
     if not {"seed", "rows", "columns"} <= set(dataset.attrs):  # One of the paper's small datasets.
         return dataset
     dataset = _with_coordinates(dataset.copy())
+    if "stored" in dataset:
+        dataset = _with_implied_axes(dataset)
     if {"cue", "stored", "nearest"} <= set(dataset):
         _check_pattern_order(dataset)
         dataset = dataset.assign(_identities(dataset))
@@ -98,6 +110,17 @@ def _with_coordinates(dataset: xr.Dataset) -> xr.Dataset:
         models = [_model(str(name), neurons, tolerance) for name in variant.values.ravel()]
         coords["model"] = variant.dims, np.reshape(models, variant.shape)
     return dataset.assign_coords(coords)
+
+
+def _with_implied_axes(dataset: xr.Dataset) -> xr.Dataset:
+    given = json.loads(dataset.attrs["config"])  # Such an axis, if dropped since, is unknown.
+    implied = {
+        axis: ((), value, {"role": role})
+        for role, values in _IMPLIED.items()
+        for axis, value in values.items()
+        if axis not in dataset.coords and axis not in given
+    }
+    return dataset.assign_coords({**implied, "start_bits": dataset.attrs.get("start_bits", "")})
 
 
 def _stored_patterns(dataset: xr.Dataset) -> int:

@@ -12,7 +12,7 @@ from adnn.analysis.confusion import answer_blocks, confusion, confusion_blocks
 from adnn.analysis.csv import unquoted, write_csv
 from adnn.analysis.intervals import effective_runs, wilson
 from adnn.analysis.ranking import best_points
-from adnn.analysis.rates import distinct, summarise
+from adnn.analysis.rates import summarise
 from adnn.analysis.retrievals import retrievals_table, transitions_table
 from adnn.analysis.switches import switching_table
 from adnn.measures.outcomes import Regime, classify, judge, kaplan_yorke
@@ -116,7 +116,7 @@ def test_the_table_equals_a_plain_count_after_slicing(runs, name):
     cut, keep = SLICES[name]
     rows = plain_rows([runs], keep)
     assert_counts(cut(runs), rows)
-    assert distinct(cut(runs)).sum() == len(rows)
+    assert records.distinct(cut(runs)).sum() == len(rows)
 
 
 @pytest.mark.parametrize("dim", ["trial", "seed"])

@@ -14,7 +14,6 @@ from adnn.analysis.records import (
     Piece,
     at_points,
     checked,
-    distinct,
     grid_dims,
     pieces,
     point_blocks,
@@ -25,8 +24,6 @@ from adnn.analysis.records import (
 from adnn.errors import InputError
 from adnn.measures.outcomes import Regime, own_hits
 from adnn.study.spec import KINDS
-
-__all__ = ["distinct", "grid_dims", "point_blocks", "recognition_table", "summarise"]
 
 BASELINES = ("nearest_rule", "hopfield")
 WITH_INTERVALS = ("ideal", "recognised", *BASELINES)
@@ -84,8 +81,9 @@ def groups_of(runs: xr.Dataset, by: str) -> tuple[list[str], np.ndarray]:
 
 def add_by_group(total: np.ndarray, values: np.ndarray, group: np.ndarray) -> None:
     """Add values (point, stimulus, ...) to the total (point, group, ...) of each one's group."""
-    for number in np.unique(group):
-        total[:, number] += values[:, group == number].sum(axis=1)
+    order = np.argsort(group, kind="stable")
+    numbers, begins = np.unique(group[order], return_index=True)
+    total[:, numbers] += np.add.reduceat(values[:, order], begins, axis=1, dtype=total.dtype)
 
 
 def _drawn(block: xr.Dataset) -> tuple[np.ndarray, np.ndarray]:

@@ -42,8 +42,9 @@ class Explorer {
     const swept = [...this.dims.keys()]
       .filter((dim) => dim !== this.kind && dim !== this.variant && this.size(dim) > 1)
       .sort((one, other) => this.size(other) - this.size(one));
-    this.x = swept[0] ?? this.kind;
-    this.y = swept[1] ?? NO_AXIS;
+    const numeric = swept.filter((dim) => this.dims[dim].numbers);
+    this.x = numeric[0] ?? swept[0] ?? this.kind;
+    this.y = numeric.slice(1).find((dim) => this.size(dim) > 2) ?? NO_AXIS;
     this.variable = this.variables.find(({ name }) => name === (this.y === NO_AXIS ? "ideal" : "lyapunov"));
     this.addControls();
   }

@@ -497,13 +497,13 @@ def test_a_request_as_it_is_typed_in_a_config(tmp_path):
         "{name: 1, raster: true, at: {trial: 3, time: {start: 5100, stop: 5200}}},"
         "{name: 2, raster: xi, at: {stimulus: p2, neuron: {stop: 9}}}]}}"
     )
-    study = load_settings([config]).studies["s"]
+    study = load_settings([config], {}).studies["s"]
     assert figure_names(study)[:4] == ["1.png", "1.pdf", "2.png", "2.pdf"]
     assert [figure.words.get("raster") for figure in planned_figures(study)[:2]] == [None, "xi"]
 
 
 def test_the_example_has_a_figure_for_each_analysis():
-    studies = load_settings([CLONE / "examples/adachi-1997/config.yaml"]).studies
+    studies = load_settings([CLONE / "examples/adachi-1997/config.yaml"], {}).studies
     names = {Path(name).stem for study in studies.values() for name in figure_names(study)}
     assert names >= {"retrievals", "transitions", "energy_time", "response", "switching"}
     assert names >= {"spectrum_k_r", "dimension_k_r"}

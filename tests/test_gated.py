@@ -106,7 +106,7 @@ def test_any_set_lets_one_random_cue_in_200_through_and_every_clean_one(stored, 
 
 
 def test_a_set_too_small_for_the_promise_is_refused_unless_a_tolerance_is_given():
-    with pytest.raises(adnn.InputError, match="3 patterns of only 9 pixels.*set tolerance"):
+    with pytest.raises(adnn.InputError, match=r"3 patterns of only 9 pixels.*set tolerance"):
         adnn.sweep(np.eye(3, 9), **GATED)
     assert adnn.sweep(np.eye(3, 9), tolerance=0, stimuli=["stored"], **GATED).ideal.all()
 

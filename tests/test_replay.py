@@ -100,6 +100,14 @@ def test_every_kind_of_axis_replays_from_a_file(stored, keys, tmp_path):
         assert_replays(record.squeeze(), record.x.dropna("neuron"))
 
 
+def test_a_record_cut_to_its_largest_exponent_still_matches():
+    keys = SHORT | {"transient": 3, "steps": 1, "exponents": 3, "start": "random"}
+    runs = adnn.sweep("adachi", stimuli=["p1", "rest"], **keys).isel(exponent=0)
+    for stimulus, trial in np.ndindex(runs.period.shape):
+        record = runs.isel(stimulus=stimulus, trial=trial)
+        assert_replays(record, record.x)
+
+
 def typed(text):
     """The class, as a notebook's cell defines it."""
     scope, cell = {"__name__": "__main__"}, f"<cell {hash(text)}>"

@@ -11,7 +11,7 @@ from adnn.connections.build import AXES as CONNECTION_AXES
 from adnn.connections.matrices import from_variables, is_rule
 from adnn.engine import VERSION
 from adnn.engine.measure import measure
-from adnn.engine.runs import Runs
+from adnn.engine.runs import Measured, Runs
 from adnn.errors import InputError, under_key
 from adnn.models.runs import START_WIDTH, STARTS, Inputs, weights_for, wire
 from adnn.models.source_text import same_class_text
@@ -48,7 +48,8 @@ def replay(record: xr.Dataset, *, variant: Any = None, from_start: bool = False)
     orbit = run_orbit(model, values, runs, *window, stored)
     note = {"note": record.attrs["note"]} if "note" in record.attrs else {}
     orbit.attrs |= {"rows": shape[0], "columns": shape[1], **note}
-    difference = _difference(record, runs, names)
+    dimension = len(model.traits(values, pixels).state) * pixels.shape[1]
+    difference = _difference(record, runs, names, dimension)
     if difference and _value(record, "engine") == VERSION:
         raise InputError(
             f"the replayed run does not match its record: {difference}; the record or the model "
@@ -188,31 +189,45 @@ def _runs(
     return wire(variant, values, inputs, weights, start, seed)
 
 
-def _difference(record: xr.Dataset, runs: Runs, names: list[str]) -> str:
+def _difference(record: xr.Dataset, runs: Runs, names: list[str], dimension: int) -> str:
     """The first measure that comes out otherwise than the record says, in words."""
     transient, steps, warm_up = (int(_value(record, n)) for n in ("transient", "steps", "warm_up"))
 
-    def measured(exponents: int) -> Any:
+    def measured(exponents: int) -> Measured:
         return measure(runs, transient, np.array([steps]), exponents, warm_up=warm_up)
 
-    again, same_engine = measured(1), _value(record, "engine") == VERSION
+    again = measured(1)
     for name in ("hits", "closest", "changes", "echoes", "blanks", "period"):
         if name in record:
-            kept = record[name]
-            kept = kept.sel(pattern=names) if name in ("hits", "closest") else kept
-            found = getattr(again, name)[0]
-            if ((kept.values != found) & kept.notnull().values).any():
-                return f"{name} is {found.tolist()}, not {kept.values.tolist()}"
-    if "lyapunov" not in record or not (record["exponent"] == 0).any():
+            kept = record[name].sel(pattern=names) if name in ("hits", "closest") else record[name]
+            counted = getattr(again, name)[0]
+            if ((kept.values != counted) & kept.notnull().values).any():
+                return f"{name} is {counted.tolist()}, not {kept.values.tolist()}"
+    if "lyapunov" not in record or "exponent" not in record.coords:
         return ""
-    kept = float(record["lyapunov"].where(record["exponent"] == 0).max())
-    error = float(np.nan_to_num(record.get("lyapunov_error", 0)))
-    # On a cycle the counts have shown the orbit, and its exponent depends on the warm-up.
-    slack = 1e-6 + (error + 1e-3 * (not same_engine) if record["period"] else error / 100)
-    found = again.growth[0, -1, 0] / steps
+    largest = float(record["lyapunov"].where(record["exponent"] == 0).max())
+    found, slack = again.growth[0, -1, 0] / steps, _exponent_slack(record)
     # In a short window a later tangent vector can outgrow the first, and so be listed first.
-    if found < kept - slack and (count := int(record["exponent"].max()) + 1) > 1:
-        found = measured(count).growth[0, -1].max() / steps
-    if np.isnan(kept) or np.isclose(found, kept, rtol=0, atol=slack):
+    if found < largest - slack:
+        found = measured(_exponents_measured(record, dimension)).growth[0, -1].max() / steps
+    if np.isnan(largest) or np.isclose(found, largest, rtol=0, atol=slack):
         return ""
-    return f"the largest exponent is {found:.6g}, not {kept:.6g}"
+    return f"the largest exponent is {found:.6g}, not {largest:.6g}"
+
+
+def _exponent_slack(record: xr.Dataset) -> float:
+    """Two chaotic orbits differ by about the exponent's error, and one orbit by far less.
+
+    A cycle is known by its counts, and another engine may have warmed its tangent up otherwise.
+    """
+    error = float(np.nan_to_num(record.get("lyapunov_error", 0)))
+    if not record["period"]:
+        return 1e-6 + error / 100
+    return error + (1e-6 if _value(record, "engine") == VERSION else 1e-3)
+
+
+def _exponents_measured(record: xr.Dataset, dimension: int) -> int:
+    """The record may have been cut to fewer since."""
+    asked = json.loads(record.attrs.get("config", "{}")).get("exponents", 1)
+    shown = int(record["exponent"].max()) + 1
+    return dimension if asked == "all" else min(dimension, max(asked, shown))

@@ -216,7 +216,7 @@ def test_pointing_at_a_map_gives_the_cell_and_a_call_that_replays_it(page, resul
     values = plane[["k_r", "a", "periodic"]].astype(float).pivot(index="k_r", columns="a")
     (drawn,) = section.traces()
     assert drawn["z"] == values.to_numpy().tolist()
-    assert section.texts(".cartesianlayer .ytick") == ["0.5", "0.90001", "0.90002"]
+    assert section.texts(".cartesianlayer .ytick text") == ["0.5", "0.90001", "0.90002"]
 
     section.point_at(3, drawn["y"][2])
     page.until(lambda: "k_r = 0.90002" in section.where())

@@ -77,26 +77,18 @@ def report(label, seconds, mebibytes):
 def run_study(label, study):
     with tempfile.TemporaryDirectory() as folder:
         Path(folder, "config.yaml").write_text(json.dumps({"studies": {"s": study}}))
-        start_folder(Path(folder))
+        start_folder(Path(folder), refresh=False)
         report(label, *measured(SNAKEMAKE, folder))
 
 
 def overheads():
     with tempfile.TemporaryDirectory() as folder:
-        start_folder(Path(folder))
+        start_folder(Path(folder), refresh=False)
         os.environ["NUMBA_CACHE_DIR"] = str(Path(folder, "kernels"))
         report("the default config, compiling included", *measured(SNAKEMAKE, folder))
         report("its rerun with nothing to do", *measured(SNAKEMAKE, folder))
         Path(folder, "results").rename(Path(folder, "earlier"))
         report("its dry run", *measured([*SNAKEMAKE, "--dry-run"], folder))
-
-        Path(folder, "config.yaml").write_text(json.dumps({"studies": {"s": BRIEF}}))
-        compiled = {path: path.stat().st_mtime_ns for path in Path(folder, "kernels").rglob("*")}
-        measured(SNAKEMAKE, folder)
-        job = next(iter(json.loads(Path(folder, "results/.state/plan.json").read_text())["jobs"]))
-        command = [sys.executable, "-m", "adnn.pipeline.run", job]
-        report("a simulation job of four short runs", *measured(command, folder))
-        assert compiled == {p: p.stat().st_mtime_ns for p in Path(folder, "kernels").rglob("*")}
 
 
 if __name__ == "__main__":

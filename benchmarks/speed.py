@@ -18,19 +18,21 @@ import sys
 import tempfile
 import time
 from dataclasses import replace
+from functools import partial
 from itertools import product
 from pathlib import Path
 
 import numpy as np
 import peers
-import xarray as xr
 
 import adnn
-from adnn.study import draws, simulate
+from adnn.engine.measure import measure
+from adnn.study.batches import batches
 from adnn.study.grid import whole_box
 from adnn.study.resolve import make_study
 
 TRANSIENT, STEPS = 5000, 2000
+MARKS = np.arange(1, 11) * STEPS // 10
 AROUND_THE_PAPER = {
     "stored": "adachi",
     "stimuli": ["stored"],
@@ -52,26 +54,41 @@ def best_times(*functions, rounds=3):
 
 
 def report(workload, peer, ours, theirs, unit, target=""):
-    figures = f"{ours:,.3g} | {theirs:,.4g} | {unit} | {theirs / ours:,.1f}"
+    figures = f"{ours:,.3g} | {theirs:,.4g} | {unit} | {theirs / ours:,.3g}"
     print(f"| {workload} | {peer} | {figures} | {target} |")
 
 
+def all_runs(**keys):
+    """A study's distinct runs, as one batch of the engine's."""
+    study = make_study(**keys)
+    (design,) = study.designs
+    first, *others = (batch.runs for batch in batches(design, whole_box(study, design)))
+    parts = [first, *others]
+
+    def joined(name):
+        each = [getattr(part, name) for part in parts]
+        return np.concatenate(
+            [np.broadcast_to(v, (len(p), *v.shape[1:])) for v, p in zip(each, parts, strict=True)]
+        )
+
+    per_run = ("stored_index", "cue", "resting", "target", "weight_scale", "noise_key")
+    per_run += ("start", "start_output")
+    reals = {name: np.concatenate([part.reals[name] for part in parts]) for name in first.reals}
+    return replace(first, reals=reals, **{name: joined(name) for name in per_run})
+
+
 def as_work(runs, count):
-    """An even sample of a sweep's runs as input for the peers, and adnn's results for them."""
-    flat = runs.stack(run=runs.regime.dims)
-    flat = flat.isel(run=np.linspace(0, flat.sizes["run"] - 1, count).astype(int))
-    study = make_study(stored="adachi")
-    start = draws.start_states(study, runs.start.item(), peers.EPSILON, None, flat.trial.values)
-    work = peers.Work(
-        runs.stored.values,
-        runs.variant.item() != "adnn",
-        TRANSIENT,
-        STEPS,
-        flat.cue.values.T,
-        np.broadcast_to(start, (count, *start.shape[1:])),
-        *(np.broadcast_to(flat[axis], count) for axis in ("k_r", "alpha", "a")),
-    )
-    return work, flat.lyapunov.values.T, flat.hits.values.T
+    """An even sample of runs, and the same as input for the peers."""
+    runs = runs.take(np.linspace(0, len(runs) - 1, count).astype(int))
+    start = np.concatenate([runs.start, runs.start_output[:, None]], axis=1)
+    shared = hasattr(runs.model, "global_neuron")
+    parameters = (runs.reals[name] for name in ("k_r", "alpha", "a"))
+    return runs, peers.Work(runs.stored[0], shared, TRANSIENT, STEPS, runs.cue, start, *parameters)
+
+
+def results_of(runs, exponents=1):
+    measured = measure(runs, TRANSIENT, MARKS, exponents)
+    return measured.growth[:, -1] / STEPS, measured.hits
 
 
 def steady(work):
@@ -92,35 +109,42 @@ def check_batch(name, found, exponents, hits, usable):
     check(name, agree[usable])
 
 
-def fastest_jax(work):
-    """The quickest form and batch size on this machine, compiled."""
+def fastest(program, work):
+    """A JAX program in its quickest form and batch size on this machine, compiled."""
     short = replace(work, transient=250, steps=100)
     choices = list(product(peers.FORMS, (32, 64, 128)))
-    trials = [lambda choice=choice: peers.run_jax(short, *choice) for choice in choices]
+    trials = [partial(program, short, *choice) for choice in choices]
     best = choices[np.argmin(best_times(*trials, rounds=4)[0])]
-    peers.run_jax(work.take(slice(1)), *best)
-    return lambda work: peers.run_jax(work, *best)
+    program(work.take(slice(1)), *best)
+    return lambda work: program(work, *best)
+
+
+def jax_programs(work):
+    return {
+        "JAX": fastest(peers.run_jax, work),
+        "JAX with shortcuts": fastest(partial(peers.run_jax, shortcuts=True), work),
+    }
 
 
 def ordinary_sweep():
-    def ours():
-        return adnn.sweep(**AROUND_THE_PAPER, trials=32, threads=1)
-
-    runs = ours()
-    work, exponents, hits = as_work(runs, 256)
-    usable, jax = steady(work), fastest_jax(work)
-    times, (_, *found) = best_times(ours, lambda: jax(work), lambda: peers.run_numpy(work))
-    name, own = f"ordinary sweep of {runs.regime.size:,} runs", 1e3 * times[0] / runs.regime.size
-    for peer, seconds, result in zip(("JAX", "NumPy"), times[1:], found, strict=True):
+    keys = {**AROUND_THE_PAPER, "trials": 32}
+    runs, work = as_work(all_runs(**keys), 256)
+    (exponents, hits), usable = results_of(runs), steady(work)
+    programs = jax_programs(work) | {"NumPy": peers.run_numpy}
+    others = (partial(program, work) for program in programs.values())
+    times, (swept, *found) = best_times(lambda: adnn.sweep(**keys, threads=1), *others)
+    name, own = f"ordinary sweep of {swept.regime.size:,} runs", 1e3 * times[0] / swept.regime.size
+    for peer, seconds, result in zip(programs, times[1:], found, strict=True):
         check_batch(peer, result, exponents, hits, usable)
-        report(name, peer, own, 1e3 * seconds / len(work), "ms per run", "30" * (peer == "JAX"))
+        report(name, peer, own, 1e3 * seconds / len(work), "ms per run", "75" * (peer == "JAX"))
 
-    chosen = np.flatnonzero(usable)[:8]
-    for peer, run in (
-        ("pynamicalsys", lambda work: peers.run_pynamicalsys(work, 1)[:, 0]),
-        ("lyapynov", peers.run_lyapynov),
+    for peer, run, count in (
+        ("lyapax", peers.run_lyapax, 64),
+        ("pynamicalsys", lambda work: peers.run_pynamicalsys(work, 1)[:, 0], 8),
+        ("lyapynov", peers.run_lyapynov, 8),
     ):
-        (seconds,), (found,) = best_times(lambda run=run: run(work.take(chosen)), rounds=2)
+        chosen = np.flatnonzero(usable)[:count]
+        (seconds,), (found,) = best_times(partial(run, work.take(chosen)), rounds=2)
         check(peer, np.abs(found - exponents[chosen, 0]) < 0.01)
         report(name, peer, own, 1e3 * seconds / len(chosen), "ms per run")
 
@@ -128,27 +152,97 @@ def ordinary_sweep():
 def never_settling(variant, start, target):
     """The runs of a sweep that are chaotic, and for which the kernel computes every step."""
     keys = {**AROUND_THE_PAPER, "variant": variant, "start": start}
-    runs = adnn.sweep(**keys, trials=1, threads=1)
-    work, exponents, hits = as_work(runs, 256)
-    jax = fastest_jax(work)
-    check_batch("JAX", jax(work), exponents, hits, steady(work))
+    runs, work = as_work(all_runs(**keys), 256)
+    programs, usable = jax_programs(work), steady(work)
+    for peer, program in programs.items():
+        check_batch(peer, program(work), *results_of(runs), usable)
 
-    study = make_study(**keys | {"k_r": [0.9, 0.97, 0.99], "trials": 12})
-    box = whole_box(study, variant)
-    batch = simulate.make_batch(study, box, range(27), range(np.prod(box.shape[-3:]))).runs
-    marks = np.arange(1, 11) * STEPS // 10
-    measured = simulate.measure(batch, TRANSIENT, marks, 1)
+    runs = all_runs(**keys | {"k_r": [0.9, 0.97, 0.99], "trials": 24})
+    measured = measure(runs, TRANSIENT, MARKS, 1)
     chaotic = measured.growth[:, -1, 0] > 0.005 * STEPS
-    batch = batch.take(np.flatnonzero(chaotic & (measured.stepped == TRANSIENT + STEPS))[:256])
-    start_states = batch.start[batch.start_index]
-    a = batch.drive[:, 0] - peers.GAIN * batch.cue[:, 0]
-    work = replace(work, cue=batch.cue, start=start_states, k_r=batch.k_r, alpha=batch.alpha, a=a)
-    assert len(work) == 256
-    times, _ = best_times(
-        lambda: simulate.measure(batch, TRANSIENT, marks, 1), lambda: jax(work), rounds=5
+    restless = np.flatnonzero(chaotic & (measured.stepped == TRANSIENT + STEPS))
+    assert len(restless) >= 256
+    runs, work = as_work(runs.take(restless), 256)
+    others = (partial(program, work) for program in programs.values())
+    times, _ = best_times(partial(results_of, runs), *others, rounds=5)
+    own, *theirs = 1e9 * times / len(work) / (TRANSIENT + STEPS)
+    for peer, per_step in zip(programs, theirs, strict=True):
+        name = f"never settling, {variant}, start {start}"
+        report(name, peer, own, per_step, "ns per step", target if peer == "JAX" else "")
+
+
+class Delayed(adnn.Model):
+    """As a user would write it."""
+
+    state = ("eta", "xi")
+    k_f: float = peers.K_F
+    k_r: float = 0.9
+    alpha: float = 10
+    a: float = 2
+    gain: float = peers.GAIN
+    epsilon: float = peers.EPSILON
+    k_c: float = peers.K_C
+    lag: int = peers.LAG
+
+    def output(self, eta, xi):
+        return adnn.sigmoid((eta + xi) / self.epsilon)
+
+    def step(self, net, x, eta, xi):
+        return (
+            self.k_f * eta + net.weights @ x + self.control(net, x),
+            self.k_r * xi - self.alpha * x + self.a + self.gain * net.cue,
+        )
+
+    def control(self, net, x):
+        return self.k_c * np.tanh(net.delayed(x, self.lag) - x)
+
+
+class Copy(Delayed):
+    """A user's copy of the AdNN."""
+
+    def control(self, net, x):
+        return 0
+
+
+def own_models():
+    keys = {**AROUND_THE_PAPER, "start": "random", "threads": 1}
+    first_use, _ = best_times(lambda: adnn.sweep("adachi", variant=Delayed), rounds=1)
+    runs, work = as_work(all_runs(**AROUND_THE_PAPER, start="random", variant=Delayed), 256)
+    jax = fastest(peers.run_jax_delayed, work)
+    ours = partial(measure, runs, TRANSIENT, MARKS, 1, shortcuts=False)
+    times, (measured, (exponents, _)) = best_times(ours, partial(jax, work))
+    # Nearly all of these runs hang on rounding, so only their distributions can agree.
+    quartiles = np.quantile(
+        [measured.growth[:, -1, 0] / STEPS, exponents], [0.25, 0.5, 0.75], axis=1
     )
+    check("JAX", np.abs(quartiles[:, 0] - quartiles[:, 1]) < 0.01)
     per_step = 1e9 * times / len(work) / (TRANSIENT + STEPS)
-    report(f"never settling, {variant}, start {start}", "JAX", *per_step, "ns per step", target)
+    report(
+        "a delay and a tanh, start random", "jax.jvp, short warm-up", *per_step, "ns per step", 3
+    )
+
+    both = (partial(adnn.sweep, **keys, variant=variant, trials=2) for variant in (Copy, "adnn"))
+    report("a user's copy of the AdNN", "the built-in one", *best_times(*both, rounds=5)[0], "s", 1)
+    print(f"| a new model's first sweep | | {first_use[0]:.2f} | | s | | at most 3 s |")
+
+
+def kernel_measures():
+    sweep = partial(adnn.sweep, **AROUND_THE_PAPER, trials=32, threads=1)
+    every = partial(sweep, measures=["transitions", "energy", "first_hit", "attractor"])
+    times, _ = best_times(every, sweep, rounds=5)
+    report("all four kernel measures", "none", *times, "s", "over 0.67")
+
+
+def first_call():
+    with tempfile.TemporaryDirectory() as folder:
+        command = [sys.executable, "-c", "import adnn; adnn.sweep('adachi')"]
+        run = partial(
+            subprocess.run, command, env=os.environ | {"NUMBA_CACHE_DIR": folder}, check=True
+        )
+        (cold, warm), _ = best_times(run, run, rounds=1)
+    print(
+        f"| the first sweep, on an empty cache and then again | | {cold:.1f} | {warm:.1f} | s | | |"
+    )
 
 
 def full_spectrum(variant):
@@ -157,18 +251,18 @@ def full_spectrum(variant):
     def ours():
         return adnn.sweep(**keys, exponents="all", trials=4, threads=1)
 
-    work, exponents, _ = as_work(ours(), 16)
-    chosen = np.flatnonzero(steady(work))[:1]
+    runs, work = as_work(all_runs(**keys, trials=4), 16)
+    # Of the runs that hang least on rounding, the first.
+    chosen = np.argsort(~steady(work), kind="stable")[:1]
+    exponents = results_of(runs.take(chosen), 200)[0]
     peers.run_pynamicalsys(replace(work.take(chosen), transient=2, steps=2), 200)
     times, (_, found) = best_times(
         ours, lambda: peers.run_pynamicalsys(work.take(chosen), 200), rounds=1
     )
     # Far below zero the peer returns rounding noise, and it does not warm its vectors up.
-    resolved = exponents[chosen] > -3
-    check("pynamicalsys", np.abs(-np.sort(-found)[resolved] - exponents[chosen][resolved]) < 0.03)
-    report(
-        f"all 200 exponents, {variant}", "pynamicalsys", times[0] / 16, times[1], "s per run", 10
-    )
+    resolved = exponents > -3
+    check("pynamicalsys", np.abs(-np.sort(-found)[resolved] - exponents[resolved]) < 0.03)
+    report(f"all 200 exponents, {variant}", "pynamicalsys", times[0] / 16, times[1], "s per run")
 
 
 def threads():
@@ -195,7 +289,7 @@ def workflow():
             lambda: subprocess.run(command, cwd=folder, check=True, capture_output=True),
             rounds=1,
         )
-        stored = xr.load_dataset(Path(folder, "results/million/runs.nc"))
+        stored = adnn.open_results(Path(folder, "results/million/runs.nc")).load()
     check("snakemake", np.array([stored.equals(runs)]))
     print(
         f"\nsnakemake --cores 2 took {times[1]:.1f} s for {runs.regime.size:,} runs, and adnn.sweep"
@@ -207,9 +301,12 @@ def workflow():
 
 WORKLOADS = {
     "ordinary": ordinary_sweep,
-    "unsettled": lambda: [never_settling(v, "zero", 7) for v in ("adnn", "ideal-m-adnn")],
-    "unlike": lambda: [never_settling(v, "random", 2) for v in ("adnn", "ideal-m-adnn")],
+    "unsettled": lambda: [never_settling(v, "zero", 12) for v in ("adnn", "ideal-m-adnn")],
+    "unlike": lambda: [never_settling(v, "random", 3.5) for v in ("adnn", "ideal-m-adnn")],
     "spectrum": lambda: [full_spectrum(v) for v in ("adnn", "ideal-m-adnn")],
+    "models": own_models,
+    "measures": kernel_measures,
+    "first": first_call,
     "threads": threads,
     "workflow": workflow,
 }

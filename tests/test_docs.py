@@ -1,6 +1,9 @@
 """The manual's examples run, and its links lead somewhere."""
 
 import re
+import shutil
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -8,6 +11,7 @@ import pytest
 from adnn.pipeline.settings import load_settings
 
 CLONE = Path(__file__).parent.parent
+RESULTS = shutil.ignore_patterns("results", ".snakemake")
 
 
 def test_the_python_page():
@@ -20,11 +24,13 @@ def test_the_python_page():
 @pytest.mark.parametrize(
     "name", sorted(p.parent.name for p in CLONE.glob("examples/*/config.yaml"))
 )
-def test_example_configs_are_valid(name, monkeypatch):
-    if (CLONE / "examples" / name / "prepare.py").exists():
-        pytest.skip("its data must be fetched first; another test does that")
-    monkeypatch.chdir(CLONE / "examples" / name)
-    assert load_settings([Path("config.yaml")]).studies
+def test_example_configs_are_valid(name, tmp_path, monkeypatch):
+    shutil.copytree(CLONE / "examples", tmp_path, dirs_exist_ok=True, ignore=RESULTS)
+    if "digits" in (tmp_path / name / "config.yaml").read_text():
+        pytest.importorskip("sklearn", reason="the `digits` extra is not installed")
+        subprocess.run([sys.executable, "prepare.py"], cwd=tmp_path / "digits", check=True)
+    monkeypatch.chdir(tmp_path / name)
+    assert load_settings([Path("config.yaml")], {}).studies
 
 
 def test_links():

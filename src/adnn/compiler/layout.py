@@ -20,9 +20,9 @@ WIDTH, STEPS, TANGENTS, WATCH, RECORD, RECORD_SIZE, VALUES, COLUMNS, ROW_ENDS, F
 )
 # The bits of settings[WATCH]: what else each step does. LAP is for what only a lap's log needs.
 FRAME, ENERGY, LAP, WITHIN = 1, 2, 4, 8
-# The first cells of `memory`. A stretch of steps ends early if an active lane's signature is not
-# finite, or comes within one of its two reaches of the matching sought signature.
-TIME, SIGNATURE, ACTIVE, SOUGHT, REACH, _NAMED_CELLS = 0, 1, 2, 3, 5, 7
+# The first cells of `memory`. A stretch of steps ends early, with ALARM set, if an active lane's
+# signature is not finite, or comes within one of its two REACHes of the matching SOUGHT one.
+TIME, SIGNATURE, ACTIVE, ALARM, SOUGHT, REACH, _NAMED_CELLS = 0, 1, 2, 3, 4, 6, 8
 # The first cells of a tangent vector; a row per state variable follows. Its growth so far is
 # MANTISSA * 2 ** POWER, which can neither overflow nor underflow.
 SCALE, SQUARE, MANTISSA, POWER, TANGENT_ROWS = range(5)

@@ -125,6 +125,7 @@ def emit_kernel(programs: Programs, layout: Layout, threshold: float) -> ir.Modu
         function.run(body) if isinstance(body, dict) else body(function)
         function.code.ret(WHOLE(0))
 
+    # Apart, since the CPU overlaps the turns of two short loops better than those of a long one.
     define("update", programs.update)
     define("output", programs.output)
     if programs.update_keeps:
@@ -237,6 +238,8 @@ def _stretch(function: _Function) -> None:
         for anchor in range(2):
             gap = abs(signature - (memory + at.SOUGHT + anchor).load())
             alarm |= gap <= (memory + at.REACH + anchor).load()
-        with code.if_then((alarm & ((memory + at.ACTIVE).load() > 0.0)).any(), likely=False):
+        alarm &= (memory + at.ACTIVE).load() > 0.0
+        (memory + at.ALARM).store(alarm.choose(1.0, 0.0))
+        with code.if_then(alarm.any(), likely=False):
             code.ret(code.add(step, WHOLE(1)))
     code.ret(steps)

@@ -21,7 +21,8 @@ from adnn.engine.jit import bits, call, helper, kernel
 from adnn.engine.runs import Runs
 
 _MOST_NUMBERS = 2**19  # neurons times runs that are prepared at once
-_RUN = np.dtype([(name, np.int64) for name in "set target classes first time lap".split()])
+_COUNTS = ("set", "target", "classes", "first", "time", "lap")
+_RUN = np.dtype([*((name, np.int64) for name in _COUNTS), ("signature", np.float64)])
 
 
 class Batch(NamedTuple):

@@ -30,8 +30,8 @@ def signatures(prepared: Prepared, period: np.ndarray) -> np.ndarray:
     of_classes = np.empty((block.memory.shape[1], *shape))
     for group in groups(prepared, block, chosen, 0):
         _sum_views(block, batch, group, period, weights, of_classes, sums)
-    first, mean, square = sums[:, 0], *(sums[:, 1:] / period[:, None, None].clip(1)).swapaxes(0, 1)
-    return np.concatenate([first + mean, np.sqrt(np.maximum(square - mean**2, 0))], axis=1)
+    mean, square = (sums[:, power] / np.maximum(period, 1)[:, None] for power in (1, 2))
+    return np.concatenate([sums[:, 0] + mean, np.sqrt(np.maximum(square - mean**2, 0))], axis=1)
 
 
 @kernel

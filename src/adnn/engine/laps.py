@@ -37,15 +37,28 @@ def new_laps(growth: Growth, watch: Watch, entries: int) -> Laps:
 
 
 @helper
+def log_factors(
+    laps: Laps, growth: Growth, lane: int, count: int, tape: np.ndarray, first: int
+) -> None:
+    """Copy the directions' factors in these records to the steps of the log from `first` on."""
+    for index in range(count):
+        factors = tape[:, growth.directions[lane, index].factor, lane]
+        log = laps.factors[first:, lane, index]
+        for step in range(len(tape)):
+            log[step] = factors[step]
+
+
+@helper
 def lap_growth(laps: Laps, lane: int, direction: int, first: int, steps: int, lap: int) -> float:
     """The log growth over up to one lap, from the step `first` of the log on and round its end."""
     total, product, step = 0.0, 1.0, first
+    factors = laps.factors[:, lane, direction]
     for _ in range(steps):
-        product *= laps.factors[step, lane, direction]
+        product *= factors[np.uint64(step)]
         if not 1e-100 < product < 1e100:
+            if product == 0:
+                return -math.inf
             total, product = total + math.log(product), 1.0
-            if not total > -math.inf:
-                return total
         step = step + 1 if step + 1 < lap else 0
     return total + math.log(product)
 
@@ -83,16 +96,19 @@ def extend_growth(
     marks: np.ndarray,
 ) -> None:
     """Fill the history at the marks after `done` steps of the window. The next step is `phase`."""
+    history = growth.history[lane]
     for index in range(count):
         so_far = logarithm(growth, block, lane, index)
-        per_lap = lap_growth(laps, lane, index, phase, lap, lap) if so_far > -math.inf else 0.0
+        lost = so_far == -math.inf
+        per_lap = 0.0 if lost else lap_growth(laps, lane, index, phase, lap, lap)
         for mark in range(len(marks)):
-            if marks[mark] > done:
-                whole, rest = divmod(marks[mark] - done, lap)
-                total = so_far + (whole * per_lap if whole else 0.0)
-                if total > -math.inf and rest:
-                    total += lap_growth(laps, lane, index, phase, rest, lap)
-                growth.history[lane, mark, index] = total
+            steps = marks[mark] - done
+            if steps > 0 and (lost or (per_lap == -math.inf and steps >= lap)):
+                history[mark, index] = -math.inf
+            elif steps > 0:
+                whole, rest = divmod(steps, lap)
+                in_part = lap_growth(laps, lane, index, phase, rest, lap)
+                history[mark, index] = so_far + (whole * per_lap if whole else 0.0) + in_part
 
 
 @helper

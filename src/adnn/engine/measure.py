@@ -10,11 +10,12 @@ from adnn.engine import cycles
 from adnn.engine.batch import Prepared, parts, prepare
 from adnn.engine.block import LONGEST_TAPE, new_block, steps_per_call
 from adnn.engine.growth import new_growth
-from adnn.engine.lanes import JOB, LANE, OUTCOME, Work, work_on
+from adnn.engine.lanes import work_on
 from adnn.engine.laps import longest_lap, new_laps
 from adnn.engine.observers import new_watch, read_tallies
 from adnn.engine.recurrence import ON_CYCLE, new_anchors
 from adnn.engine.runs import WARM_UP, Measured, Runs
+from adnn.engine.work import JOB, LANE, OUTCOME, Work
 
 
 def measure(
@@ -92,7 +93,8 @@ def _measure_part(
         anchors, laps = new_anchors(block, classes), new_laps(growth, watch, entries)
         if tallies is None:
             tallies = np.zeros((len(runs), watch.tally.shape[1]))
-        job["taken"], job["steps_per_call"] = 0, steps_per_call(prepared, vectors)
+        job["taken"] = job["record"] = 0
+        job["steps_per_call"] = steps_per_call(prepared, vectors)
         lanes = np.zeros(block.memory.shape[1], LANE)
         work = Work(
             job,

@@ -2,14 +2,18 @@
 
 import math
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 
 from adnn.compiler import layout as at
+from adnn.compiler.graph import ancestors
+from adnn.compiler.setup import with_attributes
 from adnn.engine import block as blocks
 from adnn.engine import tangents
 from adnn.engine.batch import Batch, Prepared, parts, prepare
 from adnn.engine.block import Block, new_block, steps_per_call
+from adnn.engine.inputs import Inputs
 from adnn.engine.jit import kernel
 from adnn.engine.runs import Piece, Runs, Stretch
 
@@ -68,9 +72,16 @@ def advance(
 
 def outputs(runs: Runs) -> np.ndarray:
     """(run, neuron): x at the start."""
+    if getattr(runs.model, "setup", None) is not None:
+        reads = {node.value for node in ancestors([Inputs(runs.take(slice(1))).equations.output])}
+        own = {name for name in reads if str(name).startswith("self.")}
+        if own <= {f"self.{name}" for name in runs.reals}:  # Then no run needs its costly setup.
+            still = {"step": lambda net, x, *state: state, "setup": None}
+            model = with_attributes(runs.model, still | {"energy": None, "escaped": None})
+            runs = replace(runs, model=model, start=runs.start[:, : len(model.state)])
     found = []
     for _, part in parts(runs):
-        prepared = prepare(part)
+        prepared = prepare(part, use_classes=False)
         block = new_block(prepared, 0)
         last = _state_rows(block)[-1:]
         for group in groups(prepared, block, np.arange(len(part)), runs.time):

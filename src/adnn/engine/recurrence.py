@@ -46,25 +46,24 @@ def new_anchors(block: Block, classes: int) -> Anchors:
 
 @helper
 def drop(anchors: Anchors, anchor: int, block: Block, lane: int, classes: int, time: int) -> None:
-    numbers, size, signature = block.numbers, 0.0, 0.0
+    numbers, size = block.numbers, 0.0
     for row in range(numbers.variables):
+        column = block.memory[numbers.state + row * numbers.row :, lane]
+        kept = anchors.state[lane, anchor, row]
         for c in range(classes):
-            value = block.memory[numbers.state + row * numbers.row + c, lane]
-            anchors.state[lane, anchor, row, c] = value
-            size = max(size, abs(value))
-            if row < numbers.declared:
-                signature += block.memory[numbers.members + c, lane] * value
+            kept[c] = column[c]
+        for c in range(classes):
+            size = abs(kept[c]) if abs(kept[c]) > size else size
     about = anchors.about[lane, anchor]
     about.time, about.size = time, size
-    block.memory[at.SOUGHT + anchor, lane] = signature
+    block.memory[at.SOUGHT + anchor, lane] = block.memory[at.SIGNATURE, lane]
 
 
 @helper
 def listen(anchors: Anchors, anchor: int, block: Block, lane: int, tolerance: float) -> None:
     """Have the kernel stop when the state may be this near an anchor; never if it is negative."""
     entries = block.numbers.neurons * block.numbers.declared
-    # The two signatures are summed in different orders, which leaves some rounding.
-    reach = (tolerance + 1e-15 * math.sqrt(entries)) * entries
+    reach = tolerance * entries
     size = max(anchors.about[lane, anchor].size, SMALLEST_SIZE if tolerance > ON_CYCLE else 0.0)
     block.memory[at.REACH + anchor, lane] = reach * size if tolerance >= 0 else -1
 

@@ -10,6 +10,7 @@ from adnn.engine.jit import helper
 
 # After a lap, an entry of a unit vector may differ by this much, or by this share per step.
 _SETTLED = 1e-7
+SAME, FADING, CHANGED = range(3)  # FADING: only parts that are tiny already still shrink.
 
 
 @helper
@@ -83,26 +84,26 @@ def any_collapsed(block: Block, lane: int, classes: int) -> bool:
 
 
 @helper
-def repeat(block: Block, lane: int, classes: int, lap: int, before: np.ndarray) -> bool:
-    """Whether the unit vectors are as they were `before`, up to signs. It notes them anew."""
-    numbers, same, index = block.numbers, True, 0
+def compare(block: Block, lane: int, classes: int, lap: int, before: np.ndarray) -> int:
+    """How the unit vectors differ from those `before`, up to signs. It notes them there anew."""
+    numbers, verdict = block.numbers, SAME
     vector_rows = len(block.tangents) * numbers.variables
     for row in range(vector_rows + numbers.within_rows):
-        vector, variable = row // numbers.variables, row % numbers.variables
+        vector, variable = divmod(row, numbers.variables)
+        if row < vector_rows:
+            entries = block.tangents[vector, TANGENT_ROWS + variable * numbers.row :, lane]
+            scale = block.tangents[vector, SCALE, lane]
+        else:
+            entries, scale = (
+                block.memory[numbers.within + (row - vector_rows) * numbers.row :, lane],
+                1.0,
+            )
+        members, old = block.memory[numbers.members :, lane], before[row * classes :]
         for c in range(classes):
-            if row < vector_rows:
-                entry = block.tangents[vector, TANGENT_ROWS + variable * numbers.row + c, lane]
-                scale = block.tangents[vector, SCALE, lane]
-                new = abs(entry) * scale if scale > 0 else 0.0
-            elif block.memory[numbers.members + c, lane] > 1:
-                new = abs(
-                    block.memory[numbers.within + (row - vector_rows) * numbers.row + c, lane]
-                )
-            else:
-                new = 0.0
-            # However small, a part that still grows may take over later.
-            steady = abs(new - before[index]) <= _SETTLED * lap * new + 1e-140
-            same &= steady or 0 < before[index] - new <= _SETTLED
-            before[index] = new
-            index += 1
-    return same
+            counts = scale > 0 and (row < vector_rows or members[c] > 1)
+            new = abs(entries[c]) * scale if counts else 0.0
+            if not abs(new - old[c]) <= _SETTLED * lap * new + 1e-140:
+                # However small, a part that still grows may take over later.
+                verdict = max(verdict, FADING if 0 < old[c] - new <= _SETTLED else CHANGED)
+            old[c] = new
+    return verdict

@@ -1,0 +1,190 @@
+"""One run's way from its start to its end: what is done whenever its lane stops."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from adnn.compiler.layout import REACH, SIGNATURE
+from adnn.engine import growth, laps, observers, recurrence, tangents
+from adnn.engine.block import has_escaped
+from adnn.engine.jit import helper
+from adnn.engine.recurrence import FIXED, MOVING, NEARLY_RECURS, RECURS, SMALLEST_SIZE
+from adnn.engine.work import LAPPING, SEARCHING, Work
+
+CONTRACTING = -0.005  # Per step. A slower cycle may be further off than it looks, and runs on.
+_SHORTEST_SEARCH, _HEAD_START = 32, 24  # steps
+_FIRST_ESCAPE_TEST = 1000  # Before this step, asking the model costs more than it can save.
+
+
+@helper
+def attend(place: int, work: Work) -> bool:
+    """Do whatever is due in one lane. Return whether its run has ended, or left for now."""
+    job, block, lane = work.job, work.block, work.lanes[place]
+    outcome = work.outcome[lane.run]
+    moves = lane.state == SEARCHING and lane.time >= lane.move_at and not lane.arrived
+    if not abs(block.memory[SIGNATURE, place]) < math.inf:
+        outcome.diverged = True
+    elif (moves and lane.time >= _FIRST_ESCAPE_TEST) or lane.time == job.end:
+        outcome.diverged = has_escaped(block, place, lane.classes)
+    if outcome.diverged:
+        return True
+
+    on_cycle, finished = lane.lap > 0, False
+    if not lane.arrived:
+        on_cycle, finished = _listen(place, work)
+    if len(block.tangents) == 0:
+        if on_cycle or lane.time == job.warm_up_at:
+            lane.lap = lane.lap if on_cycle else 0
+            return True
+    else:
+        if lane.time == job.transient + work.marks[lane.mark]:
+            for index in range(lane.directions):
+                so_far = growth.logarithm(work.growth, block, place, index)
+                work.growth.history[place, lane.mark, index] = so_far
+            lane.mark += 1
+        if finished or lane.time == job.end:
+            _finish(place, work)
+            return True
+        _begin_next(place, on_cycle, work)
+    lane.arrived = False
+    _set_alarms(place, work)
+    return False
+
+
+@helper
+def _listen(place: int, work: Work) -> tuple[bool, bool]:
+    """Compare the state with the anchors. Return (a lap should begin, the last one settles it)."""
+    job, block, lane = work.job, work.block, work.lanes[place]
+    seeks_period, on_cycle = lane.time > job.transient and lane.lag == 0, False
+    lap_ends = lane.state == LAPPING and lane.time == lane.lap_start + lane.lap
+    for anchor in range(2):
+        closes = lap_ends and anchor == FIXED
+        if block.memory[REACH + anchor, place] < 0 and not closes:
+            continue
+        about = work.anchors.about[place, anchor]
+        gap = recurrence.gap(work.anchors, anchor, block, place, lane.classes)
+        lag, distance = lane.time - about.time, gap / max(about.size, SMALLEST_SIZE)
+        if seeks_period and distance <= RECURS:
+            lane.lag, lane.anchor, lane.distance, seeks_period = lag, anchor, distance, False
+        elif seeks_period and distance < math.inf:
+            recurrence.note_miss(about, lag, distance)
+        recurs = job.on_cycle >= 0 and gap <= job.on_cycle * about.size
+        if lane.state == SEARCHING and anchor == MOVING and recurs:
+            lane.lap, on_cycle = lag * -(-laps.SHORTEST_LAP // lag), True
+        if lane.state == LAPPING and lane.lap_period == 0 and distance <= RECURS:
+            lane.lap_period = lag
+        if closes and recurs:
+            return True, _close_lap(place, gap == 0, work)
+        if closes:
+            lane.state, lane.move_at = SEARCHING, lane.time
+    return on_cycle or (lane.state == LAPPING and lane.time == _restart_at(lane)), False
+
+
+@helper
+def _restart_at(lane: Any) -> int:
+    """A lap with new vectors cannot repeat, so a long one begins again after a head start."""
+    fresh = lane.lap_start == lane.seeded_at and lane.lap > _HEAD_START
+    return lane.lap_start + (_HEAD_START if fresh else lane.lap)
+
+
+@helper
+def _close_lap(place: int, exact: bool, work: Work) -> bool:
+    """Whether a lap, after which the state is back, tells all about the rest of the run."""
+    job, block, lane = work.job, work.block, work.lanes[place]
+    vectors = tangents.compare(block, place, lane.classes, lane.lap, work.laps.tangents[place])
+    rates = laps.rates_repeat(work.laps, work.growth, block, place, lane.directions, lane.lap)
+    repeats = vectors == tangents.SAME or (vectors == tangents.FADING and rates)
+    age, lost = lane.time - lane.seeded_at, tangents.any_collapsed(block, place, lane.classes)
+    # Near a jump of the map, how soon the state nearly recurs depends on the window's phase.
+    known = lane.time > job.transient or job.on_cycle > 0
+    if lane.time <= job.warm_up_at:
+        # The real warm-up and window must be long enough to bring the vectors as far.
+        known &= age <= job.transient - job.warm_up_at
+        known &= age <= job.end - job.transient or not lost
+        if exact and not known:  # Whatever its exponents, the orbit itself is certain.
+            lane.time += (job.warm_up_at - lane.time) // lane.lap * lane.lap
+    elif lane.time <= job.transient:
+        known &= not lost  # The window would revive a collapsed vector.
+    rate = work.laps.rates[place, 0]
+    # A vector that collapsed earlier says nothing about this cycle.
+    captured = exact or (rate > -math.inf and lane.close_calls == 0)
+    return known and repeats and rate < CONTRACTING and captured
+
+
+@helper
+def _begin_next(place: int, on_cycle: bool, work: Work) -> None:
+    """Begin whichever is due of the warm-up, the window and a lap."""
+    job, block, lane = work.job, work.block, work.lanes[place]
+    # A lap before the warm-up gets tangent vectors that know only this cycle.
+    new_cycle = on_cycle and lane.state == SEARCHING and lane.time < job.warm_up_at
+    anew = lane.arrived or new_cycle or lane.time == job.warm_up_at
+    if anew or lane.time == job.transient:
+        tangents.seed(block, place, lane.classes, anew)
+        lane.directions = growth.begin(work.growth, block, place, lane.classes)
+        lane.state, lane.seeded_at = SEARCHING, lane.time if anew else lane.seeded_at
+    if lane.time == job.transient:  # No lap begins before the period is found.
+        observers.open_window(work.watch, place, block, np.int64(-1))
+        lane.move_at = lane.time
+    elif on_cycle and lane.lap <= len(work.laps.factors):
+        if lane.state == SEARCHING or lane.time < lane.lap_start + lane.lap:
+            work.laps.rates[place, 0] = math.nan  # There is no lap before to agree with.
+            tangents.compare(block, place, lane.classes, lane.lap, work.laps.tangents[place])
+        lane.state, lane.lap_start, lane.lap_period, lane.close_calls = LAPPING, lane.time, 0, 0
+        recurrence.drop(work.anchors, FIXED, block, place, lane.classes, lane.time)
+
+
+@helper
+def _set_alarms(place: int, work: Work) -> None:
+    """Move the anchors that are due, and work out when the lane next needs attention."""
+    job, block, lane, anchors = work.job, work.block, work.lanes[place], work.anchors
+    # The start cannot recur: if it gives its own x, it is no state of the map.
+    anchored = lane.time > 0 and job.autonomous
+    if lane.time == max(job.transient, 1):
+        recurrence.drop(anchors, FIXED, block, place, lane.classes, lane.time)
+        anchors.about[place, FIXED].misses = 0
+    if lane.time == 0:
+        lane.move_at = _SHORTEST_SEARCH if job.warm_up_at >= _SHORTEST_SEARCH else 1
+    elif lane.state == SEARCHING and lane.time >= lane.move_at:
+        # At growing intervals (Brent's method), and at shrinking ones towards the end.
+        recurrence.drop(anchors, MOVING, block, place, lane.classes, lane.time)
+        if lane.lag == 0:  # Otherwise the misses before the period was found are still needed.
+            anchors.about[place, MOVING].misses = 0
+        span = min(lane.time // 4, (job.end - lane.time) // 2)
+        lane.move_at = lane.time + max(_SHORTEST_SEARCH, span)
+
+    fixed = moving = -1.0
+    if lane.state == LAPPING:
+        fixed = RECURS if lane.lap_period == 0 and lane.time < job.transient else -1.0
+    elif anchored and lane.time >= job.transient and lane.lag == 0:
+        fixed = moving = NEARLY_RECURS
+    elif anchored:
+        moving = job.on_cycle
+    recurrence.listen(anchors, FIXED, block, place, fixed)
+    recurrence.listen(anchors, MOVING, block, place, moving)
+
+    lane.due = job.transient + work.marks[lane.mark]
+    if lane.time < job.transient:
+        lane.due = job.warm_up_at if lane.time < job.warm_up_at else job.transient
+    lane.due = min(lane.due, _restart_at(lane) if lane.state == LAPPING else lane.move_at)
+
+
+@helper
+def _finish(place: int, work: Work) -> None:
+    job, block, lane = work.job, work.block, work.lanes[place]
+    outcome, steps = work.outcome[lane.run], job.end - job.transient
+    if lane.time < job.end:
+        outcome.diverged = has_escaped(block, place, lane.classes)
+        done, lap = max(0, lane.time - job.transient), lane.lap
+        phase = max(0, job.transient - lane.time) % lap
+        if lane.time <= job.transient:
+            observers.open_window(work.watch, place, block, (phase + lap - 1) % lap)
+            lane.directions = growth.begin(work.growth, block, place, lane.classes)
+            outcome.period = lane.lap_period if lane.lap_period <= steps else 0
+        count, marks = lane.directions, work.marks
+        laps.extend_growth(work.laps, work.growth, block, place, count, lap, phase, done, marks)
+        laps.extend_tally(work.laps, work.watch, place, lap, phase, steps - done)
+    if lane.lag:
+        about, leading = work.anchors.about[place, lane.anchor], work.growth.history[place, -1, 0]
+        outcome.period = recurrence.least_period(about, lane.lag, lane.distance, leading, steps)
+    growth.write_leading(work.growth, place, lane.directions, work.exponents[lane.run])

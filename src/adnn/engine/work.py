@@ -1,0 +1,85 @@
+"""What the scheduler keeps track of.
+
+A batch goes through it twice. First without tangent vectors, until each run is on a cycle or the
+warm-up begins. Then with them, to the end. A lane is in one of three states:
+
+- IDLE: it has no run.
+- SEARCHING: it steps, and listens for its state to recur.
+- LAPPING: the state has recurred, so it logs one lap. If the state and the tangent vectors come
+  back, and the cycle contracts, the rest of the run is read off that log.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from adnn.engine.batch import Batch
+from adnn.engine.block import Block
+from adnn.engine.growth import Growth
+from adnn.engine.laps import Laps
+from adnn.engine.observers import Watch
+from adnn.engine.recurrence import Anchors
+
+IDLE, SEARCHING, LAPPING = range(3)
+
+LANE = np.dtype(
+    [
+        ("state", np.int64),
+        ("run", np.int64),
+        ("classes", np.int64),
+        ("directions", np.int64),  # whose growth is followed
+        ("time", np.int64),
+        ("due", np.int64),  # when it next needs attention, unless an alarm comes first
+        ("move_at", np.int64),  # when its MOVING anchor next moves
+        ("mark", np.int64),  # the next one
+        ("seeded_at", np.int64),  # when its tangent vectors began
+        ("watch", np.int64),  # what it needs of the kernel, besides stepping
+        ("record", np.int64),  # the first on the tape that it has not read
+        # The first recurrence in the window: after how many steps, to which anchor, how nearly.
+        ("lag", np.int64),
+        ("anchor", np.int64),
+        ("distance", np.float64),
+        # The lap: its length and start, the period within it, and its outputs near the threshold.
+        ("lap", np.int64),
+        ("lap_start", np.int64),
+        ("lap_period", np.int64),
+        ("close_calls", np.float64),
+        ("arrived", np.bool_),  # and has not been attended to yet
+        ("calls", np.bool_),  # for attention, which it gets once at most per step
+    ],
+    align=True,
+)
+JOB = np.dtype(
+    [
+        ("start_time", np.int64),  # net.time at the start; the lanes' own clocks start at 0
+        ("warm_up_at", np.int64),
+        ("transient", np.int64),
+        ("end", np.int64),
+        ("taken", np.int64),  # how many runs of the queue have had a lane
+        ("steps_per_call", np.int64),
+        ("watch", np.int64),  # what a lane in the window needs of the kernel
+        ("record", np.int64),  # the next one on the tape
+        ("on_cycle", np.float64),  # the distance that starts a lap; negative for no shortcuts
+        ("autonomous", np.bool_),  # Otherwise there are no periods.
+    ],
+    align=True,
+)
+OUTCOME = np.dtype(
+    [("period", np.int64), ("stepped", np.int64), ("diverged", np.bool_)], align=True
+)
+
+
+class Work(NamedTuple):
+    job: Any
+    marks: np.ndarray
+    queue: np.ndarray  # runs, widest first, so that the block only ever narrows
+    lanes: np.ndarray
+    outcome: np.ndarray  # (run,)
+    exponents: np.ndarray  # (run, mark, exponent): log growth
+    tallies: np.ndarray  # (run, cell)
+    batch: Batch
+    block: Block
+    anchors: Anchors
+    growth: Growth
+    watch: Watch
+    laps: Laps

@@ -18,8 +18,3 @@ settings.load_profile("seeded")
 def published():
     """The pixels (pattern, neuron) of the built-in set `adachi`."""
     return np.array([p.grid.ravel() for p in load_patterns("adachi", "stored", array_names())])
-
-
-@pytest.fixture(scope="session")
-def stand_in(published):
-    return published

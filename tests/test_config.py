@@ -93,6 +93,7 @@ def load(tmp_path, monkeypatch):
         ("weights: gone.npy", "weights: gone.npy"),
         ("graph: lattice, degree: [4, 100]", "degree: 100 is out of range"),
         ("exponents: 201", "only 200"),
+        ("exponents: al", "should be a number or all, not 'al'"),
         ("start: [zero, p9]", "unknown start 'p9'"),
         ("start_width: -1", "start_width: -1 is out of range"),
         ("measures: [transition]", "did you mean 'transitions'"),
@@ -179,6 +180,11 @@ def test_values_as_yaml_and_the_command_line_give_them(load):
     )
     assert studies["010"].axes["epsilon"] == [0.0001, 0.001, 0.01, 0.1]
     assert studies["010"].axes["k_r"] == [-0.3, -0.2, -0.1, 0, 0.1, 0.2, 0.3]
+
+
+def test_the_config_of_a_result_has_drawn_sets_as_numbers(load):
+    study = load("studies: {s: {stored: {random: [2, 3], shape: [4, 4]}}}").studies["s"]
+    assert study.config["stored"] == {"random": [2, 3], "shape": [4, 4]}
 
 
 def test_python_callers_get_the_same_messages():
@@ -269,3 +275,11 @@ def test_the_plan_is_told_what_was_read_and_what_may_surprise():
     for keys in ({"start": "p1"}, {"stimuli": ["stored"]}, {"spread": 1}):
         assert not make_study(stored="adachi", variant="adnn", **keys).remarks()
     assert "identical" in make_study(stored=[[0, 1, 1], [0, 1, 1]]).remarks()[0]
+
+
+def test_a_model_that_only_a_kernel_can_run_gets_no_remark():
+    class Divided(adnn.models.AdNN):
+        def drive(self, net):
+            return self.a / self.spread
+
+    assert not make_study(stored="adachi", variant=Divided).remarks()

@@ -42,10 +42,16 @@ def test_drawn_sets_have_their_density_and_correlation():
     stored = {"random": 2, "density": [0.2, 0.5], "correlation": [0, 0.4]}
     runs = adnn.sweep(stored, trials=150, transient=0, steps=1, threads=1)
     over = ["trial", "neuron"]
-    for pixels in (runs.stored, runs.cue.sel(stimulus="random")):
-        assert abs(pixels.mean(over) - runs.density).max() < 0.02
+    assert abs(runs.stored.mean(over) - runs.density).max() < 0.02
+    assert abs(runs.cue.sel(stimulus="random").mean(over) - 0.5).max() < 0.02
     first, second = (runs.stored.isel(pattern=i, drop=True) for i in (0, 1))
     assert abs(xr.corr(first, second, over) - runs.correlation).max() < 0.03
+
+
+def test_the_gate_rejects_random_cues_at_any_density():
+    keys = {"variant": "gated-adnn", "stimuli": "random", "trials": 400, **QUICK}
+    runs = adnn.sweep({"random": 4, "density": 0.2}, **keys)
+    assert runs.hits.any("pattern").mean() < 0.02
 
 
 def test_cues_are_shifted_mixed_and_occluded_in_the_listed_order(tmp_path):

@@ -96,7 +96,9 @@ def as_number(given: Any) -> Any:
         return bool(given)
     try:
         return Typed(given)
-    except (TypeError, ValueError, OverflowError):
+    except OverflowError:
+        return math.inf
+    except (TypeError, ValueError):
         return given
 
 

@@ -21,8 +21,6 @@ from adnn.study.design import CUE_LEVELS, LEVELS, Design, Stimulus, decoded, unp
 from adnn.study.forms import Values, shares_a_matrix
 from adnn.study.grid import INPUT_AXES, Box, cut, point_axes, setting_axes
 
-__all__ = ["Batch", "Shown", "batches", "recipes", "run_ids", "shares_a_matrix", "wire_runs"]
-
 _BATCH_SECONDS = 3.0  # Short enough to show progress and to answer Ctrl-C.
 _LANES = 8
 

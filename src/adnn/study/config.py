@@ -9,7 +9,7 @@ from pydantic import BeforeValidator, ConfigDict, Field, field_validator
 from adnn import limits
 from adnn.engine.runs import OPTIONAL_MEASURES, WARM_UP
 from adnn.figures.requests import FigureRequest
-from adnn.keys import Range, Strict, Whole, is_listed, parse
+from adnn.keys import Range, Strict, Whole, as_number, is_listed, parse
 from adnn.measures.attractors import TOLERANCE
 from adnn.models.parameters import Parameter
 from adnn.models.variants import BUILT_IN, DEFAULT_VARIANT
@@ -35,6 +35,12 @@ def _one_or_more(given: Any) -> Any:
 
 def _names(given: Any) -> Any:
     return [str(name) if isinstance(name, int | str) else name for name in _one_or_more(given)]
+
+
+def _exponents(given: Any) -> Any:
+    if isinstance(as_number(given), str) and given != "all":
+        raise ValueError(f"should be a number or all, not {given!r:.60}")
+    return given
 
 
 Count = Annotated[int, Field(ge=1)]
@@ -115,7 +121,7 @@ class StudyConfig(Strict):
     transient: Steps = 5000
     steps: Annotated[Steps, Field(ge=1)] = 2000
     warm_up: Steps = Field(WARM_UP, description="The last steps of the transient carry tangents")
-    exponents: Annotated[int, Field(ge=1), Whole] | Literal["all"] = 1
+    exponents: Annotated[Annotated[Count, Whole] | Literal["all"], BeforeValidator(_exponents)] = 1
     measures: Annotated[list[Any], BeforeValidator(_one_or_more, _Measure | list[_Measure])] = (
         Field([], description="Further measures: built-in ones, or your own as mine.py:function")
     )

@@ -67,10 +67,9 @@ def draw_inputs(
     own = np.array([stimulus.kind == "stored" for stimulus in shown])[which]
     cue[own] = stored[stored_index[own], target[own]]
     fresh = np.array([s.kind == "untrained" and not s.bits for s in shown])[which]
-    for density in np.unique(level["density"][fresh]):
-        rows = fresh & (level["density"] == density)
-        keys = streams.branch(streams.stream(design.seed, "untrained"), trial[rows])
-        cue[rows] = draw_random(keys, 1, design.neurons, density)[:, 0]
+    # Fair pixels at any density: the default tolerance bounds false accepts only for those.
+    fresh_keys = streams.branch(streams.stream(design.seed, "untrained"), trial[fresh])
+    cue[fresh] = streams.fair_bits(fresh_keys, design.neurons)
 
     amounts = {name: level[name] for name in CUE_LEVELS}
     amounts |= {"mix": level["mix"] * (target >= 0), "noise": level["noise"] * ~resting}

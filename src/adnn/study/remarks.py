@@ -140,7 +140,7 @@ def _can_probe(design: Design, values: dict[str, Any]) -> bool:
 def _frames_at_rest(
     design: Design, values: dict[str, Any], stored: np.ndarray, start: np.ndarray
 ) -> Iterator[np.ndarray | None]:
-    """Run the class on NumPy from x(0) = start. None is a step that has diverged.
+    """Run the class on NumPy from x(0) = start. None is a step that diverged or failed.
 
     No test of the equations would tell whether neurons stay alike: they differ in their summed
     weights, and stay alike only while that is too little to matter.
@@ -153,12 +153,17 @@ def _frames_at_rest(
     net.weights, net.unscaled_weights = _Product(weights, scale), _Product(weights, 1)
     x, state = zeros + start, [zeros] * len(model.state)
     for _ in range(_PROBE_STEPS):
-        with np.errstate(all="ignore"):
-            stepped = model.step(net, x, *state)
-            stepped = stepped if isinstance(stepped, tuple | list) else [stepped]
-            state = [zeros + variable for variable in stepped]
-            x = zeros + model.output(*state)
-        yield x > model.threshold if np.isfinite(state).all() else None
+        try:
+            with np.errstate(all="ignore"):
+                stepped = model.step(net, x, *state)
+                stepped = stepped if isinstance(stepped, tuple | list) else [stepped]
+                state = [zeros + variable for variable in stepped]
+                x = zeros + model.output(*state)
+                frame = x > model.threshold
+        except (ArithmeticError, TypeError):  # Plain floats and bools refuse what a kernel takes.
+            yield None
+            return
+        yield frame if np.isfinite(state).all() else None
 
 
 def _span(values: list[Any]) -> str:

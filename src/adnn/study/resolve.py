@@ -46,7 +46,7 @@ def resolve(config: StudyConfig) -> Study:
     with under_key("measures"):
         measures, user_measures = _read_measures(config)
     axes, matrices, starts = _read_axes(config, variants, material)
-    names = [variant.name for variant in variants]
+    names = [str(variant.name) for variant in variants]
     axes = {"variant": names if several else names[0], **axes}
     study = Study(
         variants=dict(zip(names, variants, strict=True)),
@@ -75,7 +75,7 @@ def resolve(config: StudyConfig) -> Study:
         figures=[request.model_dump() for request in config.figures],
         note=material.note,
         pattern_remarks=material.remarks,
-        config=_as_given(config, axes),
+        config=_as_given(config, axes, material),
     )
     checks.check_grid(study)
     study = _with_traits(study, config.exponents)
@@ -111,7 +111,7 @@ def _read_axes(
             if name == "weights":
                 axes[name] = _read_weights(given, neurons, matrices)
             elif name == "start":
-                axes[name] = expand(given, str)
+                axes[name] = expand(given, _start_name)
                 starts = _named_starts(axes[name], material)
             else:
                 sizes = neurons, len(material.patterns)
@@ -150,6 +150,12 @@ def _read_weights(given: Any, neurons: int, matrices: dict[str, Matrix]) -> Any:
         return matrix.name
 
     return expand(given, label) if several else label(given)
+
+
+def _start_name(given: Any) -> str:
+    if not isinstance(given, str | int):
+        raise InputError("name a start or a pattern; give pixels under untrained, and name those")
+    return str(given)
 
 
 def _named_starts(given: str | list[str], material: Material) -> dict[str, Stimulus]:
@@ -194,11 +200,16 @@ def _with_traits(study: Study, exponents: int | str) -> Study:
     )
 
 
-def _as_given(config: StudyConfig, axes: dict[str, Any]) -> dict[str, Any]:
+def _as_given(config: StudyConfig, axes: dict[str, Any], material: Material) -> dict[str, Any]:
     raw = ("stored", "untrained", "cues", "measures")
     typed = config.model_dump(exclude_none=True, exclude={*raw, "figures", *axes})
     keys = {key: _plain(getattr(config, key)) for key in raw} | axes | typed
     keys["variant"] = _plain(config.variant)
+    if material.family == "random":  # A config file gives their numbers as text.
+        sets, shapes = material.axes, list(material.shapes.values())
+        shape = shapes if is_listed(sets["neurons"]) else shapes[0]
+        numbers = sets | {"random": sets["patterns"], "shape": shape}
+        keys["stored"] = {key: numbers[key] for key in config.stored}
     return json.loads(json.dumps(keys))
 
 

@@ -20,12 +20,10 @@ from adnn.study.design import (
     Design,
     Stimulus,
     matrix_code,
-    pack,
     reference_index,
-    unpack,
 )
 
-__all__ = ["KINDS", "Design", "Stimulus", "Study", "pack", "reference_index", "unpack"]
+__all__ = ["KINDS", "Design", "Stimulus", "Study", "reference_index"]
 
 
 @dataclass(frozen=True, eq=False)

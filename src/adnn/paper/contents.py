@@ -8,16 +8,20 @@ from adnn.patterns.sources import DRAWN
 PUBLISHED = "adachi"
 SETS = (PUBLISHED, *DRAWN)  # Every network claim is judged on these.
 
-# Experiments that are sharded and merged like any study, and those that take a second or two.
-_LARGE = ("recognition", "adnn_rest", "adnn_spectrum", "occlusion", "global_neuron_noisy")
-_SMALL = ("first_steps", "resting", "global_neuron", "m_adnn", "adnn_k_r", "memory")
-STUDIES = {f"{kind}_{name}": (kind, name) for kind in _LARGE for name in SETS}
+# Each dataset's experiment and set. The large ones are sharded and merged like any study. The
+# others take about as long as starting those two jobs would, so they share a job.
+_KINDS = (
+    *("recognition", "first_steps", "resting", "global_neuron", "global_neuron_noisy", "m_adnn"),
+    *("adnn_rest", "adnn_k_r", "adnn_spectrum", "memory", "occlusion"),
+)
+_SUBJECTS = {f"{kind}_{name}": (kind, name) for kind in _KINDS for name in SETS}
+_SUBJECTS["global_neuron_numerals"] = ("global_neuron", "numerals")
+_LARGE = [f"{kind}_{name}" for kind in ("recognition", "adnn_rest", "occlusion") for name in SETS]
+STUDIES = {name: _SUBJECTS[name] for name in (*_LARGE, f"global_neuron_noisy_{PUBLISHED}")}
+_SMALL = {name: subject for name, subject in _SUBJECTS.items() if name not in STUDIES}
 SWEEPS = {
-    "families": {f"{kind}_{name}": (kind, name) for kind in _SMALL for name in DRAWN},
-    "bitmaps": {
-        **{f"{kind}_{PUBLISHED}": (kind, PUBLISHED) for kind in _SMALL},
-        **{f"{kind}_numerals": (kind, "numerals") for kind in ("recognition", "global_neuron")},
-    },
+    "families": {name: subject for name, subject in _SMALL.items() if subject[1] in DRAWN},
+    "bitmaps": {name: subject for name, subject in _SMALL.items() if subject[1] not in DRAWN},
 }
 _NEURONS = (
     *("sigmoid", "nagumo_sato", "bifurcations", "fixed_point"),
@@ -29,7 +33,8 @@ _EXAMPLES = ("patterns", "orbits", "phases", "named_cues", "refractory_exponents
 EXPERIMENTS = {
     "neurons": (_NEURONS, 5.0),
     "examples": (_EXAMPLES, 5.0),
-    **{group: (tuple(sweeps), 10.0) for group, sweeps in SWEEPS.items()},
+    "families": (tuple(SWEEPS["families"]), 20.0),
+    "bitmaps": (tuple(SWEEPS["bitmaps"]), 10.0),
 }
 ON_BITMAPS = ("examples", "bitmaps")
 DATASETS = (*STUDIES, *(name for names, _ in EXPERIMENTS.values() for name in names))

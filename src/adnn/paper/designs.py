@@ -10,7 +10,8 @@ from adnn.patterns.sources import DRAWN, Pattern
 
 TRIALS = 1000
 FEW_TRIALS = 40  # Where each has 100 runs or more. It lets an interval clear 90% or 10%.
-RESTING_TRIALS = 300
+RESTING_TRIALS = 200
+SPECTRUM_TRIALS = 100
 NOISE = (0, 0.15, 0.25, 0.33, 0.34, 0.4, 0.5)
 FIXED_STARTS = ("zero", *STORED)
 OCCLUSION = 0.3
@@ -58,7 +59,7 @@ def design(experiment: str, name: str, bitmaps: Bitmaps) -> Keys:
             keys = {"variant": "adnn", "stimuli": ["p4", "random", "rest"], "trials": FEW_TRIALS}
             keys["k_r"] = {"start": 0, "stop": 1, "step": 0.02}
         case "adnn_spectrum":  # From a random start no two neurons are alike, and a run takes 5 s.
-            keys = {**at_rest, "start": list(STORED), "trials": -(-without_draws // len(STORED))}
+            keys = {**at_rest, "start": list(STORED), "trials": SPECTRUM_TRIALS if drawn else 1}
             keys |= {"transient": 1000, "steps": 500, "exponents": "all"}
         case "occlusion":
             keys = {"variant": "adnn", "alpha": list(ALPHAS), **_occluded(stored, drawn)}

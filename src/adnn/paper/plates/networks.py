@@ -72,10 +72,17 @@ def _distances(orbits: xr.Dataset, run: str, cue: str) -> Figure:
 def _phases(phases: xr.Dataset, run: str) -> Figure:
     figure, grid = style.panels(3, 3, (2.0, 1.7), sharex=True, sharey=True)
     potential, hub = phases["potential"].sel(run=run), phases.attrs["global_neuron"]
-    points = len(np.unique(potential.sel(neuron=hub).round(6)))
+    _, first = np.unique(potential.round(6).transpose("time", ...), axis=0, return_index=True)
+    points = len(first)
     for axes, number in zip(grid.flat, range(80, 89), strict=True):
         own = potential.sel(neuron=number - 1)
-        style.dots(axes, potential.sel(neuron=hub), own, size=3.5 if points < 100 else 1.3, alpha=1)
+        style.dots(
+            axes,
+            potential.sel(neuron=hub)[first],
+            own[first],
+            size=3.5 if points < 100 else 1.3,
+            alpha=1,
+        )
         axes.set(title=f"neuron {number}", xlabel=f"η + ξ of neuron {hub + 1}", ylabel="η + ξ")
         axes.label_outer()
     figure.suptitle(

@@ -31,7 +31,7 @@ from adnn.paper.evidence import (
 )
 from adnn.patterns.sources import BUILT_IN
 
-_COLOURS = dict(zip((*SETS, "numerals"), [style.PALETTE[i] for i in (0, 1, 2, 4)], strict=True))
+_COLOURS = dict(zip(SETS, style.PALETTE, strict=False))
 _PAPERS: dict[str, Any] = {"color": style.INK, "linestyle": "--", "linewidth": 0.9}
 _BINS = np.linspace(0, 1, 21)
 _SHARE = {"ylim": (-0.03, 1.05)}
@@ -44,8 +44,7 @@ def rate_figures(data: Data) -> Iterator[Drawing]:
         "The Ideal-M-AdNN at the paper's parameters, on unselected cues, with 95% intervals. The "
         "paper claims that stored cues are ideal up to 33% noise, and that every untrained cue is "
         "chaotic and shows no stored pattern. Untrained cues are random. A clean cue of a fixed "
-        "set is one run, so it has no interval. No verdict rests on the numerals, whose rates "
-        "hang on the global neuron (Figure B).",
+        "set is one run, so it has no interval.",
     )
     yield Drawing(
         "global_neuron",
@@ -76,8 +75,8 @@ def rate_figures(data: Data) -> Iterator[Drawing]:
     )
 
 
-def _legend(figure: Figure, data: Data, sets: Sequence[str], paper: bool = False) -> None:
-    lines = [Line2D([], [], color=_COLOURS[name], label=label(data, name)) for name in sets]
+def _legend(figure: Figure, data: Data, paper: bool = False) -> None:
+    lines = [Line2D([], [], color=_COLOURS[name], label=label(data, name)) for name in SETS]
     if paper:
         lines.append(Line2D([], [], label="the paper's value", **_PAPERS))
     figure.legend(handles=lines, loc="outside upper center", ncols=len(lines))
@@ -112,11 +111,11 @@ def _cumulative(axes: Axes, evidence: Evidence, value: Test, line: str = "-") ->
 
 def _rates(data: Data) -> Figure:
     figure, ((weak, ideal, untrained),) = style.panels(1, 3, (2.9, 2.6))
-    evidence = Evidence.of(data, "recognition", tuple(_COLOURS))
+    evidence = Evidence.of(data, "recognition")
     stored = evidence.sel(stimulus=list(STORED))
     for axes, letter, measure in ((weak, "a", "recognised"), (ideal, "b", "ideal")):
         by_noise = [stored.sel(noise=level).rates(variable(measure)) for level in designs.NOISE]
-        for name in _COLOURS:
+        for name in SETS:
             _curve(axes, designs.NOISE, [rates[name] for rates in by_noise], name)
         axes.set(title=f"({letter}) stored cues: {measure}", xlabel="noise", **_SHARE)
     weak.set_ylabel("share of runs")
@@ -129,7 +128,7 @@ def _rates(data: Data) -> Figure:
     random = evidence.sel(stimulus=["random"], noise=0)
     _bars(untrained, {text: random.rates(test) for text, test in outcomes.items()})
     untrained.set(title="(c) untrained cues")
-    _legend(figure, data, tuple(_COLOURS))
+    _legend(figure, data)
     return figure
 
 
@@ -197,7 +196,7 @@ def _exponents(data: Data) -> Figure:
     for claimed in (log_k_f, log_k_r):
         spectrum.axhline(claimed, **_PAPERS)
     spectrum.set(title="(d) AdNN at rest", xlabel="rank", ylabel="exponent")
-    _legend(figure, data, SETS, paper=True)
+    _legend(figure, data, paper=True)
     return figure
 
 
@@ -225,7 +224,7 @@ def _forerunners(data: Data) -> Figure:
     }
     _bars(memory, groups)
     memory.set(title="(c) AdNN at rest", xlabel="start", ylabel="share that shows all four")
-    _legend(figure, data, SETS, paper=True)
+    _legend(figure, data, paper=True)
     return figure
 
 
@@ -242,5 +241,5 @@ def _occlusion(data: Data) -> Figure:
     mesh = rows.pcolormesh(*plane, cmap=shades, vmin=-0.5, vmax=len(STORED) + 0.5)
     figure.colorbar(mesh, ax=rows, ticks=range(len(STORED) + 1), label="patterns recognised")
     rows.set(title=f"(b) {label(data, PUBLISHED)}", xlabel="α", ylabel="occlusion")
-    _legend(figure, data, SETS)
+    _legend(figure, data)
     return figure

@@ -18,8 +18,6 @@ from adnn.patterns.options import FileSource, FolderSource
 from adnn.protocols.config import BifurcationKey, Schedule
 from adnn.study.axes import declare
 
-__all__ = ["Config", "PaperConfig", "RandomSets", "StudyConfig", "parse"]
-
 _RESERVED = ("paper", "report.html", "readme.md")
 _DEFINITION = r"\.py:\w+$"  # models.py:Mine
 

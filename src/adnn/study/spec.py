@@ -94,10 +94,6 @@ class Study:
     def shape(self) -> list[int]:
         return self.shapes[self.neurons]
 
-    @property
-    def transient_length(self) -> bool:
-        return "transient_length" in self.measures
-
     @cached_property
     def declared(self) -> dict[str, Axis]:
         return declare(self.variants.values())

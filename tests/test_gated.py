@@ -115,3 +115,14 @@ def test_a_set_too_small_for_the_promise_is_refused_unless_a_tolerance_is_given(
 def test_the_gate_takes_no_other_weights(weights):
     with pytest.raises(adnn.InputError, match="use hebbian or projection"):
         adnn.Network("adachi", "gated-adnn", weights=weights)
+
+
+def test_the_promise_holds_for_sparse_and_correlated_drawn_sets():
+    sets = {"random": 4, "density": [0.2, 0.5], "correlation": [0, 0.5]}
+    runs = adnn.sweep(sets, stimuli=["random"], trials=100, **GATED)
+    assert (runs.ideal.mean("trial") >= 0.97).all()
+
+
+def test_projection_is_refused_past_its_limit():
+    with pytest.raises(adnn.InputError, match="limit of 2,000 for projection"):
+        adnn.sweep({"random": 2001}, weights="projection", **GATED)

@@ -13,6 +13,8 @@ from adnn.models.networks import AdNN, runs_away
 from adnn.models.parameters import parameter
 from adnn.models.tolerance import FALSE_ACCEPTS, default_tolerance
 
+PROJECTION_PATTERNS = 2000  # Inverting their overlaps takes p³ steps, already while planning.
+
 
 class GatedAdNN(AdNN):
     """Uncoupled chaotic neurons, until a cue near a stored pattern switches that memory on."""
@@ -61,8 +63,8 @@ class GatedAdNN(AdNN):
         if self.weights == "hebbian":
             winner = int(overlaps.argmax())
             return winner if overlaps[winner] > least else None
-        duals, own = _duals(patterns.astype(np.int8).tobytes(), neurons)
-        shares = duals @ cue
+        inverse, own = _inverse_overlaps(patterns.astype(np.int8).tobytes(), neurons)
+        shares = inverse @ overlaps
         # Rounded, since LAPACK's last digits vary between machines and must break no tie.
         winner = int(np.round(shares / np.sqrt(own), 8).argmax())
         share = round(neurons * shares[winner] / own[winner], 6)
@@ -80,6 +82,11 @@ class GatedAdNN(AdNN):
             if not isinstance(rule, str) or rule not in ("hebbian", "projection"):
                 form = rule if isinstance(rule, str) else "matrix"
                 raise InputError(f"weights: the gate has no {form} form; use hebbian or projection")
+            if rule == "projection" and patterns > PROJECTION_PATTERNS:
+                raise InputError(
+                    f"weights: {patterns:,} patterns are over the gate's limit of "
+                    f"{PROJECTION_PATTERNS:,} for projection; use hebbian, or fewer patterns"
+                )
         if "tolerance" not in given and patterns * 0.5**neurons > FALSE_ACCEPTS:
             raise InputError(
                 f"tolerance: with {patterns:,} patterns of only {neurons} pixels, more than 1 "
@@ -107,12 +114,13 @@ def critical_gain(
 
 
 @lru_cache(maxsize=4)
-def _duals(pixels: bytes, neurons: int) -> tuple[np.ndarray, np.ndarray]:
-    """The pseudo-inverse, which splits a cue into shares of the patterns, and each one's own share.
+def _inverse_overlaps(pixels: bytes, neurons: int) -> tuple[np.ndarray, np.ndarray]:
+    """The matrix that turns a cue's overlaps into shares of the patterns, and each one's own share.
 
     That is 1 unless the patterns are linearly dependent. Even then a clean cue's share over the
     root of the own share is greatest for its own pattern, by the Cauchy-Schwarz inequality.
     """
     patterns = np.frombuffer(pixels, np.int8).reshape(-1, neurons).astype(np.float64)
-    duals = np.linalg.pinv(patterns.T, 1e-8)
-    return duals, (duals * patterns).sum(axis=1)
+    overlaps = patterns @ patterns.T
+    inverse = np.linalg.pinv(overlaps, 1e-11, hermitian=True)
+    return inverse, (inverse * overlaps).sum(axis=1)

@@ -1,7 +1,6 @@
 """The cluster profiles, against a real Slurm."""
 
 import os
-import re
 import subprocess
 import sys
 import time
@@ -58,8 +57,11 @@ def queue(states, after=0):
     """Each job's number, state, minutes, megabytes and cores, in the order of submission."""
     command = ["squeue", "--states", states, "-ho", "%i %T %l %m %C"]
     listed = subprocess.check_output(command, text=True)
-    found = re.findall(r"(\d+) (\w+) (\d+):00 (\d+)M (\d+)", listed)
-    jobs = [Job(int(number), state, *map(int, asked)) for number, state, *asked in found]
+    jobs = []
+    for number, state, limit, memory, cores in map(str.split, listed.splitlines()):
+        hours, minutes, _ = map(int, f"0:{limit}".split(":")[-3:])
+        megabytes = int(memory[:-1]) * (1024 if memory.endswith("G") else 1)
+        jobs.append(Job(int(number), state, 60 * hours + minutes, megabytes, int(cores)))
     return sorted(job for job in jobs if job.number > after)
 
 
@@ -68,8 +70,11 @@ def last_job():
 
 
 def wait_for(states, workflow, after):
+    deadline = time.monotonic() + 300
     while not (jobs := queue(states, after)):
-        assert workflow.poll() is None
+        if workflow.poll() is not None or time.monotonic() > deadline:
+            workflow.kill()
+            pytest.fail(f"no job is {states}")
         time.sleep(0.05)
     return jobs[0]
 

@@ -14,13 +14,12 @@ import numba
 from llvmlite import ir
 from numba import types
 from numba.core.caching import IndexDataCacheFile
-from numba.core.codegen import JITCodeLibrary
-from numba.core.compiler import Compiler
 from numba.extending import intrinsic
 from platformdirs import user_cache_dir
 
 from adnn.compiler import layout
 from adnn.compiler.machine import CPU_FEATURES, CPU_NAME
+from adnn.engine.pipelines import HelperCompiler, KernelCompiler
 
 # numba notices an edit only in a kernel's own file, and shares one index between CPUs. A folder
 # per source and CPU rules out both stale code and races between unlike cluster nodes.
@@ -61,7 +60,7 @@ class _CheckedFiles(IndexDataCacheFile):
 
 def kernel(function: Callable[..., Any]) -> Any:
     """Compile a function that Python calls. Without a folder to write to, each process does."""
-    compiled = numba.njit(**_OPTIONS)(function)
+    compiled = numba.njit(pipeline_class=KernelCompiler, **_OPTIONS)(function)
     with suppress(OSError):
         CACHE_FOLDER.mkdir(parents=True, exist_ok=True)
     if os.access(CACHE_FOLDER, os.W_OK):
@@ -74,35 +73,9 @@ def kernel(function: Callable[..., Any]) -> Any:
     return compiled
 
 
-class _LinkedOnly(JITCodeLibrary):
-    """Code that is optimised and translated only within the kernels that use it.
-
-    numba would do both for each helper too, with all that it calls, and take three times as long.
-    """
-
-    def _optimize_functions(self, module: Any) -> None:
-        module.data_layout = self._codegen._data_layout
-
-    def _optimize_final_module(self) -> None:
-        pass
-
-    def _finalize_specific(self) -> None:
-        self._finalized = True
-        self._get_module_for_linking()  # It keeps a copy.
-        for function in self._final_module.functions:
-            if not function.is_declaration:
-                function.linkage = "available_externally"
-        super()._finalize_specific()
-
-
-class _HelperCompiler(Compiler):
-    def __init__(self, typing: Any, target: Any, _: Any, *others: Any) -> None:
-        super().__init__(typing, target, _LinkedOnly(target.codegen(), "helper"), *others)
-
-
 def helper(function: Callable[..., Any]) -> Any:
     """Compile a function that only other compiled code calls."""
-    return numba.njit(pipeline_class=_HelperCompiler, no_cpython_wrapper=True, **_OPTIONS)(function)
+    return numba.njit(pipeline_class=HelperCompiler, no_cpython_wrapper=True, **_OPTIONS)(function)
 
 
 @intrinsic

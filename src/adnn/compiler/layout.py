@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from adnn.compiler.graph import Shape, ancestors
+from adnn.compiler.machine import NATIVE_LANES
 from adnn.compiler.programs import Programs
 from adnn.compiler.rewrite import Form
 from adnn.compiler.trace import Equations
@@ -37,7 +38,7 @@ _NUMBERS = (
 NUMBERS = np.dtype([(name, np.int64) for name in _NUMBERS.split()])
 
 
-_SHORT = 80  # operations per neuron and step
+_SHORT = 120  # operations per neuron and step
 
 
 class Sizes(NamedTuple):
@@ -55,7 +56,7 @@ class Layout:
         variables = list(equations.step)
         self.sizes = sizes
         # Taking more neurons at once hides latency, but long programs would run out of registers.
-        self.together = 4 if equations.operations <= _SHORT else 2
+        self.together = 4 if equations.operations <= _SHORT and sizes.lanes <= NATIVE_LANES else 2
         # An odd number of turns, so that the rows do not compete for the same cache lines.
         self.row = self.together * (-(-sizes.neurons // self.together) | 1)
         self.cells = {Shape.ONE: 1, Shape.PATTERN: sizes.patterns, Shape.NEURON: self.row}

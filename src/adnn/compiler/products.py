@@ -6,7 +6,7 @@ from llvmlite import ir
 
 from adnn.compiler.vectors import REAL, WHOLE, Cells, Register, Vector, loop, whole, word_at
 
-_ROWS = 6  # With eight lanes, their sums fill twelve of AVX2's sixteen registers.
+_ROWS = 6  # At two vectors of lanes each, their sums fill twelve registers.
 _INDEX = ir.IntType(32)
 
 

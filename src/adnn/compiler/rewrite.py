@@ -77,10 +77,12 @@ def fuse_sums(roots: dict[str, Node]) -> dict[str, Node]:
 
 def _fused(terms: list[tuple[bool, Node, bool]]) -> Node:
     """The sum of (negated, term, used only here)."""
+    # A product of single numbers is better worked out once than fused for every neuron.
+    shape = next((t.shape for _, t, _ in terms if t.shape is not Shape.ONE), Shape.ONE)
     plain: list[Node] = []
     products: list[tuple[Node, Node]] = []
     for negated, term, only_here in terms:
-        if term.op == "multiply" and term.varies and only_here:
+        if term.op == "multiply" and term.varies and only_here and term.shape is shape:
             first, second = sorted(term.args, key=lambda factor: factor.varies)
             products.append((-first if negated else first, second))
         else:

@@ -107,6 +107,7 @@ _TESTS: dict[str, Callable[..., Node]] = {
     "logical_and": lambda left, right: left.apply("where", 1 - right.apply("equal", 0), 0),
     "logical_or": lambda left, right: left.apply("where", 1, 1 - right.apply("equal", 0)),
 }
+_OPERATIONS = _ARITHMETIC | _TESTS
 # What NumPy makes of these operations when all their arguments are true or false.
 _ON_BOOLEANS = {
     **dict.fromkeys(("bitwise_and", "multiply", "minimum"), "logical_and"),
@@ -120,13 +121,13 @@ def _call(recording: Recording, name: str, *given: Any) -> "Traced":
     values = [recording.traced(value) for value in given]
     if all(value.boolean for value in values):
         name = _ON_BOOLEANS.get(name, name)
-    if name not in _ARITHMETIC | _TESTS:
+    if name not in _OPERATIONS:
         fix = "use it on comparisons only" if name in _ON_BOOLEANS else f"use {_SUPPORTED}"
         raise UntraceableError(f"np.{name} is not supported; {fix}, or move it to setup()")
     # A named input may fit either shape, so the others decide.
     nodes = sorted((value.node for value in values), key=lambda node: node.op == "input")
     shape = next((node.shape for node in nodes if node.shape is not Shape.ONE), Shape.ONE)
-    node = (_ARITHMETIC | _TESTS)[name](*(recording.conform(v.node, shape) for v in values))
+    node = _OPERATIONS[name](*(recording.conform(v.node, shape) for v in values))
     chosen = name == "where" and values[1].boolean and values[2].boolean
     return Traced(recording, node, name in _TESTS or chosen)
 

@@ -130,6 +130,13 @@ def _begin_next(place: int, on_cycle: bool, work: Work) -> None:
         if lane.state == SEARCHING or lane.time < lane.lap_start + lane.lap:
             work.laps.rates[place, 0] = math.nan  # There is no lap before to agree with.
             tangents.compare(block, place, lane.classes, lane.lap, work.laps.tangents[place])
+        # What has collapsed on this cycle will do so again before the first mark.
+        if (
+            lane.time < job.warm_up_at
+            and lane.lap <= work.marks[0]
+            and not block.numbers.within_rows
+        ):
+            lane.directions = growth.drop_collapsed(work.growth, block, place, lane.directions)
         lane.state, lane.lap_start, lane.lap_period, lane.close_calls = LAPPING, lane.time, 0, 0
         recurrence.drop(work.anchors, FIXED, block, place, lane.classes, lane.time)
 
@@ -179,7 +186,6 @@ def _finish(place: int, work: Work) -> None:
         phase = max(0, job.transient - lane.time) % lap
         if lane.time <= job.transient:
             observers.open_window(work.watch, place, block, (phase + lap - 1) % lap)
-            lane.directions = growth.begin(work.growth, block, place, lane.classes)
             outcome.period = lane.lap_period if lane.lap_period <= steps else 0
         count, marks = lane.directions, work.marks
         laps.extend_growth(work.laps, work.growth, block, place, count, lap, phase, done, marks)

@@ -12,14 +12,13 @@ import numpy as np
 from adnn.compiler import layout as at
 from adnn.compiler.kernel import Kernel, compiled
 from adnn.compiler.layout import Sizes
-from adnn.compiler.machine import NATIVE_LANES
-from adnn.compiler.rewrite import Form
 from adnn.compiler.trace import Equations
 from adnn.connections.forms import Dense, Sparse
 from adnn.engine.inputs import Inputs
 from adnn.engine.jit import bits, call, helper, kernel
 from adnn.engine.runs import Runs
 
+FEWEST_LANES = 4
 _MOST_NUMBERS = 2**19  # neurons times runs that are prepared at once
 _COUNTS = ("set", "target", "classes", "first", "time", "lap")
 _RUN = np.dtype([*((name, np.int64) for name in _COUNTS), ("signature", np.float64)])
@@ -40,7 +39,7 @@ class Batch(NamedTuple):
 
 class Prepared(NamedTuple):
     equations: Equations
-    kernel: Kernel
+    kernels: list[Kernel]  # They differ in their lanes, and must live as long as the blocks do.
     batch: Batch
     settings: np.ndarray
     held: tuple[np.ndarray, ...]  # The arrays whose addresses are in the settings.
@@ -70,9 +69,7 @@ def prepare(runs: Runs, exponents: int = 1, use_classes: bool = True) -> Prepare
     inputs = Inputs(runs)
     equations, count, neurons = inputs.equations, len(runs), inputs.neurons
     variables = len(equations.step)
-    # A matrix is read once for all lanes, so more of them pay.
-    lanes = 8 if inputs.form in (Form.DENSE, Form.SPARSE) and count > 4 else NATIVE_LANES
-    sizes = Sizes(neurons, inputs.patterns, inputs.form, lanes, min(exponents, variables))
+    sizes = Sizes(neurons, inputs.patterns, inputs.form, FEWEST_LANES, min(exponents, variables))
     model = compiled(equations, sizes)
     numbers = model.layout.numbers
 
@@ -112,7 +109,7 @@ def prepare(runs: Runs, exponents: int = 1, use_classes: bool = True) -> Prepare
     _fill(batch, model.code.address("prepare"), addresses, settings, start, use_classes, scratch)
     if use_classes:
         settings[at.FIRST_PICK :] = range(len(picked))
-    return Prepared(equations, model, batch, settings, held)
+    return Prepared(equations, [model], batch, settings, held)
 
 
 def _matrix_arrays(runs: Runs) -> tuple[np.ndarray, ...]:

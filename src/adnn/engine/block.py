@@ -10,10 +10,14 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from adnn.compiler import layout as at
-from adnn.engine.batch import Batch, Prepared
+from adnn.compiler.kernel import compiled
+from adnn.compiler.machine import NATIVE_LANES
+from adnn.compiler.rewrite import Form
+from adnn.engine.batch import FEWEST_LANES, Batch, Prepared
 from adnn.engine.jit import call, helper
 
 LONGEST_TAPE = 64  # steps
+_CACHED_CELLS = 750  # of one vector each
 _TAPE_CELLS = 2**16
 _WORK_PER_CALL = 3e8  # Operations between returns to Python, which can then see Ctrl-C.
 
@@ -22,6 +26,7 @@ class Block(NamedTuple):
     """The arrays end in a lane axis. `adnn.compiler.layout` says what lies where."""
 
     numbers: Any
+    kinds: np.ndarray  # as in Layout
     memory: np.ndarray
     tangents: np.ndarray
     tape: np.ndarray
@@ -40,18 +45,38 @@ def _aligned_zeros(*shape: int) -> np.ndarray:
     return flat[first : first + size].reshape(shape)
 
 
-def new_block(prepared: Prepared, tangents: int) -> Block:
-    layout, code = prepared.kernel.layout, prepared.kernel.code
-    lanes, record = layout.sizes.lanes, layout.used["record"] + tangents
+def _lanes(prepared: Prepared, tangents: int, runs: int, classes: int) -> int:
+    """More lanes hide more waiting, as long as their numbers stay in the nearest cache."""
+    sizes = prepared.kernels[0].layout.sizes
+    if prepared.held and "weights" in prepared.equations.reads:  # All lanes share one reading.
+        lanes = 8 if sizes.form is Form.SPARSE and classes > 4096 else 2 * NATIVE_LANES
+    else:
+        variables = len(prepared.equations.step)
+        cells = classes * (sizes.patterns + 3 + variables * (1 + tangents))
+        lanes = FEWEST_LANES if cells > _CACHED_CELLS else NATIVE_LANES
+    while lanes > FEWEST_LANES and runs <= lanes // 2:
+        lanes //= 2
+    return lanes
+
+
+def new_block(prepared: Prepared, tangents: int, chosen: np.ndarray) -> Block:
+    """A block for these runs. How many lanes it has changes no result."""
+    classes = int(prepared.batch.runs["classes"][chosen].max(initial=1))
+    lanes = _lanes(prepared, tangents, len(chosen), classes)
+    kernel = compiled(prepared.equations, prepared.kernels[0].layout.sizes._replace(lanes=lanes))
+    prepared.kernels.append(kernel)
+    layout, code = kernel.layout, kernel.code
+    record = layout.used["record"] + tangents
     block = Block(
         numbers=layout.numbers,
+        kinds=layout.kinds,
         memory=_aligned_zeros(layout.used["memory"], lanes),
         tangents=_aligned_zeros(tangents, layout.used["tangent"], lanes),
         tape=_aligned_zeros(max(1, min(LONGEST_TAPE, _TAPE_CELLS // record)), record, lanes),
         settings=prepared.settings.copy(),
         stretch=code.address("stretch"),
         refresh=code.address("refresh"),
-        escaped=code.address("escaped") if prepared.kernel.can_escape else 0,
+        escaped=code.address("escaped") if kernel.can_escape else 0,
     )
     block.settings[at.TANGENTS] = tangents
     block.memory[at.REACH : at.REACH + 2] = -1

@@ -19,12 +19,12 @@ def signatures(prepared: Prepared, period: np.ndarray) -> np.ndarray:
     A view is a sum over all neurons and variables with generic weights of length 1. The means
     ignore the phase, and the deviations tell cycles apart that differ only in relative phases.
     """
-    batch, block = prepared.batch, new_block(prepared, 0)
-    shape = (batch.label.shape[1], int(block.numbers["declared"]), _VIEWS)
+    batch, chosen = prepared.batch, np.flatnonzero(period)
+    block = new_block(prepared, 0, chosen)
+    shape = (batch.label.shape[1], int(block.numbers["declared"]) * _VIEWS)
     keys = np.array([streams.stream(0, "attractor")])
     weights = (streams.uniform(keys, int(np.prod(shape))) - 0.5).reshape(shape)
-    weights *= np.sqrt(12 / (shape[0] * shape[1]))
-    chosen = np.flatnonzero(period)
+    weights *= np.sqrt(12 * _VIEWS / (shape[0] * shape[1]))
     chosen = chosen[np.argsort(period[chosen], kind="stable")]
     sums = np.full((len(period), 3, _VIEWS), np.nan)
     of_classes = np.empty((block.memory.shape[1], *shape))
@@ -47,22 +47,25 @@ def _sum_views(
     """Per view: its first value, and the sums of the differences to that and of their squares."""
     numbers = block.numbers
     for lane in range(len(group)):
-        for row in range(numbers.declared):
-            for view in range(_VIEWS):
-                for c in range(batch.runs[group[lane]].classes):
-                    of_classes[lane, c, row, view] = 0
-                for neuron in range(numbers.neurons):
-                    c = batch.label[group[lane], neuron]
-                    of_classes[lane, c, row, view] += weights[neuron, row, view]
+        label = batch.label[group[lane]]
+        of_classes[lane, : batch.runs[group[lane]].classes] = 0
+        for neuron in range(numbers.neurons):
+            of_class, of_neuron = of_classes[lane, label[neuron]], weights[neuron]
+            for entry in range(len(of_neuron)):
+                of_class[entry] += of_neuron[entry]
     for step in range(period[group[-1]]):
         for lane in range(len(group)):
             run = group[lane]
-            for view in range(_VIEWS if step < period[run] else 0):
-                value = 0.0
-                for row in range(numbers.declared):
-                    for c in range(batch.runs[run].classes):
-                        entry = block.memory[numbers.state + row * numbers.row + c, lane]
-                        value += of_classes[lane, c, row, view] * entry
+            if step >= period[run]:
+                continue
+            a = b = c = d = 0.0  # Side by side, so that no sum waits for itself.
+            for row in range(numbers.declared):
+                column = block.memory[numbers.state + row * numbers.row :, lane]
+                views = of_classes[lane, :, _VIEWS * row :]
+                for k in range(batch.runs[run].classes):
+                    a, b = a + views[k, 0] * column[k], b + views[k, 1] * column[k]
+                    c, d = c + views[k, 2] * column[k], d + views[k, 3] * column[k]
+            for view, value in enumerate((a, b, c, d)):
                 if step == 0:
                     sums[run, 0, view], sums[run, 1, view], sums[run, 2, view] = value, 0, 0
                 sums[run, 1, view] += value - sums[run, 0, view]
@@ -72,9 +75,10 @@ def _sum_views(
 
 def transient_lengths(prepared: Prepared, period: np.ndarray, horizon: int) -> np.ndarray:
     """The first step from which the output repeats with the state's period; NaN without one."""
-    block, lengths = new_block(prepared, 0), np.where(period > 0, 1.0, np.nan)
+    chosen = np.flatnonzero(period)
+    block, lengths = new_block(prepared, 0, chosen), np.where(period > 0, 1.0, np.nan)
     length = steps_per_call(prepared, 0)
-    for group in groups(prepared, block, np.flatnonzero(period), 0):
+    for group in groups(prepared, block, chosen, 0):
         words = -(-block.settings[at.WIDTH] // 64)
         past = np.empty((len(group), period[group].max(), words), np.int64)
         for done in range(0, horizon, length):

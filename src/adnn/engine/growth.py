@@ -19,23 +19,22 @@ _DIRECTION = np.dtype([(name, np.int64) for name in ("factor", "mantissa", "powe
 
 
 class Growth(NamedTuple):
-    kinds: np.ndarray  # as in Layout
     directions: np.ndarray  # (lane, direction) records, the tangent vectors first
     history: np.ndarray  # (lane, mark, direction): the logarithm of the growth
 
 
-def new_growth(block: Block, kinds: np.ndarray, classes: int, marks: int) -> Growth:
+def new_growth(block: Block, classes: int, marks: int) -> Growth:
     # A class that has differences within has two members or more.
     shared = min(classes, block.numbers["neurons"] // 2)
-    most = len(block.tangents) + int(np.where(kinds[:, 3], shared, 1).sum())
+    most = len(block.tangents) + int(np.where(block.kinds[:, 3], shared, 1).sum())
     lanes = block.memory.shape[1]
-    return Growth(kinds, np.zeros((lanes, most), _DIRECTION), np.empty((lanes, marks, most)))
+    return Growth(np.zeros((lanes, most), _DIRECTION), np.empty((lanes, marks, most)))
 
 
 @helper
 def begin(growth: Growth, block: Block, lane: int, classes: int) -> int:
     """List a lane's directions with no growth so far, and return how many there are."""
-    numbers, directions, kinds = block.numbers, growth.directions[lane], growth.kinds
+    numbers, directions, kinds = block.numbers, growth.directions[lane], block.kinds
     count = min(len(block.tangents), numbers.variables * classes)
     for vector in range(count):
         direction = directions[vector]
@@ -53,6 +52,16 @@ def begin(growth: Growth, block: Block, lane: int, classes: int) -> int:
                 block.memory[direction.mantissa, lane], block.memory[direction.power, lane] = 1, 0
                 count += 1
     return count
+
+
+@helper
+def drop_collapsed(growth: Growth, block: Block, lane: int, count: int) -> int:
+    """Take the collapsed differences within classes off the list, and return how many are left."""
+    directions, kept = growth.directions[lane], 0
+    for index in range(count):
+        if directions[index].mantissa < 0 or block.memory[directions[index].mantissa, lane] != 0:
+            directions[kept], kept = directions[index], kept + 1
+    return kept
 
 
 @helper
@@ -95,6 +104,7 @@ def write_leading(growth: Growth, lane: int, count: int, out: np.ndarray) -> Non
             leads = best < 0 or history[last, index] > history[last, best]
             if directions[index].copies > 0 and leads:
                 best = index
-        directions[best].copies -= 1
+        if best >= 0:
+            directions[best].copies -= 1
         for mark in range(len(history)):
-            out[mark, exponent] = history[mark, best]
+            out[mark, exponent] = history[mark, best] if best >= 0 else -math.inf

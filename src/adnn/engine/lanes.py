@@ -95,7 +95,10 @@ def _needs(place: int, work: Work) -> int:
     if in_window:
         within = alive_within(work.growth, work.block, place, lane.directions)
     else:
-        within = lane.classes < numbers.neurons and (lapping or numbers.within_rows > 0)
+        listed = (
+            lane.directions > 0 and work.growth.directions[place, lane.directions - 1].mantissa >= 0
+        )
+        within = listed and (lapping or numbers.within_rows > 0)
     return needs | (at.WITHIN if within else 0)
 
 

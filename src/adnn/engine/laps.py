@@ -41,11 +41,11 @@ def log_factors(
     laps: Laps, growth: Growth, lane: int, count: int, tape: np.ndarray, first: int
 ) -> None:
     """Copy the directions' factors in these records to the steps of the log from `first` on."""
-    for index in range(count):
-        factors = tape[:, growth.directions[lane, index].factor, lane]
-        log = laps.factors[first:, lane, index]
-        for step in range(len(tape)):
-            log[step] = factors[step]
+    directions = growth.directions[lane]
+    for step in range(len(tape)):
+        record, log = tape[step, :, lane], laps.factors[first + step, lane]
+        for index in range(count):
+            log[index] = record[np.uint64(directions[index].factor)]
 
 
 @helper
@@ -98,7 +98,7 @@ def extend_growth(
     """Fill the history at the marks after `done` steps of the window. The next step is `phase`."""
     history = growth.history[lane]
     for index in range(count):
-        so_far = logarithm(growth, block, lane, index)
+        so_far = logarithm(growth, block, lane, index) if done else 0.0
         lost = so_far == -math.inf
         per_lap = 0.0 if lost else lap_growth(laps, lane, index, phase, lap, lap)
         for mark in range(len(marks)):

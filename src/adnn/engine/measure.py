@@ -85,8 +85,8 @@ def _measure_part(
             return
         classes, variables = int(batch.runs["classes"][queue[0]]), len(equations.step)
         vectors = min(exponents, variables * classes)
-        block = new_block(prepared, vectors)
-        growth = new_growth(block, prepared.kernel.layout.kinds, classes, len(marks))
+        block = new_block(prepared, vectors, queue)
+        growth = new_growth(block, classes, len(marks))
         steps = max(LONGEST_TAPE, longest_lap(growth, classes, int(job["end"])))
         watch = new_watch(block, equations.threshold, classes, steps, optional)
         entries = (vectors * variables + block.numbers["within_rows"]) * classes

@@ -24,9 +24,10 @@ def orbit_pieces(runs: Runs, transient: int, steps: int) -> Iterator[Piece]:
     """The states at t = transient + 1 .. transient + steps, in pieces of bounded size."""
     length = max(1, _PIECE // runs.stored.shape[2])
     for cut, part in parts(runs):
+        every = np.arange(len(part))
         prepared = prepare(part)
-        block = new_block(prepared, 0)
-        for group in groups(prepared, block, np.arange(len(part)), runs.time):
+        block = new_block(prepared, 0, every)
+        for group in groups(prepared, block, every, runs.time):
             _pass(prepared, block, transient)
             for done in range(0, steps, length):
                 states, *_ = _recorded(prepared, block, group, min(length, steps - done))
@@ -47,9 +48,10 @@ def advance(
     """
     follows, found = tangent is not None and tangent is not False, []
     for cut, part in parts(runs):
+        every = np.arange(len(part))
         prepared = prepare(part, use_classes=not follows)
-        block, batch = new_block(prepared, int(follows)), prepared.batch
-        for group in groups(prepared, block, np.arange(len(part)), runs.time):
+        block, batch = new_block(prepared, int(follows), every), prepared.batch
+        for group in groups(prepared, block, every, runs.time):
             if isinstance(tangent, np.ndarray):
                 _set_tangents(block, tangent[cut][group])
             _pass(prepared, block, transient)
@@ -81,10 +83,11 @@ def outputs(runs: Runs) -> np.ndarray:
             runs = replace(runs, model=model, start=runs.start[:, : len(model.state)])
     found = []
     for _, part in parts(runs):
+        every = np.arange(len(part))
         prepared = prepare(part, use_classes=False)
-        block = new_block(prepared, 0)
+        block = new_block(prepared, 0, every)
         last = _state_rows(block)[-1:]
-        for group in groups(prepared, block, np.arange(len(part)), runs.time):
+        for group in groups(prepared, block, every, runs.time):
             found.append(_per_neuron(last, prepared.batch.label[group])[:, 0])
     return np.concatenate(found)
 
@@ -95,7 +98,7 @@ def two_orbit_growth(runs: Runs, transient: int, marks: np.ndarray, d0: float) -
     A neighbour at distance d0 steps beside the orbit, and is pulled back to d0 after every step.
     """
     prepared = prepare(runs.take(np.zeros(2, int)), use_classes=False)
-    block = new_block(prepared, 0)
+    block = new_block(prepared, 0, np.arange(2))
     next(groups(prepared, block, np.arange(2), runs.time))
     neurons, rows = runs.stored.shape[2], _state_rows(block)
     orbit, neighbour = rows[:-1, :neurons, 0], rows[:-1, :neurons, 1]

@@ -6,7 +6,8 @@ rule simulate:
         "logs/simulate/{study}/{shard}.log",
     wildcard_constraints:
         shard=ADNN.new_shard,
-    priority: 3
+    # The paper's figures take long, and would otherwise be left running alone at the end.
+    priority: lambda wildcards: 4 if wildcards.study == "paper" else 3
     conda:
         ADNN.same_environment
     threads: lambda wildcards: ADNN.task("simulate", wildcards).threads

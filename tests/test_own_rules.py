@@ -62,6 +62,17 @@ def test_it_reruns_for_a_result_that_was_copied_in_with_an_old_date(folder, tmp_
     assert jobs_in(folder.run(MINE)) == {"copy": 1}
 
 
+def test_it_cannot_read_a_result_that_the_config_no_longer_asks_for(folder):
+    folder.add_rules(
+        COPY.replace("copy", "size").replace("runs", "trajectories").replace("mine", "a")
+    )
+    folder.config["studies"]["s"] = STUDY | {"trajectories": True}
+    folder.run("results/s/a.txt")
+    folder.config["studies"]["s"] = STUDY
+    said = folder.run("results/s/a.txt", succeeds=False)
+    assert "no longer asks for results/s/trajectories.nc" in said
+
+
 def test_changed_params_a_failure_and_a_kill(folder):
     folder.config["custom"] = {"word": "two"}
     (folder / "step.sh").write_text("false")

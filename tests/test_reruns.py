@@ -97,7 +97,7 @@ def test_a_table_a_figure_or_a_study_as_the_target(folder):
     assert jobs_in(folder.run(FIGURE)) == {"figures": 1}
     assert (folder / FIGURE).read_bytes() != before
     assert folder.due("results/own") == {}
-    assert folder.due("results/other") == upstream | {"tables": 1, "figures": 1}
+    assert folder.due("results/other/") == upstream | {"tables": 1, "figures": 1}
     assert folder.due("results/report.html") == upstream | AFTER_SHARDS
 
 

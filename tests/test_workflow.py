@@ -63,7 +63,8 @@ def test_files_hold_what_python_returns(built, monkeypatch):
     assert json.loads(runs.libraries)["numpy"] == np.__version__
     point = {"variant": "gated-adnn", "k_r": 0.9, "stimulus": "scan", "trial": 1}
     assert (adnn.replay(runs.sel(point)).x.values == orbits.x.sel(point).values).all()
-    assert built.dataset("my study", "bifurcation").equals(adnn.bifurcation(**STUDY))
+    keys = {key: value for key, value in STUDY.items() if key != "bifurcation"}
+    assert built.dataset("my study", "bifurcation").equals(adnn.bifurcation(along="k_r", **keys))
     assert built.dataset("2", "switching").equals(adnn.switching(**SCHEDULE))
 
 

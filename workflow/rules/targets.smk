@@ -1,4 +1,5 @@
 # Rules without a command, which make every result file and every study a target.
+from itertools import product
 
 
 rule figure_file:
@@ -23,11 +24,11 @@ rule data_file:
     threads: 0
 
 
-for subject in ADNN.subjects():
+for subject, slash in product(ADNN.subjects(), ["", "/"]):
 
     rule:
         """All the files of one study: `snakemake --cores N results/STUDY`."""
         name:
-            f"results/{subject}"
+            f"results/{subject}{slash}"
         input:
             ADNN.files(subject),

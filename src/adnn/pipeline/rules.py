@@ -117,8 +117,10 @@ class Rules:
     def first_of_its_job(self, wildcards: Any) -> list[str]:
         """An input function: the file that stands for a job's others in its rule."""
         outputs = self.outline["outputs"]
-        name = next(name for name, files in outputs.items() if wildcards.file in files)
-        return self._inputs(name, outputs[name][:1])
+        for name, files in outputs.items():
+            if wildcards.file in files:
+                return self._inputs(name, files[:1])
+        raise InputError(f"the config no longer asks for {RESULTS / wildcards.file}")
 
     def files(self, subject: str = "*") -> list[str]:
         """All the files that the config asks for, or those of one study."""
@@ -139,7 +141,8 @@ class Rules:
 
     def further_files(self, figures: bool) -> str:
         """A pattern for the files that jobs write beside the one that their rules name."""
-        further = (file for files in self.outline["outputs"].values() for file in files[1:])
+        further = [file for files in self.outline["outputs"].values() for file in files[1:]]
+        further += self.outline["obsolete"]  # A user's rule must not read these as plain files.
         return _any_of([file for file in further if ("/figures/" in file) == figures])
 
     @property
@@ -203,11 +206,16 @@ class MainRules(Rules):
         self.outline = {
             "results": str(results),
             "outputs": {name: task.outputs for name, task in self.tasks.items()},
+            "obsolete": Ledger(results, self.plan.tasks).obsolete(),
             "heavy": sorted({name.partition("/")[0] for name in heavy}),
         }
 
     def task(self, rule: str, wildcards: Any) -> Task:
         return self.tasks[_name(rule, wildcards)]
+
+    def first_of_its_job(self, wildcards: Any) -> list[str]:
+        self._begin()
+        return super().first_of_its_job(wildcards)
 
     def _inputs(self, name: str, files: list[str]) -> list[str]:
         """A due job's inputs are plain: Snakemake would skip it, forced or not, after another."""
@@ -276,6 +284,10 @@ class MainRules(Rules):
         # has removed it they stop before they delete their outputs.
         flow.config_settings.configfiles = [self.launch.config.absolute()]
         Path("logs").mkdir(exist_ok=True)  # A cluster opens its own log there.
+        limit = flow.scheduling_settings.max_jobs_per_timespan
+        if flow.local_exec and limit and (limit.max_jobs, limit.timespan) == (100, 1):
+            # This default spares a cluster's scheduler. Here its timer only delays the end by 1 s.
+            flow.scheduling_settings.max_jobs_per_timespan = None
         if not flow.local_exec:  # Nodes may have no home folder for the kernels' cache.
             os.environ.setdefault("XDG_CACHE_HOME", str(Path(".snakemake/cache").absolute()))
 

@@ -33,7 +33,7 @@ def check_folder(folder: Path) -> None:
             raise InputError(f"this folder's profiles are from adnn 0.1; run `{command}`")
 
 
-def start_folder(folder: Path, refresh: bool) -> list[str]:
+def start_folder(folder: Path, refresh: bool = False) -> list[str]:
     """Write the files that the folder lacks, and say what became of those that were there.
 
     `refresh` also renews the profiles and the schema.

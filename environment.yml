@@ -10,5 +10,7 @@ dependencies:
       # Snakemake is not on conda-forge. pyproject.toml is the one list of what adnn needs.
       - --editable .
       - hypothesis
+      - jsonschema
       - pytest
       - pytest-xdist
+      - selenium

@@ -34,7 +34,7 @@ def _settings(given: argparse.Namespace) -> Settings:
 def init(given: argparse.Namespace) -> None:
     for note in template.start_folder(given.folder, given.refresh):
         print(note)
-    print(f"Edit {given.folder / 'config.yaml'}, then run `snakemake --cores N` in {given.folder}.")
+    print(f"Edit {given.folder / 'config.yaml'}, then run `snakemake --cores N` in its folder.")
 
 
 def plan(given: argparse.Namespace) -> None:

@@ -7,6 +7,7 @@ rules are reported as usual.
 import logging
 import shutil
 import sys
+import textwrap
 import threading
 import time
 from collections.abc import Mapping
@@ -30,7 +31,8 @@ _ROUTINE_WORDS = (
     *("Select jobs", "Complete log", "Elapsed time", "Shutting down"),
 )
 _UNEXPECTED_FILE = "Warning: the following output files of rule"
-_LONGEST_LINE = 240
+_NAMING_RULES = ("figure_file", "data_file")
+_LONGEST_LINE, _MOST_INPUTS = 240, 6
 
 
 def duration(seconds: float) -> str:
@@ -39,6 +41,16 @@ def duration(seconds: float) -> str:
     if seconds < 5400:
         return f"{seconds / 60:.0f} min"
     return f"{seconds / 3600:,.1f} h"
+
+
+def _shorten(facts: dict[str, Any]) -> bool:
+    """Cut a dry run's account of a job. False for one that only names a file."""
+    if facts.get("event") != LogEvent.JOB_INFO:
+        return True
+    if len(inputs := facts["input"]) > _MOST_INPUTS:
+        facts["input"] = [*inputs[:_MOST_INPUTS], f"and {len(inputs) - _MOST_INPUTS} more"]
+    facts["reason"] = textwrap.shorten(facts["reason"], _LONGEST_LINE)
+    return not facts["rule_name"].endswith(_NAMING_RULES)
 
 
 @dataclass
@@ -104,10 +116,7 @@ class Terminal(logging.Filter):
 
     def filter(self, record: logging.LogRecord) -> bool:
         if self.workflow.output_settings.dryrun:
-            reason = vars(record).get("reason", "")
-            if len(reason) > _LONGEST_LINE:
-                record.reason = f"{reason[:_LONGEST_LINE]}..."
-            return True
+            return _shorten(vars(record))
         if shown := self._is_shown(record):
             self._erase()
         return shown
@@ -123,7 +132,7 @@ class Terminal(logging.Filter):
             return False
         if event == LogEvent.ERROR and text.endswith("did not complete successfully."):
             return False  # It has been said.
-        if text.startswith(_UNEXPECTED_FILE) and "_file " in text.partition("\n")[0]:
+        if text.startswith(_UNEXPECTED_FILE) and any(rule in text for rule in _NAMING_RULES):
             return False
         if event == LogEvent.ERROR and "adnn.pipeline.run" in text:
             return False  # The job's own error follows.

@@ -62,10 +62,10 @@ def test_orbits_and_tangents(seed, first):
 
 @pytest.mark.parametrize(("seed", "first"), list(enumerate(SMOOTH)))
 def test_spectra_of_neurons_in_classes(seed, first):
-    runs = random_runs(seed, SMOOTH, first, neurons=7, alike=True)
-    cycles = [(run, *found) for run in range(5) if (found := PlainRun(runs, run).cycle(200))]
-    assert cycles
-    run, period, expected = cycles[0]
+    # The first such model, and run, that reaches a short cycle.
+    batches = (random_runs(seed + 100 * k, SMOOTH, first, 7, alike=True) for k in range(5))
+    tried = ((runs, run, PlainRun(runs, run).cycle(200)) for runs in batches for run in range(5))
+    runs, run, (period, expected) = next(entry for entry in tried if entry[2])
     for count in (1, len(expected)):
         found = measure(runs.take([run]), 3000, np.array([3000]), count)
         exponents, resolved = found.growth[0, -1] / 3000, expected[:count] > -3

@@ -1,7 +1,6 @@
 """The paper's networks as dense matrices, built from the equations and nothing else."""
 
 import numpy as np
-
 from dense import DenseNetwork
 
 PUBLISHED = {

@@ -35,7 +35,7 @@ def call(method: Callable[..., Any], *arguments: Any) -> Any:
         return method(*arguments)
     except InputError:
         raise
-    except Exception as error:
+    except (Exception, SystemExit) as error:
         place = place_of(method)
         for frame, line in traceback.walk_tb(error.__traceback__):
             module = frame.f_globals.get("__name__", "")
@@ -44,7 +44,7 @@ def call(method: Callable[..., Any], *arguments: Any) -> Any:
         raise InputError(f"{place}: {_wording(error)}") from None
 
 
-def _wording(error: Exception) -> str:
+def _wording(error: BaseException) -> str:
     if isinstance(error, UntraceableError):
         return str(error)
     if isinstance(error, AttributeError) and error.name:

@@ -1,6 +1,7 @@
 """A model's `setup`, which runs on plain NumPy before each run."""
 
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from copy import copy
 from functools import cache, cached_property
 from typing import Any
@@ -39,6 +40,11 @@ class PlainNet:
     def weights(self) -> Any:
         return self._weights()
 
+    def opposite(self) -> "PlainNet":
+        """The same network at rest, or if it is at rest, shown its first pattern."""
+        cue = self._stored[0] if self.resting else np.zeros(self.neurons)
+        return PlainNet(self._stored, cue, not self.resting, self._weights)
+
 
 def with_attributes(model: Any, attributes: Mapping[str, Any]) -> Any:
     changed = copy(model)
@@ -67,4 +73,43 @@ def run_setup(model: Any, net: PlainNet) -> dict[str, Any]:
             f"{place_of(model.setup, returning=True)}: setup must return its constants by name, "
             "as in {'drive': drive}, and assign none; the other methods read self.drive"
         )
+    for name, value in constants.items():
+        if fault := _fault_in(model, name, value):
+            raise InputError(f"{place_of(model.setup, returning=True)}: {fault}")
     return dict(constants)
+
+
+def _fault_in(model: Any, name: Any, value: Any) -> str | None:
+    if not isinstance(name, str) or callable(getattr(type(model), name, None)):
+        return f"{name!r} cannot name a constant; use text that names no method"
+    with suppress(ValueError):  # rows of unequal lengths
+        if np.asarray(value).dtype.kind in "biuf":
+            return None
+    return f"{name}: {type(value).__name__} is not a number or an array of numbers"
+
+
+def stacked(model: Any, found: list[dict[str, Any]], other: PlainNet | None) -> dict[str, Any]:
+    """Several runs' constants, with the run as their first dimension.
+
+    One number may stand for an array, as 0 does at rest. So that it does so whichever runs share a
+    batch, `other` is the network at rest if none of them is, or with a cue if all are.
+    """
+    sample: dict[str, Any] = {}
+    if other is not None:
+        with suppress(InputError):  # No study needs to have such a run.
+            sample = run_setup(model, other)
+    try:
+        return {
+            name: _rows([one[name] for one in found] + [sample.get(name, found[0][name])])[:-1]
+            for name in {name: None for constants in found for name in constants}
+        }
+    except (KeyError, ValueError):
+        place = place_of(model.setup, returning=True)
+        raise InputError(
+            f"{place}: setup must give the same names and shapes in every run"
+        ) from None
+
+
+def _rows(values: list[Any]) -> np.ndarray:
+    shape = np.broadcast_shapes(*{np.shape(value) for value in values})
+    return np.array([v if np.shape(v) == shape else np.broadcast_to(v, shape) for v in values])

@@ -10,7 +10,7 @@ import numpy as np
 
 from adnn.compiler.faults import call, place_of
 from adnn.compiler.graph import COMPARISONS, LEAVES, Node, Shape, ancestors, digest
-from adnn.compiler.setup import PlainNet, newly_assigned, run_setup, with_attributes
+from adnn.compiler.setup import PlainNet, newly_assigned, run_setup, stacked, with_attributes
 from adnn.compiler.values import Matrix, Recording, Traced, UntraceableError, sigmoid
 from adnn.connections.forms import LowRank
 from adnn.errors import InputError
@@ -45,24 +45,27 @@ class Net:
         recording, lag = self._recording, operator.index(lag)
         if not 0 <= lag <= LONGEST_LAG:
             raise UntraceableError(f"a lag of {lag} is outside the limits; use 0 to {LONGEST_LAG}")
-        node = recording.traced(value).node
+        present = recording.traced(value)
+        node = present.node
         if node.shape is Shape.PATTERN:
             raise UntraceableError(
                 "a value per pattern cannot be delayed; delay what it comes from"
             )
         if lag == 0:
-            return Traced(recording, node)
+            return present
         line = self._lines.setdefault(node, [])
         if lag > len(line) and not self._stepping:
             raise UntraceableError("only step can add a delay to the state")
         name = node.value if node.op == "variable" else f"delayed{list(self._lines).index(node)}"
         name = name.removeprefix("net.")
         line += [recording.graph.variable(f"{name}_lag{k + 1}") for k in range(len(line), lag)]
-        past = Traced(recording, line[lag - 1])
+        past = Traced(recording, line[lag - 1], present.boolean)
         return past[0] if node.shape is Shape.ONE else past
 
     def noise(self) -> Traced:
         """A fresh standard normal number per neuron and step."""
+        if not self._stepping:
+            raise UntraceableError("only step can draw noise")
         graph = self._recording.graph
         key = graph.input("noise_key", Shape.NEURON)
         self._draws += 1
@@ -92,8 +95,11 @@ class Equations:
 
     @cached_property
     def reads(self) -> frozenset[str]:
-        """Which parts of `net` the orbit depends on."""
+        """Which parts of `net` the orbit depends on. The weights count wherever they are read."""
         found = {node.op for node in self._map} & {"weights", "noise"}
+        for node in ancestors([*self._map, *self.extras.values()]):
+            if node.op == "weights" or (node.op, node.value) == ("input", "weight_bound"):
+                found.add("weights")
         for node in self._map:
             if node.op in ("project", "expand"):
                 found.add("patterns")
@@ -136,7 +142,7 @@ def trace(
     for name, value in constants.items():
         try:
             shape = recording.shape_of(np.asarray(value))
-        except (UntraceableError, ValueError) as error:
+        except UntraceableError as error:
             raise InputError(f"{place_of(model.setup, returning=True)}: {name}: {error}") from None
         node = graph.input(f"self.{name}", shape)
         unknown[name] = Traced(recording, node, np.asarray(value).dtype == bool)
@@ -157,6 +163,8 @@ def trace(
                 wanted = f"{count}, for {', '.join(declared)}" if name == "step" else "1"
                 found = 0 if result is None else len(results)
                 raise UntraceableError(f"{name} returns {found} values; it must return {wanted}")
+            if name == "escaped" and not recording.traced(results[0]).boolean:
+                raise UntraceableError("escaped must return a comparison, as in np.abs(y) > 100")
             nodes = [recording.traced(value).node for value in results]
             if shape is Shape.ONE and nodes[0].shape is not shape:
                 raise UntraceableError(f"{name} must return one number; use .sum() or .mean()")
@@ -199,16 +207,31 @@ class Traits(NamedTuple):
 def describe(model: Any, reals: Iterable[str], stored: np.ndarray) -> Traits:
     """Check a model by tracing it with these stored patterns (pattern, neuron), and sum it up."""
     patterns, neurons = stored.shape
-    net = PlainNet(stored, stored[0], False, LowRank(2.0 * stored[None] - 1).matrix)
-    reals, constants = tuple(reals), run_setup(model, net)
+    reals, (constants, looked_at) = tuple(reals), _try_setup(model, stored)
     equations, again = (trace(model, reals, constants, neurons, patterns) for _ in range(2))
     if equations.digest != again.digest:
         raise InputError(
             f"{place_of(model.step)}: the equations differ from call to call; for random "
             "numbers, use net.noise()"
         )
-    reads = equations.reads
-    if constants:  # There is no telling what setup looked at, but for what is made on demand.
-        reads |= {"cue", "resting", "ramp"} | vars(net).keys() & {"patterns", "weights"}
-    has_energy = "energy" in equations.extras
+    reads, has_energy = equations.reads | looked_at, "energy" in equations.extras
     return Traits(equations.digest, tuple(equations.step), reads, has_energy, equations.operations)
+
+
+def _try_setup(model: Any, stored: np.ndarray) -> tuple[dict[str, Any], set[str]]:
+    """The constants with the first pattern as the cue, and what `setup` may have read."""
+    net = PlainNet(stored, stored[0], False, LowRank(2.0 * stored[None] - 1).matrix)
+    constants, other = run_setup(model, net), net.opposite()
+    if not constants:
+        return {}, set()
+    again = run_setup(model, net)
+    for name, value in constants.items():
+        if not np.array_equal(value, again.get(name, np.nan), equal_nan=True):
+            raise InputError(
+                f"{place_of(model.setup)}: setup gives another '{name}' at each call, so no run "
+                "could be repeated; draw from np.random.default_rng(1), or use net.noise() in step"
+            )
+    first = {name: values[0] for name, values in stacked(model, [constants], other).items()}
+    # There is no telling what setup looked at, but for what is made on demand.
+    made = {*vars(net), *vars(other)} & {"patterns", "weights"}
+    return first, {"cue", "resting", "ramp", *made}

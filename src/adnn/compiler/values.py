@@ -8,7 +8,7 @@ from typing import Any, NoReturn
 
 import numpy as np
 
-from adnn.compiler.graph import Graph, Node, Shape
+from adnn.compiler.graph import ACROSS, Graph, Node, Shape, ancestors, rewrite
 
 SATURATION = 300.0  # Past this distance from zero, the sigmoid is 0 or 1 and its slope is 0.
 _SUPPORTED = "tanh, exp, log, sqrt, sin, cos, abs, sign, minimum, maximum, clip and where"
@@ -30,7 +30,7 @@ class Recording:
 
     def shape_of(self, values: np.ndarray) -> Shape:
         if values.dtype.kind not in "biuf":
-            raise UntraceableError(f"{values!s:.40} is not a number or an array of numbers")
+            raise UntraceableError(f"{_called(values)} is not a number or an array of numbers")
         if values.ndim == 0:
             return Shape.ONE
         for shape, size in self.sizes.items():
@@ -59,12 +59,37 @@ class Recording:
         """The node, where one of that shape is needed."""
         if node.shape in (shape, Shape.ONE):
             return node
-        if node.op == "input" and len(set(self.sizes.values())) == 1:  # Its length fits both.
-            return self.graph.input(node.value, shape)
+        if self.fits_both(node):
+            return self._reshaped(node, shape)
         raise UntraceableError(
             f"{node.shape.value} stands where {shape.value} is needed; convert it with "
             "net.patterns @ v or m @ net.patterns"
         )
+
+    def fits_both(self, node: Node) -> bool:
+        """Whether N equals p, and the node's length comes only from plain arrays."""
+        return len(set(self.sizes.values())) == 1 and not any(
+            part.shape is not Shape.ONE and part.op in (*ACROSS, "variable", "noise")
+            for part in ancestors([node], stop=lambda part: part.shape is Shape.ONE)
+        )
+
+    def _reshaped(self, node: Node, shape: Shape) -> Node:
+        def rule(old: Node, new: Node) -> Node:
+            if old.shape is Shape.ONE:
+                return old
+            if old.op == "fill":
+                return self.graph.fill(old.args[0], shape)
+            return self.graph.input(old.value, shape) if old.op == "input" else new
+
+        return rewrite({"node": node}, rule)["node"]
+
+
+def _called(values: np.ndarray) -> str:
+    value = values.item() if values.ndim == 0 else values
+    if callable(value):
+        return f"{getattr(value, '__name__', 'a function')}, without its (),"
+    plain = value is None or isinstance(value, str | complex)
+    return f"{value!r:.40}" if plain else f"this {type(value).__name__}"
 
 
 def _power(base: Node, exponent: Node) -> Node:
@@ -90,7 +115,7 @@ def _same(op: str) -> Callable[..., Node]:
 _ARITHMETIC: dict[str, Callable[..., Node]] = {
     **{op: _same(op) for op in ("add", "multiply", "divide", "negative", "absolute", "where")},
     **{op: _same(op) for op in ("tanh", "exp", "log", "sqrt", "sin", "cos", "minimum", "maximum")},
-    "sigmoid": _same("sigmoid"),
+    **dict.fromkeys(("sigmoid", "expit"), _same("sigmoid")),
     "fabs": _same("absolute"),
     "subtract": operator.sub,
     "positive": lambda node: node,
@@ -124,9 +149,10 @@ def _call(recording: Recording, name: str, *given: Any) -> "Traced":
     if name not in _OPERATIONS:
         fix = "use it on comparisons only" if name in _ON_BOOLEANS else f"use {_SUPPORTED}"
         raise UntraceableError(f"np.{name} is not supported; {fix}, or move it to setup()")
-    # A named input may fit either shape, so the others decide.
-    nodes = sorted((value.node for value in values), key=lambda node: node.op == "input")
-    shape = next((node.shape for node in nodes if node.shape is not Shape.ONE), Shape.ONE)
+    rows = [value.node for value in values if value.node.shape is not Shape.ONE]
+    if len({node.shape for node in rows}) > 1:  # One may fit either shape, so the others decide.
+        rows.sort(key=recording.fits_both)
+    shape = rows[0].shape if rows else Shape.ONE
     node = _OPERATIONS[name](*(recording.conform(v.node, shape) for v in values))
     chosen = name == "where" and values[1].boolean and values[2].boolean
     return Traced(recording, node, name in _TESTS or chosen)
@@ -176,7 +202,8 @@ class Traced:
         f"this function needs plain numbers; use NumPy's {_SUPPORTED}, or move it to setup()"
     )
     __index__ = __int__ = __round__ = _refusal(
-        "this needs a whole number that is known in advance; use a parameter declared as int"
+        "this needs a whole number that is the same in every run; use a parameter declared as "
+        "int, or in place of v[i] write (v * mask).sum()"
     )
     __iter__ = _refusal("a loop over the neurons cannot be compiled; use v.sum() or v.mean()")
     __setitem__ = _refusal("an entry cannot be assigned; build a new value with np.where")
@@ -198,7 +225,7 @@ class Traced:
     def __getitem__(self, index: Any) -> "Traced":
         if self.node.shape is Shape.ONE:
             raise UntraceableError("this is one number, and takes no index")
-        if not hasattr(index, "__index__") or np.ndim(getattr(index, "node", index)):
+        if not hasattr(index, "__index__") or getattr(index, "shape", ()):
             raise UntraceableError("an index is one whole number; for a part, use np.where")
         if not -self.size <= operator.index(index) < self.size:
             raise UntraceableError(f"the index {index} is out of range; use 0 to {self.size - 1}")
@@ -209,12 +236,14 @@ class Traced:
             which = picked.index(which)
         return Traced(self.recording, self.node.graph.pick(self.node, which), self.boolean)
 
-    def sum(self) -> "Traced":
+    def sum(self, axis: int | None = None) -> "Traced":
+        if axis not in (None, 0, -1):
+            raise UntraceableError(f"there is no axis {axis}; leave it out")
         node = self.node
         return self._with(node if node.shape is Shape.ONE else node.graph.sum(node))
 
-    def mean(self) -> "Traced":
-        return self.sum() / self.size
+    def mean(self, axis: int | None = None) -> "Traced":
+        return self.sum(axis) / self.size
 
     def clip(self, min: Any = None, max: Any = None) -> "Traced":
         above = self if min is None else _call(self.recording, "maximum", self, min)
@@ -224,9 +253,11 @@ class Traced:
         return self
 
     def astype(self, kind: Any) -> "Traced":
+        if np.dtype(kind) == bool:
+            return self if self.boolean else _call(self.recording, "not_equal", self, 0)
         if not self.boolean and np.dtype(kind) != np.float64:
-            raise UntraceableError("astype only turns a comparison into numbers")
-        return Traced(self.recording, self.node, np.dtype(kind) == bool)
+            raise UntraceableError("astype cannot round; it turns comparisons to numbers and back")
+        return self._with(self.node)
 
     def __matmul__(self, other: Any) -> "Traced":
         return other.__rmatmul__(self) if isinstance(other, Matrix) else (self * other).sum()
@@ -239,6 +270,10 @@ class Traced:
         raise UntraceableError(f".{name} is not supported; use .sum(), .mean(), or setup()")
 
     def __array_ufunc__(self, ufunc: np.ufunc, method: str, *given: Any, **keys: Any) -> "Traced":
+        if "out" in keys:
+            raise UntraceableError(
+                "a plain array cannot be changed in place; write a = a + b, not a += b or out=a"
+            )
         if method != "__call__" or keys:
             raise UntraceableError(f"np.{ufunc.__name__} takes only its plain arguments here")
         if ufunc is np.matmul:
@@ -251,9 +286,14 @@ class Traced:
             keys = {key.removeprefix("a_"): value for key, value in keys.items()}
             first = first if isinstance(first, Matrix) else self.recording.traced(first)
             return getattr(first, name)(*given[1:], **keys)
-        if name in ("zeros_like", "ones_like"):
-            graph = self.node.graph
-            return self._with(graph.fill(graph.number(name == "ones_like"), self.node.shape))
+        if name in ("shape", "size"):
+            return getattr(self, name)
+        if name in ("zeros_like", "ones_like", "full_like"):
+            fill = float(name == "ones_like")
+            if name == "full_like":
+                fill = given[1] if len(given) > 1 else keys["fill_value"]
+            node = self.recording.conform(self.recording.traced(fill).node, self.node.shape)
+            return self._with(node.graph.fill(node, self.node.shape))
         if name == "where" and len(given) != 3:
             raise UntraceableError("np.where needs a condition and two values")
         return _call(self.recording, name, *(given if name == "where" else [self]))
@@ -302,6 +342,11 @@ class Matrix:
         return self._times(value, on_the_left=True)
 
     dot = __matmul__
+
+    def __getattr__(self, name: str) -> NoReturn:
+        if name.startswith("_"):
+            raise AttributeError(name)
+        self._only_products()
 
     def _only_products(self, *_: Any) -> NoReturn:
         raise UntraceableError(

@@ -6,13 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from adnn.compiler.faults import place_of
 from adnn.compiler.rewrite import Form
-from adnn.compiler.setup import PlainNet, ramp, run_setup, with_attributes
+from adnn.compiler.setup import PlainNet, ramp, run_setup, stacked, with_attributes
 from adnn.compiler.trace import trace
 from adnn.connections.forms import Dense, LowRank, Sparse
 from adnn.engine.runs import Runs
-from adnn.errors import InputError
 from adnn.patterns import streams
 
 
@@ -68,7 +66,7 @@ class Inputs:
 
     @cached_property
     def _low_rank(self) -> LowRank:
-        """Only `energy` or `escaped` can ask for weights that the batch lacks."""
+        """A model that reads no weights may come without any."""
         weights = self.runs.weights
         return weights if isinstance(weights, LowRank) else LowRank(2.0 * self.runs.stored - 1)
 
@@ -95,24 +93,14 @@ def _setups(runs: Runs) -> dict[str, np.ndarray]:
     """The constants that the model's `setup` gives, with the run as their first dimension."""
     if getattr(runs.model, "setup", None) is None:
         return {}
-    found = [_setup(runs, run) for run in range(len(runs))]
-    try:
-        names = {name: None for constants in found for name in constants}
-        # One number may stand for an array in some runs, as 0 does at rest.
-        return {name: _stacked([constants[name] for constants in found]) for name in names}
-    except (KeyError, ValueError):
-        place = place_of(runs.model.setup, returning=True)
-        raise InputError(
-            f"{place}: setup must give the same names and shapes in every run"
-        ) from None
+    found = [run_setup(*_plain(runs, run)) for run in range(len(runs))]
+    model, net = _plain(runs, 0)
+    mixed = runs.resting.any() and not runs.resting.all()
+    return stacked(model, found, None if mixed else net.opposite())
 
 
-def _stacked(values: list[Any]) -> np.ndarray:
-    shape = np.broadcast_shapes(*{np.shape(value) for value in values})
-    return np.array([v if np.shape(v) == shape else np.broadcast_to(v, shape) for v in values])
-
-
-def _setup(runs: Runs, run: int) -> dict[str, Any]:
+def _plain(runs: Runs, run: int) -> tuple[Any, PlainNet]:
+    """One run's model and network, on plain numbers."""
     index = runs.stored_index[run]
 
     def weights() -> Any:
@@ -120,4 +108,4 @@ def _setup(runs: Runs, run: int) -> dict[str, Any]:
         return runs.weight_scale[run] * given.matrix(index)
 
     model = with_attributes(runs.model, {name: v[run] for name, v in runs.reals.items()})
-    return run_setup(model, PlainNet(runs.stored[index], runs.cue[run], runs.resting[run], weights))
+    return model, PlainNet(runs.stored[index], runs.cue[run], runs.resting[run], weights)

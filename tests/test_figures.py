@@ -518,3 +518,31 @@ def test_the_manual_runs(tmp_path, monkeypatch):
         "studies"
     ].values()
     assert stems(**keys)[0] == "shrimps"
+
+
+class Tanh(adnn.Model):
+    state = ("y",)
+    threshold = 0
+    decay: float = 0.5
+    gain: float = 0.1
+
+    def output(self, y):
+        return np.tanh(y)
+
+    def step(self, net, x, y):
+        return self.decay * y + self.gain * (2 * net.cue - 1)
+
+
+def test_an_orbits_frames_use_its_models_threshold():
+    orbit = adnn.Network("adachi", Tanh).run("p1", 10)
+    assert orbit["x"].max() < 0.5
+    assert legend(plot.distances(orbit)) == ["the pattern"]
+
+
+def test_a_period_map_tells_divergence_from_chaos():
+    runs = adnn.sweep("adachi", variant=Tanh, decay=[0.5, 9], gain=[1, 2], stimuli=["p1"], **QUICK)
+    figure = plot.map(runs, "period", x="decay", y="gain")
+    np.testing.assert_array_equal(cells(figure.axes[0]), [[1, np.nan], [1, np.nan]])
+    assert sorted(legend(figure)) == ["diverged", "period 1"]
+    every_run_diverges = runs.assign(regime=xr.full_like(runs["regime"], 3))
+    assert legend(plot.map(every_run_diverges, "period", x="decay", y="gain")) == ["diverged"]

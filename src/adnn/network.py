@@ -252,7 +252,8 @@ def _as_dataset(
     stored: xr.DataArray,
 ) -> xr.Dataset:
     declared, attrs = variant.cls.state, {"variant": variant.name, **_labels(values)}
-    orbit = orbit_dataset(declared, stretch.states[0], before, stored, runs.cue[0].copy(), attrs)
+    cue = runs.cue[0].copy()
+    orbit = orbit_dataset(variant.cls, stretch.states[0], before, stored, cue, attrs)
     if stretch.end.shape[1] == len(declared):
         return orbit
     delayed = variant.traits(values, runs.stored[0]).state[len(declared) :]

@@ -13,6 +13,7 @@ from adnn.figures import style
 from adnn.figures.lettering import scripts, short
 from adnn.figures.slices import MOST_STIMULI, At, Slice, stimulus_title
 from adnn.figures.words import RATES, pick
+from adnn.measures.outcomes import Regime
 
 _OWN_DIMS = ("exponent", "pattern", "next_pattern")
 _DISTINCT = "Identical runs count once."
@@ -97,6 +98,8 @@ def _samples(piece: Piece, name: str, own: Sequence[str], kept: int) -> np.ndarr
     if name == "attractor":  # Each cue numbers its own.
         cue = piece.stimuli.start + np.arange(values.shape[1])[:, None]
         values = np.where(values >= 0, values + 2.0**32 * cue, np.nan)
+    if name == "period":  # "No period" is said of a bounded orbit.
+        values[piece.regime == Regime.DIVERGED] = np.nan
     values[~piece.counted] = np.nan
     return np.moveaxis(values.reshape(len(values), -1, *values.shape[3:]), 1, -1)
 
@@ -189,6 +192,7 @@ def no_value(value: str) -> str:
     """Why a figure of this variable can turn out empty."""
     return {
         "lyapunov": "every run diverged",
+        "period": "every run diverged",
         "first_hit": "no run shows the pattern",
         "transient_length": "no run becomes periodic",
         "dimension": "no run's exponents sum to less than 0",

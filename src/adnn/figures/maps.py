@@ -44,6 +44,12 @@ def _mark_gaps(sheet: Sheet, axes: Axes, missing: Any, label: str = "no value") 
         sheet.explain([Patch(color=colour, label=label)])
 
 
+def _mark_diverged(sheet: Sheet, axes: Axes, plane: xr.Dataset, value: str) -> None:
+    """For a variable that every run has, unless it diverged."""
+    diverged = (plane["runs"].values > 0)[np.isnan(plane[value].values)]
+    _mark_gaps(sheet, axes, len(diverged), "diverged" if diverged.all() else "no value")
+
+
 def _regimes(sheet: Sheet) -> None:
     names = list(style.REGIME_COLOURS)
     colours = np.array([to_rgb(colour) for colour in style.REGIME_COLOURS.values()])
@@ -65,7 +71,7 @@ def _periods(sheet: Sheet) -> None:
     for axes, plane in sheet:
         periods = plane["period"].values
         _mesh(axes, plane, periods, cmap=ListedColormap(list(_PERIODS.values())), norm=norm)
-        _mark_gaps(sheet, axes, np.isnan(periods))
+        _mark_diverged(sheet, axes, plane, "period")
         seen.update((np.searchsorted(firsts, periods[periods >= 0], "right") - 1).tolist())
     names = ["no period", "period 1", *map(str, range(2, 9)), "9 to 16", "17 to 64", "65 or more"]
     for index in sorted(seen):
@@ -87,8 +93,7 @@ def _exponents(sheet: Sheet, label: str) -> None:
         exponents = plane["lyapunov"].values
         bounded = np.where(np.isinf(exponents), np.sign(exponents) * 2 * limit, exponents)
         mesh = _mesh(axes, plane, bounded, cmap="RdBu_r", norm=norm)
-        diverged = (plane["runs"].values > 0)[np.isnan(exponents)]
-        _mark_gaps(sheet, axes, len(diverged), "diverged" if diverged.all() else "no value")
+        _mark_diverged(sheet, axes, plane, "lyapunov")
     marks = (0.05, 0.1, 0.2) if limit < 0.3 else (0.1, 0.3, 1, 3)
     ticks = [sign * tick for tick in marks if tick <= limit for sign in (-1, 1)]
     below, above = bool((values < -limit).any()), bool((values > limit).any())
@@ -134,7 +139,7 @@ def draw_map(
     known = "periodic" if map == "regime" else map
     table = cells.table.assign(runs=cells.table["runs"].broadcast_like(cells.table[known]))
     panels, left_out = facets(
-        table.transpose(..., *dims), "runs" if map == "lyapunov" else known, [x, y]
+        table.transpose(..., *dims), "runs" if map in ("lyapunov", "period") else known, [x, y]
     )
     sheet = Sheet(panels, ax, (3.1, 2.7))
     what, paler = f"The {cells.label}", ""

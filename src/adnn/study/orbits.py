@@ -52,6 +52,6 @@ def _as_replayed(
     }
     attrs = {"variant": variant.name, **values, "rows": design.shape[0], "columns": design.shape[1]}
     cue = runs.cue[run].copy()
-    orbit = orbit_dataset(variant.cls.state, states, design.transient, stored, cue, attrs)
+    orbit = orbit_dataset(variant.cls, states, design.transient, stored, cue, attrs)
     delayed = forms.traits(design, batch.values).state[len(variant.cls.state) :]
     return with_delays(orbit, delayed, end[-len(delayed) :]) if delayed else orbit

@@ -64,6 +64,15 @@ def test_a_bad_start_is_refused(start, message):
         adnn.Network("adachi").run(start=start)
 
 
+def test_a_cue_may_be_one_pattern_of_many_in_a_file(tmp_path):
+    network = adnn.Network("adachi")
+    np.save(tmp_path / "all.npy", network.stored.values)
+    orbit = network.run({"file": tmp_path / "all.npy", "take": [2]}, 20)
+    np.testing.assert_array_equal(orbit.x, network.run("p3", 20).x)
+    with pytest.raises(adnn.InputError, match="start: it belongs to a run"):
+        adnn.Network("adachi", start="random")
+
+
 def test_an_orbit_with_delays_cannot_go_on_from_an_earlier_step():
     network = adnn.Network("adachi", Controlled)
     earlier = network.run("p1", 20).sel(time=10)

@@ -168,6 +168,7 @@ def test_grey_digits_split_alike_whatever_is_taken():
         ("cube.mat", {}, "'axis: 0'"),
         ("grid.txt", {}, r"'shape: \[5, 5\]' for one pattern"),
         ("columns.txt", {}, r"'shape: \[5, 5\]' for a pattern in each column"),
+        ("series.csv", {}, r"one column of 26 values; add 'shape: \[1, 26\]'"),
         ("uneven.txt", {}, "grid 2 is 4 x 5 but grid 1 is 5 x 5"),
         ("hole.csv", {}, "line 2 has an empty cell"),
         ("typo.txt", {}, "line 1 has 'O'"),
@@ -180,6 +181,7 @@ def test_two_readings_or_a_fault_get_one_line(tmp_path, file, keys, message):
     savemat("cube.mat", {"x": np.ones((4, 4, 4))})
     for name, content in {
         "grid.txt": lines(GRIDS[0]),
+        "series.csv": pd.Series(ROWS[0]).to_csv(index=False),
         "columns.txt": lines(ROWS.T),
         "uneven.txt": "\n".join(map(lines, [GRIDS[0], GRIDS[1, 1:], GRIDS[2]])),
         "hole.csv": "a,b,c,d,label\n,7,3,9,x\n1,5,0,16,y\n4,4,8,2,z\n",

@@ -58,6 +58,8 @@ class Network:
             self._variant = load_variant(variant)
         axes = declare([self._variant]).items()
         known = ["start_width", *(n for n, a in axes if a.role in ("connection", "parameter"))]
+        if "start" in parameters:
+            raise InputError("start: it belongs to a run; give it to run, follow or lyapunov")
         for name in parameters.keys() - known:
             raise InputError(f"unknown parameter '{name}'; {suggest(name, known)}")
         extras = {}
@@ -204,7 +206,7 @@ class Network:
         if isinstance(name, str) and name.isidentifier() and not Path(name).exists():
             hint = suggest(name, [*also_known, *named])
             raise InputError(f"no pattern or file is named '{name}'; {hint}")
-        given = cue if sources.is_path(cue) else [np.atleast_2d(cue)]
+        given = cue if sources.is_path(cue) or isinstance(cue, Mapping) else [np.atleast_2d(cue)]
         patterns = sources.load_patterns(given, "cues", iter(["given"]), self._shape)
         if len(patterns) > 1:
             raise InputError(f"{cue} holds {len(patterns)} patterns; name one file")

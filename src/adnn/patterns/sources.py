@@ -172,7 +172,11 @@ def _from_array(source: Any, names: Iterator[str], shape: Shape | None) -> list[
     if not 1 <= bits.ndim <= 3:
         raise InputError(f"the array has shape {bits.shape}; give one pattern per row")
     grids = bits if bits.ndim == 3 else np.atleast_2d(bits)[:, None]
-    return [Pattern(name, grid, f"array {name}") for grid, name in zip(grids, names, strict=False)]
+    return [Pattern(name, g, _array_origin(name)) for g, name in zip(grids, names, strict=False)]
+
+
+def _array_origin(name: str) -> str:
+    return f"array {name}"
 
 
 def load_cues(
@@ -274,7 +278,9 @@ def common_shape(patterns: list[Pattern], shape: Shape | None = None) -> Shape:
         flat = 1 in pattern.grid.shape or 1 in shape
         if pattern.grid.size != pixels or not (flat or pattern.grid.shape == shape):
             fix = f"give all one size, or scale them with {{folder: ..., resize: {list(shape)}}}"
-            if pattern.grid.shape[1] in (pixels, pixels + 1) and len(pattern.grid) > 1:
+            if pattern.origin == _array_origin(pattern.name):
+                fix = "give all one size; in a list of arrays, each is one pattern"
+            elif pattern.grid.shape[1] in (pixels, pixels + 1) and len(pattern.grid) > 1:
                 fix = (
                     f"in a list, as in [{pattern.origin}], a file is one pattern; write "
                     f"{{file: {pattern.origin}, shape: {list(_squared(shape))}}} for one a row"

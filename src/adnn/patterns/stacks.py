@@ -168,6 +168,11 @@ def _plain_shape(values: np.ndarray, settled: bool) -> Shape:
             f"it is {count} x {width}; add 'shape: {list(upright)}' for a pattern in each column, "
             f"or 'shape: {list(square or (1, width))}' for one in each row"
         )
+    if not settled and width == 1 < count:
+        raise InputError(
+            f"it is one column of {count} values; add 'shape: [1, {count}]' for one pattern, or "
+            "'shape: [1, 1]' for one in each row; remove a number that only heads the column"
+        )
     return square or (1, width)
 
 

@@ -3,7 +3,6 @@
 import numpy as np
 import pandas as pd
 import pytest
-import xarray as xr
 
 import adnn
 from adnn.analysis import records
@@ -73,12 +72,24 @@ def test_shares_are_over_runs_that_differ_only_in_their_start():
     assert wandering.query("noise == 0.2").runs.sum() == (runs.period.sel(noise=0.2) == 0).sum()
 
 
-def test_attractors_numbered_under_two_seeds_are_not_mixed():
+@pytest.mark.parametrize("dim", ["trial", "seed"])
+def test_seeds_are_pooled_though_each_numbered_its_attractors_alone(dim):
     keys = {"variant": Wells, "start": "random", "start_width": 1, "trials": 10, **KEYS}
-    parts = [adnn.sweep([[1]], seed=seed, **keys) for seed in (0, 1)]
-    joined = xr.concat(parts, "trial", data_vars="all", coords="different", compat="equals")
-    expected = pd.concat([basins_table(part) for part in parts], ignore_index=True)
-    pd.testing.assert_frame_equal(basins_table(joined).drop(columns="seed"), expected)
+    parts = [adnn.sweep([[1]], seed=seed, **keys) for seed in range(4)]
+    assert len({part.hits[0, 0].item() > 0 for part in parts}) == 2  # So number 0 is either well.
+    table = basins_table(adnn.concat(parts, dim)).set_index("negative")
+    white = sum((part.hits > 0).sum().item() for part in parts)
+    assert table.runs.to_dict() == {False: white, True: 40 - white} and (table.starts == 40).all()
+
+
+def test_starts_that_were_swept_apart_give_the_basins_of_one_sweep():
+    keys = {"variant": "adnn", "a": 0, "alpha": [0, 0.1], **KEYS}
+    whole = adnn.sweep("adachi", start=["p1", "p2", "p3"], **keys)
+    parts = [adnn.sweep("adachi", start=start, **keys) for start in (["p1"], ["p2", "p3"])]
+    table = basins_table(whole)
+    assert table.pattern.tolist() == ["p1", "p2", "p3"] * 2
+    pd.testing.assert_frame_equal(basins_table(adnn.concat(parts, "start")), table)
+    assert basins_table(whole.sel(start=["p3", "p2"])).attractor.tolist() == [1, 2] * 2
 
 
 def test_basins_need_the_measure_and_a_swept_axis(wells):

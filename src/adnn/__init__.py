@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from adnn import models, plot
+    from adnn.analysis.joining import concat
     from adnn.analysis.rates import recognition_table
     from adnn.compiler.trace import sigmoid
     from adnn.errors import InputError
@@ -23,6 +24,7 @@ __all__ = [
     "Network",
     "aihara_neuron",
     "bifurcation",
+    "concat",
     "models",
     "nagumo_sato_neuron",
     "open_results",
@@ -43,6 +45,7 @@ _HOMES = {
     "Network": "network",
     "aihara_neuron": "neurons",
     "bifurcation": "protocols.api",
+    "concat": "analysis.joining",
     "nagumo_sato_neuron": "neurons",
     "open_results": "store.netcdf",
     "parameter": "models.parameters",

@@ -52,8 +52,9 @@ def models(dataset: xr.Dataset) -> dict[str, dict[str, Any]]:
     dataset = upgrade(dataset)
     if "model" not in dataset.coords:
         raise InputError("the coordinate 'model' is gone; select without drop=True")
-    texts = (text for text in dataset["model"].values.ravel().tolist() if isinstance(text, str))
-    return {model["name"]: model for model in map(json.loads, dict.fromkeys(texts))}
+    texts = dataset["model"].values.ravel()
+    found = map(json.loads, dict.fromkeys(texts[~is_unset(texts)]))
+    return {model["name"]: model for model in found}
 
 
 def model_of(dataset: xr.Dataset, variant: str | None = None) -> dict[str, Any]:
@@ -88,5 +89,5 @@ def long_name(dataset: xr.Dataset, name: str) -> str:
 def is_noisy(dataset: xr.Dataset) -> xr.Variable:
     """Over the dimensions of `model`: whether it draws noise, and so never has a period."""
     texts = dataset["model"].variable
-    flags = [isinstance(text, str) and json.loads(text)["noisy"] for text in texts.values.ravel()]
+    flags = [not is_unset(text) and json.loads(text)["noisy"] for text in texts.values.ravel()]
     return xr.Variable(texts.dims, np.reshape(flags, texts.shape).astype(bool))

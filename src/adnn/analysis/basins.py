@@ -11,6 +11,7 @@ from scipy.spatial import KDTree
 from adnn.analysis.axes import role
 from adnn.analysis.intervals import interval
 from adnn.analysis.records import (
+    BLOCK_ITEMS,
     Piece,
     at_points,
     checked,
@@ -19,13 +20,15 @@ from adnn.analysis.records import (
     point_blocks,
     point_table,
     require,
+    split,
     spread,
 )
 from adnn.errors import InputError
+from adnn.measures.attractors import TOLERANCE, number_attractors
 
 NO_PERIOD = -1
 SEVERAL = "(several)"
-_SYSTEM = ["point", "stimulus", "seed", "system"]  # Runs that share these differ only in the start.
+_SYSTEM = ["point", "stimulus", "system"]  # Runs that share these differ only in the start.
 
 
 def basins_table(runs: xr.Dataset, along: str | None = None) -> pd.DataFrame:
@@ -61,9 +64,38 @@ def basin_blocks(runs: xr.Dataset, along: str | None = None) -> Iterator[pd.Data
     width = runs.sizes["pattern"] + runs.sizes["signature"]
     for block in point_blocks(runs, whole, width):
         dims = [dim for dim in grid_dims(block) if dim != "start"]
-        found = _attractors(block, dims, width)
+        found = _attractors(_with_common_numbers(block, dims), dims, width)
         found["branch"] = _branches(found, block, dims, along)
         yield _table(found, block, dims, along)
+
+
+def _with_common_numbers(block: xr.Dataset, dims: list[str]) -> xr.Dataset:
+    """Each sweep numbers its attractors alone, so after a join of starts or seeds they may clash.
+
+    Where the numbers of a point and stimulus contradict the signatures, those give new ones.
+    """
+    if "start" not in block.dims and "trial" not in block["seed"].dims:
+        return block
+    rows, starts = [*dims, "stimulus"], [dim for dim in ("trial", "start") if dim in block.dims]
+    order, count = [*rows, *starts], math.prod(block.sizes[dim] for dim in starts)
+    tolerance = block["attractor"].attrs.get("tolerance", TOLERANCE)
+    numbers = []
+    for part in split(block, rows, BLOCK_ITEMS // (count * block.sizes["signature"])):
+        stored, system, period = (
+            np.nan_to_num(spread(part[name].variable, part, order)).reshape(-1, count)
+            for name in ("attractor", "system_id", "period")
+        )
+        signature = spread(part["attractor_signature"].variable, part, [*order, "signature"])
+        anew = number_attractors(system, period, signature.reshape(*period.shape, -1), tolerance)
+        row, run = np.nonzero(period > 0)
+        columns = {"system": system, "stored": stored, "anew": anew}
+        pairs = pd.DataFrame({"row": row, **{n: v[row, run] for n, v in columns.items()}})
+        pairs = pairs.drop_duplicates()
+        clash = pairs.duplicated(["row", "system", "stored"]) | pairs.duplicated(["row", "anew"])
+        renumbered = np.isin(np.arange(len(stored)), pairs["row"][clash])
+        numbers.append(np.where(renumbered[:, None], anew, stored))
+    shape = [block.sizes[dim] for dim in order]
+    return block.assign(attractor=(order, np.concatenate(numbers).reshape(shape)))
 
 
 def _shown(piece: Piece) -> np.ndarray:
@@ -76,7 +108,10 @@ def _shown(piece: Piece) -> np.ndarray:
 
 
 def _attractors(block: xr.Dataset, dims: list[str], width: int) -> pd.DataFrame:
-    """One row per system and attractor. `point` counts over `dims`, so all starts share it."""
+    """One row per system and attractor. `point` counts over `dims`, so all starts share it.
+
+    `stimulus` and `trial` are positions, the latter of the system's first run.
+    """
     shape = [block.sizes[dim] for dim in dims]
     point = xr.Variable(dims, np.arange(math.prod(shape)).reshape(shape))
     signature = [f"signature {index}" for index in range(block.sizes["signature"])]
@@ -85,10 +120,13 @@ def _attractors(block: xr.Dataset, dims: list[str], width: int) -> pd.DataFrame:
     sums |= dict.fromkeys(signature, "first")
     parts = []
     for piece in pieces(block, width):
-        stimulus = xr.Variable("stimulus", np.arange(block.sizes["stimulus"])[piece.stimuli])
+        positions = {
+            dim: xr.Variable(dim, np.arange(block.sizes[dim])[cut])
+            for dim, cut in (("stimulus", piece.stimuli), ("trial", piece.trials))
+        }
         arrays = {
-            **{"point": piece.read(point), "stimulus": piece.read(stimulus)},
-            **{name: piece.read(name) for name in ("seed", "trial", "attractor", "period")},
+            **{name: piece.read(at) for name, at in {"point": point, **positions}.items()},
+            **{name: piece.read(name) for name in ("attractor", "period")},
             **{"system": piece.read("system_id"), "shown": _shown(piece)},
         }
         table = pd.DataFrame({n: v[piece.counted].astype(np.int64) for n, v in arrays.items()})
@@ -105,7 +143,7 @@ def _attractors(block: xr.Dataset, dims: list[str], width: int) -> pd.DataFrame:
     systems = found.groupby(_SYSTEM)
     found["starts"] = systems["runs"].transform("sum")
     found["trial"] = systems["trial"].transform("min")
-    order = ["point", "stimulus", "seed", "trial", "attractor"]
+    order = ["point", "stimulus", "trial", "attractor"]
     return found.sort_values(order, ignore_index=True)
 
 
@@ -127,7 +165,7 @@ def _branches(
     )
     cycles = cycles.assign(line=spread(line, block, dims).ravel()[cycles["point"]])
     step = spread(rank, block, dims).ravel()[cycles["point"]]
-    lines = ["line", "stimulus", "seed", "trial"]
+    lines = ["line", "stimulus", "trial"]
     alike = cycles.groupby([*lines, "period", "shown"]).ngroup().to_numpy()
 
     # One more coordinate keeps all but the candidates for a match out of each other's reach.
@@ -154,10 +192,11 @@ def _table(
     share, shown = found["runs"] / found["starts"], found["shown"].to_numpy()
     low, high = interval(share.to_numpy(), found["starts"].to_numpy())
     names = np.array([*block["pattern"].values, SEVERAL, ""], object)
+    replicates = [name for name in ("seed", "trial") if block[name].dims == ("trial",)]
     columns = {
         "stimulus": block["stimulus"].values[found["stimulus"]],
-        **({"seed": found["seed"]} if "trial" in block["seed"].dims else {}),
-        **{name: found[name] for name in ("trial", "attractor", "branch", "starts", "runs")},
+        **{name: block[name].values[found["trial"]] for name in replicates},
+        **{name: found[name] for name in ("attractor", "branch", "starts", "runs")},
         **{"share": share, "share_low": low, "share_high": high, "period": found["period"]},
         "lyapunov": found["exponents"] / found["finite"].where(found["finite"] > 0),
         "pattern": names[np.where(shown < 0, shown, shown // 2)],

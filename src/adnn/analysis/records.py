@@ -5,6 +5,7 @@ then take it a block of grid points at a time, and read each block as `Piece`s o
 """
 
 import math
+from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -14,7 +15,7 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from adnn.analysis.axes import all_axes, models, without_unused_axes
+from adnn.analysis.axes import all_axes, is_unset, models, without_unused_axes
 from adnn.errors import InputError
 from adnn.store.migrations import upgrade
 from adnn.study.grid import regions
@@ -40,28 +41,61 @@ def grid_dims(runs: xr.Dataset) -> list[str]:
 
 def checked(runs: xr.Dataset) -> xr.Dataset:
     """The runs with `stimulus`, `trial` and `pattern` as dimensions, or an InputError."""
-    if not isinstance(runs, xr.Dataset):
-        raise InputError(f"a table needs the Dataset of a sweep, not a {type(runs).__name__}")
-    if empty := [dim for dim, size in runs.get("hits", runs).sizes.items() if not size]:
-        raise InputError(f"the selection along '{empty[0]}' is empty")
-    runs = upgrade(runs).drop_vars(["cue", "stored", "neuron"], errors="ignore")
-    require(runs, _NEEDED)
-    runs = without_unused_axes(runs)
+    runs = usable(runs, "hits", _NEEDED).drop_vars(["cue", "stored", "neuron"], errors="ignore")
     gated = any("tolerance" in model["defaults"] for model in models(runs).values())
     if gated or '"tolerance"' in runs.attrs.get("config", ""):
         require(runs, ["tolerance"])
     runs = _largest_exponent(runs)
     for dim in (dim for dim in _OWN_DIMS if dim in runs["regime"].dims):
-        raise InputError(f"a mask over '{dim}' has split the runs; reduce it, as by .any('{dim}')")
+        raise InputError(
+            f"a join or a mask over '{dim}' has split the runs; reduce a mask, as by .any('{dim}')"
+        )
     runs = pooled(runs)
     runs = _as_dimension(runs, "stimulus", "kind", "target")
     runs = _as_dimension(runs, "pattern", "pattern_index")
     for name in ("kind", "target"):
         runs = _constant_along(runs, name, [d for d in runs[name].dims if d != "stimulus"])
-    for name in (name for name in [*all_axes(runs), "model", *_WINDOW] if name in runs.coords):
-        runs = _constant_along(runs, name, ["stimulus", "trial"])
+    runs = one_setting_along(runs, ["stimulus", "trial"])
     _check_patterns(runs)
     return runs
+
+
+def usable(dataset: xr.Dataset, main: str, needed: Iterable[str]) -> xr.Dataset:
+    """A result in today's layout that has the needed variables, and says what each point is."""
+    if not isinstance(dataset, xr.Dataset):
+        raise InputError(f"a table needs a whole Dataset, not a {type(dataset).__name__}")
+    if empty := [dim for dim, size in dataset.get(main, dataset).sizes.items() if not size]:
+        raise InputError(f"the selection along '{empty[0]}' is empty")
+    dataset = upgrade(dataset)
+    require(dataset, needed)
+    if not all_axes(dataset):
+        raise InputError(
+            "the coordinates have lost their attributes, which mark the axes; keep them"
+        )
+    if dataset.sizes.get("variant", 1) > 1 and "variant" not in dataset["model"].dims:
+        variants = set(dataset["variant"].values.tolist())
+        if len(variants) > 1 and variants & models(dataset).keys():
+            raise InputError("the join kept one file's coordinates for all; join with adnn.concat")
+    return without_unused_axes(dataset)
+
+
+def one_setting_along(
+    dataset: xr.Dataset, dims: Collection[str], labels: Iterable[str] = ()
+) -> xr.Dataset:
+    """Refuse to pool, along these dimensions, runs of different networks or other `labels`."""
+    for name in (*all_axes(dataset), "model", *_WINDOW, *labels):
+        if name in dataset.coords:
+            dataset = _constant_along(dataset, name, dims)
+    names = [
+        name for c in dataset.coords.values() for name in c.attrs.get("matrix", "").split("\n")
+    ]
+    shared = [name for name, count in Counter(filter(None, names)).items() if count > 1]
+    if shared and ("trial" in dataset["seed"].dims or not dataset.indexes["trial"].is_unique):
+        raise InputError(
+            f"different matrices are named '{shared[0]}', and their trials would be pooled; join "
+            "along a new name"
+        )
+    return dataset
 
 
 def require(dataset: xr.Dataset, names: Iterable[str]) -> None:
@@ -102,6 +136,8 @@ def _as_dimension(dataset: xr.Dataset, dim: str, *companions: str) -> xr.Dataset
             raise InputError(f"'{dim}' is stacked or selected pointwise; make it a dimension")
         scalars = [name for name in (dim, *companions) if not dataset[name].ndim]
         dataset = dataset.assign_coords({n: (dim, [dataset[n].item()]) for n in scalars})
+    if dim not in dataset.indexes:
+        dataset = dataset.assign_coords({dim: dataset[dim].values})
     if dim != "trial" and not dataset.indexes[dim].is_unique:
         raise InputError(f"'{dim}' has a name twice; join replicates along 'trial'")
     return dataset
@@ -111,8 +147,8 @@ def _constant_along(runs: xr.Dataset, name: str, dims: Collection[Any]) -> xr.Da
     """Take back what concat has spread over dimensions along which a label must not change."""
     values = runs[name].variable
     for dim in (dim for dim in values.dims if dim in dims):
-        known = values.notnull()
-        first = values.isel({dim: known.argmax(dim)})
+        known = xr.Variable(values.dims, ~is_unset(values.values))  # A saved NaN text is empty.
+        first = values.isel({dim: known.argmax(str(dim))})
         if ((values != first) & known).any():
             raise InputError(f"'{name}' changes along '{dim}'; join along '{name}' or a new name")
         values = first
@@ -178,6 +214,16 @@ def _present(runs: xr.Dataset, dims: Sequence[str]) -> np.ndarray:
     if "exists" in runs.variables:
         present = present & (spread(runs["exists"].variable, runs, dims) == 1)
     return present
+
+
+def _refuse_filled(runs: xr.Dataset, dims: Sequence[str], present: np.ndarray) -> None:
+    """One number as a run's flag, hash and exponent comes from fillna, or from where's `other`."""
+    regime, filled = spread(runs["regime"].variable, runs, dims), present
+    for name in ("run_id", "lyapunov"):
+        filled = filled & (spread(runs[name].variable, runs, dims) == regime)
+        if not filled.any():
+            return
+    raise InputError("missing runs have been filled with a number; leave them NaN")
 
 
 def distinct(runs: xr.Dataset) -> xr.DataArray:
@@ -252,6 +298,7 @@ def pieces(block: xr.Dataset, width: int | None = None) -> Iterator[Piece]:
     for (stimuli,) in regions([block.sizes["stimulus"]], max(1, items // trials)):
         runs = block.isel(stimulus=stimuli)
         present = _present(runs, dims)
+        _refuse_filled(runs, dims, present)
         counted, new_cue = (
             first_present(spread(runs[name].variable, runs, dims), present).reshape(
                 points, -1, trials

@@ -61,12 +61,12 @@ def retrievals_table(runs: xr.Dataset) -> pd.DataFrame:
 
 def transition_blocks(runs: xr.Dataset) -> Iterator[pd.DataFrame]:
     runs = checked(runs)
-    require(runs, ["transitions"])
-    own, width = ["pattern", "next_pattern"], runs.sizes["pattern"] ** 2
-    if runs.sizes.get("next_pattern", 1) != runs.sizes["pattern"]:
+    require(runs, ["transitions", "next_pattern"])
+    following = runs["next_pattern"].values.ravel()
+    if not set(runs["pattern"].values) <= set(following):
         raise InputError("the selection along 'next_pattern' lacks some of the stored patterns")
-    if "next_pattern" not in runs.dims:
-        runs = runs.assign_coords(next_pattern=runs["pattern"].values)
+    runs = runs.assign_coords(next_pattern=following)
+    own, width = ["pattern", "next_pattern"], runs.sizes["pattern"] * len(following)
     for block in point_blocks(runs, width=width):
         table = _sums(block, ["transitions"], own, width)
         leaving = table.groupby(["point", "stimulus", "pattern"])["transitions"].transform("sum")

@@ -7,20 +7,20 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from adnn.analysis.axes import is_noisy, without_unused_axes
+from adnn.analysis.axes import is_noisy
 from adnn.analysis.intervals import interval
 from adnn.analysis.records import (
     BLOCK_ITEMS,
     at_points,
     first_present,
+    one_setting_along,
     point_labels,
     point_table,
     pooled,
-    require,
     split,
     spread,
+    usable,
 )
-from adnn.store.migrations import upgrade
 
 PROMPT = 200  # A switch within this many steps counts as prompt.
 NOISY_NOTE = "a noisy model never has a period, so locking is not defined"
@@ -28,9 +28,8 @@ _LABELS = ("stimulus", "noise", "switch", "length", "too_short")
 
 
 def _prepared(switching: xr.Dataset) -> tuple[xr.Dataset, list[str]]:
-    switching = upgrade(switching)
-    require(switching, ["switch_steps", "run_id", "model", *_LABELS])
-    switching = pooled(without_unused_axes(switching[["switch_steps", "run_id"]]))
+    switching = usable(switching, "switch_steps", ["switch_steps", "run_id", "model", *_LABELS])
+    switching = one_setting_along(pooled(switching[["switch_steps", "run_id"]]), ["trial"], _LABELS)
     if "segment" not in switching.dims:
         switching = switching.expand_dims("segment")
     dims = [str(dim) for dim in switching["switch_steps"].dims if dim not in ("trial", "segment")]
@@ -39,7 +38,7 @@ def _prepared(switching: xr.Dataset) -> tuple[xr.Dataset, list[str]]:
 
 def _statistics(steps: np.ndarray, counted: np.ndarray, judged: np.ndarray) -> dict:
     """Of steps (..., segment, trial). A segment that is not `judged` has only its runs."""
-    runs = np.broadcast_to(counted.sum(axis=-1), steps.shape[:-1])
+    runs = counted.sum(axis=-1)
     steps = np.where(counted, steps, np.nan)
     total = np.where(judged & (runs > 0), runs, np.nan)
     prompt = (steps <= PROMPT).sum(axis=-1) / total
@@ -59,9 +58,12 @@ def _summary(block: xr.Dataset, dims: list[str]) -> dict[str, np.ndarray]:
     """Each column over `dims` and the segments, with the slowest switch as one more segment."""
     order = [*dims, "segment", "trial"]
     steps = spread(block["switch_steps"].variable, block, order)
-    ids = spread(block["run_id"].variable, block, order)[..., :1, :]
+    ids = spread(block["run_id"].variable, block, order)
     counted = first_present(ids, pd.notna(ids))
     judged = spread(block["too_short"].variable, block, order)[..., 0] == 0
+    # A run's slowest switch is known only if none of its segments is masked.
+    whole = (counted | ~judged[..., None]).all(axis=-2) & counted.any(axis=-2)
+    counted = np.concatenate([counted, whole[..., None, :]], axis=-2)
     slowest = np.where(judged[..., None], steps, -np.inf).max(axis=-2, keepdims=True)
     steps = np.concatenate([steps, np.where(slowest == -np.inf, np.nan, slowest)], axis=-2)
     judged = np.concatenate([judged, judged.any(axis=-1, keepdims=True)], axis=-1)

@@ -13,6 +13,7 @@ from adnn.models.orbits import long_name
 from adnn.models.tolerance import default_tolerance
 from adnn.provenance import provenance
 from adnn.study import layout
+from adnn.study.axes import declare
 from adnn.study.design import Design
 from adnn.study.layout import Variable
 from adnn.study.spec import Study
@@ -57,7 +58,7 @@ def skeleton(study: Study, variables: dict[str, Variable]) -> xr.Dataset:
     xarray joins Datasets only if they have the same coordinates, so every file has one for each
     axis of every built-in model.
     """
-    coords = _axes(study) | _description(study) | to_variables(study.matrices.values())
+    coords = _axes(study) | _description(study)
     names, kinds, targets, _ = map(list, zip(*study.stimuli, strict=True))
     plain: dict[str, tuple[Any, Any, str]] = {
         "stimulus": ("stimulus", names, "what is presented"),
@@ -87,6 +88,10 @@ def skeleton(study: Study, variables: dict[str, Variable]) -> xr.Dataset:
     if "time" in used:
         plain["time"] = "time", study.transient + 1 + np.arange(study.steps), "step t"
     coords |= {name: (d, values, {"long_name": text}) for name, (d, values, text) in plain.items()}
+    # xarray's concat stops comparing coordinates at the first that only one Dataset has.
+    common = declare([])
+    own = {axis: coords.pop(axis) for axis in study.declared if axis not in common}
+    coords |= own | to_variables(study.matrices.values())
     return xr.Dataset(coords=coords, attrs=attributes(study))
 
 

@@ -1,0 +1,73 @@
+"""Joining the results of studies that have different models or sweep different axes."""
+
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from adnn.analysis.axes import all_axes, is_unset
+from adnn.errors import InputError
+from adnn.store.migrations import upgrade
+
+
+def concat(results: Iterable[xr.Dataset], dim: Any) -> xr.Dataset:
+    """Join results along `dim`, as `xarray.concat` does, after giving them the same axes.
+
+    An axis that one result sweeps becomes a dimension of all. Another's runs then lie at their own
+    value, or at every value if their model ignores the axis, as in a single study. Cells that no
+    result has are NaN, and enter no table. `dim` is a name, or a pandas Index for a new dimension.
+    """
+    parts = list(results)
+    if not parts or not all(isinstance(part, xr.Dataset) for part in parts):
+        raise InputError("concat takes a list of Datasets, as sweep and open_results return them")
+    parts, along = (
+        _with_all_coordinates([upgrade(part) for part in parts]),
+        getattr(dim, "name", dim),
+    )
+    for axis in dict.fromkeys(name for part in parts for name in all_axes(part)):
+        swept = [part[axis].values for part in parts if axis in part.dims]
+        if swept and axis != along:
+            values = pd.unique(np.concatenate(swept))
+            parts = [piece for part in parts for piece in _swept_along(part, axis, values, along)]
+    try:
+        return xr.concat(
+            parts, dim, data_vars="all", coords="different", compat="equals", join="outer"
+        )
+    except ValueError as error:
+        raise InputError(f"these results cannot be joined along '{along}': {error}") from None
+
+
+def _with_all_coordinates(parts: list[xr.Dataset]) -> list[xr.Dataset]:
+    """A model's own parameters are unset in the other results; a matrix is carried by all."""
+    missing: dict[Any, Any] = {}
+    for part in parts:
+        for axis in all_axes(part):
+            missing[axis] = (), np.nan if part[axis].dtype.kind in "biuf" else "", part[axis].attrs
+        missing |= {n: c.variable for n, c in part.coords.items() if str(n).startswith("matrix_")}
+    return [
+        part.assign_coords({name: v for name, v in missing.items() if name not in part.coords})
+        for part in parts
+    ]
+
+
+def _swept_along(
+    part: xr.Dataset, axis: str, values: np.ndarray, along: str
+) -> Iterator[xr.Dataset]:
+    """The result with `axis` as a dimension; in pieces, if its value changes `along` the join."""
+    if axis in part.dims:
+        yield part
+    elif len(own := pd.unique(part[axis].values.ravel())) == 1:
+        labels = values if is_unset(own).all() else own
+        expanded = part.drop_vars(axis).expand_dims({axis: len(labels)})
+        yield expanded.assign_coords({axis: (axis, labels, part[axis].attrs)})
+    elif part[axis].dims == (along,):
+        for index in range(part.sizes[along]):
+            yield from _swept_along(part.isel({along: [index]}), axis, values, along)
+    else:
+        other = next(dim for dim in part[axis].dims if dim != along)
+        raise InputError(
+            f"'{axis}' is swept in one result, and changes along '{other}' in another; select one "
+            f"value of '{other}' there"
+        )

@@ -546,3 +546,19 @@ def test_a_period_map_tells_divergence_from_chaos():
     assert sorted(legend(figure)) == ["diverged", "period 1"]
     every_run_diverges = runs.assign(regime=xr.full_like(runs["regime"], 3))
     assert legend(plot.map(every_run_diverges, "period", x="decay", y="gain")) == ["diverged"]
+
+
+def test_a_held_graph_or_start_lets_the_shown_axis_act():
+    keys = {"graph": ["full", "lattice", "small-world"], "degree": [4, 8], "rewire": [0, 1]}
+    keys |= {"start": ["zero", "random"], "start_width": [0.1, 1], "stimuli": ["p1"], **QUICK}
+    runs = adnn.sweep("adachi", variant="adnn", **keys)
+    held = {
+        "degree": "graph = lattice",
+        "rewire": "graph = small-world",
+        "start_width": "start = random",
+    }
+    for axis, text in held.items():
+        assert text in plot.curve(runs, "lyapunov", x=axis).caption
+    assert "graph = full" in plot.curve(runs, "lyapunov", x="start_width").caption
+    diagram = adnn.bifurcation("adachi", "rewire", variant="adnn", **keys)
+    assert (diagram["graph"] == "small-world").all()

@@ -29,7 +29,7 @@ class Axis(NamedTuple):
 
 
 GRAPHS = ("full", "random", "small-world", "lattice", "tree")
-_WITH_DEGREE = ("random", "small-world", "lattice")
+WITH_DEGREE = ("random", "small-world", "lattice")
 AXES = {
     "weights": Axis("name", "hebbian", "weights", "weights", choices=tuple(WEIGHT_RULES)),
     "weight_scale": Axis("real", 1.0, "factor on the weights", "weight scale"),
@@ -46,7 +46,7 @@ def essential(settings: Settings) -> dict[str, Any]:
     Runs whose essential settings are equal have the same weights.
     """
     full = {name: settings.get(name, axis.default) for name, axis in AXES.items()}
-    if full["graph"] not in _WITH_DEGREE:
+    if full["graph"] not in WITH_DEGREE:
         full["degree"] = AXES["degree"].default
     if full["graph"] != "small-world":
         full["rewire"] = AXES["rewire"].default
@@ -98,7 +98,7 @@ def check(settings: Settings, shape: tuple[int, int], fitted: bool = False) -> N
         raise InputError(f"graph: unknown graph '{graph}'; {suggest(graph, GRAPHS)}")
     if not 0 <= full["rewire"] <= 1:
         raise InputError(f"rewire: {full['rewire']:g} is not a share; write 0.1 for 10%")
-    if graph in _WITH_DEGREE:
+    if graph in WITH_DEGREE:
         if degree != int(degree) or not 1 <= degree < neurons:
             raise InputError(
                 f"degree: {degree:g} is out of range; each neuron has {neurons - 1} others, so "

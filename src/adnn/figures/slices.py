@@ -14,6 +14,7 @@ from adnn.figures.lettering import plain, short
 from adnn.figures.scales import axis_symbol, value_text
 from adnn.figures.words import Outline, pick
 from adnn.store.migrations import upgrade
+from adnn.study.design import reference_index
 
 At = Mapping[str, Any]
 MOST_STIMULI = 24  # that get a panel, a line or a tick each
@@ -94,16 +95,18 @@ def _default(results: xr.Dataset, variant: str, axis: str) -> Any:
     return analysis_axes.default(results, variant, axis)
 
 
-def _held_index(results: xr.Dataset, axis: str, variants: Sequence[str]) -> int:
+def _held_index(
+    results: xr.Dataset, axis: str, variants: Sequence[str], shown: Sequence[str | None]
+) -> int:
     """The value nearest the default of the first of these variants that has the axis."""
     values = results[axis].values
     if axis == "patterns":  # Only the largest set has every stimulus.
         return int(np.argmax(values))
     defaults = (_default(results, variant, axis) for variant in variants)
     default = next((value for value in defaults if value is not None), None)
-    if values.dtype.kind not in "fiu":
-        return int(np.argmax(values == default))
-    return int(np.argmin(values if default is None else np.abs(values - default)))
+    if values.dtype.kind in "fiu" and default is None:
+        return int(np.argmin(values))
+    return reference_index(axis, values.tolist(), default, shown)
 
 
 def _held_text(results: xr.Dataset, own: xr.Dataset, variant: str) -> str:
@@ -155,7 +158,7 @@ def slices(
             if axis == "variant":
                 index[axis] = number
             elif axis not in shown:
-                index[axis] = _held_index(chosen, axis, [variant, *variants])
+                index[axis] = _held_index(chosen, axis, [variant, *variants], shown)
             elif (every := -(-chosen.sizes[axis] // most)) > 1:
                 index[axis] = slice(None, None, every)
                 thinned.append(f"One value of {axis_symbol(chosen[axis])} in {every} is drawn.")

@@ -65,8 +65,8 @@ def diagram_studies(study: Study) -> list[Study]:
         design = next(design for design in study.designs if design.variant is variant)
         defaults = study.defaults(replace(design, shape=study.shape, patterns=study.patterns))
         held = {
-            axis: study.values(axis)[reference_index(study.values(axis), defaults.get(axis))]
-            for axis in study.axes
+            axis: given[reference_index(axis, given, defaults.get(axis), shown=[along])]
+            for axis, given in zip(study.axes, map(study.values, study.axes), strict=True)
         }
         axes = held | largest | {"variant": [name], along: values}
         parts.append(replace(shown, variants={name: variant}, axes=axes))

@@ -13,6 +13,7 @@ from adnn.analysis.rates import measures_of, summarise
 from adnn.analysis.records import grid_dims
 from adnn.report.packing import packed
 from adnn.report.wording import COLUMNS
+from adnn.study.design import reference_index
 
 MOST_CELLS = 400_000
 _MOST_VALUES = 1000  # along one axis
@@ -99,10 +100,7 @@ def _dimension(runs: xr.Dataset, summary: xr.Dataset, dim: str) -> dict[str, Any
     if dim != "kind":
         defaults = (axes.default(runs, variant, dim) for variant in axes.models(runs))
         usual = next((value for value in defaults if value is not None), None)
-    if numeric and isinstance(usual, int | float):
-        start = int(np.abs(values - usual).argmin())
-    else:
-        start = values.tolist().index(usual) if usual in values.tolist() else 0
+    swept = [name for name, size in summary.sizes.items() if size > 1]
     return {
         "name": dim,
         "symbol": dim if dim == "kind" else axes.symbol(runs, dim),
@@ -112,7 +110,7 @@ def _dimension(runs: xr.Dataset, summary: xr.Dataset, dim: str) -> dict[str, Any
         "numbers": values.tolist() if numeric else None,
         "log": numeric and _is_geometric(values),
         "regular": numeric and _is_regular(values),
-        "start": start,
+        "start": reference_index(dim, values.tolist(), usual, swept),
     }
 
 

@@ -5,13 +5,14 @@ A design and a box are all that a simulation sees, so the design's digest is its
 
 import json
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, fields
 from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from adnn.connections.build import WITH_DEGREE
 from adnn.connections.matrices import Matrix, is_rule
 from adnn.fingerprint import digest
 from adnn.measures.user import UserMeasure
@@ -22,6 +23,11 @@ KINDS = ("stored", "cue", "untrained", "rest")
 SET_LEVELS = {"density": 0.5, "correlation": 0.0}
 CUE_LEVELS = {"shift": 0, "mix": 0.0, "occlusion": 0.0, "noise": 0.0}
 LEVELS = SET_LEVELS | CUE_LEVELS
+# The axes that have an effect only under some graphs or starts.
+_ACTS_UNDER: dict[str, dict[str, tuple[str, ...]]] = {
+    "graph": {"degree": WITH_DEGREE, "rewire": ("small-world",)},
+    "start": {"start_width": ("random",)},
+}
 
 
 def pack(grid: np.ndarray) -> str:
@@ -116,8 +122,17 @@ def name_order(names: list[str]) -> np.ndarray:
     return np.argsort(sorted(range(len(names)), key=names.__getitem__))
 
 
-def reference_index(values: Sequence[Any], default: Any) -> int:
-    """Where a figure holds an axis that it does not show: at the value nearest the default."""
-    if isinstance(values[0], str) or default is None:
-        return list(values).index(default) if default in values else 0
-    return int(np.argmin(np.abs(np.asarray(values) - default)))
+def reference_index(
+    axis: str, values: Sequence[Any], default: Any, shown: Collection[Any] = ()
+) -> int:
+    """Where a figure holds an axis that it does not show: at the value nearest the default.
+
+    A graph or a start is one under which the `shown` axes have an effect, if there is any.
+    """
+    if not isinstance(values[0], str):
+        return 0 if default is None else int(np.argmin(np.abs(np.asarray(values) - default)))
+    names = list(values)
+    for other, needed in _ACTS_UNDER.get(axis, {}).items():
+        if other in shown:
+            names = [name for name in names if name in needed] or names
+    return list(values).index(default if default in names else names[0])

@@ -90,7 +90,7 @@ def _alike_at_rest(study: "Study") -> Iterator[str]:
         swept = False
         for axis in values.keys() & study.axes.keys():
             given = study.values(axis)
-            values[axis] = given[reference_index(given, values[axis])]
+            values[axis] = given[reference_index(axis, given, values[axis])]
             swept |= len(given) > 1 and study.role(axis) in ("parameter", "connection", "set")
         if not blank or not _can_probe(design, values):
             continue

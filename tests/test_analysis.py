@@ -1,5 +1,7 @@
 """The tables, against plain counts, on Datasets as xarray users slice and join them."""
 
+from typing import Literal
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -285,6 +287,23 @@ def test_a_noisy_model_has_no_ideal_rate_on_stored_cues():
     )
 
 
+def test_a_setting_that_turns_the_noise_off_has_its_ideal_rate():
+    class Switched(adnn.models.IdealMAdNN):
+        mode: Literal["on", "off"] = "on"
+
+        def step(self, net, x, eta, xi):
+            eta, xi = super().step(net, x, eta, xi)
+            return (eta + 0.01 * net.noise() if self.mode == "on" else eta), xi
+
+    keys = {"stimuli": ["stored"], "trials": 2, **QUICK}
+    runs = adnn.sweep("adachi", variant=Switched, mode=["on", "off"], **keys)
+    table = adnn.recognition_table(runs).set_index("mode")
+    assert np.isnan(table.ideal["on"]) and table.note["on"] and not table.note["off"]
+    assert table.ideal["off"] == runs.ideal.sel(mode="off").mean() > 0
+    assert adnn.recognition_table(runs.sel(mode="off")).ideal.item() == table.ideal["off"]
+    assert set(best_points(runs)["mode"]) == {"off"}
+
+
 def test_set_axes_are_columns_and_absent_cells_enter_no_rate():
     stored = {"random": [2, 5], "shape": [[4, 4], [6, 6]], "density": [0.3, 0.5]}
     table = adnn.recognition_table(adnn.sweep(stored, noise=0.1, trials=4, **QUICK))
@@ -321,6 +340,15 @@ def test_ties_share_a_rank_and_no_runs_give_no_figure():
     assert best[["a", "rank", "tied"]].values.tolist() == [[4, 1, 1], [1, 2, 4], [2, 2, 4]]
     assert (best.runs == 0).all()
     assert best[["held_out_worst", "ideal", "ideal_low", "ideal_high"]].isna().all(axis=None)
+
+
+def test_axes_that_a_variant_ignores_do_not_tie_a_point_with_itself():
+    keys = {"weight_scale": [1, 2], "start_width": [0.1, 0.2], "stimuli": ["p1"], **INSTANT}
+    best = best_points(adnn.sweep("adachi", variant=["adnn", "gated-adnn"], **keys))
+    assert best[["variant", "tied", "weight_scale", "start_width"]].values.tolist() == [
+        *(["adnn", 2, scale, 0.1] for scale in (1, 2)),
+        *(["gated-adnn", 2, 1, width] for width in (0.1, 0.2)),
+    ]
 
 
 def test_right_answers_lie_on_the_diagonal_in_any_order_of_cues():

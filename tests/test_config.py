@@ -283,3 +283,19 @@ def test_a_model_that_only_a_kernel_can_run_gets_no_remark():
             return self.a / self.spread
 
     assert not make_study(stored="adachi", variant=Divided).remarks()
+
+
+def test_a_model_that_only_the_kernel_can_run_gets_no_remark():
+    class Gated(adnn.Model):
+        state = ("y",)
+
+        def setup(self, net):
+            return {"match": 0 if net.resting else net.patterns @ net.cue}
+
+        def output(self, y):
+            return adnn.sigmoid(y)
+
+        def step(self, net, x, y):
+            return 0.5 * y + self.match @ net.patterns
+
+    assert make_study(stored="adachi", variant=Gated).remarks() == []

@@ -1,6 +1,8 @@
 """What a result says about its own axes and models, so that reading it needs no model class."""
 
 import json
+from functools import reduce
+from operator import or_
 from typing import Any
 
 import numpy as np
@@ -87,7 +89,18 @@ def long_name(dataset: xr.Dataset, name: str) -> str:
 
 
 def is_noisy(dataset: xr.Dataset) -> xr.Variable:
-    """Over the dimensions of `model`: whether it draws noise, and so never has a period."""
+    """Per grid point, over the dimensions that matter: whether the model draws noise there.
+
+    Such a run never has a period.
+    """
     texts = dataset["model"].variable
-    flags = [not is_unset(text) and json.loads(text)["noisy"] for text in texts.values.ravel()]
-    return xr.Variable(texts.dims, np.reshape(flags, texts.shape).astype(bool))
+    noisy = xr.Variable(texts.dims, np.zeros(texts.shape, bool))
+    for text in dict.fromkeys(texts.values[~is_unset(texts.values)]):
+        model = json.loads(text)
+        here = (texts == text) & model["noisy"]
+        for setting in model.get("quiet", []):
+            if setting.keys() <= dataset.coords.keys():
+                elsewhere = (dataset[axis].variable != value for axis, value in setting.items())
+                here = here & reduce(or_, elsewhere)
+        noisy = noisy | here
+    return noisy

@@ -31,7 +31,11 @@ def best_points(runs: xr.Dataset) -> pd.DataFrame:
 def _best_of_variant(runs: xr.Dataset) -> Iterator[pd.DataFrame]:
     used = {name for model in models(runs).values() for name in model["defaults"]}
     roles = {dim: role(runs, dim) for dim in grid_dims(runs)}
-    runs = runs.isel({d: [0] for d in roles if roles[d] == "parameter" and d not in used})
+    # Along an axis that the variant ignores, every point is the same one.
+    idle = [dim for dim in roles if roles[dim] in ("parameter", "connection") and dim not in used]
+    if "start_width" in roles and "start" in runs.coords and not (runs["start"] == "random").any():
+        idle.append("start_width")
+    runs = runs.isel({dim: [0] for dim in idle})
     conditions = [dim for dim in roles if roles[dim] in ("cue", "set")]
     choices = [dim for dim in roles if dim not in conditions]
     half = -(-runs.sizes["trial"] // 2)
@@ -41,7 +45,7 @@ def _best_of_variant(runs: xr.Dataset) -> Iterator[pd.DataFrame]:
         table = _judged(point, half)
         table.insert(0, "rank", leader.rank)
         table.insert(1, "tied", leader.tied)
-        yield table[:0] if is_noisy(runs).values.any() else table
+        yield table[:0] if is_noisy(point).values.any() else table
 
 
 def _leaders(
@@ -55,7 +59,7 @@ def _leaders(
         dims = grid_dims(block)
         ideal = block_summary(block, shares=["ideal"])["ideal"]
         shaped = xr.Variable([*dims, "kind"], ideal.reshape(*(block.sizes[d] for d in dims), -1))
-        cells = shaped.transpose(*choices, ...).values
+        cells = shaped.where(~is_noisy(block)).transpose(*choices, ...).values
         rates = pd.DataFrame(cells.reshape(np.prod(cells.shape[: len(choices)], dtype=int), -1))
         # Rounded, so that the order of a sum parts no tie.
         scores = pd.DataFrame({"worst": rates.min(axis=1), "mean": rates.mean(axis=1).round(12)})

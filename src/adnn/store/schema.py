@@ -128,6 +128,7 @@ def _description(study: Study) -> dict[str, Coordinate]:
     texts = {
         name: json.dumps(
             variant.description(study.neurons, len(study.patterns), name in study.noisy)
+            | ({"quiet": study.noisy[name]} if study.noisy.get(name) else {})
         )
         for name, variant in study.variants.items()
     }

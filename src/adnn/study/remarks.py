@@ -46,8 +46,9 @@ def summary(study: "Study") -> list[str]:
 
 def remarks(study: "Study") -> list[str]:
     noisy = [
-        f"{name} has noise in its dynamics, so it has no period, and no ideal rate on stored cues."
-        for name in study.noisy
+        f"{name} has noise in its dynamics, so it has no period, and no ideal rate on stored cues"
+        + (", except where a setting turns the noise off." if quiet else ".")
+        for name, quiet in study.noisy.items()
     ]
     return [*study.pattern_remarks, *_alike_at_rest(study), *noisy, *_idle_axes(study)]
 
@@ -160,7 +161,7 @@ def _frames_at_rest(
                 state = [zeros + variable for variable in stepped]
                 x = zeros + model.output(*state)
                 frame = x > model.threshold
-        except (ArithmeticError, TypeError):  # Plain floats and bools refuse what a kernel takes.
+        except Exception:  # The user's code, on NumPy, which refuses some of what a kernel takes.
             yield None
             return
         yield frame if np.isfinite(state).all() else None

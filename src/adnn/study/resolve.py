@@ -4,7 +4,7 @@ import json
 import os
 from collections.abc import Mapping
 from dataclasses import replace
-from itertools import count
+from itertools import count, product
 from typing import Any
 
 import numpy as np
@@ -24,6 +24,7 @@ from adnn.study import checks
 from adnn.study.axes import declare
 from adnn.study.config import RandomSets, StudyConfig
 from adnn.study.design import Stimulus
+from adnn.study.forms import traits
 from adnn.study.material import Material, checked_axis, choose, read_material
 from adnn.study.spec import Study
 
@@ -65,7 +66,7 @@ def resolve(config: StudyConfig) -> Study:
         warm_up=config.warm_up,
         exponents=1,
         depths={variant.name: len(variant.cls.state) for variant in variants},
-        noisy=[],
+        noisy={},
         measures=measures,
         user_measures=user_measures,
         attractor_tolerance=config.attractor_tolerance,
@@ -187,17 +188,32 @@ def _read_measures(config: StudyConfig) -> tuple[list[str], list[UserMeasure]]:
 
 def _with_traits(study: Study, exponents: int | str) -> Study:
     """Add what only tracing the models shows."""
-    traits = checks.check_models(study)
-    depths = {name: max(len(form.state) for form in forms) for name, forms in traits.items()}
+    traced = checks.check_models(study)
+    depths = {name: max(len(form.state) for form in forms) for name, forms in traced.items()}
     most = max(depths.values()) * study.neurons
     if isinstance(exponents, int) and exponents > most:
         raise InputError(f"exponents: this network has only {most}; ask for fewer, or all")
     return replace(
         study,
         depths=depths,
-        noisy=[name for name, forms in traits.items() if any("noise" in f.reads for f in forms)],
+        noisy={
+            name: _quiet_settings(study, name)
+            for name, found in traced.items()
+            if any("noise" in form.reads for form in found)
+        },
         exponents=exponents if isinstance(exponents, int) else most,
     )
+
+
+def _quiet_settings(study: Study, name: str) -> list[dict[str, Any]]:
+    """The values of a variant's swept names and whole numbers at which it draws no noise."""
+    design = next(design for design in study.designs if design.variant.name == name)
+    variant, defaults = design.variant, study.defaults(design)
+    given = {axis: study.values(axis) for axis in variant.parameters if axis in study.axes}
+    values = defaults | {axis: choices[0] for axis, choices in given.items()}
+    swept = {a: v for a, v in given.items() if a in study.sizes and a not in variant.reals}
+    settings = (dict(zip(swept, chosen, strict=True)) for chosen in product(*swept.values()))
+    return [one for one in settings if one and "noise" not in traits(design, values | one).reads]
 
 
 def _as_given(config: StudyConfig, axes: dict[str, Any], material: Material) -> dict[str, Any]:

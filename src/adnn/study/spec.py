@@ -44,7 +44,8 @@ class Study:
     warm_up: int
     exponents: int
     depths: dict[str, int]  # each variant's state variables, with the delayed ones, at most
-    noisy: list[str]  # the variants that read net.noise()
+    # The variants that read net.noise(), each with the swept settings under which it does not.
+    noisy: dict[str, list[dict[str, Any]]]
     measures: list[str]  # the engine's optional ones
     user_measures: list[UserMeasure]
     attractor_tolerance: float

@@ -136,3 +136,21 @@ def test_bad_models_are_refused_with_their_line(members, message):
     cls = model(**{"step": lambda self, net, x, y: y / 2, **members})
     with pytest.raises(adnn.InputError, match=rf"test_model_seams.py:\d+: .*{message}"):
         adnn.Network(list(STORED), cls)
+
+
+@pytest.mark.parametrize("key", ["degree", "weight_scale"])
+def test_a_default_of_the_class_is_not_taken_for_the_studys_value(key):
+    cls = model(lambda self, net, x, y: net.weights @ x / getattr(self, key), **{key: 2})
+    with pytest.raises(adnn.InputError, match=rf"seams.py:\d+: self.{key} would not follow"):
+        adnn.sweep(list(STORED), variant=cls, graph="random", **{"degree": 3, key: 4}, **SHORT)
+
+
+def test_a_property_can_take_an_inherited_parameters_place():
+    class Timed(adnn.models.AdNN):
+        tau: float = 2
+        k_r = property(lambda self: 1 - 1 / self.tau)
+
+    network = adnn.Network("adachi", Timed, tau=4)
+    assert "k_r" not in network.parameters
+    expected = adnn.Network("adachi", "adnn", k_r=0.75).run("p1", 5)
+    np.testing.assert_allclose(network.run("p1", 5)["xi"], expected["xi"])

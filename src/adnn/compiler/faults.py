@@ -9,6 +9,7 @@ from typing import Any
 from adnn.compiler.values import UntraceableError
 from adnn.errors import InputError, suggest
 
+_MACHINERY = ("adnn.compiler", "adnn.models.base")
 _LIBRARIES = {"numpy", "scipy", "functools"}
 
 
@@ -39,7 +40,7 @@ def call(method: Callable[..., Any], *arguments: Any) -> Any:
         place = place_of(method)
         for frame, line in traceback.walk_tb(error.__traceback__):
             module = frame.f_globals.get("__name__", "")
-            if not module.startswith("adnn.compiler") and module.split(".")[0] not in _LIBRARIES:
+            if not module.startswith(_MACHINERY) and module.split(".")[0] not in _LIBRARIES:
                 place = _place(frame.f_code.co_filename, line)
         raise InputError(f"{place}: {_wording(error)}") from None
 

@@ -225,7 +225,7 @@ class Traced:
     def __getitem__(self, index: Any) -> "Traced":
         if self.node.shape is Shape.ONE:
             raise UntraceableError("this is one number, and takes no index")
-        if not hasattr(index, "__index__") or getattr(index, "shape", ()):
+        if np.shape(index) or not hasattr(index, "__index__"):
             raise UntraceableError("an index is one whole number; for a part, use np.where")
         if not -self.size <= operator.index(index) < self.size:
             raise UntraceableError(f"the index {index} is out of range; use 0 to {self.size - 1}")

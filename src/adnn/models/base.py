@@ -3,12 +3,18 @@
 import inspect
 import sys
 from collections.abc import Mapping
-from typing import Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar
+
+from adnn.compiler.values import UntraceableError
+from adnn.connections.build import AXES as CONNECTION_AXES
 
 # A NumPy array or number, or what the compiler puts in its place.
 Value = Any
 # What a model may read of its network and its run: net.weights, net.cue and so on.
 Net = Any
+
+# A class may give these a default, but the study has the value in use.
+_ONLY_DEFAULTS = frozenset({"start", *CONNECTION_AXES} - {"weights"})
 
 
 class Model:
@@ -52,6 +58,16 @@ class Model:
             cls.escaped = None
         if cls.state != getattr(_owner(cls, "energy"), "state", cls.state):
             cls.energy = None
+
+    if not TYPE_CHECKING:  # A type checker would accept any attribute.
+
+        def __getattribute__(self, name: str) -> Any:
+            if name in _ONLY_DEFAULTS:
+                raise UntraceableError(
+                    f"self.{name} would not follow the study's {name}; declare a parameter of "
+                    "another name, or work it out from net.weights in setup()"
+                )
+            return object.__getattribute__(self, name)
 
     @classmethod
     def check_study(cls, given: Mapping[str, list[Any]], neurons: int, patterns: int) -> None:

@@ -5,6 +5,7 @@ import math
 import operator
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import cached_property
 from numbers import Real
 from typing import Annotated, Any, ClassVar, Final, Literal, get_args, get_origin
 
@@ -87,7 +88,8 @@ def parameter(
 def declared_in(cls: type, name: str, inherited: Parameter | None) -> Parameter | None:
     """The parameter that a class's own body makes of a name; None if it is no parameter.
 
-    A plain new default keeps the inherited kind, labels and bounds, and None drops the parameter.
+    A plain new default keeps the inherited kind, labels and bounds. None drops the parameter, and
+    so does a property, which works it out from others.
     """
     hint, extras = _annotation(cls, name)
     form = _form(hint)
@@ -96,7 +98,7 @@ def declared_in(cls: type, name: str, inherited: Parameter | None) -> Parameter 
             raise InputError("it has no default; give one after '='")
         return inherited and replace(inherited, **form)
     value = vars(cls)[name]
-    if value is None and not form:
+    if not form and (value is None or isinstance(value, property | cached_property)):
         return None
     if not form and not inherited:
         constant = hint is None or (get_origin(hint) or hint) in (ClassVar, Final)

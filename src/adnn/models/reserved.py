@@ -21,10 +21,10 @@ _GROUPS = {
     """,
     "a variable of results": """
         attractor attractor_signature blanks changes closest cue cue_id delayed_state dimension
-        distance echoes exists first_hit growth hits hopfield hopfield_overlap ideal ideal_v1
-        lyapunov lyapunov_error nearest nearest_distance overlap period potential recognised
-        recognised_v1 regime regime_v1 repeat retrievals run_id set_id switch_steps system_id
-        too_short transitions
+        distance echoes energy_trace exists first_hit growth hits hopfield hopfield_overlap ideal
+        ideal_v1 lyapunov lyapunov_error nearest nearest_distance overlap period potential
+        recognised recognised_v1 regime regime_v1 repeat retrievals run_id set_id switch_steps
+        system_id too_short transitions
     """,
     "a column of tables": """
         accepted answer branch chaotic dimension_runs diverged echoed energy_runs first_hit_runs
@@ -34,6 +34,7 @@ _GROUPS = {
         search_worst share share_high share_low stable starts switched target_seen tied
         transient_length_runs truth undecided within_200 within_high within_low wrong
     """,
+    "a method that xarray looks for": "keys",
 }
 
 # Each name, with what it is.

@@ -302,6 +302,8 @@ def test_a_setting_that_turns_the_noise_off_has_its_ideal_rate():
     assert table.ideal["off"] == runs.ideal.sel(mode="off").mean() > 0
     assert adnn.recognition_table(runs.sel(mode="off")).ideal.item() == table.ideal["off"]
     assert set(best_points(runs)["mode"]) == {"off"}
+    wired = adnn.sweep("adachi", variant=Switched, mode=["on", "off"], weights=np.eye(100), **keys)
+    assert adnn.recognition_table(wired).ideal.isna().tolist() == [True, False]
 
 
 def test_set_axes_are_columns_and_absent_cells_enter_no_rate():

@@ -8,6 +8,7 @@ import pytest
 import xarray as xr
 
 import adnn
+from adnn.analysis.basins import basins_table
 from adnn.analysis.retrievals import transitions_table
 from adnn.analysis.switches import switching_table
 
@@ -83,6 +84,26 @@ def test_studies_with_nothing_in_common_join_along_a_new_name_and_are_saved(tmp_
         assert adnn.replay(joined.sel(study="b", variant="m-adnn", stimulus="p6", trial=1)).x.size
     expected = pd.concat(map(adnn.recognition_table, parts))
     np.testing.assert_allclose(table[COUNTS], expected[COUNTS])
+
+
+@pytest.mark.parametrize(("dim", "variant"), [("patterns", "adnn"), ("variant", "m-adnn")])
+def test_a_fixed_number_of_patterns_joins_a_swept_one(dim, variant):
+    parts = [sweep({"random": [2, 3]}, variant="adnn"), sweep({"random": 5}, variant=variant)]
+    columns = ["patterns", *COUNTS]
+    expected = pd.concat(map(adnn.recognition_table, parts))[columns]
+    np.testing.assert_allclose(adnn.recognition_table(adnn.concat(parts, dim))[columns], expected)
+
+
+@pytest.mark.parametrize("table", [basins_table, transitions_table])
+def test_runs_that_lack_a_measure_stay_out_of_its_table(table):
+    keys = {"variant": "adnn", "a": 0, "alpha": 0, "start": "random", "transient": 500}
+    measured = sweep(**keys, measures=["attractor", "transitions"])
+    found, expected = (
+        table(adnn.concat([measured, sweep(**keys, seed=1)], "trial")),
+        table(measured),
+    )
+    assert len(expected)
+    pd.testing.assert_frame_equal(found[expected.columns], expected, check_dtype=False)
 
 
 def test_a_model_without_a_parameter_leaves_its_column_empty():

@@ -82,9 +82,10 @@ def _with_common_numbers(block: xr.Dataset, dims: list[str]) -> xr.Dataset:
     numbers = []
     for part in split(block, rows, BLOCK_ITEMS // (count * block.sizes["signature"])):
         stored, system, period = (
-            np.nan_to_num(spread(part[name].variable, part, order)).reshape(-1, count)
+            spread(part[name].variable, part, order).reshape(-1, count)
             for name in ("attractor", "system_id", "period")
         )
+        period = np.where(stored >= 0, period, 0)  # Masked runs stay masked.
         signature = spread(part["attractor_signature"].variable, part, [*order, "signature"])
         anew = number_attractors(system, period, signature.reshape(*period.shape, -1), tolerance)
         row, run = np.nonzero(period > 0)
@@ -93,7 +94,7 @@ def _with_common_numbers(block: xr.Dataset, dims: list[str]) -> xr.Dataset:
         pairs = pairs.drop_duplicates()
         clash = pairs.duplicated(["row", "system", "stored"]) | pairs.duplicated(["row", "anew"])
         renumbered = np.isin(np.arange(len(stored)), pairs["row"][clash])
-        numbers.append(np.where(renumbered[:, None], anew, stored))
+        numbers.append(np.where(renumbered[:, None] & (period > 0), anew, stored))
     shape = [block.sizes[dim] for dim in order]
     return block.assign(attractor=(order, np.concatenate(numbers).reshape(shape)))
 
@@ -129,9 +130,10 @@ def _attractors(block: xr.Dataset, dims: list[str], width: int) -> pd.DataFrame:
             **{name: piece.read(name) for name in ("attractor", "period")},
             **{"system": piece.read("system_id"), "shown": _shown(piece)},
         }
-        table = pd.DataFrame({n: v[piece.counted].astype(np.int64) for n, v in arrays.items()})
-        table[signature] = piece.read("attractor_signature", "signature")[piece.counted]
-        exponents = piece.read("lyapunov")[piece.counted]
+        counted = piece.counted & pd.notna(arrays["attractor"])  # A joined part may lack it.
+        table = pd.DataFrame({n: v[counted].astype(np.int64) for n, v in arrays.items()})
+        table[signature] = piece.read("attractor_signature", "signature")[counted]
+        exponents = piece.read("lyapunov")[counted]
         finite = ~np.isnan(exponents)
         table = table.assign(runs=1, finite=finite, exponents=np.where(finite, exponents, 0))
         parts.append(table.groupby([*keys, "shown"], as_index=False).agg(sums))

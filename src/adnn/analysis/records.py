@@ -158,6 +158,9 @@ def _constant_along(runs: xr.Dataset, name: str, dims: Collection[Any]) -> xr.Da
 def _check_patterns(runs: xr.Dataset) -> None:
     stored = runs["patterns"].variable
     missing = stored - (runs["pattern_index"].variable < stored).sum("pattern")
+    if (missing > 0).any():  # A join may leave sizes at which a part has no runs.
+        run = runs["regime"].variable.notnull()
+        missing = missing * run.any([dim for dim in run.dims if dim not in missing.dims])
     if (missing > 0).any():
         raise InputError(
             f"the selection along 'pattern' lacks {int(missing.max())} of the stored patterns, and "
@@ -211,8 +214,8 @@ def _present(runs: xr.Dataset, dims: Sequence[str]) -> np.ndarray:
     if regime.dtype.kind == "f" and (regime % 1 > 0).any():
         raise InputError("'regime' has been averaged or interpolated; a table needs single runs")
     present = pd.notna(regime)
-    if "exists" in runs.variables:
-        present = present & (spread(runs["exists"].variable, runs, dims) == 1)
+    if "exists" in runs.variables:  # It is NaN in a joined part that did not sweep `patterns`.
+        present = present & (spread(runs["exists"].variable, runs, dims) != 0)
     return present
 
 

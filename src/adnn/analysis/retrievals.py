@@ -25,12 +25,14 @@ def _sums(block: xr.Dataset, names: Sequence[str], own: Sequence[str], width: in
     points = math.prod(block.sizes[dim] for dim in grid_dims(block))
     parts, runs = [], np.zeros((points, block.sizes["stimulus"]), int)
     for piece in pieces(block, width):
-        counted = piece.counted.reshape(*piece.counted.shape, *[1] * len(own))
+        # A joined part may lack the measure.
+        measured = pd.notna(piece.read(names[0], *own)).reshape(*piece.counted.shape, -1).any(-1)
+        counted = (piece.counted & measured).reshape(*measured.shape, *[1] * len(own))
         sums = {n: (piece.counts(n, *own) * counted).sum(axis=2, dtype=np.int64) for n in names}
         found = np.nonzero(sums[names[0]])
         part = dict(zip(keys, found, strict=True)) | {name: sums[name][found] for name in names}
         parts.append(pd.DataFrame(part).assign(stimulus=found[1] + piece.stimuli.start))
-        runs[:, piece.stimuli] += piece.counted.sum(axis=2)
+        runs[:, piece.stimuli] += counted.reshape(measured.shape).sum(axis=2)
     table = pd.concat(parts).groupby(keys, as_index=False).sum()
     table.insert(len(keys), "runs", runs[table["point"], table["stimulus"]])
     return table

@@ -209,9 +209,10 @@ def _quiet_settings(study: Study, name: str) -> list[dict[str, Any]]:
     """The values of a variant's swept names and whole numbers at which it draws no noise."""
     design = next(design for design in study.designs if design.variant.name == name)
     variant, defaults = design.variant, study.defaults(design)
-    given = {axis: study.values(axis) for axis in variant.parameters if axis in study.axes}
-    values = defaults | {axis: choices[0] for axis, choices in given.items()}
-    swept = {a: v for a, v in given.items() if a in study.sizes and a not in variant.reals}
+    first = defaults | {axis: study.values(axis)[0] for axis in defaults if axis in study.axes}
+    values = {axis: study.code(axis, value) for axis, value in first.items()}
+    forms = (axis for axis in variant.parameters if axis not in variant.reals)
+    swept = {axis: study.values(axis) for axis in forms if axis in study.sizes}
     settings = (dict(zip(swept, chosen, strict=True)) for chosen in product(*swept.values()))
     return [one for one in settings if one and "noise" not in traits(design, values | one).reads]
 

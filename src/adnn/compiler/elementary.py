@@ -42,24 +42,23 @@ def _power_of_two(biased: Vector) -> Vector:
     return (biased.reinterpreted() << 52).reinterpreted()
 
 
-def _saturating_decay(size: Vector) -> tuple[Vector, Vector, Vector]:
-    """As `_decay`, with 2^k itself, which is 0 past SATURATION."""
-    biased, even, odd = _decay((size > SATURATION).choose(SATURATION, size))
-    return (size < SATURATION).choose(_power_of_two(biased), 0.0), even, odd
+def _saturated(size: Vector, limit: float, otherwise: Vector) -> Vector:
+    """Past SATURATION, `_decay` gives nonsense, which this discards."""
+    return (size.like(SATURATION) <= size).choose(limit, otherwise)
 
 
 def tail(z: Vector) -> Vector:
     """1 / (1 + exp(|z|)): how far the sigmoid is from 0 or 1."""
-    scale, even, odd = _saturating_decay(abs(z))
-    top = (even - odd) * scale
-    return top / (top + (even + odd))
+    biased, even, odd = _decay(abs(z))
+    top = (even - odd) * _power_of_two(biased)
+    return _saturated(abs(z), 0.0, top / (top + (even + odd)))
 
 
 def tanh(x: Vector) -> Vector:
-    scale, even, odd = _saturating_decay(abs(x * 2.0))
-    less, more = 1.0 - scale, 1.0 + scale
+    biased, even, odd = _decay(abs(x * 2.0))
+    less, more = 1.0 - _power_of_two(biased), 1.0 + _power_of_two(biased)
     size = less.fma(even, more * odd) / more.fma(even, less * odd)
-    return size.call("copysign", x)
+    return _saturated(abs(x * 2.0), 1.0, size).call("copysign", x)
 
 
 def exp(x: Vector) -> Vector:

@@ -56,7 +56,8 @@ class Layout:
         variables = list(equations.step)
         self.sizes = sizes
         # Taking more neurons at once hides latency, but long programs would run out of registers.
-        self.together = 4 if equations.operations <= _SHORT and sizes.lanes <= NATIVE_LANES else 2
+        self.is_short = equations.operations <= _SHORT
+        self.together = 4 if self.is_short and sizes.lanes <= NATIVE_LANES else 2
         # An odd number of turns, so that the rows do not compete for the same cache lines.
         self.row = self.together * (-(-sizes.neurons // self.together) | 1)
         self.cells = {Shape.ONE: 1, Shape.PATTERN: sizes.patterns, Shape.NEURON: self.row}

@@ -121,7 +121,9 @@ def emit_kernel(programs: Programs, layout: Layout, threshold: float) -> ir.Modu
 
     def define(name: str, body: Program | Callable[[_Function], None]) -> None:
         function = _Function(module, name, layout)
-        function.code.function.attributes.add("noinline")
+        function.code.function.attributes.add("alwaysinline" if layout.is_short else "noinline")
+        if name not in ("refresh", "escaped"):
+            function.code.function.linkage = "internal"
         function.run(body) if isinstance(body, dict) else body(function)
         function.code.ret(WHOLE(0))
 

@@ -230,7 +230,9 @@ def tabulate(
     """The value in every cell. A rate comes with the others and their intervals, unless `alone`."""
     first, by = parts[0].data, grouping(at, shown)
     tables = [_of_variant(part.data, value, at, shown, by, alone) for part in parts]
-    table = xr.concat(tables, "variant", data_vars="all", coords="minimal", compat="override")
+    table = xr.concat(
+        tables, "variant", data_vars="all", coords="minimal", compat="override", join="outer"
+    )
     table = table.assign_coords(variant=[part.label for part in parts])
     for dim in table.dims:
         if dim in first.coords and dim not in ("variant", "kind"):

@@ -3,6 +3,7 @@
 import os
 import re
 import shutil
+import signal
 import subprocess
 import sys
 import time
@@ -60,6 +61,8 @@ class Folder:
         """In a process group of its own, so that a test can signal just this workflow."""
         with (self / "started.log").open("w") as log:
             how = {"stdout": log, "stderr": log, "start_new_session": True}
+            # A shell's background jobs inherit an ignored Ctrl-C.
+            how["preexec_fn"] = lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)
             return subprocess.Popen(self.command(*options), **self.how, **how)
 
     def due(self, *options):

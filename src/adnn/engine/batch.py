@@ -14,7 +14,7 @@ from adnn.compiler.kernel import Kernel, compiled
 from adnn.compiler.layout import Sizes
 from adnn.compiler.trace import Equations
 from adnn.connections.forms import Dense, Sparse
-from adnn.engine.inputs import Inputs
+from adnn.engine.inputs import GraphInputs
 from adnn.engine.jit import bits, call, helper, kernel
 from adnn.engine.runs import Runs
 
@@ -58,7 +58,7 @@ class _Scratch(NamedTuple):
 def parts(runs: Runs) -> Iterator[tuple[slice, Runs]]:
     """Consecutive runs, few enough at a time for their states to fit in memory."""
     neurons = runs.stored.shape[2]
-    variables = len(Inputs(runs.take(slice(1))).equations.step) if len(runs) > 8 else 1
+    variables = len(GraphInputs(runs.take(slice(1))).equations.step) if len(runs) > 8 else 1
     size = max(8, _MOST_NUMBERS // (neurons * -(-variables // 4)))
     size = -(-len(runs) // -(-len(runs) // size))
     for first in range(0, len(runs), size):
@@ -66,7 +66,7 @@ def parts(runs: Runs) -> Iterator[tuple[slice, Runs]]:
 
 
 def prepare(runs: Runs, exponents: int = 1, use_classes: bool = True) -> Prepared:
-    inputs = Inputs(runs)
+    inputs = GraphInputs(runs)
     equations, count, neurons = inputs.equations, len(runs), inputs.neurons
     variables = len(equations.step)
     sizes = Sizes(neurons, inputs.patterns, inputs.form, FEWEST_LANES, min(exponents, variables))

@@ -118,26 +118,18 @@ def load(block: Block, lane: int, batch: Batch, run: int, time: int) -> None:
     column[at.TIME] = time
     _put(column[numbers.constants :], batch.pool[about.first :], flat, flat)
     for row in range(-numbers.row_constants, numbers.variables + 2):
-        _put(
-            column[numbers.state + row * numbers.row :],
-            batch.pool[_row(numbers, batch.runs[run], row) :],
-            classes,
-            width,
-        )
+        values = batch.pool[_row(numbers, about, row) :]
+        _put(column[numbers.state + row * numbers.row :], values, classes, width)
     for place in range(classes, width):
         column[numbers.members + place] = 0
 
     patterns, together = numbers.patterns, numbers.together
     for matrix in range(len(batch.matrices)):
-        first, entries = (
-            numbers.matrices + matrix * numbers.row * patterns,
-            batch.matrices[matrix, about.set],
-        )
+        first = numbers.matrices + matrix * numbers.row * patterns
+        entries = batch.matrices[matrix, about.set]
         for place in range(width):
-            neuron, within_turn = (
-                batch.leader[run, place if place < classes else 0],
-                place & (together - 1),
-            )
+            neuron = batch.leader[run, place if place < classes else 0]
+            within_turn = place & (together - 1)
             cells = column[first + (place - within_turn) * patterns + within_turn :]
             for pattern in range(patterns):
                 cells[np.uint64(pattern * together)] = entries[neuron, pattern]
@@ -151,7 +143,7 @@ def keep_given_outputs(block: Block, lane: int, batch: Batch, run: int) -> None:
     numbers, about = block.numbers, batch.runs[run]
     if batch.has_output and about.time == 0:
         column = block.memory[numbers.state + numbers.variables * numbers.row :, lane]
-        given = batch.pool[_row(numbers, batch.runs[run], numbers.variables) :]
+        given = batch.pool[_row(numbers, about, numbers.variables) :]
         _put(column, given, about.classes, block.settings[at.WIDTH])
 
 
@@ -176,10 +168,8 @@ def step(block: Block, steps: int, watch: int, record: int) -> int:
 def unload(block: Block, lane: int, batch: Batch, run: int) -> None:
     numbers = block.numbers
     for row in range(numbers.variables):
-        values, column = (
-            batch.pool[_row(numbers, batch.runs[run], row) :],
-            block.memory[numbers.state + row * numbers.row :, lane],
-        )
+        values = batch.pool[_row(numbers, batch.runs[run], row) :]
+        column = block.memory[numbers.state + row * numbers.row :, lane]
         for c in range(batch.runs[run].classes):
             values[c] = column[c]
 

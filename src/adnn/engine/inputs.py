@@ -14,7 +14,7 @@ from adnn.engine.runs import Runs
 from adnn.patterns import streams
 
 
-class Inputs:
+class GraphInputs:
     """A batch's equations, and the value of each of their inputs."""
 
     def __init__(self, runs: Runs) -> None:

@@ -12,7 +12,7 @@ from adnn.engine.block import LONGEST_TAPE, new_block, steps_per_call
 from adnn.engine.growth import new_growth
 from adnn.engine.lanes import work_on
 from adnn.engine.laps import longest_lap, new_laps
-from adnn.engine.observers import new_watch, read_tallies
+from adnn.engine.observers import new_watch, read_tallies, tally_size
 from adnn.engine.recurrence import ON_CYCLE, new_anchors
 from adnn.engine.runs import WARM_UP, Measured, Runs
 from adnn.engine.work import JOB, LANE, OUTCOME, Work
@@ -75,10 +75,10 @@ def _measure_part(
     start = batch.pool.copy() if "transient_length" in optional else None
     outcome = np.zeros(len(runs), OUTCOME)
     growths = np.full((len(runs), len(marks), exponents), np.nan)
-    tallies: np.ndarray | None = None
+    _, patterns, neurons = runs.stored.shape
+    tallies = np.zeros((len(runs), tally_size(patterns, optional)))
 
     def work_through(chosen: np.ndarray, exponents: int) -> None:
-        nonlocal tallies
         queue = np.flatnonzero(chosen)
         queue = queue[np.argsort(-batch.runs["classes"][queue], kind="stable")]
         if not len(queue):
@@ -91,8 +91,6 @@ def _measure_part(
         watch = new_watch(block, equations.threshold, classes, steps, optional)
         entries = (vectors * variables + block.numbers["within_rows"]) * classes
         anchors, laps = new_anchors(block, classes), new_laps(growth, watch, entries)
-        if tallies is None:
-            tallies = np.zeros((len(runs), watch.tally.shape[1]))
         job["taken"] = job["record"] = 0
         job["steps_per_call"] = steps_per_call(prepared, vectors)
         lanes = np.zeros(block.memory.shape[1], LANE)
@@ -122,8 +120,7 @@ def _measure_part(
     for group in (settled, ~settled):
         work_through(group & ~outcome["diverged"], exponents)
 
-    assert tallies is not None
-    diverged, (_, patterns, neurons) = outcome["diverged"], runs.stored.shape
+    diverged = outcome["diverged"]
     tallies[diverged], growths[diverged] = 0, np.nan
     period = outcome["period"] * ~diverged
     counts = read_tallies(tallies, patterns)

@@ -39,16 +39,19 @@ class Watch(NamedTuple):
     unlike: np.ndarray  # (4, step), scratch
 
 
+def tally_size(patterns: int, optional: frozenset[str]) -> int:
+    return PER_PATTERN + 3 * patterns + (patterns**2 if "transitions" in optional else 0)
+
+
 def new_watch(
     block: Block, threshold: float, classes: int, steps: int, optional: frozenset[str]
 ) -> Watch:
     neurons, patterns = int(block.numbers["neurons"]), int(block.numbers["patterns"])
     lanes, words = block.memory.shape[1], -(-classes // 64)
-    transitions = "transitions" in optional
     return Watch(
         neurons,
         threshold,
-        transitions,
+        "transitions" in optional,
         "first_hit" in optional,
         "energy" in optional,
         views=np.zeros(lanes, _VIEW),
@@ -56,7 +59,7 @@ def new_watch(
         planes=np.empty((lanes, neurons.bit_length(), words), np.int64),
         seen=np.empty((lanes, words, steps), np.int64),
         energies=np.empty((lanes, steps)),
-        tally=np.zeros((lanes, PER_PATTERN + 3 * patterns + transitions * patterns**2)),
+        tally=np.zeros((lanes, tally_size(patterns, optional))),
         distance=np.empty((patterns, LONGEST_TAPE), np.int64),
         unlike=np.empty((4, LONGEST_TAPE), np.int64),
     )

@@ -13,7 +13,7 @@ from adnn.engine import block as blocks
 from adnn.engine import tangents
 from adnn.engine.batch import Batch, Prepared, parts, prepare
 from adnn.engine.block import Block, new_block, steps_per_call
-from adnn.engine.inputs import Inputs
+from adnn.engine.inputs import GraphInputs
 from adnn.engine.jit import kernel
 from adnn.engine.runs import Piece, Runs, Stretch
 
@@ -75,7 +75,9 @@ def advance(
 def outputs(runs: Runs) -> np.ndarray:
     """(run, neuron): x at the start."""
     if getattr(runs.model, "setup", None) is not None:
-        reads = {node.value for node in ancestors([Inputs(runs.take(slice(1))).equations.output])}
+        reads = {
+            node.value for node in ancestors([GraphInputs(runs.take(slice(1))).equations.output])
+        }
         own = {name for name in reads if str(name).startswith("self.")}
         if own <= {f"self.{name}" for name in runs.reals}:  # Then no run needs its costly setup.
             still = {"step": lambda net, x, *state: state, "setup": None}

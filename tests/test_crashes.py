@@ -48,7 +48,7 @@ def built(tmp_path_factory, config):
 def unmerged(built, tmp_path):
     folder = built.copy(tmp_path / "copy")
     (folder / RUNS).unlink()
-    shutil.rmtree(folder / "results/_requests")
+    shutil.rmtree(folder / ".snakemake/adnn/requests")
     return folder
 
 
@@ -120,7 +120,7 @@ def test_damaged_shards_are_named_and_recomputed(unmerged):
 def test_a_second_run_is_refused_even_without_hooks(unmerged):
     first = unmerged.start(RUNS, "--no-hooks")
     try:
-        wait_for(lambda: any(unmerged.path.glob("results/_requests/*.run")), first)
+        wait_for(lambda: any(unmerged.path.glob(".snakemake/adnn/requests/*.run")), first)
         os.kill(first.pid, signal.SIGSTOP)
         assert unmerged.due(RUNS).keys() <= {"merge"}  # A dry run does not disturb it.
         assert "another run is already working in" in unmerged.run("--no-hooks", succeeds=False)

@@ -59,7 +59,7 @@ def test_connect_is_called_per_trial_and_value_of_what_it_reads():
         adnn.sweep(variant=Recurrent, **keys, **SHORT)
         return len(CALLS)
 
-    probes = calls() - 1
+    probes = calls(bias=[0, 1]) - 2
     assert calls(g=np.linspace(1, 2, 40), bias=[0, 1], trials=3) == probes + 2 * 3
 
 

@@ -76,7 +76,7 @@ def parts(kind="merge", **keys):
 
 
 def keys(**more):
-    return [(part.label.key, part.label.forms) for part in parts(**more)]
+    return [(part.label.key, part.label.forms, part.label.returned) for part in parts(**more)]
 
 
 def change_everything():
@@ -187,8 +187,8 @@ def test_traced_code_keeps_its_key_through_any_edit_that_computes_the_same():
 @pytest.mark.parametrize("use", ["step", "setup", "measure"])
 def test_each_form_keeps_its_key_when_axes_grow_or_are_reordered(use):
     more = write_use(use, "", "1" if use == "measure" else "self.rate * self.power")
-    ((key, forms),) = keys(power=[2, 3], rate=[0.2, 0.3], **more)
-    ((same, wider),) = keys(power=[4, 3, 2], rate=[0.1, 0.3], **more)
+    ((key, forms, _),) = keys(power=[2, 3], rate=[0.2, 0.3], **more)
+    ((same, wider, _),) = keys(power=[4, 3, 2], rate=[0.1, 0.3], **more)
     assert key == same and forms.items() < wider.items() and len(wider) == 3
 
 
@@ -236,7 +236,7 @@ def test_a_file_that_only_some_runs_open_is_noted_by_their_job():
     with OpenedFiles(part.model.watched) as opened:
         adnn.sweep(**STUDY, rate=[0.5, 2], threads=2)
     read = opened.by(part.model.watched)
-    assert list(read) == ["k.txt"] and not Checksums().changed(read)
+    assert sorted(read) == ["helpers.py", "k.txt"] and not Checksums().changed(read)
     write_data(3.0)
     assert Checksums().changed(read) == ["k.txt"]
 
@@ -252,7 +252,7 @@ def test_jobs_check_the_helpers_and_data_that_were_planned():
 def test_a_model_that_differs_at_each_loading_is_refused():
     write_model("K = np.random.default_rng().random()", "K")
     with pytest.raises(adnn.InputError, match=r"models.py: Mine is another model.*a seed"):
-        keys()
+        dict(parts()[0].model.files)
 
 
 def constant_of(variant):

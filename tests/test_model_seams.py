@@ -118,7 +118,7 @@ def _add_in_place(self, net, x, y):
 @pytest.mark.parametrize(
     ("members", "message"),
     [
-        ({"setup": lambda self, net: {"g": np.random.default_rng().random(6)}}, "at each call"),
+        ({"setup": lambda self, net: {"g": np.random.default_rng().random(6)}}, "called again"),
         ({"setup": lambda self, net: {"step": 1}}, "cannot name a constant"),
         ({"setup": lambda self, net: {1: 1}}, "cannot name a constant"),
         ({"setup": lambda self, net: {"g": None}}, "g: NoneType is not a number"),

@@ -152,3 +152,25 @@ def test_single_neurons_start_at_f_of_zero_and_keep_their_axes():
         np.testing.assert_allclose(found.y, [first, k * first - f(first) + a], atol=1e-14)
     with pytest.raises(adnn.InputError, match="epsilon: 0 is out of range"):
         adnn.aihara_neuron(epsilon=0)
+
+
+def test_a_network_is_changed_by_replace_and_never_by_assignment():
+    class Logistic(adnn.Model):
+        state = ("x",)
+        r: float = 4
+
+        def step(self, net, x):
+            return self.r * x * (1 - x)
+
+    network = adnn.Network(Logistic, initial={"x": 0.5})
+    for name in ("r", "seed", "weights"):
+        with pytest.raises(AttributeError, match=rf"Network.replace.*replace\({name}=...\)"):
+            setattr(network, name, 2.5)
+    assert network.replace(r=2.5).run(steps=1).x.item() == 0.625
+    assert network.run(steps=1).x.item() == 1
+    with pytest.raises(adnn.InputError, match="did you mean 'r'"):
+        network.replace(rr=2.5)
+
+    drawn = adnn.Network("table1", "adnn", seed=3, trial=2, alpha=8)
+    same = adnn.Network("table1", "adnn", seed=3, trial=2, alpha=8, k_r=0.8)
+    assert drawn.replace(k_r=0.8).run("p1").identical(same.run("p1"))

@@ -125,7 +125,7 @@ def test_a_users_model_is_replayed_only_with_the_same_class(tmp_path):
     with pytest.raises(adnn.InputError, match=r"replay\(record, variant=Controlled\)"):
         adnn.replay(record)
     described = json.loads(record.model.item())
-    assert described["source"] == file.read_text()
+    assert "class Controlled" in described["source"] and "was-run" not in described["source"]
     elsewhere = record.assign_coords(
         model=json.dumps(described | {"graph": [{}, ""], "digest": ""})
     )

@@ -236,3 +236,38 @@ def test_the_scores_are_the_worst_rows_of_the_main_table(keys):
     if "stored" not in keys:  # Nothing is drawn, so the search saw the same runs.
         np.testing.assert_allclose(table.search_worst, worst)
     assert (table.note == "").all() == ("stored" in keys)
+
+
+class Logistic(adnn.Model):
+    state = ("x",)
+    initial = {"x": 0.3}  # noqa: RUF012
+    r: float = 4
+
+    def step(self, net, x):
+        return self.r * x * (1 - x)
+
+
+def test_a_run_without_a_period_has_no_value_for_it():
+    """From r = 3.5 to 3.9 the shortest cycle is the one of period 3, and past 4 runs diverge."""
+    best = adnn.search(variant=Logistic, ranges={"r": [3.5, 4.1]}, minimise="period", budget=200)
+    assert best.period[0].item() == 3 and 3.828 < best.r[0] < 3.842
+    tried = adnn.search_table(best)
+    assert tried.score.min() == 3 and tried.score[tried.r > 3.99].isna().all()
+
+
+def test_a_diverged_run_has_no_value_for_a_count():
+    class Flipping(adnn.Model):
+        state = ("y",)
+        initial = {"y": 1}  # noqa: RUF012
+        g: float = 1
+
+        def output(self, y):
+            return y
+
+        def step(self, net, x, y):
+            return -y / np.where(self.g > 1, 0.0, 1.0)
+
+    keys = {"variant": Flipping, "stimuli": ["rest"], "transient": 0, "steps": 20}
+    assert adnn.sweep("adachi", g=2, **keys).changes.item() == 0
+    best = adnn.search("adachi", ranges={"g": [0, 2]}, minimise="changes", budget=16, **keys)
+    assert (best.g <= 1).all() and (best.changes >= 19).all()

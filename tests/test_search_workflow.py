@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import yaml
-from folder import Folder, edit, wait_for
+from folder import Folder, edit, jobs_in, wait_for
 
 import adnn
 from adnn.config import make_study
@@ -116,3 +116,14 @@ def test_a_new_row_or_a_greater_number_computes_only_the_new_points(folder):
     for name, keys in studies.items():
         np.testing.assert_array_equal(folder.dataset(name).lyapunov, adnn.sweep(**keys).lyapunov)
     assert set(pd.read_csv(folder / targets[1]).points) == {20}
+
+
+def test_forcing_the_simulations_searches_again(folder):
+    search = RANGES | {"maximise": "lyapunov", "budget": 8}
+    folder.config = {"studies": {"best": STUDY | {"search": search}}}
+    assert jobs_in(folder.run("results/best/runs.nc")) == {"search": 1}
+    left_by_a_kill = folder / "results/_searches/other/checkpoint.npz"
+    left_by_a_kill.parent.mkdir(parents=True)
+    left_by_a_kill.touch()
+    assert jobs_in(folder.run("results/best/runs.nc", "--forcerun", "simulate")) == {"search": 1}
+    assert not left_by_a_kill.exists()

@@ -95,12 +95,12 @@ def test_protocols_and_trajectories_spread_over_jobs(tmp_path, name, keys):
 
 def test_no_flipped_bit_changes_what_a_shard_gives(tmp_path):
     path, record = tmp_path / "a.npz", {"period": np.arange(5), "lyapunov": np.ones(2)}
-    write_shard(path, [(Label("key", [1], {}, {}), [record])])
+    write_shard(path, [(Label("key", [1], {}, {}, {}), [record])])
     whole = path.read_bytes()
     for place in range(0, len(whole), 3):
         path.write_bytes(whole[:place] + bytes([whole[place] ^ 4]) + whole[place + 1 :])
         try:
-            assert read_contents(path, verify=True).labels == [Label("key", [1], {}, {})]
+            assert read_contents(path, verify=True).labels == [Label("key", [1], {}, {}, {})]
         except DamagedShardError:
             continue
         np.testing.assert_equal(list(read_records(path, 0)), [record])

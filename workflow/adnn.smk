@@ -1,7 +1,7 @@
 # config → shards of runs → datasets → tables and figures → report.html
 #
 # PLAN knows what the config asks for. The first input of each job is its request, a JSON file in
-# results/_requests/ with that job's part of the config. Snakemake sees a request as new only if
+# .snakemake/adnn/ with that job's part of the config. Snakemake sees a request as new only if
 # the job's outputs were made from something else, or have been changed since.
 from adnn.pipeline.rules import load_plan
 

@@ -117,7 +117,7 @@ def main(arguments: list[str] | None = None) -> None:
 
     for name, purpose in _JOBS.items():
         command = commands.add_parser(name, help=f"a job of the workflow: {purpose}")
-        command.add_argument("request", type=Path, help="as Snakemake left it in _requests/")
+        command.add_argument("request", type=Path, help="as Snakemake left it in .snakemake/adnn/")
         command.add_argument("inputs", type=Path, nargs="*", help="the shards or results to read")
         command.add_argument("--output", type=Path, nargs="+", required=True, metavar="FILE")
         command.add_argument("--threads", type=_cores, default=1, metavar="N")

@@ -26,6 +26,7 @@ from adnn.protocols import checks as protocols
 from adnn.protocols.keys import BifurcationKey, Schedule
 from adnn.study.keys import DEFINITION, PlainKeys
 from adnn.study.points import generation_size
+from adnn.study.probes import check_repeatable
 from adnn.study.resolve import resolve_plain
 from adnn.study.spec import Study
 
@@ -204,6 +205,8 @@ def resolve(config: MemoryConfig | PlainConfig) -> Study:
     fix = "use fewer runs or steps, or set trajectories: false and replay single runs"
     refuse_past(layout.trajectory_bytes, limits.FILE_BYTES, "bytes of trajectories", fix)
     check_figures(study)
+    for design in study.designs:
+        check_repeatable(design, study.box(design))
     return study
 
 

@@ -10,9 +10,10 @@ import xarray as xr
 from adnn.memory.layout import layout_of
 from adnn.memory.merge import MemoryMerge
 from adnn.memory.spec import MemoryStudy
+from adnn.regions import regions
 from adnn.store.layout import Variables
-from adnn.store.merge import Merge, Orbits
-from adnn.store.netcdf import new_file
+from adnn.store.merge import REGION_ITEMS, Merge, Orbits
+from adnn.store.netcdf import new_file, open_results
 from adnn.store.placement import Part
 from adnn.study.spec import Study
 
@@ -42,6 +43,22 @@ def write_trajectories(
     variables = merge.layout.trajectory_variables
     with new_file(path, skeleton(study, variables), variables) as arrays:
         merge.fill_trajectories(arrays, orbits, progress)
+
+
+def copy_with_present_models(study: Study, earlier: Path, path: Path) -> None:
+    """Copy a study's runs.nc or trajectories.nc, with `model` as the study would write it now.
+
+    HDF5 leaves what is overwritten in the file, so the file cannot be changed in place.
+    """
+    layout = layout_of(study)
+    with open_results(earlier) as dataset:
+        variables = layout.trajectory_variables if "time" in dataset.dims else layout.variables
+        model = layout.coordinates(variables)["model"]
+        coordinates = dataset.drop_vars(variables).assign_coords(model=model).load()
+        with new_file(path, coordinates, variables) as arrays:
+            for name, array in arrays.items():
+                for region in regions(array.shape, REGION_ITEMS):
+                    array[tuple(region)] = dataset[name].variable[tuple(region)].values
 
 
 def in_memory(study: Study, parts: Sequence[Part], orbits: Iterable[Orbits]) -> xr.Dataset:

@@ -41,7 +41,7 @@ class Network:
 
     Args:
         stored: The patterns of an associative memory: a built-in set, a folder, files, or an array
-            with one pattern per row. Leave it out for a model that stores none.
+            with one pattern per row. For a model that stores none, leave it out or give the class.
         variant: A built-in network's name, a subclass of `Model`, or "models.py:Mine".
         seed: It fixes all that is drawn: patterns, weights, a start, a model's noise.
         trial: The trial of a study with that seed whose draws to use.
@@ -67,12 +67,16 @@ class Network:
         trial: int = 0,
         **parameters: Any,
     ) -> None:
+        if isinstance(stored, type) and variant == DEFAULT_VARIANT:
+            stored, variant = None, stored
         if is_listed(variant):
             raise InputError("variant: a Network takes one value; use adnn.sweep for several")
         if "start" in parameters:
             raise InputError("start: it belongs to a run; give it to run, follow or lyapunov")
         with under_key("variant"):
             variant = load_variant(variant)
+        self._given = {"stored": stored, "variant": variant, "seed": seed, "trial": trial}
+        self._given |= parameters
         keys: dict[str, Any] = {"transient": 0, "steps": 1}
         if isinstance(stored, str) and stored in sources.BUILT_IN:
             keys |= {"cues": {sources.BUILT_IN_CUES_OF: stored}, "untrained": stored}
@@ -98,6 +102,29 @@ class Network:
         settings = ", ".join(f"{name}={value!r}" for name, value in self.parameters.items())
         return f"<Network {self.variant} of {self._study.neurons} neurons: {settings}>"
 
+    def __setattr__(self, name: str, value: Any) -> None:
+        if not name.startswith("_"):
+            raise AttributeError(
+                f"a Network does not change; Network.replace gives a new one, as in "
+                f"network = network.replace({name}=...)"
+            )
+        super().__setattr__(name, value)
+
+    def replace(self, **changes: Any) -> "Network":
+        """Make a new Network that differs from this one in some arguments.
+
+        Args:
+            **changes: Parameters, or any other argument of `Network`.
+
+        Returns:
+            The new Network. Files of patterns or weights are read again, but the model's is not.
+
+        Examples:
+            >>> adnn.Network("adachi").replace(k_r=0.8).parameters["k_r"]
+            0.8
+        """
+        return Network(**self._given | changes)
+
     @property
     def variant(self) -> str:
         """The model's name."""
@@ -105,7 +132,7 @@ class Network:
 
     @property
     def parameters(self) -> Mapping[str, Any]:
-        """The model's parameters and its connections' settings. To change one, make a Network."""
+        """The model's parameters and its connections' settings. To change one, use `replace`."""
         return MappingProxyType(labelled(self._design, self._values))
 
     @property

@@ -22,6 +22,7 @@ from adnn.study.cost import box_seconds
 from adnn.study.design import Design
 from adnn.study.grid import Box
 from adnn.study.points import WINNERS, Columns, Ranges, generation_size
+from adnn.study.probes import check_repeatable
 from adnn.study.simulate import simulate
 from adnn.study.spec import Study
 
@@ -97,7 +98,7 @@ class Searcher:
         if tried["score"].isna().all():
             raise InputError(
                 f"search: no point has a value of {self.name} in every cell; see whether the runs "
-                "diverge in these ranges"
+                "diverge, or have no period, in these ranges"
             )
         ranked = tried.dropna(subset="score").sort_values("rank", kind="stable")
         points = ranked[list(self.study.points)].drop_duplicates().head(WINNERS)
@@ -135,6 +136,8 @@ class Searcher:
 
     def _evaluate(self, points: Columns, checkpoints: Checkpoints) -> Arrays:
         generation = self.trying.at_points(points)
+        for design in generation.designs:
+            check_repeatable(design, generation.box(design))
         parts = self._simulate(generation, checkpoints)
         return {"values": cell_values(in_memory(generation, parts, orbits=[]), self.name)}
 

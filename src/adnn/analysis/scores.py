@@ -17,6 +17,7 @@ from adnn.analysis.ranking import NOT_FRESH
 from adnn.analysis.rates import summarise
 from adnn.analysis.tables import pooled_dims, recognition_table, summary_table
 from adnn.errors import InputError
+from adnn.measures.outcomes import Regime
 
 _FLOOR = 0.01  # It keeps one rate of zero from making a geometric mean zero.
 _TIE_WEIGHT = 1e-9  # less than any difference between two rates
@@ -29,10 +30,21 @@ def goal(search: dict[str, Any]) -> tuple[str, int]:
 
 
 def cell_values(runs: xr.Dataset, name: str) -> np.ndarray:
-    """(point, cell): a rate, or the mean of a measure."""
-    shares, means = ([name], []) if name in outcomes_of(runs) else ([], [name])
-    summary = summarise(runs, means=means, shares=shares, pool=pooled_dims(runs))
+    """(point, cell): a rate, or the mean of a measure over the runs that have a value."""
+    if name in outcomes_of(runs):
+        summary = summarise(runs, shares=[name], pool=pooled_dims(runs))
+    else:
+        runs, name = runs.assign(_goal=_where_measured(runs, name)), "_goal"
+        summary = summarise(runs, means=[name], shares=[], pool=pooled_dims(runs))
     return summary[name].transpose("point", ...).values.reshape(runs.sizes["point"], -1)
+
+
+def _where_measured(runs: xr.Dataset, name: str) -> xr.DataArray:
+    """A whole number is 0 where it has no value: any of a diverged run, and a period not found."""
+    has_value = runs["regime"] != Regime.DIVERGED
+    if name == "period":
+        has_value &= runs["period"] > 0
+    return runs[name].where(has_value)
 
 
 def worst_of(values: np.ndarray, sign: int) -> np.ndarray:

@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping
 from contextlib import suppress
 from copy import copy
 from functools import cache, cached_property
+from threading import RLock, local
 from typing import Any
 
 import numpy as np
@@ -17,6 +18,31 @@ _WHY_MISSING = {
     "weights": "they come from connect, from the study's `weights` or from its stored patterns",
     "rng": "it is for setup, connect and initial",
 }
+
+
+class _OneCallAtATime:
+    """Held from the call of a plain method until its result is copied.
+
+    A method may fill the same array at every call, and so need not be safe on threads.
+    """
+
+    def __init__(self) -> None:
+        self._lock, self._thread = RLock(), local()
+
+    def __enter__(self) -> None:
+        self._lock.acquire()
+        self._thread.depth = getattr(self._thread, "depth", 0) + 1
+
+    def __exit__(self, *_: object) -> None:
+        self._thread.depth -= 1
+        self._lock.release()
+
+    @property
+    def is_held_here(self) -> bool:
+        return getattr(self._thread, "depth", 0) > 0
+
+
+ONE_CALL_AT_A_TIME = _OneCallAtATime()
 
 
 @cache
@@ -119,9 +145,16 @@ def run_setup(model: Any, net: PlainNet) -> dict[str, Any]:
     if getattr(model, "setup", None) is None:
         return {}
     own = copy(model)
-    with np.errstate(all="ignore"):  # What is not finite makes that run diverge.
+    # A constant that is not finite makes its run diverge, and needs no warning.
+    with ONE_CALL_AT_A_TIME, np.errstate(all="ignore"):
         constants = call(own.setup, net)
-    if not isinstance(constants, Mapping) or newly_assigned(own, vars(model)):
+        _check_constants(model, own, constants)
+        return {name: np.array(value) for name, value in constants.items()}
+
+
+def _check_constants(model: Any, called: Any, constants: Any) -> None:
+    """`called` is the copy of the model whose `setup` returned these constants."""
+    if not isinstance(constants, Mapping) or newly_assigned(called, vars(model)):
         raise InputError(
             f"{place_of(model.setup, returning=True)}: setup must return its constants by name, "
             "as in {'drive': drive}, and assign none; the other methods read self.drive"
@@ -129,7 +162,6 @@ def run_setup(model: Any, net: PlainNet) -> dict[str, Any]:
     for name, value in constants.items():
         if fault := _fault_in(model, name, value):
             raise InputError(f"{place_of(model.setup, returning=True)}: {fault}")
-    return dict(constants)
 
 
 def _fault_in(model: Any, name: Any, value: Any) -> str | None:

@@ -69,17 +69,10 @@ def _try_setup(
     if weights is None and stored is not None:
         weights = LowRank(2.0 * stored[None] - 1).matrix
     cue, rng = None if stored is None else stored[0], partial(streams.generator, 0, "setup", 0)
-    net, twin = (PlainNet(neurons, stored=stored, cue=cue, weights=weights, rng=rng) for _ in "ab")
+    net = PlainNet(neurons, stored=stored, cue=cue, weights=weights, rng=rng)
     constants = run_setup(model, net)
     if not constants:
         return {}, set()
-    again = run_setup(model, twin)
-    for name, value in constants.items():
-        if not np.array_equal(value, again.get(name, np.nan), equal_nan=True):
-            raise InputError(
-                f"{place_of(model.setup)}: setup gives another '{name}' at each call, so no run "
-                "could be repeated; draw from net.rng, or use net.noise() in step"
-            )
     other = net.opposite()
     first = {name: values[0] for name, values in stacked(model, [constants], other).items()}
     # With other parameters setup may read more than it did here, so whatever is cheap counts.

@@ -4,7 +4,7 @@ import hashlib
 import json
 import os
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from itertools import count
 from typing import Any
@@ -19,6 +19,7 @@ from adnn.connections.matrix_tables import read_frame
 from adnn.connections.rules import WEIGHT_RULES
 from adnn.errors import InputError, suggest, under_key
 from adnn.keys import expand, is_listed, parse
+from adnn.paths import ELSEWHERE
 from adnn.reading.files import shown
 
 _LARGEST = 1e12  # As for any parameter. A fit's squares then stay finite.
@@ -83,6 +84,10 @@ def read_weights_key(given: Any, neurons: int | None) -> tuple[str | list[str], 
             return str(source)
         is_file = isinstance(source, str | os.PathLike | Mapping) and not hasattr(source, "shape")
         matrix = load_matrix(source, neurons, None if is_file else next(array_names))
+        # Files of one name in several folders outside the study's have the same label.
+        label, numbers = matrix.name, count(2)
+        while label.startswith(ELSEWHERE) and matrices.get(matrix.name, matrix) != matrix:
+            matrix = replace(matrix, name=f"{label} ({next(numbers)})")
         matrices[matrix.name] = matrix
         return matrix.name
 

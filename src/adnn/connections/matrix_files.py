@@ -12,6 +12,7 @@ from adnn.connections import storage
 from adnn.connections.matrix_tables import Links, is_link_header, read_links, read_square
 from adnn.errors import InputError
 from adnn.keys import Strict
+from adnn.paths import shareable
 from adnn.reading.arrays import array_shapes, read_array
 from adnn.reading.files import ARRAYS, TEXT, path_as_text, read_text, reading, shown
 from adnn.reading.tables import counts_up, split_rows
@@ -42,7 +43,8 @@ class MatrixFile(Strict):
     @property
     def label(self) -> str:
         """The matrix's name along the axis `weights`, such as "brain.mat:CIJ transposed"."""
-        words = [shown(self.file if self.key is None else f"{self.file}:{self.key}")]
+        file = shareable(self.file)
+        words = [shown(file if self.key is None else f"{file}:{self.key}")]
         if self.transpose:
             words.append("transposed")
         if not self.directed:

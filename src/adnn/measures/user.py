@@ -70,7 +70,7 @@ class UserMeasure:
             with _ONE_AT_A_TIME:
                 returned = self.function(orbit)
                 named = returned if isinstance(returned, Mapping) else {self.name: returned}
-                found = {name: np.asarray(value) for name, value in named.items()}
+                found = {name: np.array(value) for name, value in named.items()}
         except (Exception, SystemExit) as error:
             place = explain(error, self._place[0])
             raise InputError(f"{place}; mend the measure {self.name}") from error

@@ -1,46 +1,74 @@
 """Calling a model's `connect` and `initial`, which run on plain NumPy, and checking the results."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from functools import cache
 from typing import Any
 
 import numpy as np
 
 from adnn.compiler.faults import call, place_of
-from adnn.compiler.setup import PlainNet
+from adnn.compiler.setup import ONE_CALL_AT_A_TIME, PlainNet
 from adnn.connections.forms import Dense, Sparse
 from adnn.connections.matrices import as_weights
 from adnn.errors import InputError, suggest, under_key
 from adnn.models.base import Model
 
+_ALL_AT_ONCE = {"vars", "__dict__", "__getstate__", "__reduce_ex__", "__getattribute__"}
+
 
 def run_connect(model: Model, net: PlainNet) -> tuple[Dense | Sparse, set[str]]:
     """The weights that `connect` returns, and the names of the attributes that it has read."""
+    with ONE_CALL_AT_A_TIME:
+        returned, read = call_watched(model, "connect", net)
+        with under_key(f"{place_of(model.connect, returning=True)}: the result of connect"):
+            return as_weights(returned, net.neurons), read
+
+
+def call_watched(model: Model, method: str, net: PlainNet) -> tuple[Any, set[str]]:
+    """What a plain method returns, and the names of the model's attributes that it has read."""
     cls: Any = type(model)
-    watched = _watched(cls)()
-    vars(watched).update(vars(model), _read=set())
-    returned = call(watched.connect, net)
-    with under_key(f"{place_of(model.connect, returning=True)}: the result of connect"):
-        return as_weights(returned, net.neurons), watched._read
+    watched, read = _watched(cls)(), set[str]()
+    vars(watched).update(vars(model))
+    bound = getattr(watched, method)
+    watched._read = read
+    returned = call(bound, net)
+    return returned, _with_all_at_once(read, model)
 
 
 @cache
 def _watched(cls: Any) -> Any:
+    """A subclass that notes each attribute that is read. A slot keeps the notes out of `vars`."""
+
     def note(self: Any, name: str) -> Any:
-        object.__getattribute__(self, "__dict__").get("_read", set()).add(name)
+        with suppress(AttributeError):  # The watch has not begun.
+            object.__getattribute__(self, "_read").add(name)
         return cls.__getattribute__(self, name)
 
-    return type(cls.__name__, (cls,), {"__getattribute__": note})
+    return type(cls.__name__, (cls,), {"__getattribute__": note, "__slots__": ("_read",)})
+
+
+def names_in(model: Model, method: str) -> set[str]:
+    """The attributes and globals that a method's own code names, on any of its branches."""
+    code = getattr(getattr(model, method), "__code__", None)
+    return _with_all_at_once(set(getattr(code, "co_names", ())), model)
+
+
+def _with_all_at_once(names: set[str], model: Model) -> set[str]:
+    """`vars(self)` and a copy of `self` reach every parameter without naming one."""
+    return names | vars(model).keys() if names & _ALL_AT_ONCE else names
 
 
 def run_initial(model: Model, net: PlainNet) -> np.ndarray:
     """The state (variable, neuron) that the method `initial` returns, by name or in order."""
-    returned, state = call(model.initial, net), np.zeros((len(model.state), net.neurons))
-    try:
-        for name, value in _by_name(returned, model.state).items():
-            state[model.state.index(name)] = per_neuron(name, value, net.neurons)
-    except InputError as error:
-        raise InputError(f"{place_of(model.initial, returning=True)}: {error}") from None
+    state = np.zeros((len(model.state), net.neurons))
+    with ONE_CALL_AT_A_TIME:
+        returned = call(model.initial, net)
+        try:
+            for name, value in _by_name(returned, model.state).items():
+                state[model.state.index(name)] = per_neuron(name, value, net.neurons)
+        except InputError as error:
+            raise InputError(f"{place_of(model.initial, returning=True)}: {error}") from None
     return state
 
 
@@ -70,8 +98,3 @@ def per_neuron(name: str, given: Any, neurons: int) -> np.ndarray:
     if not np.isfinite(values).all():
         raise InputError(f"{name} is not finite everywhere; start from a state of plain numbers")
     return np.broadcast_to(values.ravel(), neurons)
-
-
-def names_in(method: Any) -> set[str]:
-    """The attributes and globals that a method's own code names, on any of its branches."""
-    return set(getattr(getattr(method, "__code__", None), "co_names", ()))

@@ -46,6 +46,7 @@ class UserFile:
         self.modules: dict[str, ModuleType] = {}
         self._names = _neighbours(self.folder)  # of top-level modules; more join as they are found
         self._builtins = vars(builtins) | {"__import__": self._import}
+        self._importlib = _Importlib(self)
         self._is_importing = False
         self.module = ModuleType(f"adnn_user_file_{digest(path, text)}")
         self.module.__file__ = self.filename
@@ -59,6 +60,7 @@ class UserFile:
             raise InputError(f"{place}: {error.msg}; mend this syntax error") from None
         except (Exception, SystemExit) as error:
             raise InputError(explain(error, self.filename)) from None
+        self.imported_on_loading = list(self.modules)
 
     def definition(self, name: str) -> Any:
         names = vars(self.module)
@@ -94,9 +96,17 @@ class UserFile:
         self, name: str, globals: Any = None, locals: Any = None, fromlist: Any = (), level: int = 0
     ) -> ModuleType:
         """The `import` statement of the user's code, which may run inside a function, every run."""
-        is_library = name in sys.modules and not (level or name in _left_behind)
-        with nullcontext() if is_library and not self._is_mine(name) else self._importing():
-            return builtins.__import__(name, globals, locals, fromlist, level)
+        with self._importing() if level or self._may_be_mine(name) else nullcontext():
+            module = builtins.__import__(name, globals, locals, fromlist, level)
+        return self._importlib if module is importlib else module
+
+    def import_module(self, name: str, package: str | None = None) -> ModuleType:
+        """`importlib.import_module` for the user's code."""
+        with self._importing() if self._may_be_mine(name) else nullcontext():
+            return importlib.import_module(name, package)
+
+    def _may_be_mine(self, name: str) -> bool:
+        return name not in sys.modules or name in _left_behind or self._is_mine(name)
 
     def _is_mine(self, name: str) -> bool:
         return name.partition(".")[0] in self._names
@@ -125,6 +135,17 @@ class UserFile:
                 _left_behind.clear()
                 _left_behind.update(self.modules)
                 sys.modules.update(displaced)
+
+
+class _Importlib(ModuleType):
+    """What a user's file gets for `importlib`, which would not find the modules beside it."""
+
+    def __init__(self, owner: UserFile) -> None:
+        super().__init__("importlib")
+        self.import_module = owner.import_module
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(importlib, name)
 
 
 class _Loader(SourceFileLoader):

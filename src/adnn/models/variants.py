@@ -14,8 +14,10 @@ from adnn.errors import InputError, suggest
 from adnn.fingerprint import digest
 from adnn.models import AdNN, GatedAdNN, HigherOrderAdNN, IdealMAdNN, LAdNN, MAdNN, Model
 from adnn.models.declarations import check_class, check_spelling, read_parameters, refuse
-from adnn.models.source_text import source_digest, source_of
+from adnn.models.shared_source import source_of
+from adnn.models.source_text import source_digest
 from adnn.models.user_files import UserFile, load_definition
+from adnn.paths import shareable
 
 BUILT_IN: dict[str, type[Model]] = {
     "adnn": AdNN,
@@ -35,8 +37,8 @@ class Variant:
     digest: str
     cls: type[Model] = field(repr=False)
     parameters: dict[str, Axis] = field(repr=False)
-    source: str = field(repr=False)
-    file: UserFile | None = None  # if it was named by one, which `source` then is
+    source: str = field(repr=False)  # as results hold it
+    file: UserFile | None = None  # if it was named by one
     token: str = field(default_factory=lambda: uuid.uuid4().hex)  # tells apart each loading
 
     @property
@@ -60,9 +62,9 @@ class Variant:
 
     @property
     def identity(self) -> str:
-        """A hash of what result files say of the class, labels too, but not of comments."""
+        """A hash of what result files say of the class, labels too, apart from its source."""
         labels = [(name, p.long_name, p.symbol) for name, p in self.parameters.items()]
-        return digest(self.declarations, self.digest, self.label, labels)
+        return digest(self.declarations, self.label, labels)
 
     def long_name(self, variable: str) -> str:
         """Of a state variable, or of the output x."""
@@ -81,6 +83,8 @@ class Variant:
         used = self.connection_axes if connected else ()
         values = {axis: getattr(self.cls, axis, CONNECTION_AXES[axis].default) for axis in used}
         values |= {n: float(v) for n, v in values.items() if CONNECTION_AXES[n].kind == "real"}
+        if "weights" in values:  # A file goes by its label.
+            values["weights"] = shareable(values["weights"])
         for name, declared in self.parameters.items():
             try:
                 default = declared.default_for(neurons, patterns)
@@ -117,7 +121,7 @@ class Variant:
         """For jobs, which run the file's text as it was read. Result files never come this way."""
         _BY_TOKEN[self.token] = self
         fields = {"name": self.name, "token": self.token}
-        return fields | ({"path": self.file.path, "text": self.source} if self.file else {})
+        return fields | ({"path": self.file.path, "text": self.file.text} if self.file else {})
 
     @staticmethod
     def from_json(fields: Mapping[str, str]) -> "Variant":
@@ -194,7 +198,6 @@ def _from_class(cls: Any, name: str, file: UserFile | None = None) -> Variant:
         refuse(cls, "", f"'{name}' is the name of a built-in network; rename the class")
     parameters = read_parameters(cls)
     check_class(cls, parameters)
-    own_text = source_of(cls)
-    source = file.text if file else own_text
-    check_spelling(cls, parameters, source + own_text)
-    return Variant(name, source_digest(own_text), cls, parameters, source, file)
+    source = source_of(cls)
+    check_spelling(cls, parameters, source + (file.text if file else ""))
+    return Variant(name, source_digest(source), cls, parameters, source, file)

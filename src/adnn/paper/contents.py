@@ -3,6 +3,7 @@
 from adnn.config import PaperConfig
 from adnn.paper.bitmaps import CUES, cue_note, load_bitmaps
 from adnn.paper.designs import Keys, design
+from adnn.paths import shareable
 from adnn.patterns.sources import DRAWN
 
 PUBLISHED = "adachi"
@@ -91,7 +92,11 @@ def facts(config: PaperConfig) -> dict[str, str]:
     """The patterns and fixed parameters behind every verdict and figure, unless it names others."""
     bitmaps = load_bitmaps(config)
     main, hub = bitmaps[PUBLISHED], config.global_neuron
-    given = [f"{key}: {path}" for key, path in config if path != key and key != "global_neuron"]
+    given = [
+        f"{key}: {shareable(path)}"
+        for key, path in config
+        if path != key and key != "global_neuron"
+    ]
     return {
         "Patterns": " ".join([main["origin"], bitmaps["numerals"]["origin"], *given]),
         "Cues": (

@@ -13,6 +13,7 @@ from typing import Any
 import numpy as np
 
 from adnn.errors import InputError, suggest, under_key
+from adnn.paths import shareable
 from adnn.patterns.files import is_pattern_file, read_pattern, visible
 from adnn.patterns.levels import to_bits
 from adnn.patterns.options import FileSource, FolderSource, Treatment, label_text, parse_source
@@ -132,7 +133,7 @@ def _from_folder(folder: Path, treatment: Treatment, may_be_empty: bool = False)
         )
     patterns = [_from_file(files[index], treatment) for index in treatment.taken(len(files))]
     if skipped := sorted(shown(path.name) for path in set(entries) - set(files)):
-        remark = f"Not read as patterns in {shown(folder)}: {_some(skipped)}."
+        remark = f"Not read as patterns in {shareable(shown(folder))}: {_some(skipped)}."
         patterns[0] = replace(patterns[0], remark=remark)
     return patterns
 

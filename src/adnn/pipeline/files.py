@@ -14,6 +14,9 @@ from typing import Any
 from adnn.fingerprint import code_digest
 
 RESULTS = Path("results")
+SEARCHES = "_searches"  # in results/, with the checkpoints of searches that have not ended
+# Requests hold the config and users' files whole, so they stay out of results/, which people share.
+REQUESTS = Path(".snakemake/adnn/requests")
 PARTIAL = ".*.partial"
 
 

@@ -22,6 +22,9 @@ class Job:
     title: str  # in the terminal
     outputs: list[str]
     recipe: str = ""  # a hash of its code and of its part of the config; a shard has none
+    # For a dataset that keeps no shards, the recipe without the models' source. If only that has
+    # changed, the file is copied with the new source, and nothing is simulated.
+    recipe_of_values: str = ""
     arguments: dict[str, Any] = field(default_factory=dict)
     after: list[str] = field(default_factory=list)  # the jobs whose results it reads
     # The users' source files whose code is watched for the files that it opens, and the hashes of

@@ -2,39 +2,32 @@
 
 Traced methods are keyed exactly, by their graph with the values of its constants. `setup`,
 `connect`, an `initial` method and measures are unrestricted Python, and are keyed coarsely: by all
-the user's source files, by what they return in one trial, and by the files that they open, which
-each job notes in its shard.
+the user's source files, by what they return when they are probed at the study's own values, and by
+the files that they open, which each job notes in its shard.
 """
 
 import ast
-import hashlib
 import inspect
 import json
-from collections.abc import Callable, Mapping
-from contextlib import suppress
 from dataclasses import replace
 from functools import cache, cached_property
 from itertools import product
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
-from adnn.compiler.faults import call
-from adnn.connections.build import CONNECT
-from adnn.connections.matrices import is_rule
 from adnn.errors import InputError
 from adnn.fingerprint import code_digest, digest
-from adnn.memory.design import MemoryDesign
-from adnn.memory.stimuli import Stimulus
 from adnn.models.user_files import UserFile
 from adnn.models.variants import BUILT_IN, Variant
 from adnn.pipeline.opened_files import OpenedFiles
 from adnn.pipeline.user_sources import Sources, sources_of
-from adnn.study.design import Design, Values, decoded
+from adnn.study import probes
+from adnn.study.design import Design
 from adnn.study.grid import Box
 
-_PROBE_STEPS = 2000
+# A measure needs a simulation, so it is probed on a few short runs only.
+_MEASURED_RUNS = 3
+_MEASURED_STEPS = 2000
 
 
 class ModelKeys:
@@ -43,15 +36,11 @@ class ModelKeys:
     Each form is traced by itself, so adding a value to such an axis keeps the other values' keys.
     """
 
-    def __init__(self, design: Design) -> None:
-        self.design, self.variant = design, design.variant
-        cls = self.variant.cls
-        self._methods = [n for n in ("setup", "connect", "initial") if callable(getattr(cls, n))]
+    def __init__(self, design: Design, box: Box) -> None:
+        self.design, self.box, self.variant = design, box, design.variant
+        self._methods = probes.plain_methods(design)
         self._forms: dict[str, str] = {}
         self._designs: dict[Any, Design] = {}  # by weights, whose name the equations can read
-        self._measures = ""
-        # The hashes of the user's files as they are now. A job stops if one has changed.
-        self.files: dict[str, str | None] = {}
 
     @cached_property
     def _model_sources(self) -> list[Sources]:
@@ -86,112 +75,72 @@ class ModelKeys:
         return found
 
     def _key(self, form: dict[str, Any], box: Box) -> str:
-        if not self._forms:
-            self._look_once(form, box)
-        weights = form.get("weights")
-        design = self._designs.setdefault(weights, replace(self.design))
+        design = self._designs.setdefault(form.get("weights"), replace(self.design))
+        traits = design.traits(box.at(0) | form)
         sources = [one.digest for one in self._unrestricted]
         built_in = _built_in_code(self.variant) if self._methods else ""
-        return digest(self._computed(design, form, box), sources, built_in, self._measures)
+        return digest(traits.digest, traits.state, sources, built_in)
 
-    def _computed(self, design: Design, form: dict[str, Any], box: Box) -> Any:
-        """The graph, and what the user's plain methods return."""
-        traits = design.traits(box.at(0) | form)
-        methods = self._methods if self.variant.file else []
+    def probed(self, box: Box) -> str:
+        """The part of a box that is probed, as JSON; empty if all the user's code is traced."""
+        return json.dumps(probes.probed_part(box).to_json()) if self._unrestricted else ""
 
-        def probe(values: Values) -> list[str]:
-            return [_values_digest(_returned(design, name, values)) for name in methods]
-
-        return (
-            traits.digest,
-            traits.state,
-            _first_of(probe, design.defaults | form, box.at(0) | form),
-        )
-
-    def _look_once(self, form: dict[str, Any], box: Box) -> None:
-        """Try the measures, and load the model again as each job will, noting what it reads."""
+    def returned_in(self, box: Box) -> str:
+        """A hash of what the plain methods and the user's measures return in a probed box."""
+        measured = []
         if self.design.user_measures:
-            self._measures = self._probe_measures(box)
-        for sources in [*self._model_sources, *self._unrestricted]:
-            self.files |= sources.others
-        if file := self.variant.file:
-            again, read_on_loading = _loaded_again(file)
-            twin = replace(self.variant, cls=again.definition(self.variant.name))
-            with OpenedFiles(paths := sources_of(file).paths) as opened:
-                computed = self._computed(replace(self.design, variant=twin), form, box)
-            if computed != self._computed(self.design, form, box):
-                raise InputError(
-                    f"{file.path}: {self.variant.name} is another model each time that it is "
-                    "loaded, so jobs would disagree; give any random numbers in it a seed"
-                )
-            self.files |= read_on_loading | opened.by(paths)
+            places = probes.diagonal(box)
+            chosen = places[probes.spread_indices(len(places), _MEASURED_RUNS)]
+            measured = [self._measured(box, place) for place in chosen.tolist()]
+        return digest(probes.returned_digest(self.design, box), measured)
 
-    def _probe_measures(self, box: Box) -> Any:
+    def _measured(self, box: Box, place: int) -> str:
         from adnn.study.simulate import simulate  # Other studies are planned without the engine.
 
-        transient, steps = (
-            min(n, _PROBE_STEPS) for n in (self.design.transient, self.design.steps)
+        design = replace(
+            self.design,
+            transient=min(self.design.transient, _MEASURED_STEPS),
+            steps=min(self.design.steps, _MEASURED_STEPS),
         )
-        design = replace(self.design, transient=transient, steps=steps)
+        values = {axis: [values[box.index(axis, place)]] for axis, values in box.values.items()}
+        try:
+            found = simulate(design, replace(box, values=values), 1, int)
+        except InputError:  # If a run of the study fails so, its job says where.
+            return ""
         names = [name for own in design.user_measures for name in own.variables]
+        return probes.values_digest([found[name] for name in names])
 
-        def probe(values: Values) -> str:
-            one = Box({name: [value] for name, value in values.items()}, range(1), box.input_axes)
-            found = simulate(design, one, 1, int)
-            if found["diverged"].any():
-                raise InputError("a diverged run is not measured")
-            return _values_digest([found[name] for name in names])
+    @cached_property
+    def files(self) -> dict[str, str | None]:
+        """The hashes of the user's files as they are now. A job stops if one has changed."""
+        files: dict[str, str | None] = {}
+        for sources in [*self._model_sources, *self._unrestricted]:
+            files |= sources.others
+        return files | (self._load_again(self.variant.file) if self.variant.file else {})
 
-        usual = dict(design.defaults)
-        if isinstance(design, MemoryDesign):
-            first = min(design.patterns)
-            usual["stimulus"] = Stimulus(first, "stored", first).code
-        if "weights" in usual and not ("stimulus" in usual and is_rule(usual["weights"])):
-            usual["weights"] = min(box.columns["weights"][1])
-        return _first_of(probe, usual, box.at(0))
+    def _load_again(self, file: UserFile) -> dict[str, str]:
+        """Load the model as each job will, see that it is the same, and note what it reads."""
+        again, read_on_loading = _loaded_again(file)
+        twin = replace(self.variant, cls=again.definition(self.variant.name))
+        box = probes.probed_part(self.box)
 
+        def computed(design: Design) -> tuple[str, str]:
+            return design.traits(box.at(0)).digest, probes.returned_digest(design, box)
 
-def _first_of(probe: Callable[[Values], Any], usual: Values, first: Values) -> Any:
-    """Probe at the defaults, which stay when an axis changes, or failing that at the first run."""
-    for values in (usual, first):
-        with suppress(InputError):  # If a run of the study fails so, its job says where.
-            return probe(values)
-    return None
+        with OpenedFiles(paths := sources_of(file).paths) as opened:
+            by_twin = computed(replace(self.design, variant=twin))
+        if by_twin != computed(self.design):
+            raise InputError(
+                f"{file.path}: {self.variant.name} is another model each time that it is "
+                "loaded, so jobs would disagree; give any random numbers in it a seed"
+            )
+        return read_on_loading | opened.by(paths)
 
 
 @cache
 def _loaded_again(file: UserFile) -> tuple[UserFile, dict[str, str]]:
     with OpenedFiles(paths := sources_of(file).paths) as opened:
         return UserFile(file.path, file.text), opened.by(paths)
-
-
-def _returned(design: Design, method: str, values: Values) -> Any:
-    """What a plain method returns in trial 0, with the first stored pattern as the cue."""
-    stored = design.sample_patterns()
-    given: dict[str, Any] = {"stored": stored}
-    if method != "connect":
-        given["cue"] = None if stored is None else stored[0]
-        if design.connected:
-            sets = None if stored is None else stored[None]
-            given["weights"] = lambda: design.weights(values, sets, 0).matrix()
-    elif values.get("weights") != CONNECT:
-        return []
-    model = design.variant.instance(decoded(values))
-    with np.errstate(all="ignore"):
-        return call(getattr(model, method), design.plain_net(method, 0, **given))
-
-
-def _values_digest(value: Any) -> str:
-    """Of numbers, arrays and sparse matrices, or of lists and dicts of them."""
-    if isinstance(value, Mapping):
-        return digest({str(name): _values_digest(item) for name, item in value.items()})
-    if hasattr(value, "tocsr"):
-        matrix = value.tocsr()
-        value = (matrix.data, matrix.indices, matrix.indptr)
-    if isinstance(value, tuple | list):
-        return digest([_values_digest(item) for item in value])
-    array = np.asarray(value, np.float64)
-    return digest(array.shape, hashlib.sha256(array.tobytes()).hexdigest())
 
 
 @cache

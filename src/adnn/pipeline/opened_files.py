@@ -8,18 +8,15 @@ from pathlib import Path
 from types import FrameType
 from typing import Any, Self
 
+from adnn.models.user_files import is_installed
+from adnn.paths import portable
 from adnn.pipeline.files import content_digest
 
-# What these open on behalf of the user's code is no input of it: modules, and caches.
-_HOUSEKEEPING = ("importlib", "_frozen_importlib", "linecache", "numba", "adnn.engine", __name__)
+# What these open on behalf of the user's code is no input of it, but a cache or a traceback's text.
+_HOUSEKEEPING = ("linecache", "numba", "adnn.engine", __name__)
+_IMPORTERS = ("importlib", "_frozen_importlib")
 _NO_FILES = ("/proc/", "/sys/", "/dev/")
 _active: list["OpenedFiles"] = []
-
-
-def portable(path: str | Path) -> str:
-    """A file's path, relative if it lies in the study folder, so that the folder can be moved."""
-    whole = Path(os.path.normpath(Path(path).absolute()))
-    return str(whole.relative_to(Path.cwd()) if whole.is_relative_to(Path.cwd()) else whole)
 
 
 class OpenedFiles:
@@ -46,7 +43,10 @@ class OpenedFiles:
         return {path: known for path, known in pairs if path not in self._written}
 
     def note(self, file: str, writes: bool, frame: FrameType | None) -> None:
-        while frame and not frame.f_globals.get("__name__", "").startswith(_HOUSEKEEPING):
+        # A library that is imported is no input, but a module of the user's is.
+        is_users_module = file.endswith(".py") and not is_installed(file)
+        ignored = _HOUSEKEEPING if is_users_module else _HOUSEKEEPING + _IMPORTERS
+        while frame and not frame.f_globals.get("__name__", "").startswith(ignored):
             read = self._read.get(portable(frame.f_code.co_filename))
             if read is not None:
                 path = portable(file)

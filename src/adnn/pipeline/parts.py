@@ -4,9 +4,10 @@ A part's key is a hash of all that its computation is handed, and of the code th
 Within a key a run is known by its values alone, so any study can use any shard that has it.
 """
 
+import json
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from adnn.fingerprint import digest
@@ -36,10 +37,21 @@ class Part:
     seconds: float
     size: int = 0  # in bytes
     unit: Any = None
+    # The box in which the user's code is probed, as JSON; empty if there is no such code. All parts
+    # that are cut from this one keep it, so that none needs probes of its own.
+    probed: str = ""
+    returned: dict[str, str] = field(default_factory=dict)  # what `returned_now` has found so far
 
     @property
     def label(self) -> Label:
-        return Label(self.key, self.box.to_json(), self.model.forms_in(self.box), {})
+        returned = {self.probed: self.returned_now(self.probed)} if self.probed else {}
+        return Label(self.key, self.box.to_json(), self.model.forms_in(self.box), {}, returned)
+
+    def returned_now(self, probed: str) -> str:
+        """A hash of what the user's code returns in a probed box, which may be a shard's."""
+        if probed not in self.returned:
+            self.returned[probed] = self.model.returned_in(Box.from_json(json.loads(probed)))
+        return self.returned[probed]
 
     @property
     def working_bytes(self) -> int:
@@ -73,7 +85,8 @@ def _runs(study: Study) -> Iterator[Part]:
         box = study.box(design)
         key = digest(stage_digest("simulate"), design.digest)
         cost = box_seconds(design, box), box_bytes(design, box)
-        yield Part("simulate", source, design, box, ModelKeys(design), key, *cost)
+        model = ModelKeys(design, box)
+        yield Part("simulate", source, design, box, model, key, *cost, probed=model.probed(box))
 
 
 def _orbits(study: Study, job: str) -> Iterator[Part]:
@@ -93,7 +106,8 @@ def _units(study: Study, kind: str) -> Iterator[Part]:
     for source, unit in enumerate(units(study, kind)):
         design, box = design_from_json(unit["design"]), Box.from_json(unit["box"])
         if design.digest not in keys:
-            keys[design.digest] = ModelKeys(design)
+            keys[design.digest] = ModelKeys(design, box)
         key = digest(stage_digest("units"), unit["key"])
         model = keys[design.digest]
-        yield Part("units", source, design, box, model, key, unit["seconds"], unit=unit)
+        seconds, probed = unit["seconds"], model.probed(box)
+        yield Part("units", source, design, box, model, key, seconds, unit=unit, probed=probed)

@@ -23,13 +23,14 @@ from adnn.study.spec import Study
 
 _BYTES_PER_SECOND = 20e6  # through compression
 _LIGHT_SECONDS = 3.0
+_KEEP_NO_SHARDS = ("search", "trajectories")
 
 
 @dataclass
 class Plan:
     jobs: dict[str, Job] = field(default_factory=dict)  # each after those that it reads
     parts: dict[str, list[Part]] = field(default_factory=dict)  # of the jobs that join shards
-    studies: dict[str, Study] = field(default_factory=dict)  # behind those jobs
+    studies: dict[str, Study] = field(default_factory=dict)  # behind the jobs that write datasets
 
     def add(
         self,
@@ -43,6 +44,10 @@ class Plan:
     ) -> str:
         """`asked` is all of the config that the job depends on, beside what it reads."""
         recipe = digest(stage_digest(stage), asked, [self.jobs[job].recipe for job in after])
+        if stage in _KEEP_NO_SHARDS:
+            fields["recipe_of_values"] = recipe
+        if name in self.studies:
+            recipe = digest(recipe, self.studies[name].sources_digest)
         self.jobs[name] = Job(name, stage, title, [*outputs], recipe, after=[*after], **fields)
         return name
 
@@ -82,7 +87,7 @@ def _add_search(plan: Plan, name: str, study: Study, shard_seconds: float) -> st
     plan.studies[job], parts = study, parts_of(study, "search", job)
     seconds = (1 + study.search_work(budget)) * sum(part.seconds for part in parts)
     at_once = max(1, study.search_work(generation_size(budget)))
-    keys = [(part.label.key, part.label.forms) for part in parts]
+    keys = [part.label for part in parts]
     # Each whole number may give other equations, and the stand-ins have only a few of them.
     has_forms = any(study.possible_axes[axis].kind == "whole" for axis in study.points)
     sources = [variant.digest for variant in study.variants.values() if has_forms]

@@ -25,6 +25,7 @@ class Receipt:
     files: dict[str, str]  # the checksums of its outputs
     shards: list[str]
     read: dict[str, str]  # the checksums of the files that the user's code read for those shards
+    recipe_of_values: str = ""
 
     def save(self, results: Path, job: str) -> None:
         write_json(results / RECEIPTS / f"{job}.json", asdict(self))
@@ -32,9 +33,8 @@ class Receipt:
     @classmethod
     def load(cls, path: Path) -> "Receipt | None":
         try:
-            fields = read_json(path)
-            return cls(fields["recipe"], fields["files"], fields["shards"], fields["read"])
-        except (FileNotFoundError, ValueError, LookupError, TypeError):
+            return cls(**read_json(path))
+        except (FileNotFoundError, ValueError, TypeError):
             return None
 
 
@@ -78,13 +78,25 @@ class Ledger:
 
     def _is_current(self, name: str) -> bool:
         job, receipt = self.jobs[name], self.receipts.get(name)
+        if receipt is None:
+            return False
+        same_values = job.recipe_of_values and receipt.recipe_of_values == job.recipe_of_values
         return (
-            receipt is not None
-            and receipt.recipe == job.recipe
+            bool(same_values or receipt.recipe == job.recipe)
             and not any(map(self.is_due, job.after))
             and not self._checksums.changed(receipt.read)
             and all(self.checksum(file) == receipt.files.get(file, "") for file in job.outputs)
         )
+
+    def with_outdated_source(self) -> list[Job]:
+        """The jobs whose dataset has the right values, but an earlier source of a model."""
+        return [
+            job
+            for name, job in self.jobs.items()
+            if job.recipe_of_values
+            and not self.is_due(name)
+            and self.receipts[name].recipe != job.recipe
+        ]
 
     @cached_property
     def _written(self) -> set[tuple[str, str]]:

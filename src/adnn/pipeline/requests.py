@@ -18,7 +18,15 @@ from snakemake.logging import logger
 
 from adnn.pipeline import terminal
 from adnn.pipeline.exits import plain_errors
-from adnn.pipeline.files import PARTIAL, RESULTS, read_json, write_json
+from adnn.pipeline.files import (
+    PARTIAL,
+    REQUESTS,
+    SEARCHES,
+    checksum,
+    read_json,
+    replacing,
+    write_json,
+)
 from adnn.pipeline.invocation import Invocation
 from adnn.pipeline.job import Job
 from adnn.pipeline.lock import lock_results
@@ -28,13 +36,12 @@ from adnn.pipeline.settings import Settings
 from adnn.pipeline.shard_index import SHARDS, ShardIndex, shard_files
 from adnn.pipeline.shards import ShardPlanner
 
-REQUESTS = "_requests"
 _CLOCK_STEP = 2  # seconds, on the file systems with the coarsest dates
 
 
-def request_file(job: str) -> str:
+def request_file(job: str) -> Path:
     """Each has a folder of its own, because Snakemake lists a folder only once."""
-    return f"{REQUESTS}/{job}/request.json"
+    return REQUESTS / job / "request.json"
 
 
 @dataclass(frozen=True)
@@ -53,21 +60,22 @@ class RequestsOnDisk:
 
     def __init__(self, results: Path, outline: Outline) -> None:
         self.results, self.outline = results, outline
+        self.home = results.parent  # the study's folder, or a module's prefix
 
     def begin(self) -> None:
         pass
 
     def request(self, name: str) -> tuple[str, bool]:
         """The path of a job's request, and whether the job is due."""
-        return str(RESULTS / request_file(name)), not name.startswith("simulate/")
+        return str(request_file(name)), not name.startswith("simulate/")
 
     def shards(self, name: str) -> list[str]:
-        return read_json(self.results / request_file(name))["shards"]
+        return read_json(self.home / request_file(name))["shards"]
 
     def job(self, name: str) -> Job:
         if name in self.outline.jobs:
             return self.outline.jobs[name]
-        listed = read_json(self.results / request_file(name.rpartition("/")[0]))["jobs"]
+        listed = read_json(self.home / request_file(name.rpartition("/")[0]))["jobs"]
         return next(Job(**fields) for fields in listed if fields["name"] == name)
 
 
@@ -79,7 +87,7 @@ class Requests(RequestsOnDisk):
     ) -> None:
         self.call, self.settings, self.variable = call, settings, variable
         self.plan, self.id = make_plan(settings), uuid.uuid4().hex[:10]
-        self._run_file = call.results / REQUESTS / f"{self.id}.run"
+        self._run_file = call.results.parent / REQUESTS / f"{self.id}.run"
         self._answers: dict[str, tuple[str, bool]] = {}
         self._shards: dict[str, list[str]] = {}
         self._simulations: dict[str, Job] = {}
@@ -113,7 +121,12 @@ class Requests(RequestsOnDisk):
         if self.call.executes:
             self._take_over()
         afresh = self.call.forces(self.results / SHARDS)
-        self.ledger = Ledger(self.results, self.plan.jobs, self.plan.parts if afresh else ())
+        forced = list(self.plan.studies) if afresh else []
+        if self.call.executes:
+            if afresh:
+                shutil.rmtree(self.results / SEARCHES, ignore_errors=True)
+            self._renew_sources(Ledger(self.results, self.plan.jobs, forced))
+        self.ledger = Ledger(self.results, self.plan.jobs, forced)
         if self.call.executes:
             self._tidy()
         index = ShardIndex([] if afresh else shard_files(self.results), verify=True)
@@ -125,7 +138,7 @@ class Requests(RequestsOnDisk):
             logger.warning("This file system has no flock; after a kill, use --unlock.")
         for path in self._run_file.parent.glob("*.run"):  # Any jobs that are left of them now stop.
             path.unlink()
-        self._run_file.parent.mkdir(exist_ok=True)
+        self._run_file.parent.mkdir(parents=True, exist_ok=True)
         self._run_file.write_bytes(pickle.dumps(self.outline))
         os.environ[self.variable] = str(self._run_file)
         Path("logs").mkdir(exist_ok=True)  # A cluster opens its own log there.
@@ -133,14 +146,28 @@ class Requests(RequestsOnDisk):
             os.environ.setdefault("XDG_CACHE_HOME", str(Path(".snakemake/cache").absolute()))
         atexit.register(self._end, Path.cwd())
 
+    def _renew_sources(self, ledger: Ledger) -> None:
+        """This cannot be a job, since Snakemake deletes a job's output before it starts."""
+        for job in ledger.with_outdated_source():
+            from adnn.datasets import copy_with_present_models  # Planning does without xarray.
+
+            (file,) = job.outputs
+            path = self.results / file
+            logger.warning(f"Copying {path}, to give it the present source of its model.")
+            with replacing([path]) as (draft,):
+                copy_with_present_models(self.plan.studies[job.name], path, draft)
+                files = {file: checksum(draft)}
+                receipt = replace(ledger.receipts[job.name], recipe=job.recipe, files=files)
+                receipt.save(self.results, job.name)
+
     def _tidy(self) -> None:
         """Clear away results that would mislead, and what killed jobs left half written."""
         results = self.results
         for file in self.ledger.obsolete():
             (results / file).unlink()
         folders = {(results / job.outputs[0]).parent for job in self.plan.jobs.values()}
-        for pattern in (f"{SHARDS}/*", f"{RECEIPTS}/**", f"{REQUESTS}/**"):
-            folders.update(results.glob(pattern))
+        folders.update(results.glob(f"{SHARDS}/*"), results.glob(f"{RECEIPTS}/**"))
+        folders.update(self.home.glob(f"{REQUESTS}/**"))
         for path in (path for folder in folders for path in folder.glob(PARTIAL)):
             shutil.rmtree(path, ignore_errors=True)
         self.ledger.redate(shard_files(results))
@@ -159,8 +186,8 @@ class Requests(RequestsOnDisk):
             is_due = name in self.plan.jobs and self.ledger.is_due(name)
             if name in self.plan.jobs:
                 self._prepare(self.plan.jobs[name], is_due)
-            path = str(RESULTS / request_file(name))
-            is_there = (self.results / request_file(name)).exists()
+            path = str(request_file(name))
+            is_there = (self.home / request_file(name)).exists()
             if not self.call.executes and (is_due or not is_there):
                 path = self._stand_in(name)
             self._answers[name] = path, is_due
@@ -175,7 +202,7 @@ class Requests(RequestsOnDisk):
     def _prepare(self, job: Job, is_due: bool) -> None:
         if parts := self.plan.parts.get(job.name):
             self._shards[job.name] = self._supply(job, is_due)
-            labels = [(part.source, part.label) for part in parts]
+            labels = [(part.source, part.label._replace(returned=part.returned)) for part in parts]
             job = replace(job, arguments=job.arguments | {"parts": labels})
         if not self.call.executes:
             return
@@ -213,7 +240,7 @@ class Requests(RequestsOnDisk):
 
     def _write(self, name: str, jobs: list[Job], **more: Any) -> Path:
         """The run's name makes each request differ from the last, as Snakemake requires."""
-        path = self.results / request_file(name)
+        path = self.home / request_file(name)
         places = {"run": str(self._run_file), "results": str(self.results)}
         write_json(path, {**places, "jobs": list(map(vars, jobs)), "shared": {}, **more})
         return path

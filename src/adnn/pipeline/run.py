@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any
 
 from adnn.errors import InputError, under_key
 from adnn.pipeline.exits import DONE
-from adnn.pipeline.files import Checksums, checksum, read_json, replacing
+from adnn.pipeline.files import REQUESTS, Checksums, checksum, read_json, replacing
 from adnn.pipeline.job import COMMANDS, Job
 from adnn.pipeline.opened_files import OpenedFiles
 from adnn.pipeline.receipts import RECEIPTS, Receipt
@@ -52,7 +52,7 @@ class Request:
             jobs = [Job(**job) for job in fields["jobs"]]
             places = Path(fields["results"]), Path(fields["run"])
         except (ValueError, LookupError, TypeError):
-            raise InputError(f"{path} is no request; Snakemake writes them in _requests/") from None
+            raise InputError(f"{path} is no request; Snakemake writes them in {REQUESTS}") from None
         for job in jobs:
             if job.recipe or Path(job.outputs[0]).name == output.name:
                 return cls(job, *places, fields["shared"], inputs, threads)
@@ -86,8 +86,10 @@ class Request:
         index, found = ShardIndex(self.inputs), []
         for shard in index.damaged:
             raise DamagedShardError(shard)
-        for source, label in self.arguments["parts"]:
-            places, missing = index.find(Label(*label))
+        for source, fields in self.arguments["parts"]:
+            label = Label(*fields)
+            # A job does not probe, since another CPU may give NumPy other last digits.
+            places, missing = index.find(label, label.returned.get)
             if missing:
                 raise InputError(f"the shards lack some of the runs; {_AGAIN}")
             found += [(source, place) for place in places]
@@ -157,4 +159,5 @@ def _leave_receipt(request: Request, files: dict[str, str]) -> None:
         read |= receipt.read if receipt else {}
     shards = [Path(*path.parts[-3:]).as_posix() for path in request.inputs if path.suffix == ".npz"]
     request.check_run()
-    Receipt(request.job.recipe, files, shards, read).save(request.results, request.job.name)
+    job = request.job
+    Receipt(job.recipe, files, shards, read, job.recipe_of_values).save(request.results, job.name)

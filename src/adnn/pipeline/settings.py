@@ -11,6 +11,7 @@ import yaml
 from adnn.config import Config, PaperConfig, resolve
 from adnn.errors import InputError, under_key
 from adnn.keys import parse
+from adnn.paths import with_shareable_paths
 from adnn.study.spec import Study
 
 DEFAULT_CONFIG = Path("config.yaml")
@@ -21,7 +22,7 @@ class Settings:
     studies: dict[str, Study]
     paper: PaperConfig | None
     shard_seconds: float
-    keys: dict[str, Any]  # each study's keys as the user wrote them, for the report to show
+    keys: dict[str, Any]  # each study's keys as the user wrote them, as the report shows them
 
 
 class _TextLoader(yaml.SafeLoader):
@@ -84,4 +85,5 @@ def load_settings(files: Sequence[Path], overrides: Mapping[str, Any]) -> Settin
                 studies[name] = resolve(study)
     paper = PaperConfig() if config.paper is True else config.paper or None
     keys = {str(name): study for name, study in given.get("studies", {}).items()}
-    return Settings(studies, paper, config.shard_seconds, json.loads(json.dumps(keys, default=str)))
+    keys = with_shareable_paths(json.loads(json.dumps(keys, default=str)))
+    return Settings(studies, paper, config.shard_seconds, keys)

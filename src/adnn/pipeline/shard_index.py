@@ -1,7 +1,7 @@
 """Which shards hold the runs that a dataset needs. Planning and merging both ask this."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import NamedTuple
 
@@ -45,13 +45,21 @@ class ShardIndex:
         for part, label in enumerate(labels):
             self._places[label.key].append(Place(shard, part, label))
 
-    def find(self, wanted: Label) -> tuple[list[Place], list[Box]]:
-        """The parts that hold some of the wanted runs, and boxes of the runs that none holds."""
+    def find(
+        self, wanted: Label, returned_now: Callable[[str], str | None]
+    ) -> tuple[list[Place], list[Box]]:
+        """The parts that hold some of the wanted runs, and boxes of the runs that none holds.
+
+        `returned_now` gives the present value of an entry of a part's `Label.returned`.
+        """
         held = [place for place in self._places[wanted.key] if self._fits(place.label, wanted)]
         cover = Cover(Box.from_json(wanted.box), [Box.from_json(p.label.box) for p in held])
         taken = []
         for number, place in enumerate(held):
-            if cover.gains_from(number) and self._is_whole(place.shard):
+            if not cover.gains_from(number):
+                continue
+            is_current = all(returned_now(box) == was for box, was in place.label.returned.items())
+            if is_current and self._is_whole(place.shard):
                 cover.take(number)
                 taken.append(place)
         return taken, list(cover.rest())

@@ -47,10 +47,13 @@ class ShardPlanner:
         Snakemake would take other names for a change of the dataset's inputs.
         """
         gone = [shard for shard in shards if not (self.results / shard).exists()]
-        if not gone:
+        if not gone and not any(part.probed for part in parts):
             return []
         kept = ShardIndex(self.results / shard for shard in set(shards) - set(gone))
+        # This also repeats the kept shards' probes, whose results a new join would need.
         missing = self._look_up(parts, kept)[1]
+        if not gone:
+            return []
         threads, shares = self._threads(missing), self._deal(missing, len(gone), len(gone))
         return [_job(dataset, *pair, threads) for pair in zip(gone, shares, strict=True)]
 
@@ -58,7 +61,7 @@ class ShardPlanner:
         shards: set[str] = set()
         missing: list[Part] = []
         for part in parts:
-            places, boxes = index.find(part.label)
+            places, boxes = index.find(part.label, part.returned_now)
             shards |= {place.shard.relative_to(self.results).as_posix() for place in places}
             missing += map(part.within, boxes)
         return shards, missing

@@ -14,8 +14,8 @@ from typing import NamedTuple
 
 from adnn.fingerprint import code_digest, digest
 from adnn.models.user_files import UserFile, is_installed
+from adnn.paths import portable
 from adnn.pipeline.files import content_digest
-from adnn.pipeline.opened_files import portable
 from adnn.pipeline.sources import imports_in
 
 
@@ -33,7 +33,7 @@ class Sources(NamedTuple):
 def sources_of(file: UserFile) -> Sources:
     """Imports count wherever they stand, even if they never run, and a package counts whole."""
     tree = ast.parse(file.text)
-    waiting, seen = [*imports_in(tree), *file.modules], set()
+    waiting, seen = [*imports_in(tree), *file.imported_on_loading], set()
     others: dict[str, str] = {}
     hashes, versions = [], {}
     while waiting:

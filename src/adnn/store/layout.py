@@ -11,6 +11,7 @@ from adnn import engine
 from adnn.connections.matrices import to_variables
 from adnn.engine.runs import statistics_of
 from adnn.measures.outcomes import regime_flags
+from adnn.paths import with_shareable_paths
 from adnn.store.schema import Variable, file_attributes
 from adnn.study.design import Design
 from adnn.study.spec import Study
@@ -243,7 +244,7 @@ class Layout:
         study = self.study
         return {
             **file_attributes(),
-            "config": json.dumps(study.config),
+            "config": json.dumps(with_shareable_paths(study.config)),
             **{name: getattr(study, name) for name in ("seed", "transient", "steps", "warm_up")},
             **{"engine": engine.VERSION, "rows": study.shape[0], "columns": study.shape[1]},
         }

@@ -15,6 +15,8 @@ import numpy as np
 
 Record = Mapping[str, np.ndarray]
 
+_LAYOUT = 1  # of contents.json. A shard of another layout counts as empty, and not as damaged.
+
 
 class DamagedShardError(Exception):
     def __init__(self, path: Path) -> None:
@@ -28,6 +30,8 @@ class Label(NamedTuple):
     box: Any  # the runs that it holds, as JSON
     forms: dict[str, str]  # a hash of the model, for each form that it takes in the box
     files: dict[str, str]  # the checksum of each file that the user's code read for it
+    # A hash of what the user's plain methods and measures returned, by the probed box as JSON.
+    returned: dict[str, str]
 
 
 class Contents(NamedTuple):
@@ -47,7 +51,7 @@ def write_shard(path: Path, parts: Iterable[tuple[Label, Iterable[Record]]]) -> 
                     with archive.open(f"{part}/{number}/{name}.npy", "w", force_zip64=True) as file:
                         np.save(file, array, allow_pickle=False)
             listed.append({"label": label, "records": names})
-        contents = {"name": path.name, "made": time.time(), "parts": listed}
+        contents = {"layout": _LAYOUT, "name": path.name, "made": time.time(), "parts": listed}
         archive.writestr("contents.json", json.dumps(contents))
 
 
@@ -76,9 +80,8 @@ def read_contents(path: Path, verify: bool = False) -> Contents:
             raise ValueError("it is another shard, or a part is missing")
         if verify and archive.testzip():
             raise ValueError("a checksum is wrong")
-        # The labels of adnn 0.2 were shorter. Nothing asks for their keys.
-        labels = [Label(*part["label"]) for part in contents["parts"] if len(part["label"]) > 2]
-        return Contents(contents["made"], labels)
+        parts = contents["parts"] if contents.get("layout") == _LAYOUT else []
+        return Contents(contents["made"], [Label(*part["label"]) for part in parts])
 
 
 def _array(archive: zipfile.ZipFile, member: str) -> np.ndarray:

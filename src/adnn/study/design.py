@@ -131,16 +131,18 @@ class Design:
         return describe(model, self.variant.reals, self.neurons, stored, weights=matrix)
 
     def _sample_matrix(self, values: Values) -> Any:
+        """A copy, since a plain method may change what it is given."""
         stored = self.sample_patterns()
-        return self.weights(values, None if stored is None else stored[None], 0).matrix()
+        return self.weights(values, None if stored is None else stored[None], 0).matrix().copy()
 
     def connect_reads(self, values: Values) -> set[str]:
         """The parameters that `connect` reads, and `rng` if it draws. Empty if it is not in use."""
 
         def find(values: Values) -> set[str]:
             net = self.plain_net("connect", 0, stored=self.sample_patterns())
-            _, read = run_connect(self.variant.instance(values), net)
-            return (read | net.read | names_in(self.variant.cls.connect)) & self._decisive
+            model = self.variant.instance(values)
+            _, read = run_connect(model, net)
+            return (read | net.read | names_in(model, "connect")) & self._decisive
 
         in_use = values.get("weights") == build.CONNECT
         return self._by_form("connect", values, find) if in_use else set()
@@ -174,8 +176,9 @@ class Design:
             cue = None if stored is None else stored[0]
             matrix = partial(self._sample_matrix, values) if self.connected else None
             net = self.plain_net("initial", 0, stored=stored, cue=cue, weights=matrix)
-            run_initial(self.variant.instance(values), net)
-            return "rng" in net.read | names_in(self.variant.cls.initial)
+            model = self.variant.instance(values)
+            run_initial(model, net)
+            return "rng" in net.read | names_in(model, "initial")
 
         return self.calls_initial and self._by_form("initial", values, find)
 

@@ -175,7 +175,9 @@ def _own_matrices(variants: dict[str, Variant], neurons: int | None) -> dict[str
     matrices: dict[str, Matrix] = {}
     for variant in variants.values():
         with under_key(f"the weights of {variant.name}"):
-            matrices |= read_weights_key(variant.cls.weights, neurons)[1]
+            for label, matrix in read_weights_key(variant.cls.weights, neurons)[1].items():
+                if matrices.setdefault(label, matrix).digest != matrix.digest:
+                    raise InputError(f"another variant's file is {label} too; rename one of them")
             neurons = neurons or next((matrix.neurons for matrix in matrices.values()), None)
     return matrices
 

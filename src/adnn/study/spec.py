@@ -81,12 +81,17 @@ class Study:
 
     @cached_property
     def digest(self) -> str:
-        """A hash of all that its datasets depend on, but for what users' code computes."""
+        """A hash of all that its datasets depend on, apart from the models' and measures' code."""
         code = {
             "variants": [variant.identity for variant in self.variants.values()],
             "user_measures": [(own.name, own.variables) for own in self.user_measures],
         }
         return digest(self.to_json() | code | {"figures": None})
+
+    @property
+    def sources_digest(self) -> str:
+        """A hash of the source that its datasets hold. Comments count in a user's model only."""
+        return digest([v.digest if v.built_in else v.source for v in self.variants.values()])
 
     @property
     def neurons(self) -> int:

@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
+from adnn.compiler.setup import ONE_CALL_AT_A_TIME
 from adnn.errors import InputError
 
 Task = TypeVar("Task")
@@ -41,7 +42,9 @@ def on_threads(
     tasks = iter(tasks)
     first = list(islice(tasks, min(2, threads)))
     tasks = chain(first, tasks)
-    if len(first) < 2:  # The main thread is the one that sees Ctrl-C.
+    # The main thread is the one that sees Ctrl-C. And if a model's plain method has started this
+    # work, other threads would wait for that method to end.
+    if len(first) < 2 or ONE_CALL_AT_A_TIME.is_held_here:
         yield from map(work, tasks)
         return
     pool = ThreadPoolExecutor(threads)

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 from adnn.datasets import write_runs
 from adnn.fingerprint import digest
 from adnn.memory.spec import study_from_json
-from adnn.pipeline.files import Checksums, replacing
+from adnn.pipeline.files import SEARCHES, Checksums, replacing
 from adnn.pipeline.shard_index import Place
 from adnn.searching import Checkpoints, Searcher
 from adnn.store.shard_file import DamagedShardError, Label, read_contents, read_records, write_shard
@@ -18,8 +18,6 @@ from adnn.study.batches import Arrays
 
 if TYPE_CHECKING:
     from adnn.pipeline.run import Request
-
-SEARCHES = "_searches"
 
 
 @dataclass
@@ -42,7 +40,7 @@ class CheckpointFolder(Checkpoints):
         arrays = compute(replace(self, folder=steps))
         files = {name: known for place in self.used for name, known in place.label.files.items()}
         with replacing([path]) as (draft,):
-            write_shard(draft, [(Label(steps.name, None, {}, files | self.opened()), [arrays])])
+            write_shard(draft, [(Label(steps.name, None, {}, files | self.opened(), {}), [arrays])])
         shutil.rmtree(steps, ignore_errors=True)
         return arrays
 
@@ -51,7 +49,7 @@ def run(request: "Request") -> None:
     study = study_from_json(request.arguments["study"])
     folder = request.results / SEARCHES / request.job.subject
     checkpoints = CheckpointFolder(
-        folder / request.job.recipe,
+        folder / request.job.recipe_of_values,
         request.arguments["shard_seconds"],
         lambda: request.opened.by(request.job.watched),
         request.used,

@@ -10,7 +10,7 @@ from scipy import io, sparse
 import adnn
 from adnn.connections.matrices import Matrix, load_matrix, read_weights_key
 from adnn.patterns import sources
-from adnn.reading.tables import read_records
+from adnn.reading.records import read_records
 
 
 @pytest.fixture(autouse=True)
@@ -30,6 +30,7 @@ def weights(source, neurons=None):
 
 
 RING = [[0, 0.5, 0], [0, 0, 0.25], [2, 0, 0]]
+CHAIN = np.eye(4, k=1).tolist()
 
 
 @pytest.mark.parametrize(
@@ -46,14 +47,17 @@ RING = [[0, 0.5, 0], [0, 0, 0.25], [2, 0, 0]]
         (",0,1,2 / 1,0,0,0.25 / 2,2,0,0 / 0,0,0.5,0", RING, ""),
         (",a,b,c / B,0,0,0.25 / C,2,0,0 / A,0,0.5,0", RING, "a b c"),
         ("to,a,b,c / ,nS,nS,nS / b,0,0,0.25 / c,2,0,0 / a,0,0.5,0", RING, "a b c"),
-        # A node that only one side names
-        (",a,b / c,2,0 / a,0,0.5", [[0, 0.5, 0], [0, 0, 0], [2, 0, 0]], "a b c"),
-        (",a,b,c / c,2,0,0 / a,0,0.5,0", [[0, 0.5, 0], [0, 0, 0], [2, 0, 0]], "a b c"),
-        ("to,a,b / b,0,0 / c,2,0 / a,0,0.5", [[0, 0.5, 0], [0, 0, 0], [2, 0, 0]], "a b c"),
+        (",2,3,1 / 1,2,0,0 / 2,0,0.5,0 / 3,0,0,0.25", RING, "2 3 1"),
+        (",1,2,0 / 0,2,0,0 / 1,0,0.5,0 / 2,0,0,0.25", RING, "1 2 0"),
+        ("from\\to,a,b,c / b,0,0,0.25 / c,2,0,0 / a,0,0.5,0", RING, "a b c"),
+        (",pre,post,c / post,0,0,0.25 / c,2,0,0 / pre,0,0.5,0", RING, "pre post c"),
+        (",C #1,C #2,C #x / C #2,0,0,0.25 / C #x,2,0,0 / C #1,0,0.5,0", RING, "C #1 C #2 C #x"),
         # By position
         (",1,2,3 / 0,0,0.5,0 / 1,0,0,0.25 / 2,2,0,0", RING, ""),
         (",V1,V2,V3 / 1,0,0.5,0 / 2,0,0,0.25 / 3,2,0,0", RING, "V1 V2 V3"),
         (",a,b,c / z,0,0.5,0 / y,0,0,0.25 / x,2,0,0", RING, "a b c"),
+        (",X1,X2,X3 / 1,0,0.5,0 / 2,0,0,0.25 / 3,2,0,0", RING, "X1 X2 X3"),
+        ("# from column to row / 0 1 0 0 / 0 0 1 0 / 0 0 0 1 / 0 0 0 0", CHAIN, ""),
         ("x,0,0.5,0 / y,0,0,0.25 / z,2,0,0", RING, "x y z"),
         ("101,205,7 / 0,0.5,0 / 0,0,0.25 / 2,0,0", RING, "101 205 7"),
         ("1,3a,4 / 0,0.5,0 / 0,0,0.25 / 2,0,0", RING, "1 3a 4"),
@@ -65,16 +69,75 @@ def test_rows_follow_their_labels(content, expected, nodes):
     assert weights(write(content)) == (expected, nodes)
 
 
-def test_a_shuffled_or_pivoted_frame_is_the_same_matrix_in_memory_and_in_a_file():
+def test_a_shuffled_frame_is_the_same_matrix_in_memory_and_in_a_file():
     rng = np.random.default_rng(0)
     for names in (list("abcdef"), [11, 12, 13, 14, 15, 16], ["x, y", "C #1", "é", "1", "2", "3b"]):
         values = rng.normal(size=(6, 6)) * (rng.random((6, 6)) < 0.7)
-        values[2] = 0
-        frame = pd.DataFrame(values, names, names).iloc[[4, 0, 5, 1, 3]]
+        frame = pd.DataFrame(values, names, names).iloc[[4, 0, 5, 1, 3, 2]]
         for separator in ",;\t":
             frame.to_csv("a.csv", sep=separator)
             assert weights("a.csv") == (values.tolist(), " ".join(map(str, names)))
         assert weights(frame) == weights(frame.convert_dtypes()) == weights("a.csv")
+
+
+@pytest.mark.parametrize(
+    ("content", "message", "expected", "nodes"),
+    [
+        (
+            '"","V1","X8B" / "V1",0,1 / "8B",2,0',
+            "only its rows name '8B', and only its columns name 'X8B'",
+            [[0, 1, 0], [0, 0, 0], [2, 0, 0]],
+            "V1 X8B 8B",
+        ),
+        (
+            ",a,b,Total / a,0,1,1 / b,2,0,2",
+            "only its columns name 'Total'",
+            [[0, 1, 1], [2, 0, 2], [0, 0, 0]],
+            "a b Total",
+        ),
+        (
+            ",1,2 / 1,0,1 / 2,2,0 / Mean,1,0.5",
+            "only its rows name 'Mean'",
+            [[0, 1, 0], [2, 0, 0], [1, 0.5, 0]],
+            "1 2 Mean",
+        ),
+        # Pivot tables of ids, whose rows happen to count up
+        ("to,0,1 / 1,5,0 / 2,0,7", "rows name '2'", [[0, 0, 0], [5, 0, 0], [0, 7, 0]], ""),
+        (",0,1,2 / 0,0,5,0 / 1,0,0,7", "columns name '2'", [[0, 5, 0], [0, 0, 7], [0, 0, 0]], ""),
+    ],
+)
+def test_a_node_on_one_side_only_needs_the_key_missing(content, message, expected, nodes):
+    frame = pd.read_csv(write(content), index_col=0)
+    for source in ("a.csv", frame):
+        with pytest.raises(adnn.InputError, match=f"{message}.*missing: zero"):
+            weights(source)
+        assert weights({"file": source, "missing": "zero"}) == (expected, nodes)
+
+
+def test_with_the_key_missing_no_name_need_be_on_both_sides():
+    source = {"file": write(",a / b,3"), "missing": "zero"}
+    assert weights(source) == ([[0, 0], [3, 0]], "a b")
+
+
+class Rate(adnn.Model):
+    state = ("h",)
+    initial = {"h": 0.1}  # noqa: RUF012
+
+    def step(self, net, h):
+        return net.weights @ np.tanh(h)
+
+
+def test_a_corner_that_calls_the_rows_sources_is_pointed_out(recwarn):
+    def remarks(source):
+        return json.loads(adnn.sweep(variant=Rate, weights=source, transient=0, steps=2).remarks)
+
+    assert remarks(write("to\\from,a,b / a,0,1 / b,0,0")) == []
+    write("from\\to,a,b / a,0,1 / b,0,0")
+    for transpose in (True, False):
+        assert remarks({"file": "a.csv", "transpose": transpose}) == []
+    assert not [warning for warning in recwarn if "corner" in str(warning.message)]
+    with pytest.warns(UserWarning, match="transpose: true"):
+        assert "corner cell 'from\\to'" in remarks("a.csv")[0]
 
 
 LINKS = [[0, 0, 2], [0.5, 0, 0], [0, 0.25, 0]]
@@ -94,8 +157,42 @@ LINKS = [[0, 0, 2], [0.5, 0, 0], [0, 0.25, 0]]
         ("0,1,0.5 / #5,6,1 / 1,2,0.25 / 2,0,2", {"edges": True}, LINKS, ""),
         ('V 1,V 2 / V 2,"#3"', {"edges": True}, [[0, 0, 1], [0, 0, 0], [0, 1, 0]], "#3 V 1 V 2"),
         ("from,to / é,x / x,e\u0301", {}, [[0, 1], [1, 0]], "x é"),
-        ("0 2", {"edges": True}, [[0, 0, 0], [0, 0, 0], [1, 0, 0]], ""),
+        ("0 2", {"edges": True, "first": 0}, [[0, 0, 0], [0, 0, 0], [1, 0, 0]], ""),
         ("from,to,weight / 0,1,2 / 1,1,3", {"directed": False}, [[0, 2], [2, 3]], ""),
+        ("source,target,weight / 1,2,0.5 / 2,3,0.25 / 3,1,2", {}, LINKS, ""),
+        # Columns in another order
+        ("target,source,weight / 1,0,0.5 / 2,1,0.25 / 0,2,2", {}, LINKS, ""),
+        ("weight,to,from / 0.5,b,a / 0.25,c,b / 2,a,c", {}, LINKS, "a b c"),
+        ("From w To / 0 0.5 1 / 1 0.25 2 / 2 2 0", {}, LINKS, ""),
+        ("# target source weight / 1,0,0.5 / 2,1,0.25 / 0,2,2", {}, LINKS, ""),
+        ("# target <- source / 1 0 0.5 / 2 1 0.25 / 0 2 2", {}, LINKS, ""),
+        (",pre,post,weight / 7,a,b,0.5 / 3,b,c,0.25 / 4,c,a,2", {}, LINKS, "a b c"),
+        ('"from" "to" "weight" / "1" 1 2 0.5 / "2" 2 3 0.25 / "3" 3 1 2', {}, LINKS, ""),
+        # The column of weights
+        ("from,to,Weight (nS) / 0,1,0.5 / 1,2,0.25 / 2,0,2", {}, LINKS, ""),
+        ("from,to,id,g / 0,1,7,0.5 / 1,2,8,0.25 / 2,0,9,2", {"weight": "g"}, LINKS, ""),
+        ("source,target,id / 0,1,7 / 1,0,8", {"weight": "none"}, [[0, 1], [1, 0]], ""),
+        ("0 1 7 x / 1 0 8 y", {"edges": True, "weight": "none"}, [[0, 1], [1, 0]], ""),
+        # Gephi's types
+        ("Source,Target,Type,Id,Weight / 0,1,Undirected,0,2", {}, [[0, 2], [2, 0]], ""),
+        ("Source,Target,Type / 0,1,Undirected", {"directed": True}, [[0, 0], [1, 0]], ""),
+        (
+            "Source,Target,Type / 0,1,Undirected / 1,2,Directed",
+            {},
+            [[0, 1, 0], [1, 0, 0], [0, 1, 0]],
+            "",
+        ),
+        # Files that were joined end to end, and names that look like something else
+        ("from,to / a,b / From,To / b,a / \ufefffrom,to", {}, [[0, 1], [1, 0]], "a b"),
+        ("from,to,weight / pre,post,2", {}, [[0, 2], [0, 0]], "post pre"),
+        ("post,pre / pre,pre", {"edges": True}, [[0, 0], [1, 1]], "post pre"),
+        ("from,to / Cell #1,Cell #2 # new", {}, [[0, 0], [1, 0]], "Cell #1 Cell #2"),
+        (
+            "from;to;w / C #1;C #2;0,5 / C #2;C #10;0,25 / C #10;C #1;2",
+            {},
+            LINKS,
+            "C #1 C #2 C #10",
+        ),
     ],
 )
 def test_a_list_of_links(content, keys, expected, nodes):
@@ -109,7 +206,44 @@ def test_links_in_a_frame_and_in_a_larger_network():
     with pytest.raises(adnn.InputError, match="3 x 3, but the network has 4 neurons"):
         weights(frame, 4)
     with pytest.raises(adnn.InputError, match=r"line 2 has the id 3, .* 0 to 2; .*'first: 1'"):
-        weights(write("from,to / 1,3"), 3)
+        weights(write("from,to / 0,3"), 3)
+
+
+def test_a_frame_of_links_takes_the_keys_of_a_file():
+    frame = pd.DataFrame({"g": [0.5, 0.25, 2], "target": [2, 3, 1], "source": [1, 2, 3]})
+    with pytest.raises(adnn.InputError, match="weight: g"):
+        weights(frame)
+    assert weights({"file": frame, "weight": "g"}) == (LINKS, "")
+    labels, _ = read_weights_key([{"file": frame, "weight": w} for w in ("g", "none")], None)
+    assert labels == ["matrix1", "matrix2"]
+    with pytest.raises(adnn.InputError, match="'weight' is for a file or a DataFrame"):
+        weights({"file": np.eye(2), "weight": "g"})
+
+
+@pytest.mark.parametrize(
+    ("links", "keys", "neurons", "size", "source_and_target"),
+    [
+        ("1,2", {}, None, 2, (0, 1)),
+        ("1,2", {}, 2, 2, (0, 1)),
+        ("1,2", {}, 3, 3, (1, 2)),
+        ("1,2", {"first": 0}, None, 3, (1, 2)),
+        ("1,2", {"first": 1}, 3, 3, (0, 1)),
+        ("2,5", {}, 5, 5, (1, 4)),
+        ("2,5", {}, 8, 8, (2, 5)),
+        ("2,5", {"first": 1}, None, 5, (1, 4)),
+    ],
+)
+def test_the_first_id_follows_from_the_key_the_size_or_the_ids(
+    links, keys, neurons, size, source_and_target
+):
+    expected = np.zeros((size, size))
+    expected[source_and_target[::-1]] = 1
+    source = {"file": write(f"from,to / {links}"), **keys}
+    assert weights(source, neurons)[0] == expected.tolist()
+
+
+def test_the_suffix_of_a_list_of_links_says_what_it_is():
+    assert weights(write("0 1 0.5 / 1 2 0.25 / 2 0 2", "a.edgelist")) == (LINKS, "")
 
 
 @pytest.mark.parametrize(
@@ -134,7 +268,29 @@ def test_links_in_a_frame_and_in_a_larger_network():
         ("from,to / a,b", {"first": 1}, "the nodes have names"),
         ("from,to,weight / a,,1", {}, "line 2 has an empty cell"),
         ("from,to,weight / a,b,1 / b,a,strong", {}, "line 3 has 'strong'"),
-        ("from,to,kind,count / a,b,x,1", {}, "name the column 'weight'"),
+        ("from,to,kind,count / a,b,x,1", {}, "kind, count; name it by the key 'weight'"),
+        ("source,target,id / 0,1,0 / 1,0,1", {}, "weight: id}, or set 'weight: none'"),
+        ("pre,post,# / a,b,7", {}, "weight: #"),
+        ("# source target id / 0 1 0 / 1 0 1", {}, "weight: id"),
+        ("from,to,gain / a,b,1", {"weight": "gian"}, "did you mean 'gain'"),
+        ("0,1,2,3 / 1,0,2,3", {"edges": True}, "4 columns and no header"),
+        ("0,1 / 1,0", {"weight": "w"}, "'weight' is for a list of links"),
+        ("from,to / a,b", {"missing": "zero"}, "'missing' is for a square table"),
+        ("from,to / 7,250000", {}, "go up to 250000, with gaps.*'neurons'.*first"),
+        ("from,to / 0,1 / 1,3", {}, "no link has the id 2"),
+        ("from,to,type / 0,1,Undirected / 1,0,Undirected", {}, "reverse .*'directed: true'"),
+        ("from,to,type / 0,1,Undirected / 1,2,Mutual", {}, "line 3 has the type 'mutual'"),
+        ("from,to / MT,V1 / V1,mt", {}, "'MT' and 'mt' differ only in case"),
+        ("from,to / a,b / b,a #weak", {}, "'a #weak' may be a node, or the node 'a' and a comment"),
+        ("from,to / a,b / to,from / b,a", {}, "line 3 looks like a second header"),
+        ("a,b / from,to / b,a", {"edges": True}, "line 1 may be a link"),
+        ("src,dst,weight / 0,1,0.5 / 1,2,0.25 / 2,0,2", {}, "head its columns source,target"),
+        ("src,dst,weight / a,b,0.5", {"edges": True}, "line 1 looks like a header"),
+        ("0 1 {'weight': 0.5}", {}, "{'weight': ...}.*write_weighted_edgelist"),
+        ("# made by networkx / a,b,{}", {"edges": True}, "write_weighted_edgelist"),
+        (",X2,X1 / 1,0,1 / 2,3,0", {}, "only its rows name '1', '2', and only its columns"),
+        (",a,Mean / a,1,1 / Mean,1,1", {}, "its last column, 'Mean', looks like"),
+        ("a,Total / 1,1 / 1,1", {}, "its last column, 'Total', looks like"),
         ("from,to,weight / a,b,1 / #c,a,1", {}, "line 3 may be a comment, .*double quotes"),
         ("u,v / 0,1 / 1,2", {"edges": True}, "line 1 looks like a header"),
     ],
@@ -214,6 +370,13 @@ def test_a_job_reads_a_file_with_the_same_options():
     assert weights(matrix) == ([[0, 7, 0], [7, 0, 9], [0, 9, 0]], "a b c")
 
 
+def test_a_job_that_knows_the_size_reads_the_same_links():
+    keys = {"file": write("to,from,type,g / 1,2,undirected,11"), "weight": "g"}
+    matrix = Matrix.from_json(json.loads(json.dumps(load_matrix(keys, None).to_json())))
+    assert (matrix.held, matrix.name) == (None, "a.csv:g")
+    assert weights(matrix) == ([[0, 11], [11, 0]], "")
+
+
 def test_a_large_logical_sparse_matrix_from_matlab():
     io.savemat("a.mat", {"A": sparse.eye_array(16_384, k=1, dtype=bool, format="csc")})
     matrix = load_matrix("a.mat", None)
@@ -247,6 +410,7 @@ def test_every_label_keeps_its_pattern(label, place, quoting):
         ('label,a,b,c,d / "cat; tabby",1,0,1,0 / x,0,1,1,0', {}, ["cat; tabby", "x"]),
         ("label,a,b,c,d / #1,1,0,1,0 / #2,0,1,1,0", {}, ["#1", "#2"]),
         ("#1,1,0,1,0 / #2,0,1,1,0", {}, ["#1", "#2"]),
+        ("C #1,1,0,1,0 / C #2,0,1,1,0 #2 is new", {}, ["C #1", "C #2"]),
         ("# 1 0 1 0 / x 0 1 1 0", {}, ["#", "x"]),
         ("#1,1,0,1,0 / 7,0,1,1,0", {"labels": "first"}, ["#1", "7"]),
         ("# by hand, at a, b, c, d / v,1,0,1,0 # good / # next / x,0,1,1,0", {}, ["v", "x"]),
@@ -282,7 +446,7 @@ def test_one_hot_columns_beside_a_digit_are_no_pixels(digits, header):
 def test_records_keep_their_lines(tmp_path):
     write('Points /  / k_r;weights / 0,5;"a;b.npy" / # next / 1;hebbian')
     assert read_records(tmp_path / "a.csv") == {
-        4: {"k_r": "0.5", "weights": "a;b.npy"},
+        4: {"k_r": "0,5", "weights": "a;b.npy"},
         6: {"k_r": "1", "weights": "hebbian"},
     }
     write("k_r / 0.5 / #0.7 / 0.9")

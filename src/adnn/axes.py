@@ -15,7 +15,8 @@ from adnn.keys import as_number, expand
 # A number, or a function of the numbers of neurons and of stored patterns.
 Sized = float | Callable[[int, int], float]
 # In the order of a table's columns. `set` covers the sizes and statistics of what is stored.
-ROLES = ("variant", "connection", "parameter", "start", "set", "cue")
+# A `label` is text that names listed points, and has no effect on a run.
+ROLES = ("variant", "label", "connection", "parameter", "start", "set", "cue")
 LARGEST = 1e12
 BOUNDS = {
     "ge": (operator.ge, "at least"),

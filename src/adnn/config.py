@@ -11,7 +11,7 @@ from adnn import limits
 from adnn.analysis.files import score_names
 from adnn.axes import Axis
 from adnn.connections.build import AXES as CONNECTION_AXES
-from adnn.connections.matrices import MatrixFile
+from adnn.connections.matrix_keys import MatrixFile
 from adnn.errors import InputError, suggest
 from adnn.figures.requests import FigureRequest, check_figures
 from adnn.keys import Range, Strict, parse

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from adnn.analysis.files import table_columns
 from adnn.engine.runs import statistics_of
+from adnn.errors import InputError
 from adnn.memory.layout import MARKS_OF_PATTERNS, layout_of
 from adnn.memory.spec import MemoryStudy
 from adnn.models.declarations import check_names
@@ -15,7 +16,7 @@ _IN_ORBITS = (*_DIMENSIONS, "lyapunov", "period", "pattern", "stored", "cue")
 
 
 def check_own_names(study: Study) -> None:
-    """Parameters, state variables, observables and measures end up side by side in a Dataset."""
+    """Parameters, state variables, observables, measures and labels share one Dataset."""
     taken = _taken(study)
     of_orbits = dict.fromkeys(
         ("delayed_state", "delayed_name", "growth", "segment"), "a part of orbits"
@@ -40,11 +41,16 @@ def check_own_names(study: Study) -> None:
                 fix = "rename the function" if name == measure.name else "rename that key"
                 raise measure.refuse(f"gives '{name}', which is the name of {taken[name]}; {fix}")
             taken |= dict.fromkeys((name, f"{name}_index"), "another measure")
+    for name in study.point_labels:
+        if meaning := (taken | of_orbits).get(name):
+            raise InputError(
+                f"points: the name '{name}' is reserved for {meaning}; rename the column"
+            )
 
 
 def _taken(study: Study) -> dict[str, str]:
     """The names that the study's files would have without anything of the user's."""
-    plain = replace(study, observed={}, user_measures=[])
+    plain = replace(study, observed={}, user_measures=[], point_labels={})
     layout = layout_of(plain)
     parameters = {name for variant in study.variants.values() for name in variant.parameters}
     # A parameter's own coordinate is no clash, unless another coordinate has taken its place.

@@ -63,7 +63,7 @@ def run_study(study: Study, threads: int) -> xr.Dataset:
             study, parts, ((*pair, orbit_records(*pair, bar.update)) for pair in boxes)
         )
     for remark in json.loads(runs.attrs["remarks"]):
-        if NO_DERIVATIVE in remark or remark in study.replaced_starts():
+        if NO_DERIVATIVE in remark or remark in study.doubts():
             warnings.warn(remark, stacklevel=3)
     return runs
 

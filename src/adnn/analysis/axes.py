@@ -37,12 +37,18 @@ def is_unset(values: Any) -> np.ndarray:
     return pd.isna(values) | (np.asarray(values, object) == "")
 
 
+def label_coords(dataset: xr.Dataset) -> list[str]:
+    """The coordinates that label listed points. Tables show them, but they set nothing."""
+    return [name for name in all_axes(dataset) if role(dataset, name) == "label"]
+
+
 def axes(dataset: xr.Dataset) -> list[str]:
     """The axes that are swept, or that some variant here uses."""
-    found = all_axes(dataset)
-    return [
-        n for n in found if n in dataset.dims or not is_unset(dataset.variables[n].values).all()
-    ]
+
+    def is_used(name: str) -> bool:
+        return role(dataset, name) != "label" and not is_unset(dataset.variables[name].values).all()
+
+    return [name for name in all_axes(dataset) if name in dataset.dims or is_used(name)]
 
 
 def point_axes(dataset: xr.Dataset) -> list[str]:
@@ -51,7 +57,7 @@ def point_axes(dataset: xr.Dataset) -> list[str]:
 
 
 def without_unused_axes(dataset: xr.Dataset) -> xr.Dataset:
-    return dataset.drop_vars(set(all_axes(dataset)) - set(axes(dataset)))
+    return dataset.drop_vars(set(all_axes(dataset)) - {*axes(dataset), *label_coords(dataset)})
 
 
 def swept(dataset: xr.Dataset) -> list[str]:

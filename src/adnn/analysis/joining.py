@@ -8,7 +8,8 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from adnn.analysis.axes import all_axes, has_patterns, is_unset
+from adnn.analysis.axes import all_axes, has_patterns, is_unset, label_coords
+from adnn.analysis.records import REPLICATES
 from adnn.errors import InputError
 from adnn.store.migrations import upgrade
 
@@ -48,6 +49,8 @@ def concat(results: Iterable[xr.Dataset], dim: Any) -> xr.Dataset:
             parts = [piece for part in parts for piece in _swept_along(part, axis, values, along)]
     if along != "point":
         _refuse_other_points(parts)
+    if along in (*REPLICATES, "stimulus"):
+        _refuse_other_labels(parts)
     try:
         joined = xr.concat(
             parts, dim, data_vars="all", coords="different", compat="equals", join="outer"
@@ -64,9 +67,23 @@ def _refuse_other_points(parts: list[xr.Dataset]) -> None:
     listed = [part for part in parts if "point" in part.dims]
     for one, other in pairwise(listed):
         one, other = xr.align(one[["point"]], other[["point"]], join="inner")
-        for axis in (name for name in one.coords if one[name].dims == ("point",)):
+        along_point = {name for name in one.coords if one[name].dims == ("point",)}
+        for axis in along_point - set(label_coords(one)):
             if axis not in other.coords or (one[axis].variable != other[axis].variable).any():
                 raise InputError("these results list different points; join them along 'point'")
+
+
+def _refuse_other_labels(parts: list[xr.Dataset]) -> None:
+    """A table pools these runs in one row, which has room for one label."""
+    for name in {name for part in parts for name in label_coords(part)}:
+        labelled = [part[name] for part in parts if not is_unset(part[name].values).all()]
+        for pair in pairwise(labelled):
+            one, other = xr.align(*pair, join="inner")
+            if (one.variable != other.variable).any():
+                raise InputError(
+                    f"these results give a point different labels; remove one's by "
+                    f".drop_vars('{name}')"
+                )
 
 
 def _with_all_coordinates(parts: list[xr.Dataset]) -> list[xr.Dataset]:

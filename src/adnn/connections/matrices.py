@@ -14,8 +14,8 @@ import numpy as np
 
 from adnn.connections import storage
 from adnn.connections.forms import Dense, Sparse
-from adnn.connections.matrix_files import MatrixFile, read_matrix
-from adnn.connections.matrix_tables import read_frame
+from adnn.connections.matrix_files import Found, read_frame, read_matrix
+from adnn.connections.matrix_keys import MatrixFile
 from adnn.connections.rules import WEIGHT_RULES
 from adnn.errors import InputError, suggest, under_key
 from adnn.keys import expand, is_listed, parse
@@ -39,6 +39,7 @@ class Matrix:
     source: MatrixFile | None  # None for an array
     nodes: tuple[str, ...] = field(default=(), repr=False)  # the neurons' names, if they have any
     held: Dense | Sparse | None = field(default=None, compare=False, repr=False)
+    remark: str = field(default="", compare=False, repr=False)  # on how it was read
 
     @property
     def weights(self) -> Dense | Sparse:
@@ -52,7 +53,8 @@ class Matrix:
         """Without `nodes` it is short, and still holds all that a simulation needs."""
         fields = {key: getattr(self, key) for key in ("name", "digest", "neurons", "links")}
         source = self.source and self.source.model_dump(exclude_defaults=True)
-        return fields | {"source": source, "nodes": list(self.nodes) if nodes else []}
+        described = {"nodes": list(self.nodes), "remark": self.remark} if nodes else {"nodes": []}
+        return fields | {"source": source} | described
 
     @classmethod
     def from_json(cls, fields: dict[str, Any]) -> "Matrix":
@@ -82,12 +84,12 @@ def read_weights_key(given: Any, neurons: int | None) -> tuple[str | list[str], 
     def label(source: Any) -> str:
         if isinstance(source, str) and (is_rule(source) or source == "connect"):
             return str(source)
-        is_file = isinstance(source, str | os.PathLike | Mapping) and not hasattr(source, "shape")
-        matrix = load_matrix(source, neurons, None if is_file else next(array_names))
+        in_memory = _is_in_memory(source.get("file", "") if _has_keys(source) else source)
+        matrix = load_matrix(source, neurons, next(array_names) if in_memory else None)
         # Files of one name in several folders outside the study's have the same label.
-        label, numbers = matrix.name, count(2)
-        while label.startswith(ELSEWHERE) and matrices.get(matrix.name, matrix) != matrix:
-            matrix = replace(matrix, name=f"{label} ({next(numbers)})")
+        shared, numbers = matrix.name, count(2)
+        while shared.startswith(ELSEWHERE) and matrices.get(matrix.name, matrix) != matrix:
+            matrix = replace(matrix, name=f"{shared} ({next(numbers)})")
         matrices[matrix.name] = matrix
         return matrix.name
 
@@ -106,33 +108,60 @@ def _is_list_of_rows(given: list[Any] | tuple[Any, ...]) -> bool:
 
 
 def load_matrix(source: Any, neurons: int | None, name: str | None = None) -> Matrix:
-    """The matrix in a file, an array, a DataFrame or a SciPy sparse matrix."""
+    """The matrix in a file, an array, a DataFrame or a SciPy sparse matrix.
+
+    Any of them may also stand under `file` in a mapping, beside the other keys of a `MatrixFile`.
+    """
     if isinstance(source, Matrix):
         storage.check_size((source.neurons, source.neurons), neurons, source.links)
         return source
     if isinstance(source, str) and "." not in source:
         hint = suggest(source, WEIGHT_RULES)
         raise InputError(f"unknown name '{source}'; {hint}{', or a file' * ('?' not in hint)}")
-    if isinstance(source, str | os.PathLike):
-        source = {"file": source}
-    if isinstance(source, Mapping) and not hasattr(source, "shape"):  # SciPy's DOK is a dict.
-        source = parse(MatrixFile, source)
-    if not isinstance(source, MatrixFile):
-        values, nodes = read_frame(source, neurons) if hasattr(source, "columns") else (source, [])
-        return _hashed(as_weights(values, neurons), name or "matrix", nodes=nodes)
-    values, nodes = read_matrix(source, neurons)
-    with under_key(shown(source.file)):
-        weights = as_weights(values, neurons)
-    if source.transpose:
+    given = dict(source) if _has_keys(source) else {"file": source}
+    if not _is_in_memory(given.get("file", "")):
+        keys = parse(MatrixFile, given)
+        found = read_matrix(keys, neurons)
+        with under_key(shown(keys.file)):
+            return replace(_as_matrix(found, keys, neurons, name or keys.label), source=keys)
+    data, keys = given["file"], parse(MatrixFile, given | {"file": ""})
+    if hasattr(data, "columns"):
+        found = read_frame(data, keys, neurons)
+    elif others := given.keys() - {"file", "transpose"}:
+        raise InputError(f"'{min(others)}' is for a file or a DataFrame; remove it")
+    else:
+        found = Found(data)
+    return _as_matrix(found, keys, neurons, name or "matrix")
+
+
+def _has_keys(source: Any) -> bool:
+    return isinstance(source, Mapping) and not hasattr(source, "shape")  # SciPy's DOK is a dict.
+
+
+def _is_in_memory(source: Any) -> bool:
+    """Whether it is no path. A missing one is left for the check of the keys to name."""
+    return not isinstance(source, str | os.PathLike | None)
+
+
+def _as_matrix(found: Found, keys: MatrixFile, neurons: int | None, name: str) -> Matrix:
+    weights = as_weights(found.values, neurons)
+    if keys.transpose:
         weights = as_weights(weights.values.T, neurons)
-    return _hashed(weights, name or source.label, source, nodes)
+    matrix = _hashed(weights, name, found.nodes)
+    if found.says_rows_are_sources and "transpose" not in keys.model_fields_set:
+        remark = (
+            f"{name} has the corner cell '{found.corner:.40}', but each row is read as a neuron's "
+            "inputs. If its rows are the sources, write {file: ..., transpose: true}."
+        )
+        return replace(matrix, remark=remark)
+    return matrix
 
 
 @lru_cache(maxsize=1)
 def _read_again(matrix: Matrix) -> Dense | Sparse:
     if matrix.source is None:
         raise InputError(f"weights: the array '{matrix.name}' is not here; save it as a file")
-    found = load_matrix(matrix.source, matrix.neurons)
+    found = load_matrix(matrix.source.model_dump(exclude_none=True), matrix.neurons)
     if found.digest != matrix.digest:
         raise InputError(
             f"weights: {matrix.source.file} has changed since this run began; run it again"
@@ -191,15 +220,13 @@ def _check_magnitudes(weights: Dense | Sparse) -> None:
     )
 
 
-def _hashed(
-    weights: Dense | Sparse, name: str, source: MatrixFile | None = None, nodes: Iterable[str] = ()
-) -> Matrix:
+def _hashed(weights: Dense | Sparse, name: str, nodes: Iterable[str]) -> Matrix:
     rows, content = storage.as_compressed(weights.values), hashlib.sha256()
     for part, dtype in ((rows.indptr, "<i4"), (rows.indices, "<i4"), (rows.data, "<f8")):
         content.update(np.ascontiguousarray(part, dtype).data)
     digest = content.hexdigest()[:20]
     held = _IN_USE.setdefault(digest, weights)
-    return Matrix(name, digest, rows.shape[0], rows.nnz, source, tuple(nodes), held)
+    return Matrix(name, digest, rows.shape[0], rows.nnz, None, tuple(nodes), held)
 
 
 def to_variables(matrices: Iterable[Matrix]) -> dict[str, tuple[Any, ...]]:
@@ -249,4 +276,4 @@ def from_variables(dataset: Any, name: str) -> Matrix:
     nodes: list[str] = next(
         (dataset[key].values.tolist() for key in own if key.endswith("_nodes")), []
     )
-    return _hashed(as_weights(storage.compressed(*parts), None), name, nodes=nodes)
+    return _hashed(as_weights(storage.compressed(*parts), None), name, nodes)

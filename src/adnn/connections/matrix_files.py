@@ -1,95 +1,96 @@
 """Reading a matrix from a file. Its size is checked before its values, and nothing is unpickled."""
 
+import csv
 import math
 import re
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Any, NamedTuple
 
 import numpy as np
-from pydantic import BeforeValidator, ConfigDict, Field
 
-from adnn.connections import storage
-from adnn.connections.matrix_tables import Links, is_link_header, read_links, read_square
+from adnn.connections import link_tables, storage
+from adnn.connections.link_headers import END_NAMES, end_columns, find_link_header
+from adnn.connections.links import Links
+from adnn.connections.matrix_keys import MatrixFile
+from adnn.connections.matrix_tables import Square, aligned, read_square
 from adnn.errors import InputError
-from adnn.keys import Strict
-from adnn.paths import shareable
 from adnn.reading.arrays import array_shapes, read_array
-from adnn.reading.files import ARRAYS, TEXT, path_as_text, read_text, reading, shown
-from adnn.reading.tables import counts_up, split_rows
+from adnn.reading.files import ARRAYS, TEXT, read_text, reading
+from adnn.reading.tables import split_rows
 
 _LISTS_OF_LINKS = (".edges", ".edgelist")
 _MARKET_NUMBER = r"[+-]?(\d+(\.\d*)?|\.\d+)(E[+-]?\d+)?"
 _FORMATS = "a .npy, .csv, .mtx or .mat file, or a SciPy sparse .npz"
 
 
-class MatrixFile(Strict):
-    """A file of weights, and how to read it."""
+class Found(NamedTuple):
+    """What a file or a DataFrame holds."""
 
-    model_config = ConfigDict(frozen=True, coerce_numbers_to_str=True)
-
-    file: Annotated[str, BeforeValidator(path_as_text)] = Field(description="The path of the file")
-    key: str | None = Field(default=None, description="The array, in a file that has several")
-    transpose: bool = Field(default=False, description="The file's rows are the sources")
-    edges: bool = Field(
-        default=False, description="The file lists links: source, target and an optional weight"
-    )
-    directed: bool = Field(
-        default=True,
-        description="If false, each listed link has its reverse too. A self-loop is not doubled, "
-        "and a pair that is listed both ways is refused",
-    )
-    first: int = Field(default=0, ge=0, le=1, description="The id of neuron 0 in a list of links")
+    values: Any  # an array or a SciPy sparse matrix
+    nodes: Sequence[str] = ()  # their names, if they have any
+    corner: str = ""  # the cell above the rows' names in a square table
 
     @property
-    def label(self) -> str:
-        """The matrix's name along the axis `weights`, such as "brain.mat:CIJ transposed"."""
-        file = shareable(self.file)
-        words = [shown(file if self.key is None else f"{file}:{self.key}")]
-        if self.transpose:
-            words.append("transposed")
-        if not self.directed:
-            words.append("undirected")
-        if self.first:
-            words.append("from 1")
-        return " ".join(words)
+    def says_rows_are_sources(self) -> bool:
+        """As a corner cell does that reads "from\\to", or just "source"."""
+        first_word = re.split(r"[\W_]", self.corner.casefold())[0]
+        return first_word in dict(END_NAMES)
 
 
-def read_matrix(source: MatrixFile, neurons: int | None) -> tuple[Any, list[str]]:
-    """An array or a SciPy sparse matrix, and its nodes' names if the file has them."""
-    path = Path(source.file)
+def read_matrix(keys: MatrixFile, neurons: int | None) -> Found:
+    path = Path(keys.file)
     with reading(path):
         path = path.expanduser()
         suffix = path.suffix.casefold()
-        if source.key is not None and suffix not in ARRAYS:
+        if keys.key is not None and suffix not in ARRAYS:
             raise InputError("key: only .npz and .mat files have named arrays; remove it")
         if suffix in (*TEXT, *_LISTS_OF_LINKS):
-            return _from_text(read_text(path), source, neurons)
+            return _from_text(read_text(path), keys, neurons, suffix in _LISTS_OF_LINKS)
         if suffix not in (*ARRAYS, ".mtx"):
             raise InputError(f"this kind of file is not read; save it as {_FORMATS}")
-        if source.edges or source.first or not source.directed:
-            raise InputError("'edges', 'directed' and 'first' are for a list of links in text")
+        if keys.keys_for_links:
+            raise InputError(f"'{keys.keys_for_links[0]}' is for a list of links in text")
+        if keys.missing:
+            raise InputError("'missing' is for a table with named rows and columns; remove it")
         if suffix == ".mtx":
-            return _matrix_market(path, neurons), []
+            return Found(_matrix_market(path, neurons))
         if suffix == ".npz" and {"format", "shape", "data"} <= array_shapes(path).keys():
-            return _scipy_sparse(path, neurons), []
-        return read_array(path, source.key, storage.DENSE_NEURONS**2), []
+            return Found(_scipy_sparse(path, neurons))
+        return Found(read_array(path, keys.key, storage.DENSE_NEURONS**2))
 
 
-def _from_text(text: str, source: MatrixFile, neurons: int | None) -> tuple[Any, list[str]]:
-    rows = split_rows(text)
-    indexed = rows[0].cells[0] == "" and counts_up([row.cells[0] for row in rows[1:20]])
-    if indexed and is_link_header(rows[0].cells[1:]):  # pandas and R number the links.
-        rows = [row._replace(joined=row.joined.partition("\0")[2]) for row in rows]
-    header = next((row for row in rows[:20] if is_link_header(row.cells)), None)
-    commented_header = is_link_header(re.findall(r"\w+", text[:100]))  # as NumPy writes it
-    if header or commented_header or source.edges:
-        links = [row for row in rows if not header or row.line > header.line]
-        return read_links(header, links, neurons, source.first, source.directed)
-    if source.first or not source.directed:
-        raise InputError(
-            "'directed' and 'first' are for a list of links; add 'edges: true' for one"
+def read_frame(frame: Any, keys: MatrixFile, neurons: int | None) -> Found:
+    """A pandas DataFrame, which is read as its CSV file would be."""
+    ends = end_columns(frame.columns)
+    # A square table may have nodes called pre and post, but then its rows are called so too.
+    names_ends = ends is not None and not frame.columns[list(ends)].isin(frame.index).all()
+    if names_ends or keys.keys_for_links:
+        text = frame.to_csv(
+            index=False, header=names_ends, quoting=csv.QUOTE_NONNUMERIC, lineterminator="\n"
         )
-    return read_square(rows)
+        return _from_text(text, keys, neurons, lists_links=False)
+    values = frame.to_numpy()
+    if values.dtype == object:  # as for pandas' own nullable types
+        values = np.array(values.tolist())
+    corner = "" if frame.index.name is None else str(frame.index.name)
+    square = Square(values, list(map(str, frame.index)), list(map(str, frame.columns)), corner)
+    return Found(*aligned(square, keys.missing == "zero"), corner)
+
+
+def _from_text(text: str, keys: MatrixFile, neurons: int | None, lists_links: bool) -> Found:
+    link_tables.refuse_networkx_data(text)
+    rows = split_rows(text)
+    header = find_link_header(rows, text)
+    if header or keys.edges or lists_links:
+        if keys.missing:
+            raise InputError("'missing' is for a square table, but this lists links; remove it")
+        return Found(*link_tables.read_links(header, rows, keys, neurons))
+    if keys.keys_for_links:
+        raise InputError(
+            f"'{keys.keys_for_links[0]}' is for a list of links; add 'edges: true' for one"
+        )
+    return Found(*read_square(rows, keys.missing == "zero"))
 
 
 def _scipy_sparse(path: Path, neurons: int | None) -> Any:

@@ -1,56 +1,57 @@
-"""A matrix from a table: a square one whose rows and columns may have names, or a list of links."""
+"""A matrix from a square table, whose rows and columns may have names."""
 
 import re
-import unicodedata
 from collections import Counter
-from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from adnn import limits
 from adnn.connections import storage
+from adnn.connections.nodes import node_names
 from adnn.errors import InputError
 from adnn.reading import tables
 from adnn.reading.tables import Row, are_names, counts_up, is_number
+from adnn.wording import some
 
-_LINK_HEADERS = (["source", "target"], ["from", "to"], ["pre", "post"])
-_WHOLE_FLOAT = re.compile(r"^(\d+)\.0+$")
-_TOTALS = ("total", "grand total", "sum", "all")
-_SAY_EDGES = "if it lists links, write {file: ..., edges: true}"
-
-
-def is_link_header(names: Sequence[Any]) -> bool:
-    return [str(name).casefold() for name in names[:2]] in _LINK_HEADERS
+_SUMS = ("total", "grand total", "sum", "all")
+_MEANS = ("mean", "average")
+_SAY_EDGES = (
+    "if it lists links, head its columns source,target,weight or write {file: ..., edges: true}"
+)
 
 
-def read_frame(frame: Any, neurons: int | None) -> tuple[Any, list[str]]:
-    """A pandas DataFrame, which is read as its CSV file would be."""
-    if is_link_header(frame.columns):
-        header, *rows = tables.split_rows(frame.to_csv(index=False, quoting=2, lineterminator="\n"))
-        return read_links(header, rows, neurons)
-    values = frame.to_numpy()
-    if values.dtype == object:  # as for pandas' own nullable types
-        values = np.array(values.tolist())
-    return _aligned(values, list(map(str, frame.index)), list(map(str, frame.columns)))
+class Square(NamedTuple):
+    """A table's numbers, with what its margins say."""
+
+    values: np.ndarray
+    rows: list[str]  # their labels, if they have any
+    columns: list[str]
+    corner: str  # the cell above the rows' labels
 
 
-def read_square(rows: list[Row]) -> tuple[np.ndarray, list[str]]:
-    """The weights and the nodes' names of a table with or without a header and row names."""
+def read_square(rows: list[Row], missing_is_zero: bool) -> tuple[np.ndarray, list[str], str]:
+    """The weights, the nodes' names and the corner cell of a table in text."""
     may_list_links = tables.usual_width(rows) in (2, 3)
     try:
-        header, rows = tables.split_headings(rows)
-        if _is_header_of_ids(rows):
-            header, rows = rows[0], rows[1:]
-        table = tables.make_table(header, rows)
-        named = _has_row_names(table.without_comments())
-        table = table.with_hash_labels() if named else table.without_comments()
-        values = table.numbers(range(named, table.width))
-        values, nodes = _aligned(values, table.column(0) if named else [], table.header[named:])
+        square = _with_margins(rows)
+        values, nodes = aligned(square, missing_is_zero)
         storage.check_size(values.shape, None)
     except InputError as error:
         raise InputError(f"{error}; {_SAY_EDGES}" if may_list_links else str(error)) from None
-    return values, nodes
+    return values, nodes, square.corner
+
+
+def _with_margins(rows: list[Row]) -> Square:
+    header, rows = tables.split_headings(rows)
+    if _is_header_of_ids(rows):
+        header, rows = rows[0], rows[1:]
+    table = tables.make_table(header, rows)
+    if not _has_row_names(table.without_comments()):
+        table = table.without_comments()
+        return Square(table.numbers(range(table.width)), [], table.header, "")
+    table = table.with_hash_labels()
+    corner, *columns = table.header or [""]
+    return Square(table.numbers(range(1, table.width)), table.column(0), columns, corner)
 
 
 def _is_header_of_ids(rows: list[Row]) -> bool:
@@ -83,118 +84,80 @@ def _has_row_names(table: tables.Table) -> bool:
     return are_names(first) and (table.width == len(first) + 1 or related or ids_after_a_word)
 
 
-def _aligned(values: Any, rows: list[str], columns: list[str]) -> tuple[Any, list[str]]:
-    """Put the rows in the header's order, unless their labels say nothing about it."""
-    rows, columns = _node_names(rows), _node_names(columns)
-    if rows and rows[-1].casefold() in _TOTALS:
-        raise InputError(f"its last row, {rows[-1]!r}, looks like a sum; remove it, or rename it")
+def aligned(square: Square, missing_is_zero: bool) -> tuple[Any, list[str]]:
+    """The weights with their rows in the header's order, and the nodes' names if they have any."""
+    rows, columns = node_names(square.rows), node_names(square.columns)
     if not set(rows) & set(columns):  # The header may only be in another letter case.
         in_header = {name.casefold(): name for name in columns}
         rows = [in_header.get(name.casefold(), name) for name in rows]
-    if rows == columns or counts_up(rows) or not set(rows) & set(columns):
-        return values, next((names for names in (columns, rows) if not counts_up(names)), [])
+    square = square._replace(rows=rows, columns=columns)
+    _refuse_summary(rows, "row", _SUMS)
+    if len(columns) == 3 and "weight" in map(str.casefold, set(columns) - set(rows)):
+        raise InputError("it has a column of weights, but none of sources and targets")
+
+    by_position = rows == columns or _is_by_position(square, missing_is_zero)
+    if by_position or set(rows) == set(columns):  # Otherwise a margin shows by its name.
+        _refuse_summary(columns, "column", _SUMS + _MEANS)
+        _refuse_summary(rows, "row", _MEANS)
+    if by_position:
+        return square.values, next((names for names in (columns, rows) if not counts_up(names)), [])
+    return _by_name(square, missing_is_zero)
+
+
+def _by_name(square: Square, missing_is_zero: bool) -> tuple[np.ndarray, list[str]]:
+    """The header's nodes come first, and then any that only the rows name."""
+    rows, columns = square.rows, square.columns
     for side, names in (("rows", rows), ("columns", columns)):
-        for name in (name for name, count in Counter(names).items() if count > 1):
+        [(name, count)] = Counter(names).most_common(1)
+        if count > 1:
             raise InputError(f"several {side} are labelled {name!r}; give each node one name")
+    if set(rows) != set(columns) and not missing_is_zero:
+        raise _different_names(rows, columns)
     position = {name: index for index, name in enumerate(dict.fromkeys([*columns, *rows]))}
     storage.check_size((len(position), len(position)), None)
-    square = np.zeros((len(position), len(position)), values.dtype)
-    square[[position[name] for name in rows], : len(columns)] = values
-    return square, [] if counts_up(list(position)) else list(position)
+    values = np.zeros((len(position), len(position)), square.values.dtype)
+    values[[position[name] for name in rows], : len(columns)] = square.values
+    return values, [] if counts_up(list(position)) else list(position)
 
 
-def _node_names(cells: list[str]) -> list[str]:
-    """One spelling for each name: an accent has two encodings, and pandas may write 3 as 3.0."""
-    names = (unicodedata.normalize("NFC", cell.strip()) for cell in cells)
-    return [_WHOLE_FLOAT.sub(r"\1", name) if name.endswith("0") else name for name in names]
+def _is_by_position(square: Square, missing_is_zero: bool) -> bool:
+    """Whether the rows' labels say nothing about their order."""
+    rows, columns = square.rows, square.columns
+    if not rows or not columns:
+        return True
+    if set(rows) == set(columns):
+        return False
+    # pandas and R number rows under an empty corner, where a pivot table says what they are.
+    numbered = counts_up(rows) and not square.corner and len(rows) == len(columns)
+    if set(rows) & set(columns):
+        return numbered and not missing_is_zero
+    if missing_is_zero:
+        return numbered
+    return not _renamed_in_another_order(rows, columns)
 
 
-class Links(NamedTuple):
-    targets: np.ndarray
-    sources: np.ndarray
-    weights: np.ndarray
-    lines: np.ndarray  # in the file, for messages
+def _renamed_in_another_order(rows: list[str], columns: list[str]) -> bool:
+    """R renames columns but not rows: 8B becomes X8B, and a space or a dash becomes a point."""
 
-    def counted_from(self, first: int, neurons: int, fix: str = "correct it") -> "Links":
-        """Turn ids, of which `first` is neuron 0, into indices."""
-        ids = np.column_stack([self.targets, self.sources])
-        if (bad := (ids < first) | (ids >= first + neurons) | (ids % 1 != 0)).any():
-            raise InputError(
-                f"line {self.lines[bad.any(axis=1).argmax()]} has the id {ids[bad][0]:.15g}, but "
-                f"ids run from {first} to {first + neurons - 1}; {fix}"
-            )
-        targets, sources = ids.T.astype(np.int64) - first
-        return self._replace(targets=targets, sources=sources)
+    def essence(names: list[str]) -> list[str]:
+        return [re.sub(r"^X(?=\d)|\W", "", name) for name in names]
 
-    def mirrored(self, fix: str, sign: int = 1) -> "Links":
-        """Add each link's reverse. A self-loop has none."""
-        apart = self.targets != self.sources
-        reverse = Links(self.sources, self.targets, sign * self.weights, self.lines)
-        pairs, reversed_pairs = (links.targets << 32 | links.sources for links in (self, reverse))
-        if (twice := apart & np.isin(pairs, reversed_pairs)).any():
-            one = twice.argmax()
-            other = (reversed_pairs == pairs[one]).argmax()
-            raise InputError(
-                f"line {self.lines[other]} is the reverse of line {self.lines[one]}, which would "
-                f"count twice; {fix}"
-            )
-        return Links(*(np.concatenate([a, b[apart]]) for a, b in zip(self, reverse, strict=True)))
-
-    def matrix(self, neurons: int) -> Any:
-        """Repeated links add up."""
-        from scipy.sparse import coo_array
-
-        return coo_array((self.weights, (self.targets, self.sources)), shape=(neurons, neurons))
+    return essence(rows) != essence(columns) and sorted(essence(rows)) == sorted(essence(columns))
 
 
-def read_links(
-    header: Row | None, rows: list[Row], neurons: int | None, first: int = 0, directed: bool = True
-) -> tuple[Any, list[str]]:
-    """The sparse matrix of a row per link, and the nodes' names unless they are integers."""
-    table = tables.table_of_fields(header, rows)
-    lines, weights = np.array([row.line for row in table.rows]), _link_weights(table)
-    ids = table.values[:, :2]
-    nodes: list[str] = []
-    if np.isnan(ids).any():
-        ids, nodes = _numbered_nodes(table, first)
-    size = len(nodes) or neurons or int(np.clip(ids.max() + 1 - first, 1, limits.NEURONS))
-    fix = f"correct it, set 'first: {1 - first}', or give the nodes names that are no numbers"
-    links = Links(ids[:, 1], ids[:, 0], weights, lines).counted_from(first, size, fix)
-    if not directed:
-        links = links.mirrored("list each pair once, or remove 'directed: false'")
-    return links.matrix(size), nodes
-
-
-def _link_weights(table: tables.Table) -> np.ndarray:
-    names = [name.casefold() for name in table.header]
-    if "weight" in names:
-        return table.numbers([names.index("weight")])[:, 0]
-    if table.width not in (2, 3):
+def _refuse_summary(names: list[str], side: str, words: tuple[str, ...]) -> None:
+    if names and names[-1].casefold() in words:
         raise InputError(
-            f"it has {table.width} columns; give source, target and an optional weight, or name "
-            "the column 'weight' in a header"
+            f"its last {side}, {names[-1]!r}, looks like a sum or a mean; remove it, or rename it"
         )
-    return table.numbers([2])[:, 0] if table.width == 3 else np.ones(len(table.rows))
 
 
-def _numbered_nodes(table: tables.Table, first: int) -> tuple[np.ndarray, list[str]]:
-    """Each link's two indices, and the names in natural order: n2 comes before n10."""
-    missing = np.isnan(table.values[:, :2])
-    ends = [_node_names(table.column(0)), _node_names(table.column(1))]
-    for row, source, target in zip(table.rows, *ends, strict=True):
-        if not source or not target:
-            raise InputError(f"line {row.line} has an empty cell; name both ends of the link")
-    if not table.header and len(missing) > 1 and missing[0].all() and not missing[1:].any():
-        raise InputError(
-            f"line {table.rows[0].line} looks like a header; write source,target there"
-        )
-    if first:
-        raise InputError("'first' is for integer ids, but the nodes have names; remove it")
-    nodes = sorted({*ends[0], *ends[1]}, key=_natural_order)
-    position = {name: index for index, name in enumerate(nodes)}
-    return np.array([[position[name] for name in names] for names in ends]).T, nodes
-
-
-def _natural_order(name: str) -> tuple[list[Any], str]:
-    parts = re.split(r"(\d+)", name.casefold())
-    return [int(part) if index % 2 else part for index, part in enumerate(parts)], name
+def _different_names(rows: list[str], columns: list[str]) -> InputError:
+    said = [] if len(rows) == len(columns) else [f"it is {len(rows)} x {len(columns)}"]
+    for side, own, others in (("rows", rows, set(columns)), ("columns", columns, set(rows))):
+        if alone := [repr(name[:30]) for name in own if name not in others]:
+            said.append(f"only its {side} name {some(alone)}")
+    return InputError(
+        f"{', and '.join(said)}; give both sides the same names and remove what is no node, or "
+        "write {file: ..., missing: zero} if such a node has zeros on the other side"
+    )

@@ -123,7 +123,7 @@ class MemoryStudy(Study):
         ]
         # The nearest-pattern baseline reads `tolerance`.
         idle = self._idle_axes(read_elsewhere=["tolerance"])
-        return [*self.pattern_remarks, *noisy, *self.replaced_starts(), *idle, *self._of_points()]
+        return [*self.pattern_remarks, *noisy, *self.doubts(), *idle, *self._of_points()]
 
 
 def study_from_json(given: Mapping[str, Any]) -> Study:

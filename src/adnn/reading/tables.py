@@ -12,19 +12,20 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 from itertools import chain
-from pathlib import Path
 from statistics import multimode
 from typing import NamedTuple
 
 import numpy as np
 
 from adnn.errors import InputError
-from adnn.reading.files import FILE_VALUES, read_text, reading
+from adnn.reading.files import FILE_VALUES
 
 # What precedes a comment, outside quotes. A spreadsheet's #N/A or #REF! is a fault, and no comment.
 _BEFORE_COMMENT = re.compile(
     r'(\s*|(?:[^"]|"[^"]*")*?(?: |\t(?=# )))#(?!N/A|[A-Z/0]+[!?]|#+[,;\t])'
 )
+# The # of a name such as Cell #1, which follows text in its cell.
+_HASH_IN_NAME = re.compile(r"((?:^|[,;\t]) *[^\W\d][^,;\t#]* )#(?=\d|\w+(?:[,;\t]\S| # |$))")
 _LOOK_ALIKES = str.maketrans("OolI", "0011")
 _SAMPLE = 50  # The last so many lines tell the separator and the width.
 
@@ -64,6 +65,7 @@ class Row(NamedTuple):
     line: int
     joined: str  # the cells with "\0" between them, which takes far less memory than a list
     commented: bool = False  # It starts with #, but its other cells fit the table.
+    quoted: bool = False  # Its first cell is in quotes.
 
     @property
     def cells(self) -> list[str]:
@@ -78,7 +80,7 @@ class Row(NamedTuple):
 def split_rows(text: str) -> list[Row]:
     """The lines that have cells, without comments and without a margin of empty columns."""
     lines = text.split("\n")
-    bare = [m[1] if "#" in line and (m := _BEFORE_COMMENT.match(line)) else line for line in lines]
+    bare = [_before_comment(line) if "#" in line else line for line in lines]
     separator = _find_separator(bare if any(map(str.strip, bare)) else lines)
     rows = [row for line, text in enumerate(bare, 1) if (row := _split(line, text, separator))]
     if hashed := [index for index, line in enumerate(lines) if line is not bare[index]]:
@@ -97,6 +99,13 @@ def split_rows(text: str) -> list[Row]:
         margin = "\0" * min(len(joined) - len(joined.lstrip("\0")) for joined in wide)
         rows = [row._replace(joined=row.joined.removeprefix(margin)) for row in rows]
     return rows
+
+
+def _before_comment(line: str) -> str:
+    has_cells = re.search(r"[,;\t]", line.strip(" \t;,"))
+    masked = _HASH_IN_NAME.sub(r"\1_", line) if has_cells else line
+    match = _BEFORE_COMMENT.match(masked)
+    return line[: match.end(1)] if match else line
 
 
 def _find_separator(lines: list[str]) -> str | None:
@@ -121,7 +130,7 @@ def _split(line: int, text: str, separator: str | None, strict: bool = True) -> 
     else:
         cells = text.split(separator)
     joined = "\0".join(map(str.strip, cells))
-    return Row(line, joined) if joined.strip("\0") else None
+    return Row(line, joined, quoted=text.startswith('"')) if joined.strip("\0") else None
 
 
 def _check_no_thousands(rows: list[Row], mark: str) -> None:
@@ -220,7 +229,7 @@ class Table:
         """For a table whose first column has labels: #1 is one, but "# cat" may be a comment."""
         for row in self.rows:
             if row.commented and re.match(r"#\s", row.joined):
-                raise _comment_or_label(row)
+                raise comment_or_label(row)
         return self
 
 
@@ -258,42 +267,8 @@ def _no_number(row: Row, column: int) -> InputError:
     return InputError(f"line {row.line} has {found}; write a number there")
 
 
-def _comment_or_label(row: Row) -> InputError:
+def comment_or_label(row: Row) -> InputError:
     return InputError(
         f"line {row.line} may be a comment, or a row whose label is {row.cells[0][:20]!r}; put the "
         "label in double quotes, or remove the line"
     )
-
-
-def table_of_fields(header: Row | None, rows: list[Row]) -> Table:
-    """A table in which any cell may be text, so that a row cannot be told from a comment."""
-    rows = [row for row in rows if not row.commented or row.cells[0] != "#"]
-    if not rows:
-        raise InputError("it has a header but no rows; add some")
-    table = make_table(header, rows, len(header.filled) if header else None)
-    plain = table.without_comments()
-    if plain.has_words(0):
-        for row in (row for row in rows if row.commented):
-            raise _comment_or_label(row)
-    return plain
-
-
-def read_records(path: Path) -> dict[int, dict[str, str]]:
-    """A table with a header: for each row's line number, its cells by their column's name.
-
-    Cells stay text, with a decimal comma as a point. Every fault starts with the file's name.
-    """
-    with reading(path):
-        rows = split_rows(read_text(path))
-        if usual_width(rows) > 1:  # A line of one cell is then a title.
-            rows = rows[next(i for i, row in enumerate(rows) if len(row.filled) > 1) :]
-        names = rows[0].filled
-        if not are_names(names) or any(map(is_number, names)):
-            raise InputError(f"line {rows[0].line} must give each column a name of its own")
-        return {
-            row.line: {
-                name: cell.replace(",", ".") if is_number(cell) else cell
-                for name, cell in zip(names, row.cells, strict=False)
-            }
-            for row in table_of_fields(rows[0], rows[1:]).rows
-        }

@@ -185,6 +185,9 @@ class Layout:
             coords["search"] = "search", numbers, about
             for name, column in study.tried.items():
                 coords[f"search_{name}"] = coordinate("search", column, name)
+        if study.points:  # A bifurcation diagram holds one point, and lists none.
+            for name, texts in study.point_labels.items():
+                coords[name] = "point", texts, {"long_name": name, "role": "label"}
         return coords | to_variables(study.matrices.values())
 
     def _axis(self, name: str) -> tuple[Any, Any, dict[str, Any]]:

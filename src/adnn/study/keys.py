@@ -58,7 +58,9 @@ class StudyKeys(Strict):
         "`{uniform: [low, high]}` or `{normal: [mean, deviation]}`",
     )
     points: _Points = Field(
-        None, description="Paired values of parameters: a table's file, or a list of mappings"
+        None,
+        description="Paired values of parameters: a table's file, or a list of mappings. A column "
+        "of text labels the points",
     )
     sample: Sample | None = Field(
         None, description="Points spread evenly over ranges of parameters"

@@ -1,9 +1,7 @@
-"""Points in place of a grid: listed in a table, or sampled or searched for within ranges."""
+"""Points in place of a grid, which are sampled or searched for within ranges."""
 
 import math
-import os
-from collections.abc import Iterator, Mapping
-from pathlib import Path
+from collections.abc import Mapping
 from typing import Annotated, Any
 
 import numpy as np
@@ -35,7 +33,7 @@ class Ranges(Strict):
         for name in set(self.log) - self.ranges.keys():
             raise InputError(f"log: '{name}' has no range; {suggest(name, self.ranges)}")
         for name, (low, high) in self.ranges.items():
-            axis = _axis(name, axes)
+            axis = point_axis(name, axes)
             with under_key(f"ranges.{name}"):
                 if axis.kind == "choice":
                     raise InputError("it takes names; list them as an axis of the study")
@@ -107,44 +105,8 @@ def generation_size(budget: int) -> int:
     return 8 * math.ceil(math.sqrt(budget) / 2 / 8)
 
 
-def read_points(given: Any, axes: Mapping[str, Axis], size: Size) -> Columns:
-    """The checked columns of a table's file, a DataFrame or a list of mappings."""
-    columns: Columns = {}
-    for count, (place, row) in enumerate(_rows(given), start=1):
-        if count > limits.AXIS_VALUES:
-            raise InputError(f"it is over the limit of {limits.AXIS_VALUES:,} points; list fewer")
-        with under_key(place):
-            for name in row.keys() - columns.keys():
-                _axis(name, axes)
-            columns = columns or {name: [] for name in row}
-            for name in columns.keys() ^ row.keys():
-                raise InputError(f"only some points have '{name}'; give it for all")
-            for name, value in row.items():
-                with under_key(name):
-                    columns[name].append(_cell(value, axes[name], size))
-    if not columns:
-        raise InputError("it has no points; give a column per parameter, and a row per point")
-    return columns
-
-
-def _rows(given: Any) -> Iterator[tuple[str, Mapping[str, Any]]]:
-    """Each point, after the words that say where it stands."""
-    if isinstance(given, str | os.PathLike):
-        from adnn.reading.tables import read_records
-
-        rows = read_records(Path(given).expanduser())
-        yield from ((f"{given}, line {line}", row) for line, row in rows.items())
-        return
-    if hasattr(given, "columns"):
-        if len(set(given.columns)) < len(given.columns):
-            raise InputError("a column's name is there twice; remove one")
-        given = given.to_dict("records")
-    if not isinstance(given, list | tuple) or not all(isinstance(row, Mapping) for row in given):
-        raise InputError("name a table's file, or list points, as in [{a: 1, k_r: 0.9}, ...]")
-    yield from ((f"point {number}", row) for number, row in enumerate(given))
-
-
-def _axis(name: str, axes: Mapping[str, Axis]) -> Axis:
+def point_axis(name: str, axes: Mapping[str, Axis]) -> Axis:
+    """The axis of that name, if points may differ in it."""
     if name not in axes:
         raise InputError(f"'{name}' is no parameter of this study; {suggest(name, axes)}")
     if name == "weights" or not (
@@ -154,11 +116,3 @@ def _axis(name: str, axes: Mapping[str, Axis]) -> Axis:
             f"'{name}' cannot change from point to point; give it as a key of the study"
         )
     return axes[name]
-
-
-def _cell(value: Any, axis: Axis, size: Size) -> Any:
-    if np.ndim(value) or isinstance(value, Mapping):
-        raise InputError("a point has one value of each parameter")
-    if value is None or value == "" or value != value:
-        raise InputError("the cell is empty; give every point a value")
-    return axis.read(value, *size)

@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
+from adnn.connections.build import AXES as CONNECTION_AXES
 from adnn.connections.matrices import Matrix, is_rule, read_weights_key
 from adnn.engine.runs import OPTIONAL_MEASURES
 from adnn.errors import InputError, suggest, under_key
@@ -21,7 +22,7 @@ from adnn.study import checks
 from adnn.study.axes import NEURONS
 from adnn.study.batches import trials_differ
 from adnn.study.keys import PlainKeys, StudyKeys, read_shape
-from adnn.study.points import read_points
+from adnn.study.listed_points import read_points
 from adnn.study.spec import Study
 
 AnyStudy = TypeVar("AnyStudy", bound=Study)
@@ -167,7 +168,7 @@ def with_keys(study: AnyStudy, keys: StudyKeys, misplaced: Mapping[str, str]) ->
         config=json.loads(json.dumps(config)),
         **{name: getattr(keys, name) for name in copied},
     )
-    return _with_points(study, keys, size)
+    return _with_points(study, keys, size, misplaced)
 
 
 def _own_matrices(variants: dict[str, Variant], neurons: int | None) -> dict[str, Matrix]:
@@ -230,7 +231,9 @@ def _read_initial(study: Study, keys: StudyKeys) -> dict[str, Any]:
     return initial.read_distributions(keys.initial, variables, axes=True)
 
 
-def _with_points(study: AnyStudy, keys: StudyKeys, size: tuple[int, int]) -> AnyStudy:
+def _with_points(
+    study: AnyStudy, keys: StudyKeys, size: tuple[int, int], misplaced: Mapping[str, str]
+) -> AnyStudy:
     given = [key for key in ("points", "sample", "search") if getattr(keys, key) is not None]
     if not given:
         return study
@@ -244,7 +247,9 @@ def _with_points(study: AnyStudy, keys: StudyKeys, size: tuple[int, int]) -> Any
         elif keys.sample:
             points = keys.sample.draw(study.possible_axes, size, study.seed)
         else:
-            points = read_points(keys.points, study.possible_axes, size)
+            other_keys = [*type(keys).model_fields, *CONNECTION_AXES, *misplaced]
+            points, labels = read_points(keys.points, study.possible_axes, size, other_keys)
+            study = replace(study, point_labels=labels)
         taken = {*study.axes, *map(initial.axis_name, study.distributions)}
         for name in points:
             if name in taken or (study.role(name) == "start" and "start" in study.axes):

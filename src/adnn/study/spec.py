@@ -31,6 +31,8 @@ class Study:
     shapes: dict[int, list[int]]  # rows and columns, by the number of neurons
     axes: dict[str, Any]  # A list is a dimension, a plain value is not.
     points: dict[str, list[Any]] = field(default_factory=dict)  # columns along `point`
+    # Columns of text along `point`. No design or box has them, so they change no simulation.
+    point_labels: dict[str, list[str]] = field(default_factory=dict)
     # The key `search`, with the `trials` that it tries each point on, and whether a trial `draws`
     # more than its inputs. Until a search has run, `points` only stand in for its winners.
     search: dict[str, Any] | None = None
@@ -285,7 +287,12 @@ class Study:
             f"{name} has noise in its dynamics, so its runs have no period where that noise acts."
             for name in self.noisy
         ]
-        return [*noisy, *self.replaced_starts(), *self._idle_axes(), *self._of_points()]
+        return [*noisy, *self.doubts(), *self._idle_axes(), *self._of_points()]
+
+    def doubts(self) -> list[str]:
+        """The remarks on input that may not mean what its author thinks. A sweep warns of them."""
+        of_matrices = [matrix.remark for matrix in self.matrices.values() if matrix.remark]
+        return [*self.replaced_starts(), *of_matrices]
 
     def replaced_starts(self) -> list[str]:
         """`start: random` is easily taken for "draw from the class's `initial`"."""

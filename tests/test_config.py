@@ -231,7 +231,7 @@ def test_the_schema_follows_the_models_declarations(keys, valid):
     assert validator.is_valid({"studies": {"s": study}, "custom": {"any": [1]}}) == valid
 
 
-def test_a_study_survives_json_and_comments_change_none_of_its_digests(load):
+def test_a_study_survives_json_and_its_models_text_changes_one_digest(load):
     text = """
     custom:
     studies:
@@ -244,11 +244,12 @@ def test_a_study_survives_json_and_comments_change_none_of_its_digests(load):
         Path("mine.py").write_text(MINE.replace(old, new))
         study = study_from_json(json.loads(json.dumps(load(text).studies["s"].to_json())))
         designs = [design_from_json(json.loads(json.dumps(d.to_json()))) for d in study.designs]
-        return np.array([part.digest for part in (study, *designs)])
+        return np.array([study.sources_digest, *(part.digest for part in (study, *designs))])
 
     plain = digests("", "")
-    assert (digests("    state", "    # a comment\n    state") == plain).all()
-    assert (digests("rate * y", "rate * -y") == plain).tolist() == [False, True, True]
+    assert (digests("class ", "# a comment\nclass ") == plain).all()
+    for edit in (("    state", "    # a comment\n    state"), ("rate * y", "rate * -y")):
+        assert (digests(*edit) == plain).tolist() == [False, True, True, True]
 
 
 def test_planning_loads_nothing_heavy_even_for_the_largest_studies():

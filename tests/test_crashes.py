@@ -5,7 +5,6 @@ import fcntl
 import os
 import re
 import resource
-import shutil
 import signal
 import subprocess
 import sys
@@ -48,7 +47,6 @@ def built(tmp_path_factory, config):
 def unmerged(built, tmp_path):
     folder = built.copy(tmp_path / "copy")
     (folder / RUNS).unlink()
-    shutil.rmtree(folder / ".snakemake/adnn/requests")
     return folder
 
 

@@ -49,7 +49,7 @@ CHAIN = np.eye(4, k=1).tolist()
         ("to,a,b,c / ,nS,nS,nS / b,0,0,0.25 / c,2,0,0 / a,0,0.5,0", RING, "a b c"),
         (",2,3,1 / 1,2,0,0 / 2,0,0.5,0 / 3,0,0,0.25", RING, "2 3 1"),
         (",1,2,0 / 0,2,0,0 / 1,0,0.5,0 / 2,0,0,0.25", RING, "1 2 0"),
-        ("from\\to,a,b,c / b,0,0,0.25 / c,2,0,0 / a,0,0.5,0", RING, "a b c"),
+        ("from\\to,a,b,c / b,0.5,0,0 / c,0,0.25,0 / a,0,0,2", RING, "a b c"),
         (",pre,post,c / post,0,0,0.25 / c,2,0,0 / pre,0,0.5,0", RING, "pre post c"),
         (",C #1,C #2,C #x / C #2,0,0,0.25 / C #x,2,0,0 / C #1,0,0.5,0", RING, "C #1 C #2 C #x"),
         # By position
@@ -127,17 +127,21 @@ class Rate(adnn.Model):
         return net.weights @ np.tanh(h)
 
 
-def test_a_corner_that_calls_the_rows_sources_is_pointed_out(recwarn):
+def test_a_corner_that_names_both_ends_is_obeyed_and_one_word_is_pointed_out(recwarn):
     def remarks(source):
         return json.loads(adnn.sweep(variant=Rate, weights=source, transient=0, steps=2).remarks)
 
     assert remarks(write("to\\from,a,b / a,0,1 / b,0,0")) == []
-    write("from\\to,a,b / a,0,1 / b,0,0")
+    assert remarks(write("from\\to,a,b / a,0,1 / b,0,0")) == []
+    assert weights("a.csv") == weights({"file": "a.csv", "transpose": True})
+    assert weights("a.csv")[0] == [[0, 0], [1, 0]]
+    assert weights({"file": "a.csv", "transpose": False})[0] == [[0, 1], [0, 0]]
+    write("source,a,b / a,0,1 / b,0,0")
     for transpose in (True, False):
         assert remarks({"file": "a.csv", "transpose": transpose}) == []
     assert not [warning for warning in recwarn if "corner" in str(warning.message)]
     with pytest.warns(UserWarning, match="transpose: true"):
-        assert "corner cell 'from\\to'" in remarks("a.csv")[0]
+        assert "corner cell 'source'" in remarks("a.csv")[0]
 
 
 LINKS = [[0, 0, 2], [0.5, 0, 0], [0, 0.25, 0]]

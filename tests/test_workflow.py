@@ -208,8 +208,8 @@ def test_a_storage_provider_is_refused():
         load_plan(workflow, {})
 
 
-def test_a_jobs_command_refuses_what_its_request_does_not_ask_for(inside):
-    request = ".snakemake/adnn/requests/tables/2/request.json"
+def test_a_jobs_command_refuses_what_its_request_does_not_ask_for(built, inside):
+    request = str(built / ".snakemake/adnn/requests/tables/2/request.json")
     for arguments, said in [
         (["merge", request, "--output", "a.nc"], "is for `adnn tables`"),
         (["tables", request, "--output", "a.csv"], "should name recognition.csv"),

@@ -145,10 +145,10 @@ def _is_in_memory(source: Any) -> bool:
 
 def _as_matrix(found: Found, keys: MatrixFile, neurons: int | None, name: str) -> Matrix:
     weights = as_weights(found.values, neurons)
-    if keys.transpose:
+    if found.says_from_to if keys.transpose is None else keys.transpose:
         weights = as_weights(weights.values.T, neurons)
     matrix = _hashed(weights, name, found.nodes)
-    if found.says_rows_are_sources and "transpose" not in keys.model_fields_set:
+    if found.may_have_sources_as_rows and keys.transpose is None:
         remark = (
             f"{name} has the corner cell '{found.corner:.40}', but each row is read as a neuron's "
             "inputs. If its rows are the sources, write {file: ..., transpose: true}."

@@ -32,10 +32,14 @@ class Found(NamedTuple):
     corner: str = ""  # the cell above the rows' names in a square table
 
     @property
-    def says_rows_are_sources(self) -> bool:
-        """As a corner cell does that reads "from\\to", or just "source"."""
-        first_word = re.split(r"[\W_]", self.corner.casefold())[0]
-        return first_word in dict(END_NAMES)
+    def says_from_to(self) -> bool:
+        """Whether the corner cell states that the rows are the sources, as "from\\to" does."""
+        return tuple(re.findall(r"[^\W_]+", self.corner.casefold())) in END_NAMES
+
+    @property
+    def may_have_sources_as_rows(self) -> bool:
+        """Whether the corner cell is a word such as "source", which may only be a heading."""
+        return self.corner.strip().casefold() in dict(END_NAMES)
 
 
 def read_matrix(keys: MatrixFile, neurons: int | None) -> Found:

@@ -18,7 +18,11 @@ class MatrixFile(Strict):
 
     file: Annotated[str, BeforeValidator(path_as_text)] = Field(description="The path of the file")
     key: str | None = Field(default=None, description="The array, in a file that has several")
-    transpose: bool = Field(default=False, description="The file's rows are the sources")
+    transpose: bool | None = Field(
+        default=None,
+        description="The file's rows are the sources. By default they are the targets, unless a "
+        "table's corner cell names both ends with the source first",
+    )
     missing: Literal["zero"] | None = Field(
         default=None,
         description="A node that only the rows or only the columns of a table name has zeros on "

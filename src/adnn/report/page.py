@@ -97,7 +97,7 @@ def _tables(folder: Path, study: Study, runs: xr.Dataset) -> list[dict[str, Any]
     names = [name for name in table_names(study) if name != "best.csv" or facts.has_a_choice(runs)]
     if study.search:  # Its best.csv has all of the main table.
         names = ["best.csv", *(name for name in names[1:] if name != "best.csv")]
-    labels = [*axes.axes(runs), "study_noise"]
+    labels = [*axes.axes(runs), *axes.label_coords(runs), "study_noise"]
     shown = []
     for name in names:
         # A schedule's segments have their own noise, whatever the study's is.

@@ -6,15 +6,18 @@ import os
 import shutil
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import netCDF4
 import numpy as np
 import pytest
 import xarray as xr
+from xarray.backends.locks import HDF5_LOCK, NETCDFC_LOCK
 
 import adnn
 from adnn.store import handles
+from adnn.store.locks import LIBRARY_LOCK
 from adnn.store.netcdf import new_file, save
 
 HERE = Path(__file__).parent
@@ -69,6 +72,62 @@ def test_new_files_are_safe_in_plain_xarray(path, filled):
     for written in (path, filled):
         with netCDF4.Dataset(written) as file:
             assert all(variable.dtype is not str for variable in file.variables.values())
+
+
+COPY_WITH_DASK = """
+import sys, adnn, dask
+source, copy = sys.argv[1:]
+with dask.config.set(num_workers=8):
+    for _ in range(10):
+        adnn.open_results(source).chunk(trial=1).to_netcdf(copy)
+        with adnn.open_results(copy) as copied:
+            assert copied.equals(adnn.open_results(source))
+"""
+
+
+def test_dask_copies_a_result_in_many_threads(tmp_path):
+    python("-c", COPY_WITH_DASK, HERE / "data/runs-v3.nc", tmp_path / "copy.nc")
+
+
+def is_free(lock):
+    """Whether another thread could take the lock at once."""
+
+    def take():
+        taken = lock.acquire(blocking=False)
+        if taken:
+            lock.release()
+        return taken
+
+    with ThreadPoolExecutor(1) as other:
+        return other.submit(take).result()
+
+
+@pytest.mark.parametrize("of_xarray", [HDF5_LOCK, NETCDFC_LOCK], ids=["HDF5", "netCDF"])
+def test_our_lock_and_xarrays_exclude_each_other(of_xarray):
+    with of_xarray:
+        assert not is_free(LIBRARY_LOCK)
+    with LIBRARY_LOCK:
+        with LIBRARY_LOCK:
+            assert not is_free(of_xarray)
+        assert not is_free(of_xarray)
+    assert is_free(of_xarray) and is_free(LIBRARY_LOCK)
+
+
+def test_a_model_may_use_xarrays_files_while_its_results_are_written(tmp_path):
+    with new_file(tmp_path / "trajectories.nc", result(), {}):
+        assert is_free(HDF5_LOCK) and is_free(NETCDFC_LOCK)
+        assert not is_free(LIBRARY_LOCK)
+
+
+def test_the_small_chunk_cache_is_only_for_results(filled):
+    usual = netCDF4.get_chunk_cache()
+    netCDF4.set_chunk_cache(3 * handles.CHUNK_CACHE)
+    try:
+        opened = handles.ResultFile(filled)
+        assert opened.acquire()["lyapunov"].get_var_chunk_cache()[0] == handles.CHUNK_CACHE
+        assert netCDF4.get_chunk_cache() == (3 * handles.CHUNK_CACHE, *usual[1:])
+    finally:
+        netCDF4.set_chunk_cache(*usual)
 
 
 @pytest.mark.filterwarnings("ignore:String dimension")  # xarray says that it renames one.

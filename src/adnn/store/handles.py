@@ -2,7 +2,7 @@
 
 The HDF5 library under netCDF has three weaknesses, and this module keeps clear of each:
 
-- It is not thread-safe. All calls to it are made under `LIBRARY_LOCK`.
+- It is not thread-safe. All calls to it are made under a lock from locks.py.
 - It crashes if a file with variable-length strings is open twice and one handle closes
   (https://github.com/HDFGroup/hdf5/issues/5359). So all Datasets of a file share one handle.
 - It locks files, which fails on some network file systems. Results need no locks, since they are
@@ -11,7 +11,6 @@ The HDF5 library under netCDF has three weaknesses, and this module keeps clear 
 
 import os
 import sys
-import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -21,6 +20,7 @@ from weakref import WeakSet
 from xarray.backends import FileManager
 
 from adnn.errors import InputError
+from adnn.store.locks import LIBRARY_LOCK
 
 # HDF5 reads this variable once, as it is loaded.
 _LOCKING = "HDF5_USE_FILE_LOCKING"
@@ -31,26 +31,6 @@ import netCDF4  # noqa: E402
 
 CHUNK_CACHE = 8 * 2**20  # Per variable. The library's default adds up to most of a gigabyte.
 _MOST_HANDLES = 128  # Well below the number of files that a process may have open.
-
-
-class _LibraryLock:
-    """A reentrant lock that survives the pickling and copying of the Datasets that hold it."""
-
-    def __init__(self) -> None:
-        lock = threading.RLock()
-        self.acquire, self.release = lock.acquire, lock.release
-
-    def __enter__(self) -> None:
-        self.acquire()
-
-    def __exit__(self, *_: object) -> None:
-        self.release()
-
-    def __reduce__(self) -> str:
-        return "LIBRARY_LOCK"
-
-
-LIBRARY_LOCK = _LibraryLock()
 
 
 class _Version(NamedTuple):
@@ -126,8 +106,7 @@ class ResultFile(FileManager):
         _close_handle(self.version.inode)  # It is of an earlier version, if there is one.
         if len(_HANDLES) >= _MOST_HANDLES:
             _close_handle(next(iter(_HANDLES)))
-        netCDF4.set_chunk_cache(CHUNK_CACHE)
-        file = netCDF4.Dataset(self.path)
+        file = _open_with_small_cache(self.path)
         _HANDLES[self.version.inode] = _Handle(self.version, file, WeakSet([self]))
         if (now := self._version_now()) != self.version:  # It was replaced just as it opened.
             _close_handle(self.version.inode)
@@ -146,6 +125,16 @@ class ResultFile(FileManager):
                 f"{self.path} has changed or gone since it was opened; open it again. To keep "
                 "results while the workflow reruns, call .load() on them first"
             )
+
+
+def _open_with_small_cache(path: Path) -> netCDF4.Dataset:
+    """A file keeps the cache size that is set as it opens. The setting is the whole process's."""
+    before = netCDF4.get_chunk_cache()
+    netCDF4.set_chunk_cache(CHUNK_CACHE)
+    try:
+        return netCDF4.Dataset(path)
+    finally:
+        netCDF4.set_chunk_cache(*before)
 
 
 def _close_handle(inode: tuple[int, int]) -> None:

@@ -14,7 +14,8 @@ from xarray.backends import NetCDF4DataStore
 
 from adnn.errors import InputError
 from adnn.regions import block_shape
-from adnn.store.handles import CHUNK_CACHE, LIBRARY_LOCK, ResultFile, check_can_lock, netCDF4
+from adnn.store.handles import CHUNK_CACHE, ResultFile, check_can_lock, netCDF4
+from adnn.store.locks import ADNN_LOCK, LIBRARY_LOCK
 from adnn.store.migrations import upgrade
 from adnn.store.schema import FORMAT_VERSION, Variable, file_attributes
 
@@ -80,7 +81,7 @@ def _write(dataset: xr.Dataset, path: Path) -> None:
 def _writing(path: Path) -> Iterator[None]:
     """HDF5 says only "HDF error", so a failed write is repeated plainly to learn its cause."""
     try:
-        with LIBRARY_LOCK:
+        with ADNN_LOCK:
             yield
     except (OSError, RuntimeError):
         try:
@@ -131,9 +132,12 @@ def open_results(path: str | os.PathLike[str]) -> xr.Dataset:
         newer = isinstance(version, Integral)
         fault = "needs a newer adnn; upgrade it" if newer else "is not a result of adnn"
         raise InputError(f"{path} {fault}")
+    dataset = upgrade(_with_numpy_strings(opened))
     # The encoding holds this file's longest string, and would cut a joined Dataset's on saving.
-    dataset = upgrade(_with_numpy_strings(opened)).drop_encoding()
-    dataset.encoding["source"] = str(file.path)
+    # `drop_encoding` would read the whole file under xarray 2025.7.
+    for variable in dataset.variables.values():
+        variable.encoding = {}
+    dataset.encoding = {"source": str(file.path)}
     dataset.set_close(file.close)
     return dataset
 

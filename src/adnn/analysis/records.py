@@ -16,6 +16,7 @@ import xarray as xr
 from adnn.analysis.axes import all_axes, has_patterns, is_unset, models, without_unused_axes
 from adnn.errors import InputError
 from adnn.models.variants import BUILT_IN
+from adnn.store.chunked import unchunked
 from adnn.store.migrations import upgrade
 
 REPLICATES = ("seed", "trial")
@@ -44,7 +45,7 @@ def grid_dims(runs: xr.Dataset) -> list[str]:
 def restored(dataset: xr.Dataset, main: str) -> xr.Dataset:
     """Any result that has the variable `main`, in today's layout and with labelled dimensions.
 
-    A single stimulus or pattern becomes a dimension again.
+    A single stimulus or pattern becomes a dimension again, and dask's arrays act like a file's.
     """
     if not isinstance(dataset, xr.Dataset):
         raise InputError(f"this needs a whole Dataset, not a {type(dataset).__name__}")
@@ -52,7 +53,7 @@ def restored(dataset: xr.Dataset, main: str) -> xr.Dataset:
     for dim in (dim for dim, size in dataset.sizes.items() if not size):
         if not str(dim).startswith("matrix_"):  # A matrix of zeros has no links.
             raise InputError(f"the selection along '{dim}' is empty")
-    dataset = upgrade(dataset)
+    dataset = upgrade(unchunked(dataset))
     for dim, *companions in (("stimulus", "kind", "target"), ("pattern", "pattern_index")):
         if has_patterns(dataset) and dim in dataset.coords and "switch" not in dataset.coords:
             dataset = _as_dimension(dataset, dim, *companions)

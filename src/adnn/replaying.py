@@ -20,6 +20,7 @@ from adnn.memory.stimuli import Stimulus, pack
 from adnn.models.declarations import STARTS
 from adnn.models.source_text import has_text, same_class_text
 from adnn.models.variants import BUILT_IN, Variant, load_variant
+from adnn.store.chunked import unchunked
 from adnn.store.migrations import upgrade
 from adnn.study.axes import START_AXES
 from adnn.study.design import Design, Values
@@ -103,7 +104,7 @@ def _one_record(record: xr.Dataset) -> xr.Dataset:
         own |= {"stored": ("pattern", "neuron"), "cue": ("neuron",)}
     for name in (name for name in own if name not in record):
         raise InputError(f"the record has no '{name}'; take it from runs.nc, with all variables")
-    record = upgrade(record)
+    record = upgrade(unchunked(record))
     # `where` and `concat` can spread a variable over dimensions that it did not have.
     dims = [dim for name in own for dim in record[name].dims if dim not in own[name]]
     for dim in dims:

@@ -4,6 +4,7 @@ Tables, figures and replay cut a small part out of a Dataset, and then treat it 
 Dask's arrays refuse some of that, such as `item` and indexing by another array of dask's.
 """
 
+from collections.abc import Hashable
 from typing import Any
 
 import numpy as np
@@ -13,7 +14,7 @@ from xarray.core import indexing
 
 
 class _ComputedOnDemand(BackendArray):
-    """A chunked array in the role of a file, as in xarray's guide "How to add a new backend"."""
+    """A chunked array in the role of a file, through xarray's interface for backends."""
 
     def __init__(self, chunked: Any) -> None:
         self.chunked = chunked
@@ -34,16 +35,22 @@ def unchunked(dataset: xr.Dataset) -> xr.Dataset:
 
     A Dataset without chunks is returned as it is.
     """
-    chunked = [name for name, values in dataset.variables.items() if values.chunks is not None]
-    if not chunked:
-        return dataset
-    coordinates = {name: dataset.variables[name] for name in chunked if name in dataset.coords}
-    variables = {
-        name: _on_demand(dataset.variables[name]) for name in chunked if name in dataset.data_vars
-    }
-    # Each call to dask has a cost, so the coordinates are computed together.
-    computed = xr.Dataset(coords=coordinates).compute()
-    return dataset.assign_coords(computed.variables).assign(variables)
+    dataset = with_computed_coordinates(dataset)
+    if chunked := _chunked(dataset):
+        return dataset.assign({name: _on_demand(values) for name, values in chunked.items()})
+    return dataset
+
+
+def with_computed_coordinates(dataset: xr.Dataset) -> xr.Dataset:
+    """The same Dataset, in which dask holds no coordinate. They are small, and often read."""
+    chunked = {name: values for name, values in _chunked(dataset).items() if name in dataset.coords}
+    if chunked:
+        return dataset.assign_coords(xr.Dataset(coords=chunked).compute().variables)
+    return dataset
+
+
+def _chunked(dataset: xr.Dataset) -> dict[Hashable, xr.Variable]:
+    return {name: values for name, values in dataset.variables.items() if values.chunks is not None}
 
 
 def _on_demand(variable: xr.Variable) -> xr.Variable:

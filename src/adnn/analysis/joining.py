@@ -11,6 +11,7 @@ import xarray as xr
 from adnn.analysis.axes import all_axes, has_patterns, is_unset, label_coords
 from adnn.analysis.records import REPLICATES
 from adnn.errors import InputError
+from adnn.store.chunked import with_computed_coordinates
 from adnn.store.migrations import upgrade
 
 
@@ -36,7 +37,8 @@ def concat(results: Iterable[xr.Dataset], dim: Any) -> xr.Dataset:
     parts = list(results)
     if not parts or not all(isinstance(part, xr.Dataset) for part in parts):
         raise InputError("concat takes a list of Datasets, as sweep and open_results return them")
-    parts, along = [upgrade(part) for part in parts], getattr(dim, "name", dim)
+    parts = [upgrade(with_computed_coordinates(part)) for part in parts]
+    along = getattr(dim, "name", dim)
     if len(set(map(has_patterns, parts))) > 1:
         raise InputError(
             "some of these results have stored patterns and some have none; join one kind"

@@ -1,10 +1,12 @@
 """The one style of all figures. It never changes matplotlib's settings for anyone else."""
 
 import io
+import os
 import textwrap
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import matplotlib as mpl
@@ -12,6 +14,7 @@ import numpy as np
 import seaborn as sns
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
+from matplotlib.backends.backend_pdf import PdfPages
 from matplotlib.figure import Figure
 from matplotlib.patches import Rectangle
 from matplotlib.rcsetup import cycler
@@ -84,22 +87,32 @@ class StyledFigure(Figure):
     glyph_note = ""
 
     def savefig(self, fname: Any, **options: Any) -> None:
-        is_pdf = options.get("format", str(fname)).endswith("pdf")
+        is_pdf = _format_of(fname, options.get("format")) == "pdf"
         options.setdefault("dpi", _PDF_IMAGE_DPI if is_pdf else _DPI)
+        callers_font_type = mpl.rcParams["pdf.fonttype"]
         with styled(), warnings.catch_warnings():
             self.glyph_note = find_glyphs(self)
             if self.glyph_note:
                 warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not")
                 _small_print(self, f"{self.notes} {self.glyph_note}")
                 find_glyphs(self)
-            # A fallback font may have PostScript outlines, which are no valid type 42 font.
-            if is_pdf and any(len(text.get_fontfamily()) > 1 for text in self.findobj(Text)):
+            if isinstance(fname, PdfPages):
+                # Its fonts are embedded when the caller closes it, and the pages must match them.
+                mpl.rcParams["pdf.fonttype"] = callers_font_type
+            elif is_pdf and any(len(text.get_fontfamily()) > 1 for text in self.findobj(Text)):
+                # A fallback font may have PostScript outlines, which are no valid type 42 font.
                 mpl.rcParams["pdf.fonttype"] = 3
             super().savefig(fname, **options)
 
     def _repr_png_(self) -> bytes:
         self.savefig(image := io.BytesIO(), format="png", dpi=100)
         return image.getvalue()
+
+
+def _format_of(target: Any, given: str | None) -> str:
+    """The format that `savefig` writes: the given one, or else the suffix, or else the default."""
+    suffix = Path(target).suffix if isinstance(target, str | os.PathLike) else ""
+    return (given or suffix.removeprefix(".") or mpl.rcParams["savefig.format"]).lower()
 
 
 def new_figure(width: float, height: float) -> Figure:

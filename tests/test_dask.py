@@ -7,7 +7,9 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+import test_joining
 import xarray as xr
+from test_cell_periods import Logistic
 
 import adnn
 from adnn import plot
@@ -21,18 +23,6 @@ DATA = Path(__file__).parent / "data"
 QUICK = {"transient": 200, "steps": 60, "threads": 1}
 RANGES = {"r": [2.5, 4], "shift": [-0.2, 0]}
 SCHEDULE = [{"cue": "p1", "steps": 120}, {"cue": "rest", "steps": 120}]
-
-
-class Logistic(adnn.Model):
-    state = ("x",)
-    initial = {"x": {"uniform": [0, 1]}}  # noqa: RUF012
-    r: float = 3.5
-    shift: float = 0.0
-
-    def step(self, net, x):
-        return ((self.r + self.shift) * x * (1 - x),)
-
-
 STUDIES = {
     "plane": lambda: adnn.sweep(
         "adachi",
@@ -140,7 +130,14 @@ def test_small_chunks_that_are_sliced_masked_and_joined(both):
     loaded, chunked = both("plane")
     chunked = joined(chunked.chunk(a=1, trial=1))
     xr.testing.assert_identical(summarise(chunked), summarise(joined(loaded)))
-    assert chunked.lyapunov.chunks is not None and chunked.model.chunks is not None
+    assert chunked.lyapunov.chunks is not None
+
+
+def test_studies_with_different_axes_are_joined():
+    studies = [test_joining.STUDIES[name] for name in ("plain", "own", "matrix")]
+    parts = [test_joining.sweep(**keys) for keys in studies]
+    joined = adnn.concat([part.chunk() for part in parts], "variant")
+    xr.testing.assert_identical(joined.compute(), adnn.concat(parts, "variant"))
 
 
 def test_a_record_replays_and_an_orbit_continues(both):

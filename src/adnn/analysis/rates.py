@@ -18,6 +18,8 @@ from adnn.measures.outcomes import Regime
 from adnn.memory.stimuli import KINDS
 
 Columns = dict[str, np.ndarray]  # Each is (point, group), and then any dimensions of its own.
+# Variables that label a run's cycle, and the value that says that it has none.
+NO_CYCLE = {"period": 0, "attractor": -1}
 
 
 class Wanted(NamedTuple):
@@ -73,11 +75,13 @@ def summarise(
         runs: A result of a sweep, which may have been sliced, masked or joined.
         by: With patterns, whether to keep each "kind" of cue or each "stimulus" apart, or None.
         means: Further variables to average, over the runs that have a value, which `<name>_runs`
-            counts. Dimensions of their own are kept.
+            counts. Dimensions of their own are kept. A period of 0 is no value.
         shares: Only these outcomes, and then none of the usual means. By default, all columns of
             recognition.csv or summary.csv.
         rates: Variables that are 1, 0 or NaN, whose means get an interval.
         modes: Variables whose most common value is wanted, as `<name>_mode`. Ties go to the least.
+            That of `period` is 0 unless most of the runs that did not diverge have a period, and
+            is otherwise the most common of their periods.
         pool: Dimensions whose runs are pooled with the trials. A grid is no random sample, so the
             shares then get no interval.
 
@@ -213,8 +217,11 @@ def reduce_block(
             known = counted.reshape(counted.shape + (1,) * (values.ndim - 3)) & ~np.isnan(values)
             if name == "period":  # "No period" is said of a bounded orbit.
                 known &= piece.regime != Regime.DIVERGED
-            sums.add(name, piece, np.where(known, values, 0), name in wanted.rates)
-            sums.add(f"{name}_runs", piece, known, name in wanted.rates)
+            averaged = known
+            if name == "period" and name in wanted.means:
+                averaged = known & (values != NO_CYCLE[name])
+            sums.add(name, piece, np.where(averaged, values, 0), name in wanted.rates)
+            sums.add(f"{name}_runs", piece, averaged, name in wanted.rates)
             for number in np.unique(group[piece.stimuli]) if name in wanted.modes else ():
                 own = np.where(known, values, np.nan)[:, group[piece.stimuli] == number]
                 samples.setdefault((name, number), []).append(
@@ -241,10 +248,23 @@ def reduce_block(
                 np.concatenate(samples[name, number], axis=1) for number in range(sums.shape[1])
             )
             columns[f"{name}_mode"] = np.stack(
-                [most_common(np.moveaxis(v, 1, -1)) for v in each], axis=1
+                [_mode(name, np.moveaxis(v, 1, -1)) for v in each], axis=1
             )
         columns[f"{name}_runs"] = known.astype(int)
     return columns
+
+
+def _mode(name: str, values: np.ndarray) -> np.ndarray:
+    """The most common value along the last axis. "No cycle" wins only with half of the runs.
+
+    Otherwise a few chaotic runs would outvote many periodic ones whose periods differ.
+    """
+    if name not in NO_CYCLE:
+        return most_common(values)
+    without_cycle = values == NO_CYCLE[name]
+    known = (~np.isnan(values)).sum(axis=-1, keepdims=True)
+    most_have_one = 2 * without_cycle.sum(axis=-1, keepdims=True) < known
+    return most_common(np.where(without_cycle & most_have_one, np.nan, values))
 
 
 def most_common(values: np.ndarray) -> np.ndarray:

@@ -15,7 +15,7 @@ from adnn.figures import arguments, style
 from adnn.figures.arguments import FEW_VALUES
 from adnn.figures.marks import LINE, POSITION, draw_intervals, draw_lines, draw_stacks, line_markers
 from adnn.figures.panels import AxesLike, PanelGrid, facets
-from adnn.figures.reduction import KIND, no_value, reduce_runs
+from adnn.figures.reduction import KIND, no_value, reduce_runs, zero_period_note
 from adnn.figures.scales import is_numeric, set_scale
 from adnn.figures.selection import At, Selection, outline_of, select
 from adnn.figures.text import GROUP, axis_symbol, entry_name
@@ -175,9 +175,7 @@ def draw_curve(
     caption = f"The {reduced.label}{against}. {reduced.method}"
     if f"{curve}_low" in table and table[f"{curve}_low"].notnull().any():
         caption += " Bands and bars are 95% intervals."
-    notes = [left_out]
-    if curve == "period" and (table["period"] == 0).any():
-        notes.append("0 means that no period was found.")
+    notes = [left_out, zero_period_note(table[known])]
     if COMPARISONS["nearest_rule"][0] in grid.legend:
         caption += " A baseline is right if it names the cue's pattern or rejects an untrained cue."
         notes.insert(0, selection.tolerance_note())

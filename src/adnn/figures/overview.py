@@ -92,6 +92,8 @@ def _strips(selection: Selection, value: str) -> Iterator[tuple[str, np.ndarray,
     for part in selection.parts:
         for name, runs in stimulus_groups(selection, part.data).items():
             values, counted = xr.broadcast(per_run(selection, runs, value)[0], distinct(runs))
+            if value == "period":  # 0 says that there is none.
+                values = values.where(values > 0)
             finite = np.sort(values.values[(counted & np.isfinite(values)).values].astype(float))
             if count := int(counted.sum()):
                 yield (

@@ -12,7 +12,7 @@ from adnn.analysis.axes import point_axes
 from adnn.figures import arguments, style
 from adnn.figures.maps import colour_scale
 from adnn.figures.panels import AxesLike, Panel, PanelGrid, facets
-from adnn.figures.reduction import Reduction, no_value, reduce_runs
+from adnn.figures.reduction import Reduction, no_value, reduce_runs, zero_period_note
 from adnn.figures.scales import is_numeric, set_scale
 from adnn.figures.selection import At, outline_of, select
 from adnn.figures.text import GROUP
@@ -33,7 +33,9 @@ def _reduced(
     points = selection.first.coords.to_dataset().sortby("point")
     along = [points[name] for name in point_axes(points)]
     varied = [parameter for parameter in along if len(np.unique(parameter)) > 1]
-    return reduce_runs(selection, value, statistic, log), value, varied
+    reduced = reduce_runs(selection, value, statistic, log)
+    reduced.notes.insert(0, zero_period_note(reduced.table[value]))
+    return reduced, value, varied
 
 
 def _positions(axes: Axes, side: str, parameter: xr.DataArray) -> np.ndarray:
@@ -70,9 +72,12 @@ def scatter_grid(
         sns.scatterplot(x=x, y=values.values, color=style.BLUE, alpha=0.5, ax=axes, **dots(len(x)))
         if trend and is_numeric(parameter) and len(x) >= 5 * _BINS:
             tenths = pd.qcut(x, _BINS, labels=False, duplicates="drop")
-            bins = pd.DataFrame({"x": x, "y": values.values}).groupby(tenths)
+            averaged, meaning = values, "mean of each tenth of the points"
+            if values.name == "period":
+                averaged, meaning = values.where(values > 0), f"{meaning}, less those at 0"
+            bins = pd.DataFrame({"x": x, "y": averaged.values}).groupby(tenths)
             axes.plot(bins["x"].median(), bins["y"].mean(), color=style.RED)
-            grid.legend_line("mean of each tenth of the points", color=style.RED)
+            grid.legend_line(meaning, color=style.RED)
         axes.set(ylabel=label, yscale="log" if log else "linear")
         if values.name in ("lyapunov", "transverse") and not log:
             style.zero_line(axes)

@@ -36,6 +36,10 @@ _METHODS = {
     "mean": "It is the mean over the distinct runs that have a value.",
     "mode": "It is taken over the distinct runs that have a value, and is the least in a tie.",
 }
+_PERIOD_MODE = (
+    "Where most of the runs that did not diverge have a period, it is the most common of their "
+    "periods, and the least in a tie. Elsewhere there is none."
+)
 
 
 class Reduction(NamedTuple):
@@ -128,8 +132,6 @@ def _of_variant(
         values = per_run(selection, runs, name)[0]
         if name == "attractor":
             values = _count_attractors(values, selection.pooled)
-        elif name == "period" and statistic == "mean":  # 0 says that there is none.
-            values = values.where(values > 0)
         # What is cut goes under another name, since the check of the runs needs the variable whole.
         drawn = name if name == "period" else f"drawn {name}"
         runs = runs.assign({drawn: values})
@@ -187,7 +189,15 @@ def reduce_runs(
         notes.append(f"Only the first {MOST_STIMULI} stimuli are drawn.")
     label = RATES.get(value, "share of runs") if counted else per_run(selection, first, value)[1]
     label = f"most common {label}" if statistic == "mode" else label
-    return Reduction(table, label, _METHODS[statistic], [*notes, *selection.notes])
+    method = _PERIOD_MODE if (value, statistic) == ("period", "mode") else _METHODS[statistic]
+    return Reduction(table, label, method, [*notes, *selection.notes])
+
+
+def zero_period_note(values: xr.DataArray) -> str:
+    """For a figure that draws periods as numbers."""
+    if values.name == "period" and (values == 0).any():
+        return "0 means that at least half of the runs have no period."
+    return ""
 
 
 def _dropped(table: xr.Dataset, value: str) -> Iterator[str]:

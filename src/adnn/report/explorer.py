@@ -10,7 +10,7 @@ import pandas as pd
 import xarray as xr
 
 from adnn.analysis import axes
-from adnn.analysis.rates import summarise
+from adnn.analysis.rates import NO_CYCLE, summarise
 from adnn.analysis.records import grid_dims
 from adnn.report.packing import packed
 
@@ -18,9 +18,7 @@ MOST_CELLS = 400_000
 _MOST_VALUES = 1000  # along one axis
 _LABELLED_CELLS = 8
 _COLOURED_CLASSES = 12  # as many as chart.js has colours
-# Variables whose values are labels, and the value that stands for none.
-_CLASSES = {"period": 0, "attractor": -1}
-_LISTED_FIRST = ("ideal", "recognised", "lyapunov", *_CLASSES)
+_LISTED_FIRST = ("ideal", "recognised", "lyapunov", *NO_CYCLE)
 
 
 def explorer(runs: xr.Dataset, study: str, keys: Mapping[str, Any], budget: int) -> dict[str, Any]:
@@ -57,9 +55,11 @@ def explorer(runs: xr.Dataset, study: str, keys: Mapping[str, Any], budget: int)
 
 
 def _summary(runs: xr.Dataset) -> xr.Dataset:
-    summary = summarise(runs, modes=[name for name in _CLASSES if name in runs])
+    summary = summarise(runs, modes=[name for name in NO_CYCLE if name in runs])
     summary["lyapunov"].attrs["long_name"] = "largest Lyapunov exponent"
-    summary["period"] = summary["period_mode"].assign_attrs(long_name="most common period")
+    summary["period"] = summary["period_mode"].assign_attrs(
+        long_name="most common period, where most runs have one"
+    )
     # Each cue and each drawn network numbers its own attractors, so their numbers are not pooled.
     if "attractor" in runs and summary["runs"].max() == 1:
         bounded = summary["attractor_mode"].where(summary["diverged"] == 0)
@@ -74,10 +74,10 @@ def _variables(summary: xr.Dataset) -> list[dict[str, Any]]:
     for name in dict.fromkeys([*(first for first in _LISTED_FIRST if first in named), *named]):
         meaning = axes.long_name(summary, name)
         variable: dict[str, Any] = {"name": name, "isShare": meaning.startswith("share of")}
-        if name in _CLASSES:
+        if name in NO_CYCLE:
             values = pd.Series(summary[name].values.ravel())
-            commonest = values[values > _CLASSES[name]].value_counts().index[:_COLOURED_CLASSES]
-            variable |= {"classes": sorted(commonest.tolist()), "none": _CLASSES[name]}
+            commonest = values[values > NO_CYCLE[name]].value_counts().index[:_COLOURED_CLASSES]
+            variable |= {"classes": sorted(commonest.tolist()), "none": NO_CYCLE[name]}
         elif not variable["isShare"] and f"{name}_low" in summary:  # a user's yes or no
             meaning, variable["isShare"] = f"share of runs in which {name} is true", True
         elif not meaning.startswith(("share of", "mean ")):

@@ -82,6 +82,10 @@ GLOSSARY = {
         "periodic if its exponent is at most 0.005. Otherwise it is unstable: it rests on a cycle "
         "that any perturbation would leave."
     ),
+    "period": (
+        "Of a cell with several runs: if most of those that did not diverge have a period, the "
+        "most common of their periods, and otherwise none."
+    ),
     "chaotic, stable, undecided": (
         "The run has no period within the measured steps. Its exponent is above 0.005, below "
         "−0.005, or too near 0 to tell."

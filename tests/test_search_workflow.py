@@ -60,6 +60,8 @@ def test_a_killed_search_goes_on_and_its_best_point_can_be_pasted(folder):
     page = (folder / "results/report.html").read_text()
     assert "of each of the 200 points that the search tried, in their order" in page
     assert "All other columns come from fresh trials" in page
+    winners = zip(best.r.values.tolist(), best.leak.values.tolist(), strict=True)
+    assert f"5, best first, with (r, leak) = {', '.join(map(str, winners))}" in page
     pasted = re.search(r"The best point, as a config.*?<pre[^>]*>(.*?)</pre>", page, re.S)[1]
     (keys,) = yaml.safe_load(html.unescape(pasted))["studies"].values()
     np.testing.assert_array_equal(adnn.sweep(**keys).lyapunov[0], best.lyapunov[0])

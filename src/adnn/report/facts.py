@@ -93,13 +93,25 @@ def _stimuli(runs: xr.Dataset) -> str:
 
 
 def _points(runs: xr.Dataset) -> str:
-    def spanned(values: np.ndarray) -> str:
-        different = np.unique(values).tolist()
-        many = values.dtype.kind in "iuf" and len(different) > _LISTED
-        return f"{different[0]:.4g} to {different[-1]:.4g}" if many else _listed(different)
+    """A few points are given whole and in their order. Of many, each parameter's extent is."""
+    names, count = axes.point_axes(runs), runs.sizes["point"]
+    if count > _LISTED:
+        extents = (_extent(name, runs[name].values) for name in names)
+        return f"{count:,}, with {'; '.join(extents)}"
+    points = zip(*(runs[name].values.tolist() for name in names), strict=True)
+    listed = ", ".join(f"({', '.join(map(str, point))})" for point in points)
+    order = ", best first" if "search" in runs.dims else ""
+    return f"{count}{order}, with ({', '.join(names)}) = {listed}"
 
-    spans = (f"{name}: {spanned(runs[name].values)}" for name in axes.point_axes(runs))
-    return f"{runs.sizes['point']:,}, with {'; '.join(spans)}"
+
+def _extent(name: str, values: np.ndarray) -> str:
+    """Never a list of numbers, since those of two parameters would read as pairs."""
+    different = np.unique(values).tolist()
+    if len(different) == 1:
+        return f"{name} = {different[0]}"
+    if values.dtype.kind in "iuf":
+        return f"{name} from {np.nanmin(values):.6g} to {np.nanmax(values):.6g}"
+    return f"{name} one of {_listed(different)}"
 
 
 def described(runs: xr.Dataset) -> dict[str, str]:

@@ -1,10 +1,12 @@
 """Reading report.html in Debian's chromium, as a person would."""
 
+import io
 import os
 import shutil
 from contextlib import contextmanager
 
 import pytest
+from PIL import Image
 from selenium import webdriver
 from selenium.webdriver import ActionChains
 from selenium.webdriver.common.by import By
@@ -154,6 +156,13 @@ class Section:
     def offset(self, x, y):
         self.page.script("arguments[0].scrollIntoView({block: 'center'})", self.chart)
         return self.page.script(_PLACE, self.chart, x, y)
+
+    def colours_at(self, x, y):
+        """The colours on the screen within a few pixels of these values."""
+        right, down = self.offset(x, y)
+        image = Image.open(io.BytesIO(self.chart.screenshot_as_png)).convert("RGB")
+        left, top = image.width // 2 + right - 4, image.height // 2 + down - 4
+        return {colour for _, colour in image.crop((left, top, left + 8, top + 8)).getcolors()}
 
     def mouse_at(self, x, y):
         """Actions that begin by moving the mouse to these values."""

@@ -118,10 +118,10 @@ def test_the_spread_shows_each_distinct_run(plane):
     assert mean == pytest.approx(untrained.mean())
 
 
-def test_masked_cells_have_no_value(plane):
+def test_masked_cells_have_no_runs(plane):
     figure = plot.map(plane.where(plane.a != 2), "ideal", x="a", y="k_r")
     assert np.isnan(cells(figure.axes[0])).all(axis=0).tolist() == [False, True, False]
-    assert legend(figure) == ["no value"]
+    assert legend(figure) == ["no runs"]
 
 
 def test_a_curve_is_the_table(plane):

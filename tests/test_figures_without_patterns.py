@@ -1,8 +1,12 @@
 """Figures of maps and lattices, of basins, and of listed points."""
 
+import io
+
 import numpy as np
 import pytest
 from drawn import cells, classes, legend, lines, stacked, stems
+from matplotlib.colors import to_hex
+from PIL import Image
 
 import adnn
 from adnn import InputError, plot
@@ -70,6 +74,47 @@ def test_the_period_map_and_the_regime_map(logistic):
     assert periods[0].tolist() == ["period 1", "period 2", "period 4", "no period", "diverged"]
     regimes = classes(plot.map(logistic, "regime", x="r", y="shift").axes[0])
     assert regimes[0].tolist() == [*["periodic"] * 3, "chaotic", "diverged"]
+
+
+def looks(figure, places):
+    """What the first panel shows in these cells: the legend's name for a colour, or a hatching."""
+    axes, (drawn,) = figure.axes[0], figure.legends
+    figure.savefig(file := io.BytesIO(), format="png")
+    image = Image.open(file).convert("RGB")
+    names = {
+        to_hex(entry.get_facecolor()): label
+        for label, entry in zip(legend(figure), drawn.legend_handles, strict=True)
+    }
+    found = []
+    for x, y in axes.transData.transform(places):
+        middle = image.crop((x - 6, image.height - y - 6, x + 6, image.height - y + 6))
+        colours = [to_hex(np.divide(colour, 255)) for _, colour in middle.getcolors()]
+        found.append("hatched" if len(colours) > 1 else names.get(colours[0], "other"))
+    return found
+
+
+@pytest.mark.parametrize(
+    ("value", "options", "chaotic"),
+    [
+        ("lyapunov", {}, "other"),
+        ("period", {"statistic": "mean"}, "no value"),
+        ("period", {}, "no period"),
+        ("regime", {}, "chaotic"),
+    ],
+)
+def test_what_was_never_swept_looks_like_no_result(logistic, value, options, chaotic):
+    further = adnn.sweep(variant=Logistic, r=[2.5, 3.2], shift=0.02, threads=1, **QUICK)
+    joined = adnn.concat([logistic, further], "shift")
+    figure = plot.map(joined, value, x="r", y="shift", **options)
+    assert legend(figure)[-1] == "no runs"
+    figure.axes[0].set_xlim(right=6)
+    places = [(3, 0), (4, 0), (4, 2), (5.5, 0)]
+    assert looks(figure, places) == [chaotic, "diverged", "hatched", "hatched"]
+
+
+def test_masked_starts_are_hatched_among_the_basins(wells):
+    figure = plot.map(wells.where(wells.initial_x != -1), "attractor", x="initial_x", y="initial_y")
+    assert looks(figure, [(0, 2), (1, 2)]) == ["diverged", "hatched"]
 
 
 def test_a_run_on_an_unstable_fixed_point_shows_as_such():

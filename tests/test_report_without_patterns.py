@@ -10,7 +10,7 @@ from test_report import assert_shows, assert_tables_match, read_csv, replayed
 
 import adnn
 from adnn.measures.outcomes import Regime
-from adnn.report import tables
+from adnn.report import facts, tables
 
 MODELS = """
 import numpy as np
@@ -108,6 +108,33 @@ def test_the_chart_gives_observables_users_measures_and_the_period(page, results
     ticks = section.texts(".colorbar .tick text, .colorbar .cbaxis text")
     shown = [shade is not None and ticks[shade] for shade in section.traces()[0]["z"][-1]]
     assert shown == ["1", "2", "4", "none", False]  # The last runs diverge.
+
+
+def test_only_cells_with_runs_are_grey_and_the_rest_is_hatched(page):
+    section, grey, white = page.study("plane"), (187, 187, 187), (255, 255, 255)
+    section.view("lyapunov")
+    section.choose(a=1.0, b=0.2)
+    section.button("zoom-out").click()
+    diverged, never_swept = (4, 1), (5.5, 1)  # The five values of a are at 0 to 4.
+    page.until(lambda: len(section.colours_at(*never_swept)) > 1)
+    assert white in section.colours_at(*never_swept)
+    assert section.colours_at(*diverged) == {grey}
+    section.point_at(*diverged)
+    page.until(lambda: "a = 2.0" in section.where())
+    assert section.readout()["diverged"].startswith("1 ")
+    section.button("reset").click()
+
+
+def test_the_line_of_points_names_only_points_that_were_run(results):
+    sample = adnn.open_results(results / "sampled/runs.nc")
+    few = sample.isel(point=[0, 1, 2]).assign_coords(
+        a=sample.a[:3].copy(data=[1.2, 0.4, 1.2]), b=sample.b[:3].copy(data=[0.1, 0.3, 0.2])
+    )
+    assert facts.described(few)["Points"] == "3, with (a, b) = (1.2, 0.1), (0.4, 0.3), (1.2, 0.2)"
+    many = sample.assign_coords(
+        a=sample.a.copy(data=[1.2, 0.4] * 8), b=sample.b.copy(data=[0.1, 0.3] * 8)
+    )
+    assert facts.described(many)["Points"] == "16, with a from 0.4 to 1.2; b from 0.1 to 0.3"
 
 
 def test_basins_open_as_a_map_of_attractors(page, results):

@@ -58,8 +58,8 @@ def _names(table: pd.DataFrame) -> tuple[pd.Series, dict[str, Any]]:
     return names.mask(cycles & ~names.isin(largest), others), colours
 
 
-def _cells(runs: xr.Dataset, table: pd.DataFrame, x: str, y: str) -> xr.Dataset:
-    """Each run's `colour number`, which the table has for each attractor."""
+def _cells(runs: xr.Dataset, table: pd.DataFrame, x: str, y: str, names: list[str]) -> xr.Dataset:
+    """Each run's `colour number`, which the table has for each attractor and `names` for a gap."""
     # A run without a period has no number, and is known by its regime.
     flags = table["regime"].map(lambda regime: Regime[regime.upper()])
     table = table.assign(attractor=table["attractor"].where(table["period"] > 0, -1 - flags))
@@ -67,8 +67,10 @@ def _cells(runs: xr.Dataset, table: pd.DataFrame, x: str, y: str) -> xr.Dataset:
     numbers = numbers.squeeze(set(numbers.dims) - {x, y}).transpose(y, x)
     keys = ["attractor", *(axis for axis in (x, y) if axis in table)]
     rows = numbers.to_dataframe("attractor").reset_index()[keys].merge(table, "left", keys)
-    colours = rows["colour number"].fillna(-1).to_numpy(int).reshape(numbers.shape)
-    return numbers.copy(data=colours).to_dataset(name="attractor")
+    colours = numbers.copy(data=rows["colour number"].to_numpy().reshape(numbers.shape))
+    has_run = runs["regime"].notnull().any(set(runs["regime"].dims) - {x, y})
+    colours = colours.fillna(names.index("no value")).where(has_run, names.index("no runs"))
+    return colours.astype(int).to_dataset(name="attractor")
 
 
 def attractor_planes(selection: Selection, x: str, y: str) -> tuple[list[Panel], dict[str, Any]]:
@@ -83,8 +85,12 @@ def attractor_planes(selection: Selection, x: str, y: str) -> tuple[list[Panel],
     along = [axis for axis in (x, y) if axis not in outline_of(selection.first).starts]
     table = pd.concat(dict(enumerate(basins_table(panel.data, *along) for panel in panels)))
     names, colours = _names(table)
+    colours |= style.GAP_COLOURS
     table["colour number"] = names.map(list(colours).index)
-    cells = (_cells(panel.data, table.loc[number], x, y) for number, panel in enumerate(panels))
+    cells = (
+        _cells(panel.data, table.loc[number], x, y, list(colours))
+        for number, panel in enumerate(panels)
+    )
     return [panel._replace(data=one) for panel, one in zip(panels, cells, strict=True)], colours
 
 

@@ -7,8 +7,9 @@ from typing import Any
 import numpy as np
 import xarray as xr
 from matplotlib.axes import Axes
-from matplotlib.colors import LogNorm, Normalize, SymLogNorm, to_rgba_array
+from matplotlib.colors import ListedColormap, LogNorm, Normalize, SymLogNorm, to_rgba_array
 from matplotlib.figure import Figure
+from matplotlib.patches import Patch
 from matplotlib.ticker import LogLocator
 
 from adnn.figures import arguments, style
@@ -26,7 +27,7 @@ _PERIOD_NAMES = (
 )
 _MOST_CELLS = 2_000_000  # in all panels together
 _AGREEING = "share of the most common regime"
-_GAPS = {"diverged": style.INK, "no value": "#b5b5b5"}
+_HATCHING: dict[str, Any] = {"hatch": "////", "edgecolor": style.GREY}
 
 
 def colour_scale(values: xr.DataArray, log: bool) -> tuple[dict[str, Any], dict[str, Any]]:
@@ -70,43 +71,67 @@ def _mesh(grid: PanelGrid, axes: Axes, plane: xr.DataArray, **options: Any) -> A
     return mesh
 
 
+def _hatch(grid: PanelGrid, panels: list[Axes]) -> None:
+    """Mark the cells without runs in these panels. Any plain colour could be read as a result."""
+    for axes in panels:
+        axes.patch.set(linewidth=0, **_HATCHING)
+    if panels:
+        grid.legend["no runs"] = Patch(facecolor="none", linewidth=0.4, **_HATCHING)
+
+
 def _classes(grid: PanelGrid, value: str, colours: Mapping[str, Any]) -> None:
     """Each cell holds the position of its class in `colours`, and is paler if fewer runs agree."""
-    palette, seen = to_rgba_array(list(colours.values()))[:, :3], set()
+    names, palette = np.array(list(colours)), to_rgba_array(list(colours.values()))
+    seen, hatched = set(), []
     for axes, plane in grid:
         mesh = _mesh(grid, axes, plane[value])
         shape, classes = mesh.get_array().shape, plane[value].values
         agreement = plane[_AGREEING].values[..., None] if _AGREEING in plane else 1
-        mesh.set_array(np.broadcast_to(1 - agreement * (1 - palette[classes]), (*shape, 3)))
-        seen.update(np.unique(classes).tolist())
-    grid.legend_colours(dict(list(colours.items())[index] for index in sorted(seen)))
+        mesh.set_array(np.broadcast_to(1 - agreement * (1 - palette[classes]), (*shape, 4)))
+        here = set(names[np.unique(classes)])
+        seen |= here
+        if "no runs" in here:
+            hatched.append(axes)
+    grid.legend_colours({name: colour for name, colour in colours.items() if name in seen})
+    _hatch(grid, hatched)
 
 
 def _classified(table: xr.Dataset, value: str) -> tuple[xr.Dataset, dict[str, Any]]:
     """The table with each cell's class of regime or period, and the colours of the classes."""
     exists = table["runs"] > 0
     if value == "regime":
-        colours = style.REGIME_COLOURS | _GAPS
+        colours = style.REGIME_COLOURS | style.GAP_COLOURS
         shares = table[list(style.REGIME_COLOURS)].to_dataarray().fillna(0)
         table[_AGREEING] = shares.max("variable").where(exists, 1)
         classes = shares.argmax("variable")
     else:
-        colours = dict(zip(_PERIOD_NAMES, style.PERIOD_COLOURS.values(), strict=True)) | _GAPS
+        colours = dict(zip(_PERIOD_NAMES, style.PERIOD_COLOURS.values(), strict=True))
+        colours |= style.GAP_COLOURS
         classes = table[value].copy(data=np.digitize(table[value], [*style.PERIOD_COLOURS]) - 1)
-        classes = classes.where(table[value].notnull(), len(colours) - 2)
-    return table.assign({value: classes.where(exists, len(colours) - 1)}), colours
+        classes = classes.where(table[value].notnull(), list(colours).index("diverged"))
+    return table.assign({value: classes.where(exists, list(colours).index("no runs"))}), colours
+
+
+def _gaps(grid: PanelGrid, axes: Axes, plane: xr.Dataset, value: str) -> None:
+    """Colour the cells that have runs but no value, by whether all of their runs diverged."""
+    lacking = plane[value].isnull() & (plane["runs"] > 0)
+    diverged = plane.get("diverged", 0) == 1
+    for gap, cells in (
+        ("diverged", lacking & diverged),
+        ("no value", lacking & np.logical_not(diverged)),
+    ):
+        if cells.any():
+            colour = style.GAP_COLOURS[gap]
+            _mesh(grid, axes, cells.where(cells), cmap=ListedColormap([colour]), vmin=0, vmax=1)
+            grid.legend_colours({gap: colour})
 
 
 def _numbers(grid: PanelGrid, values: xr.DataArray, label: str, log: bool) -> None:
     colours, bar = colour_scale(values, log)
     for axes, plane in grid:
-        cells = plane[values.name]
-        mesh = _mesh(grid, axes, cells.clip(-1e300, 1e300), **colours)
-        if (gaps := cells.isnull()).any():
-            diverged = (plane.get("diverged", 0) == 1) | ~gaps
-            gap = "diverged" if diverged.all() else "no value"
-            axes.set_facecolor(_GAPS[gap])
-            grid.legend_colours({gap: _GAPS[gap]})
+        mesh = _mesh(grid, axes, plane[values.name].clip(-1e300, 1e300), **colours)
+        _gaps(grid, axes, plane, str(values.name))
+    _hatch(grid, [axes for axes, plane in grid if not (plane["runs"] > 0).all()])
     grid.colour_bar(mesh, label, **bar).minorticks_off()
 
 
@@ -162,7 +187,7 @@ def draw_map(
     if basins:
         panels, colours = attractor_planes(selection, x, y)
         trial = "The first trial is drawn." * (selection.first.sizes.get("trial", 1) > 1)
-        _classes(grid := _grid_for(panels, ax), map, colours | _GAPS)
+        _classes(grid := _grid_for(panels, ax), map, colours)
         caption = f"Basins of attraction: where the run from each cell ends, {over}."
         return grid.finish(caption, trial, *selection.notes)
 

@@ -39,6 +39,8 @@ PERIOD_COLOURS = {
     **{0: "#f4f4f4", 1: "#332288", 2: "#88ccee", 3: "#117733", 4: "#44aa99", 5: "#999933"},
     **{6: "#ddcc77", 7: "#ee8866", 8: "#cc6677", 9: "#aa4499", 17: "#882255", 65: "#b3a2e0"},
 }
+# Why a cell of a map lacks a value. One without runs is clear, and shows the hatching behind it.
+GAP_COLOURS = {"diverged": INK, "no value": "#b5b5b5", "no runs": "none"}
 EXPONENT = "largest exponent"
 MOST_SHAPES = 2500  # More dots or cells than this are an image within the PDF, so that it opens.
 _DPI, _PDF_IMAGE_DPI = 150, 300

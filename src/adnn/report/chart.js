@@ -9,6 +9,19 @@ const BASELINES = {
   hopfield: { dash: "dot", symbol: "x-thin-open" },
 };
 const MOST_TICKS = 12;
+const NO_VALUE = "#bbb"; // The cell has runs, but they give no value, as when all of them diverged.
+// It lies behind a heat map, and shows where nothing was run. Any plain colour could be read as a result.
+const HATCHING = {
+  source: `data:image/svg+xml,${encodeURIComponent(
+    `<svg xmlns="http://www.w3.org/2000/svg">
+      <pattern id="lines" width="8" height="8" patternUnits="userSpaceOnUse" patternTransform="rotate(45)">
+        <path d="M4 0V8" stroke="#ccc"/>
+      </pattern>
+      <rect width="100%" height="100%" fill="url(#lines)"/>
+    </svg>`,
+  )}`,
+  ...{ xref: "paper", yref: "paper", x: 0, y: 1, sizex: 1, sizey: 1, sizing: "stretch", layer: "below" },
+};
 
 /** Plotly reads a few tags in its labels, and a user's name must stay text. */
 function plain(text) {
@@ -113,17 +126,28 @@ function colouring({ name, isShare, classes, none }, values) {
   return { shades: values, colorscale: "Viridis", ...(isShare && { cmin: 0, cmax: 1 }) };
 }
 
+/** The cells in their shades, and over them in grey those that have runs but no value. */
+function heatMap(view, cells, shades) {
+  const [x, y] = [positions(view, view.x), positions(view, view.y)];
+  const inRows = (values) => y.map((_, row) => values.slice(row * x.length, (row + 1) * x.length));
+  const traces = [{ type: "heatmap", x, y, z: inRows(shades), coloraxis: "coloraxis", hoverinfo: "none" }];
+  const gaps = cells.map((cell, index) => (Number.isNaN(shades[index]) && view.value("runs", cell) > 0 ? 1 : NaN));
+  if (gaps.includes(1)) {
+    const colorscale = [[0, NO_VALUE], [1, NO_VALUE]];
+    traces.push({ type: "heatmap", x, y, z: inRows(gaps), colorscale, showscale: false, hoverinfo: "skip" });
+  }
+  return traces;
+}
+
 function map(view, { name, cells }) {
   const { shades, ...coloraxis } = colouring(view.variable, cells.map((cell) => view.value(name, cell)));
   coloraxis.colorbar = { ...coloraxis.colorbar, title: { text: plain(name), side: "right" }, thickness: 12 };
-  if (isHeatMap(view)) {
-    const [x, y] = [positions(view, view.x), positions(view, view.y)];
-    const z = y.map((_, row) => shades.slice(row * x.length, (row + 1) * x.length));
-    return { coloraxis, data: [{ type: "heatmap", x, y, z, coloraxis: "coloraxis", hoverinfo: "none" }] };
-  }
+  if (isHeatMap(view)) return { coloraxis, data: heatMap(view, cells, shades) };
   const place = placer(view);
   const [x, y] = [0, 1].map((side) => cells.map((cell) => place(cell)[side]));
-  const marker = { color: shades, coloraxis: "coloraxis", size: 9, line: { color: "#666", width: 0.5 } };
+  const gap = (cell) => (view.value("runs", cell) > 0 ? NO_VALUE : "transparent");
+  const color = shades.map((shade, index) => (Number.isNaN(shade) ? gap(cells[index]) : shade));
+  const marker = { color, coloraxis: "coloraxis", size: 9, line: { color: "#666", width: 0.5 } };
   return { coloraxis, data: [{ x, y, marker, mode: "markers", hoverinfo: "none" }] };
 }
 
@@ -159,7 +183,7 @@ function figureOf(view, series) {
     font: { size: 13 },
     showlegend: series.length > 1,
     legend: { orientation: "h", yanchor: "bottom", y: 1.02 },
-    plot_bgcolor: isHeatMap(view) ? "#bbb" : "#fff",
+    images: isHeatMap(view) ? [{ ...HATCHING }] : [],
     hovermode: "closest",
     dragmode: matchMedia("(pointer: coarse)").matches ? false : "zoom", // A finger scrolls the page.
   };

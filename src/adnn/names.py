@@ -44,7 +44,8 @@ def check_own_names(study: Study) -> None:
 
 def _taken(study: Study) -> dict[str, str]:
     """The names that the study's files would have without anything of the user's."""
-    plain = replace(study, observed={}, user_measures=[])
+    # Only names matter here, and the coordinates of all steps and trials could take gigabytes.
+    plain = replace(study, observed={}, user_measures=[], steps=1, trials=1)
     layout = layout_of(plain)
     parameters = {name for variant in study.variants.values() for name in variant.parameters}
     # A parameter's own coordinate is no clash, unless another coordinate has taken its place.

@@ -133,10 +133,13 @@ class Layout:
         return study.sizes | own | {"signature": _SIGNATURE_LENGTH}
 
     def _bytes(self, variables: Variables) -> int:
-        return sum(
+        values = sum(
             math.prod(self.sizes[dim] for dim in dims) * np.dtype(dtype).itemsize
             for dims, dtype, _ in variables.values()
         )
+        # For a small model, the coordinate `time` is as large as a state variable.
+        dimensions = {dim for variable in variables.values() for dim in variable.dims}
+        return values + 8 * sum(self.sizes[dim] for dim in dimensions)
 
     @property
     def result_bytes(self) -> int:

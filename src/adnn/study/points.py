@@ -138,7 +138,7 @@ def _rows(given: Any) -> Iterator[tuple[str, Mapping[str, Any]]]:
     if hasattr(given, "columns"):
         if len(set(given.columns)) < len(given.columns):
             raise InputError("a column's name is there twice; remove one")
-        given = given.to_dict("records")
+        given = given.head(limits.AXIS_VALUES + 1).to_dict("records")  # enough to be refused
     if not isinstance(given, list | tuple) or not all(isinstance(row, Mapping) for row in given):
         raise InputError("name a table's file, or list points, as in [{a: 1, k_r: 0.9}, ...]")
     yield from ((f"point {number}", row) for number, row in enumerate(given))

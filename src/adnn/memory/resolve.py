@@ -5,6 +5,8 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
+
 from adnn import limits
 from adnn.errors import InputError, suggest, under_key
 from adnn.keys import expand, is_listed, parse
@@ -85,6 +87,9 @@ def _read_patterns(keys: MemoryKeys, variants: dict[str, Any], variant_axis: Any
     with under_key("stored"):
         family, axes, shapes = _drawn_sets(keys.stored)
         if family == "fixed":
+            if isinstance(keys.stored, np.ndarray) and keys.stored.ndim > 1:
+                # Reading it would take eight bytes for each pixel.
+                _check_size(len(keys.stored), math.prod(keys.stored.shape[1:]))
             stored = load_patterns(keys.stored, "stored", names)
             if not stored:
                 raise InputError("the list is empty; name at least one pattern")

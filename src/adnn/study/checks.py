@@ -30,7 +30,6 @@ def first_values(study: Study, design: Design) -> dict[str, Any]:
 def check_grid(study: Study) -> None:
     """What can be refused before any model is traced."""
     refuse_past(study.runs, limits.RUNS, "runs", "use fewer values or trials")
-    refuse_past(len(study.shapes), limits.SIZES, "sizes", "list fewer")
     for design in {design.variant.name: design for design in study.designs}.values():
         varying = (*design.per_run_axes, *design.input_axes)
         swept = [axis for axis in design.defaults if axis in study.sizes and axis not in varying]

@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
+from adnn import limits
 from adnn.connections.matrices import Matrix, is_rule, read_weights_key
 from adnn.engine.runs import OPTIONAL_MEASURES
 from adnn.errors import InputError, suggest, under_key
@@ -76,6 +77,7 @@ def _read_size(keys: PlainKeys, variants: dict[str, Variant]) -> tuple[dict[int,
     with under_key("neurons"):
         if keys.neurons is not None:
             sizes = np.ravel(NEURONS.read(keys.neurons)).tolist()
+            limits.refuse_past(len(sizes), limits.SIZES, "sizes", "list fewer")
         elif len(sizes := list({v.cls.neurons for v in variants.values()} - {None})) > 1:
             raise InputError("the variants' classes have different sizes; give one here")
     return {int(size): [1, int(size)] for size in sizes or [1]}, bool(sizes)

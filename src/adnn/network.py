@@ -230,7 +230,7 @@ class Network:
         steps, transient = _count("steps", steps, 1), _count("transient", transient, 0)
         neurons = self._study.neurons
         dimension = len(self._design.traits(self._values).state) * neurons
-        most = min(dimension, limits.TANGENT_ENTRIES // neurons)
+        most = min(dimension, 2 * limits.TANGENT_ENTRIES // max(dimension, 2 * neurons))
         count = _count("exponents", dimension if exponents == "all" else exponents, 1, most)
         marks = even_marks(steps, _HISTORY_POINTS if history else ERROR_BLOCKS)
         runs = self._wire(cue, start)

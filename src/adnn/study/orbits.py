@@ -22,8 +22,9 @@ _PROBE_TRANSIENT = 10_000
 
 def check_orbit(design: Design, values: Values, before: int, steps: int, copies: int = 1) -> None:
     """Refuse to record steps after t = before that would not fit in memory or in a series."""
-    size = 8 * copies * len(design.orbit_variables) * steps * design.neurons
-    check_memory(size, "run fewer steps at a time")
+    states = len(design.orbit_variables) * design.neurons
+    series = 1 + len(design.traits(values).observables)  # The coordinate `time` is one.
+    check_memory(8 * copies * steps * (states + series), "run fewer steps at a time")
     design.check_duration(values, before + steps)
 
 

@@ -1,4 +1,4 @@
-"""Kills, full disks, damaged shards and a second run."""
+"""Kills, failed writes, damaged shards and a second run."""
 
 import errno
 import fcntl
@@ -123,7 +123,8 @@ def test_a_second_run_is_refused_even_without_hooks(unmerged):
         wait_for(lambda: any(unmerged.path.glob("results/_requests/*.run")), first)
         os.kill(first.pid, signal.SIGSTOP)
         assert unmerged.due(RUNS).keys() <= {"merge"}  # A dry run does not disturb it.
-        assert "another run is already working in" in unmerged.run("--no-hooks", succeeds=False)
+        said = unmerged.run("--no-hooks", succeeds=False)
+        assert "another run is already working in" in said and "Nothing to be done" not in said
     finally:
         os.kill(first.pid, signal.SIGCONT)
         assert first.wait() == 0

@@ -11,6 +11,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
+from adnn.disk import NO_ROOM
 from adnn.fingerprint import code_digest
 
 RESULTS = Path("results")
@@ -21,14 +22,18 @@ PARTIAL = ".*.partial"
 def replacing(paths: Sequence[Path]) -> Iterator[list[Path]]:
     """Hidden places to write files of one folder to. They take their names as the block ends."""
     hidden = paths[0].with_name(PARTIAL.replace("*", uuid.uuid4().hex))
-    hidden.mkdir(parents=True)
     drafts = [hidden / path.name for path in paths]
     try:
+        hidden.mkdir(parents=True)
         yield drafts
         for draft, path in zip(drafts, paths, strict=True):
             with draft.open("r+b") as file:
                 os.fsync(file.fileno())
             draft.replace(path)
+    except OSError as error:
+        if error.errno in NO_ROOM:  # A failed write names no file, or one that is about to go.
+            error.filename = os.fspath(hidden.parent)
+        raise
     finally:
         shutil.rmtree(hidden, ignore_errors=True)
 

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from adnn.errors import InputError, under_key
-from adnn.pipeline.exits import DONE
+from adnn.pipeline.exits import DONE, log_line
 from adnn.pipeline.files import Checksums, checksum, read_json, replacing
 from adnn.pipeline.job import COMMANDS, Job
 from adnn.pipeline.opened_files import OpenedFiles
@@ -100,7 +100,7 @@ class Request:
         if time.monotonic() > self._reported + 1 and f"{self._done:.1%}" != before:
             self._reported = time.monotonic()
             self.check_run()
-            print(f"{self._done:.1%}", flush=True)
+            log_line(f"{self._done:.1%}")
 
     def check_run(self) -> None:
         if not self.run.exists():
@@ -129,7 +129,7 @@ def run_job(command: str, request: Request, outputs: list[Path]) -> None:
     except Exception as error:
         if not request.run.exists():
             # Not a failure, after which Snakemake would delete what the newer run has made.
-            print("a newer run has taken over this folder")
+            log_line("a newer run has taken over this folder")
             return
         if isinstance(error, DamagedShardError):
             raise InputError(f"{error} or gone, with its runs; {_AGAIN}") from None
@@ -137,7 +137,7 @@ def run_job(command: str, request: Request, outputs: list[Path]) -> None:
     if job.stage == "trajectories":  # Its shards are as large as the file itself.
         for shard in request.inputs if planned.keys() == set(outputs) else []:
             shard.unlink(missing_ok=True)
-    print(f"{job.name}{DONE}{time.perf_counter() - began:.1f} s")
+    log_line(f"{job.name}{DONE}{time.perf_counter() - began:.1f} s")
 
 
 def _check_files(job: Job) -> None:

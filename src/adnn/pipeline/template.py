@@ -3,8 +3,10 @@
 import json
 from pathlib import Path
 
+from adnn.disk import NO_ROOM
 from adnn.errors import InputError
 from adnn.fingerprint import PACKAGE
+from adnn.pipeline.files import replacing
 
 SCHEMA_FILE = "config.schema.json"
 _USERS_FILES = (Path("Snakefile"), Path("config.yaml"))
@@ -38,13 +40,14 @@ def start_folder(folder: Path, refresh: bool = False) -> list[str]:
             if path.exists() and (name in _USERS_FILES or not refresh):
                 notes.append(f"Kept the existing {path}.")
                 continue
-            if name in profiles and path.exists() and path.read_bytes() != text.encode():
-                old = path.replace(path.with_name(f"{path.name}.old"))
-                notes.append(f"Renewed {path}. Any settings of yours are in {old.name} beside it.")
-            path.parent.mkdir(parents=True, exist_ok=True)
-            path.write_text(text, encoding="utf-8")
+            # A file that was cut short would be kept as the user's own by the next call.
+            with replacing([path]) as (draft,):
+                draft.write_text(text, encoding="utf-8")
+                if name in profiles and path.exists() and path.read_bytes() != text.encode():
+                    old = path.replace(path.with_name(f"{path.name}.old")).name
+                    notes.append(f"Renewed {path}. Any settings of yours are in {old} beside it.")
     except OSError as error:
-        raise InputError(
-            f"{error.filename!s:.200}: {error.strerror}; choose another folder"
-        ) from None
+        if error.errno in NO_ROOM:
+            raise
+        raise InputError(f"{path!s:.200}: {error.strerror}; choose another folder") from None
     return notes

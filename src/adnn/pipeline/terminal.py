@@ -22,12 +22,14 @@ import snakemake
 from snakemake_interface_logger_plugins.base import LogHandlerBase
 from snakemake_interface_logger_plugins.common import LogEvent
 
+from adnn.disk import lack_of_room, lack_of_room_in
 from adnn.pipeline.exits import DONE, INTERRUPTED
 from adnn.pipeline.job import COMMANDS, Job
 
 _SNAKEMAKE = Path(snakemake.__file__).parent
 _ROUTINE = (LogEvent.WORKFLOW_STARTED, LogEvent.RESOURCES_INFO, LogEvent.JOB_STARTED)
 _OWN_COMMAND = re.compile(rf"\badnn ({'|'.join(COMMANDS.values())}) .*request\.json")
+_NO_CAUSE = "the job left no message, so it was probably killed"
 _LONGEST_LINE, _MOST_FILES = 240, 6
 
 
@@ -88,7 +90,8 @@ def expect(results: Path, job: Job, is_due: bool) -> None:
 def say_last(line: str) -> None:
     """Add a line after Snakemake has ended, unless the run was to be silent."""
     if _has_spoken.is_set():
-        print(line, file=sys.stderr)
+        with suppress(OSError):
+            print(line, file=sys.stderr)
 
 
 class LogHandler(LogHandlerBase):
@@ -106,10 +109,18 @@ class LogHandler(LogHandlerBase):
         self.failures: set[str] = set()
         self.held_back: list[str] = []  # remarks that matter only if no workflow is started
         self.has_started = self.has_worked = self.has_failed = False
+        self.full_disk = ""  # what to say of one, once it has been met
         self.writing, self.ended = threading.RLock(), threading.Event()
+        # On a full disk, each line for Snakemake's own log file would print a traceback.
+        logging.raiseExceptions = False
 
     def emit(self, record: logging.LogRecord) -> None:
         facts = vars(record)
+        if record.levelno >= logging.ERROR:
+            self.has_failed = True
+            self.full_disk = self.full_disk or _full_disk_behind(record)
+        elif facts.get("event") == LogEvent.JOB_STARTED:  # A retry may find room.
+            self.full_disk = ""
         if self.is_dry and facts.get("event") == LogEvent.JOB_INFO:
             _shorten(facts)
         with self.writing:
@@ -119,17 +130,25 @@ class LogHandler(LogHandlerBase):
     def close(self) -> None:
         if not self.ended.is_set():
             self.ended.set()
-            if not self.has_started:
-                self._say("\n".join(self.held_back))
-            elif self.running:
-                self._say("Interrupted. The same command will go on from the finished jobs.")
-            elif not (self.has_worked or self.has_failed):
-                self._say("Nothing to be done: all the files that were asked for are current.")
+            self._say(self._last_words())
         super().close()
+
+    def _last_words(self) -> str:
+        # `sys.exit` and Ctrl-C leave no record, but their exception is still on its way out.
+        is_cut_short = sys.exception() is not None
+        if self.full_disk and not is_cut_short:
+            return f"error: {self.full_disk}"
+        if not self.has_started:
+            return "\n".join(self.held_back)
+        if self.running:
+            return "Interrupted. The same command will go on from the finished jobs."
+        if self.has_worked or self.has_failed or is_cut_short:
+            return ""
+        return "Nothing to be done: all the files that were asked for are current."
 
     def _say(self, text: str) -> None:
         if text and text != "None":  # Some of Snakemake's records carry no text.
-            with self.writing, suppress(BrokenPipeError):
+            with self.writing, suppress(OSError):  # a closed pipe, or a file on a full disk
                 print(self._erased(text), file=self.stream, flush=True)
             _has_spoken.set()
 
@@ -141,7 +160,6 @@ class LogHandler(LogHandlerBase):
         facts = vars(record)
         event = facts.get("event")
         self.has_started |= event in _ROUTINE
-        self.has_failed |= record.levelno >= logging.ERROR
         if event == LogEvent.JOB_STARTED and not self.has_worked:
             self.has_worked = True
             threading.Thread(target=self._watch, daemon=True).start()
@@ -190,7 +208,7 @@ class LogHandler(LogHandlerBase):
             return  # Ctrl-C reached the job, perhaps as it was ending.
         self.running.pop(number, None)
         cause = "" if last.endswith("%") else last
-        cause = " ".join((cause or facts["rule_msg"] or "the job was killed").split())
+        cause = " ".join((cause or self.full_disk or facts["rule_msg"] or _NO_CAUSE).split())
         cause = cause.removeprefix("error: ")
         text = f"error: {title} (rule {facts['rule_name']}): {cause:.{2 * _LONGEST_LINE}}"
         if text not in self.failures:  # Snakemake repeats its errors, and shards fail alike.
@@ -214,6 +232,15 @@ class LogHandler(LogHandlerBase):
                 elif is_long and time.monotonic() > last + wait:
                     self._say(line[:_LONGEST_LINE])
                     wait, last = min(1.3 * wait, 900), time.monotonic()
+
+
+def _full_disk_behind(error: logging.LogRecord) -> str:
+    """What to say if a disk is full. It also keeps a job from saying so in its log."""
+    facts = vars(error)
+    logs, outputs = (list(map(Path, facts.get(kind) or [])) for kind in ("log", "output"))
+    said = [error.getMessage(), *map(_last_line, logs[:1])]
+    folders = [path.parent for path in (*outputs[:1], *logs[:1])]
+    return lack_of_room(*folders, Path.cwd()) or lack_of_room_in("\n".join(said))
 
 
 def _shorten(facts: dict[str, Any]) -> None:

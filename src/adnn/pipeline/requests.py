@@ -9,6 +9,7 @@ import tempfile
 import time
 import uuid
 from collections import defaultdict
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -125,6 +126,7 @@ class Requests(RequestsOnDisk):
             logger.warning("This file system has no flock; after a kill, use --unlock.")
         for path in self._run_file.parent.glob("*.run"):  # Any jobs that are left of them now stop.
             path.unlink()
+        self._remove_drafts()  # before any writing, since they may be what fills the disk
         self._run_file.parent.mkdir(exist_ok=True)
         self._run_file.write_bytes(pickle.dumps(self.outline))
         os.environ[self.variable] = str(self._run_file)
@@ -133,23 +135,27 @@ class Requests(RequestsOnDisk):
             os.environ.setdefault("XDG_CACHE_HOME", str(Path(".snakemake/cache").absolute()))
         atexit.register(self._end, Path.cwd())
 
-    def _tidy(self) -> None:
-        """Clear away results that would mislead, and what killed jobs left half written."""
+    def _remove_drafts(self) -> None:
+        """Clear away what killed jobs left half written."""
         results = self.results
-        for file in self.ledger.obsolete():
-            (results / file).unlink()
         folders = {(results / job.outputs[0]).parent for job in self.plan.jobs.values()}
         for pattern in (f"{SHARDS}/*", f"{RECEIPTS}/**", f"{REQUESTS}/**"):
             folders.update(results.glob(pattern))
         for path in (path for folder in folders for path in folder.glob(PARTIAL)):
             shutil.rmtree(path, ignore_errors=True)
-        self.ledger.redate(shard_files(results))
+
+    def _tidy(self) -> None:
+        """Clear away results and dates that would mislead."""
+        for file in self.ledger.obsolete():
+            (self.results / file).unlink()
+        self.ledger.redate(shard_files(self.results))
 
     def _end(self, folder: Path) -> None:
         with plain_errors():
             os.chdir(folder)  # Snakemake has left its --directory by now.
             ledger = Ledger(self.results, self.plan.jobs)
-            ledger.remember()
+            with suppress(OSError):  # On a full disk; the next run then reads the results again.
+                ledger.remember()
             if not ledger.is_due("report"):
                 terminal.say_last(f"The report is {self.results / 'report.html'}")
 

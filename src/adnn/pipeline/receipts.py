@@ -12,7 +12,7 @@ from functools import cached_property
 from pathlib import Path
 
 from adnn.fingerprint import digest
-from adnn.pipeline.files import Checksums, checksum, read_json, write_json
+from adnn.pipeline.files import Checksums, checksum, read_json, replacing, write_json
 from adnn.pipeline.job import Job
 
 RECEIPTS = "_receipts"
@@ -114,8 +114,9 @@ class Ledger:
                 continue
             kept = (dated / file for dated in earlier.glob("*") if (dated / file).is_file())
             if known not in map(checksum, kept):
-                (folder / file).parent.mkdir(parents=True, exist_ok=True)
-                copies.append(Path(shutil.copy2(self.results / file, folder / file)))
+                with replacing([folder / file]) as (draft,):
+                    shutil.copy2(self.results / file, draft)
+                copies.append(folder / file)
         return copies
 
     def redate(self, shards: Iterable[Path]) -> None:

@@ -1,7 +1,6 @@
 """Writing and opening result files."""
 
 import os
-import tempfile
 from collections.abc import Hashable, Iterator
 from contextlib import contextmanager
 from numbers import Integral
@@ -12,6 +11,7 @@ import numpy as np
 import xarray as xr
 from xarray.backends import NetCDF4DataStore
 
+from adnn.disk import try_writing
 from adnn.errors import InputError
 from adnn.regions import block_shape
 from adnn.store.handles import CHUNK_CACHE, LIBRARY_LOCK, ResultFile, check_can_lock, netCDF4
@@ -84,11 +84,7 @@ def _writing(path: Path) -> Iterator[None]:
             yield
     except (OSError, RuntimeError):
         try:
-            with tempfile.TemporaryFile(dir=path.parent) as probe:
-                probe.seek(path.stat().st_size if path.exists() else 0)
-                probe.write(os.urandom(CHUNK_CACHE))
-                probe.flush()
-                os.fsync(probe.fileno())
+            try_writing(path.parent, CHUNK_CACHE, path.stat().st_size if path.exists() else 0)
         except OSError as error:
             raise OSError(error.errno, error.strerror, os.fspath(path)) from None
         check_can_lock(path)

@@ -9,8 +9,9 @@ import pytest
 from folder import edit
 
 from adnn.fingerprint import PACKAGE
+from adnn.imports import imports_in
 from adnn.pipeline.job import COMMANDS
-from adnn.pipeline.sources import imported_files, imports_in, stage_digest
+from adnn.pipeline.sources import imported_files, stage_digest
 
 SIMULATIONS = {"simulate", "orbits", "units", "paper_experiments"}
 

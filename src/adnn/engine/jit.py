@@ -3,6 +3,7 @@
 import hashlib
 import sys
 from collections.abc import Callable
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -12,17 +13,31 @@ from numba import types
 from numba.extending import intrinsic
 from platformdirs import user_cache_dir
 
-from adnn.compiler import layout
 from adnn.compiler.machine import CPU_FEATURES, CPU_NAME
 from adnn.engine.numba_internals import HELPER_OPTIONS, KERNEL_OPTIONS, cache_in
+from adnn.fingerprint import PACKAGE, digest
+from adnn.imports import follow_imports, top_level_imports
 
-# numba notices an edit only in a kernel's own file, and shares one index between CPUs. A folder
-# per source and CPU rules out both stale code and races between unlike cluster nodes.
-_SOURCES = [*sorted(Path(__file__).parent.glob("*.py")), Path(layout.__file__)]
-_KEY = [CPU_NAME, CPU_FEATURES, numba.__version__, sys.version, *map(Path.read_bytes, _SOURCES)]
+
+@cache
+def _checksum(path: Path) -> str:
+    return hashlib.sha256(path.read_bytes()).hexdigest()
+
+
+@cache
+def _source_digest(*modules: str) -> str:
+    """A hash of these modules' source, and of all in adnn that they import."""
+    files = follow_imports(modules, top_level_imports, PACKAGE)
+    return digest({name: _checksum(path) for name, path in files.items()})
+
+
+# numba compiles the values of globals into a kernel, but notices an edit only in the kernel's own
+# file. It also shares one index between CPUs. A folder per source and CPU rules out both stale code
+# and races between unlike cluster nodes.
+_ENGINE = [f"adnn.engine.{path.stem}" for path in Path(__file__).parent.glob("*.py")]
 CACHE_FOLDER = Path(
     numba.config.CACHE_DIR or user_cache_dir("adnn"),
-    hashlib.sha256(repr(_KEY).encode()).hexdigest()[:20],
+    digest(CPU_NAME, CPU_FEATURES, numba.__version__, sys.version, _source_digest(*_ENGINE)),
 )
 
 # No fastmath: every operation is IEEE, so a result cannot depend on how a loop was vectorised.
@@ -32,7 +47,8 @@ _OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy"}
 def kernel(function: Callable[..., Any]) -> Any:
     """Compile a function that Python calls. Without a folder to write to, each process does."""
     compiled = numba.njit(**_OPTIONS, **KERNEL_OPTIONS)(function)
-    cache_in(CACHE_FOLDER, compiled)
+    # A kernel outside the engine has further imports.
+    cache_in(CACHE_FOLDER / _source_digest(function.__module__), compiled)
     return compiled
 
 

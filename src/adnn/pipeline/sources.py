@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from adnn.fingerprint import PACKAGE, code_digest, digest
+from adnn.imports import follow_imports, imports_in, statements
 from adnn.pipeline.files import checksum
 
 _READERS = ("reading", "connections.matrix_files", "connections.matrix_tables")
@@ -26,28 +27,11 @@ class Module(NamedTuple):
     imports: list[str]
 
 
-def _statements(node: ast.AST) -> Iterator[ast.AST]:
-    """Like `ast.walk`, but several times as quick, since it enters no expression."""
-    for field in ("body", "orelse", "finalbody", "handlers", "cases"):
-        for child in getattr(node, field, ()):
-            yield child
-            yield from _statements(child)
-
-
-def imports_in(tree: ast.AST) -> Iterator[str]:
-    """All that a module may import by its full name, also inside functions. Some are no modules."""
-    for node in _statements(tree):
-        if isinstance(node, ast.Import):
-            yield from (alias.name for alias in node.names)
-        elif isinstance(node, ast.ImportFrom) and not node.level:
-            yield from (f"{node.module}.{alias.name}" for alias in node.names)
-
-
 @cache
 def _read(path: Path) -> Module:
     """Without what can change no result: imports for the type checker, and errors' wording."""
     tree = ast.parse(path.read_bytes(), path)
-    for node in _statements(tree):
+    for node in statements(tree):
         if isinstance(node, ast.If) and getattr(node.test, "id", "") == "TYPE_CHECKING":
             node.body = []
         elif isinstance(node, ast.Raise) and isinstance(node.exc, ast.Call):
@@ -55,27 +39,14 @@ def _read(path: Path) -> Module:
     return Module(code_digest(tree), list(imports_in(tree)))
 
 
-@cache
-def _file_of(module: str, package: Path) -> Path | None:
-    place = package.parent.joinpath(*module.split("."))
-    return next((p for p in (place / "__init__.py", place.with_suffix(".py")) if p.is_file()), None)
-
-
 def imported_files(stage: str, package: Path = PACKAGE) -> dict[str, Path]:
     """The modules that a stage imports, however indirectly, but for those that are left out."""
     left_out = tuple(f"adnn.{name}." for name in _LEFT_OUT.get(stage, ()))
-    found: dict[str, Path] = {}
-    waiting, seen = [f"adnn.pipeline.stages.{stage}"], set()
-    while waiting:
-        name = waiting.pop()
-        if name in seen or name.partition(".")[0] != "adnn" or f"{name}.".startswith(left_out):
-            continue
-        seen.add(name)
-        waiting.append(name.rpartition(".")[0])
-        if path := _file_of(name, package):
-            found[name] = path
-            waiting += _read(path).imports
-    return found
+
+    def followed(path: Path) -> list[str]:
+        return [name for name in _read(path).imports if not f"{name}.".startswith(left_out)]
+
+    return follow_imports([f"adnn.pipeline.stages.{stage}"], followed, package)
 
 
 def _assets(folder: Path) -> Iterator[Path]:

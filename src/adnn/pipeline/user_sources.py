@@ -13,10 +13,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 from adnn.fingerprint import code_digest, digest
+from adnn.imports import imports_in
 from adnn.models.user_files import UserFile, is_installed
 from adnn.pipeline.files import content_digest
 from adnn.pipeline.opened_files import portable
-from adnn.pipeline.sources import imports_in
 
 
 class Sources(NamedTuple):

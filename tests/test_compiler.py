@@ -1,6 +1,9 @@
 """Compiled kernels, held to the same class on NumPy and to finite differences."""
 
 import math
+import os
+import subprocess
+import sys
 from dataclasses import replace
 
 import numpy as np
@@ -252,3 +255,12 @@ def test_a_cpu_without_fma_is_refused_by_name(monkeypatch):
     monkeypatch.setattr(machine, "CPU_FEATURES", "+avx,-fma")
     with pytest.raises(adnn.InputError, match=r"sandybridge.*FMA"):
         machine._target.__wrapped__()
+
+
+@pytest.mark.skipif(not machine.binding.get_process_triple().startswith("x86"), reason="not x86")
+@pytest.mark.parametrize("setting", ["NUMBA_CPU_NAME=generic", "NUMBA_CPU_FEATURES=+avx2"])
+def test_a_setting_that_hides_fma_is_named_in_place_of_the_cpu(setting):
+    name, value = setting.split("=")
+    command = [sys.executable, "-c", "import adnn; adnn.Network('adachi').run('p1')"]
+    done = subprocess.run(command, env=os.environ | {name: value}, capture_output=True, text=True)
+    assert f"InputError: {name}" in done.stderr and "unset that variable" in done.stderr

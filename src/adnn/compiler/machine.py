@@ -23,12 +23,18 @@ def _target() -> binding.Target:
     binding.initialize_native_asmprinter()
     triple = binding.get_process_triple()
     if triple.startswith("x86") and "+fma" not in CPU_FEATURES.split(","):
-        raise InputError(
-            f"this CPU ({CPU_NAME}) has no fused multiply-add (FMA), without which the same "
-            "results would take hundreds of times as long; use another, or let a virtual machine "
-            "see its host's CPU"
-        )
+        raise InputError(_why_no_fma())
     return binding.Target.from_triple(triple)
+
+
+def _why_no_fma() -> str:
+    fma = "fused multiply-add (FMA), without which the same results take hundreds of times as long"
+    if config.CPU_FEATURES is None:
+        fix = "use another, or let a virtual machine see its host's CPU"
+        return f"this CPU ({CPU_NAME}) has no {fma}; {fix}"
+    if CPU_NAME.lower() == "generic" and not CPU_FEATURES:  # For this name numba lists no features.
+        return f"NUMBA_CPU_NAME={CPU_NAME} turns off {fma}; unset that variable"
+    return f"NUMBA_CPU_FEATURES leaves out {fma}; unset that variable, or add +fma to it"
 
 
 class MachineCode:

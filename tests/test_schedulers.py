@@ -1,4 +1,4 @@
-"""The generic profile's commands for PBS, SGE and LSF, against mock schedulers."""
+"""The cluster profiles against mock schedulers, above all the commands for PBS, SGE and LSF."""
 
 import os
 import re
@@ -8,7 +8,7 @@ from types import SimpleNamespace
 import platformdirs
 import pytest
 import yaml
-from folder import CLONE, Folder
+from folder import CLONE, Folder, edit
 
 PROFILE = CLONE / "profiles/cluster-generic"
 
@@ -92,6 +92,20 @@ def test_a_refused_submission_ends_the_workflow(mock):
     options += ["--profile=profiles/cluster-generic", "--retries=0"]
     said = mock.folder.run(*options, succeeds=False, timeout=200)
     assert re.search(r"error: s: simulations .*Error submitting", said)
+
+
+@pytest.mark.parametrize("in_profile", [False, True])
+def test_slurms_job_arrays_are_refused_before_anything_is_submitted(mock, in_profile):
+    pytest.importorskip("snakemake_executor_plugin_slurm")
+    mock.program("sbatch", "touch submitted")
+    options = ["--profile=profiles/slurm"]
+    if in_profile:
+        edit(mock.folder / "profiles/slurm/config.yaml", "jobs:", "slurm-array-jobs: all\njobs:")
+    else:
+        options.append("--slurm-array-jobs=simulate")
+    said = mock.folder.run(*options, succeeds=False, timeout=200)
+    assert said.splitlines()[-1].startswith("error: --slurm-array-jobs is not supported")
+    assert not (mock.folder / "submitted").exists() and not (mock.folder / "results").exists()
 
 
 def test_long_merges_and_tables_are_submitted_too_and_see_the_config_of_their_run(tmp_path):

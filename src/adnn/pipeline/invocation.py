@@ -1,7 +1,7 @@
 """How Snakemake was called. No other module looks at its `workflow` object, and none changes it.
 
 What the command line asks to run is known only once Snakemake builds its graph of jobs, so
-`executes`, `is_local` and `forces` are for input functions.
+`executes`, `is_local`, `uses_job_arrays` and `forces` are for input functions.
 """
 
 import sys
@@ -56,6 +56,11 @@ class Invocation:
     @property
     def is_local(self) -> bool:
         return self._workflow.local_exec
+
+    @property
+    def uses_job_arrays(self) -> bool:
+        """From --slurm-array-jobs. Other executors' settings have no such field."""
+        return bool(getattr(self._workflow.executor_settings, "array_jobs", None))
 
     def forces(self, folder: Path) -> bool:
         """Whether --forceall, or --forcerun, names a rule that writes into this folder."""

@@ -17,6 +17,7 @@ from typing import Any
 
 from snakemake.logging import logger
 
+from adnn.errors import InputError
 from adnn.pipeline import terminal
 from adnn.pipeline.exits import plain_errors
 from adnn.pipeline.files import PARTIAL, RESULTS, read_json, write_json
@@ -122,6 +123,12 @@ class Requests(RequestsOnDisk):
         self._planner = ShardPlanner(self.results, index, self.id, *sizes)
 
     def _take_over(self) -> None:
+        if self.call.uses_job_arrays:
+            raise InputError(
+                "--slurm-array-jobs is not supported: an array gives all its jobs the resources of "
+                "the first, and may wait without end to be filled; remove that option, and for "
+                "fewer jobs raise shard_seconds or use --groups"
+            )
         if not lock_results(self.results):
             logger.warning("This file system has no flock; after a kill, use --unlock.")
         for path in self._run_file.parent.glob("*.run"):  # Any jobs that are left of them now stop.

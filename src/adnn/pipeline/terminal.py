@@ -235,7 +235,7 @@ class LogHandler(LogHandlerBase):
 
 
 def _full_disk_behind(error: logging.LogRecord) -> str:
-    """What to say if a disk is full. It also keeps a job from saying so in its log."""
+    """What to say if a disk is full. The disk is tried, since a job's log may have had no room."""
     facts = vars(error)
     logs, outputs = (list(map(Path, facts.get(kind) or [])) for kind in ("log", "output"))
     said = [error.getMessage(), *map(_last_line, logs[:1])]

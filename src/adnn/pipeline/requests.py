@@ -9,6 +9,7 @@ import tempfile
 import time
 import uuid
 from collections import defaultdict
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -16,6 +17,7 @@ from typing import Any
 
 from snakemake.logging import logger
 
+from adnn.errors import InputError
 from adnn.pipeline import terminal
 from adnn.pipeline.exits import plain_errors
 from adnn.pipeline.files import (
@@ -134,10 +136,17 @@ class Requests(RequestsOnDisk):
         self._planner = ShardPlanner(self.results, index, self.id, *sizes)
 
     def _take_over(self) -> None:
+        if self.call.uses_job_arrays:
+            raise InputError(
+                "--slurm-array-jobs is not supported: an array gives all its jobs the resources of "
+                "the first, and may wait without end to be filled; remove that option, and for "
+                "fewer jobs raise shard_seconds or use --groups"
+            )
         if not lock_results(self.results):
             logger.warning("This file system has no flock; after a kill, use --unlock.")
         for path in self._run_file.parent.glob("*.run"):  # Any jobs that are left of them now stop.
             path.unlink()
+        self._remove_drafts()  # before any writing, since they may be what fills the disk
         self._run_file.parent.mkdir(parents=True, exist_ok=True)
         self._run_file.write_bytes(pickle.dumps(self.outline))
         os.environ[self.variable] = str(self._run_file)
@@ -160,23 +169,27 @@ class Requests(RequestsOnDisk):
                 receipt = replace(ledger.receipts[job.name], recipe=job.recipe, files=files)
                 receipt.save(self.results, job.name)
 
-    def _tidy(self) -> None:
-        """Clear away results that would mislead, and what killed jobs left half written."""
+    def _remove_drafts(self) -> None:
+        """Clear away what killed jobs left half written."""
         results = self.results
-        for file in self.ledger.obsolete():
-            (results / file).unlink()
         folders = {(results / job.outputs[0]).parent for job in self.plan.jobs.values()}
         folders.update(results.glob(f"{SHARDS}/*"), results.glob(f"{RECEIPTS}/**"))
         folders.update(self.home.glob(f"{REQUESTS}/**"))
         for path in (path for folder in folders for path in folder.glob(PARTIAL)):
             shutil.rmtree(path, ignore_errors=True)
-        self.ledger.redate(shard_files(results))
+
+    def _tidy(self) -> None:
+        """Clear away results and dates that would mislead."""
+        for file in self.ledger.obsolete():
+            (self.results / file).unlink()
+        self.ledger.redate(shard_files(self.results))
 
     def _end(self, folder: Path) -> None:
         with plain_errors():
             os.chdir(folder)  # Snakemake has left its --directory by now.
             ledger = Ledger(self.results, self.plan.jobs)
-            ledger.remember()
+            with suppress(OSError):  # On a full disk; the next run then reads the results again.
+                ledger.remember()
             if not ledger.is_due("report"):
                 terminal.say_last(f"The report is {self.results / 'report.html'}")
 

@@ -71,7 +71,7 @@ def _rows(given: Any, axes: Mapping[str, Axis]) -> Rows:
             f"{given}, line {line}": _with_plain_numbers(r, axes) for line, r in records.items()
         }
     if hasattr(given, "columns"):
-        given = _frame_rows(given, axes)
+        given = _frame_rows(given.head(limits.AXIS_VALUES + 1), axes)  # enough to be refused
     if not isinstance(given, list | tuple) or not all(isinstance(row, Mapping) for row in given):
         raise InputError("name a table's file, or list points, as in [{a: 1, k_r: 0.9}, ...]")
     return {f"point {number}": row for number, row in enumerate(given)}

@@ -56,5 +56,3 @@ def run(request: "Request") -> None:
     )
     winners, parts = Searcher(study, request.threads, request.advance).run(checkpoints)
     write_runs(winners, parts, request.output)
-    request.check_run()
-    shutil.rmtree(folder, ignore_errors=True)  # with what searches of earlier configs have left

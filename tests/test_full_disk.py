@@ -82,7 +82,7 @@ def test_a_quota_is_named(folder, moment):
 def test_a_job_keeps_its_result_if_only_its_log_has_no_room(folder):
     (folder / TABLE).unlink()
     tables = [TABLE, *(path.relative_to(folder.path) for path in folder.path.rglob("*.csv"))]
-    job = ["tables", "results/_requests/tables/s/request.json", RUNS, "--output", *tables]
+    job = ["tables", ".snakemake/adnn/requests/tables/s/request.json", RUNS, "--output", *tables]
     with Path("/dev/full").open("w") as log:
         how = {"stdout": log, "stderr": log, "check": True}
         subprocess.run([sys.executable, "-m", "adnn", *job], **how, **folder.how)

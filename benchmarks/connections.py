@@ -25,11 +25,11 @@ import llvmlite.binding as llvm
 import numpy as np
 from jax.experimental import sparse as jax_sparse
 
-from adnn.config import make_study
-from adnn.connections import graphs, storage
-from adnn.connections.forms import Sparse
+from adnn.api.config import make_study
 from adnn.engine.measure import measure
 from adnn.engine.orbit import advance
+from adnn.inputs.connections import graphs, storage
+from adnn.inputs.connections.forms import Sparse
 from adnn.study.batches import batches
 
 jax.config.update("jax_enable_x64", True)

@@ -20,7 +20,7 @@ import jax.numpy as jnp
 import numpy as np
 
 import adnn
-from adnn.config import make_study
+from adnn.api.config import make_study
 from adnn.study.batches import batches
 from adnn.study.cost import box_seconds
 

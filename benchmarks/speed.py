@@ -25,7 +25,7 @@ from timing import best_times
 from workloads import AROUND_THE_PAPER, Delayed
 
 import adnn
-from adnn.config import make_study
+from adnn.api.config import make_study
 from adnn.engine.measure import measure
 from adnn.engine.runs import Cues
 from adnn.study.batches import batches

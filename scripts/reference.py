@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 import adnn
-from adnn.config import Config
+from adnn.api.config import Config
 from adnn.models.variants import BUILT_IN
 
 FOLDER = Path(__file__).resolve().parents[1] / "docs" / "reference"

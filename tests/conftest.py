@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from hypothesis import HealthCheck, settings
 
-from adnn.patterns.sources import array_names, load_patterns
+from adnn.inputs.patterns.sources import array_names, load_patterns
 
 settings.register_profile(
     "seeded",

@@ -18,8 +18,8 @@ from adnn.pipeline.plan import make_plan
 from adnn.pipeline.settings import load_settings
 from adnn.pipeline.shard_index import shard_files
 from adnn.pipeline.survey import survey
-from adnn.store.shard_file import read_contents
 from adnn.study.grid import Box
+from adnn.study.store.shard_file import read_contents
 
 CLONE = Path(__file__).parent.parent
 

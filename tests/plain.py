@@ -4,9 +4,9 @@ from copy import copy
 
 import numpy as np
 
-from adnn import streams
-from adnn.connections.forms import LowRank
+from adnn.base import streams
 from adnn.engine.runs import Cues, Runs
+from adnn.inputs.connections.forms import LowRank
 
 
 def make_runs(model, stored, cue, weights=None, start=None, target=None, **reals):

@@ -18,8 +18,8 @@ from adnn.analysis.rates import summarise
 from adnn.analysis.retrievals import retrievals_table, transitions_table
 from adnn.analysis.switches import switching_table
 from adnn.measures.outcomes import Regime, classify, kaplan_yorke
-from adnn.memory.recognition import judge
-from adnn.store.netcdf import save
+from adnn.study.memory.recognition import judge
+from adnn.study.store.netcdf import save
 
 QUICK = {"transient": 300, "steps": 200, "threads": 1}
 INSTANT = {"transient": 0, "steps": 1, "threads": 1}

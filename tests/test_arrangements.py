@@ -9,11 +9,11 @@ from random_models import EVERY, SMOOTH, RandomModel
 from scipy import sparse
 
 import adnn
-from adnn.compiler import products
-from adnn.connections.forms import Dense, LowRank, Sparse
+from adnn.compiler.llvm import products
 from adnn.engine import workspace
 from adnn.engine.measure import measure
 from adnn.engine.orbit import advance
+from adnn.inputs.connections.forms import Dense, LowRank, Sparse
 
 FORMS = ["low rank", "diagonal", "dense", "sparse"]
 

@@ -11,7 +11,7 @@ import adnn
 from adnn import plot
 from adnn.analysis.rates import summarise
 from adnn.measures.outcomes import Regime
-from adnn.report.explorer import explorer
+from adnn.pipeline.report.explorer import explorer
 
 DIVERGED = -1
 # The periods of each cell's runs, and the period of the cell.

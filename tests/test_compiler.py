@@ -13,11 +13,11 @@ from random_models import EVERY, SMOOTH, RandomModel
 from scipy import sparse, special
 
 import adnn
-from adnn.compiler import machine
-from adnn.compiler.traits import describe
-from adnn.connections.forms import Dense, LowRank, Sparse
+from adnn.compiler.llvm import machine
+from adnn.compiler.tracing.traits import describe
 from adnn.engine.measure import measure
 from adnn.engine.orbit import advance, outputs
+from adnn.inputs.connections.forms import Dense, LowRank, Sparse
 
 
 def random_runs(seed, operations, first, neurons, alike=False, units=(1, 1, 1)):

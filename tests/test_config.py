@@ -11,11 +11,11 @@ import pytest
 import yaml
 
 import adnn
-from adnn.config import make_study
-from adnn.memory.design import design_from_json
-from adnn.memory.spec import study_from_json
+from adnn.api.config import make_study
 from adnn.pipeline.settings import load_settings
 from adnn.pipeline.template import SCHEMA_FILE, config_schema
+from adnn.study.memory.design import design_from_json
+from adnn.study.memory.spec import study_from_json
 
 CLONE = Path(__file__).parent.parent
 MINE = """
@@ -255,7 +255,7 @@ def test_a_study_survives_json_and_its_models_text_changes_one_digest(load):
 def test_planning_loads_nothing_heavy_even_for_the_largest_studies():
     code = """
 import sys
-from adnn.config import make_study
+from adnn.api.config import make_study
 from adnn.study import cost
 for keys in (
     dict(stored="adachi", steps="1e9", trials="1e6", noise=0.1),

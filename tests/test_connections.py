@@ -9,13 +9,14 @@ import pytest
 from scipy import sparse
 from scipy.sparse.csgraph import connected_components, minimum_spanning_tree
 
-from adnn import InputError, streams
-from adnn.config import make_study
-from adnn.connections import graphs, rules
-from adnn.connections.build import connect, depends_on_trial, essential
-from adnn.connections.exact import ordered_sum
-from adnn.connections.forms import Dense, LowRank, Sparse
-from adnn.connections.matrices import load_matrix
+from adnn import InputError
+from adnn.api.config import make_study
+from adnn.base import streams
+from adnn.inputs.connections import graphs, rules
+from adnn.inputs.connections.build import connect, depends_on_trial, essential
+from adnn.inputs.connections.exact import ordered_sum
+from adnn.inputs.connections.forms import Dense, LowRank, Sparse
+from adnn.inputs.connections.matrices import load_matrix
 
 KEY = np.uint64(7)
 

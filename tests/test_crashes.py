@@ -28,7 +28,7 @@ def expected():
 @pytest.fixture(scope="module")
 def config():
     """Sized for three shards."""
-    from adnn.config import make_study
+    from adnn.api.config import make_study
     from adnn.study.cost import box_seconds
 
     study = make_study(**STUDY)

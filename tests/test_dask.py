@@ -17,7 +17,7 @@ from adnn.analysis.basins import basins_table
 from adnn.analysis.rates import summarise
 from adnn.analysis.retrievals import retrievals_table, transitions_table
 from adnn.analysis.switches import switching_table
-from adnn.store.netcdf import save
+from adnn.study.store.netcdf import save
 
 DATA = Path(__file__).parent / "data"
 QUICK = {"transient": 200, "steps": 60, "threads": 1}

@@ -240,7 +240,7 @@ def test_a_measure_may_return_numbers_arrays_and_rates():
     ],
 )
 def test_a_measures_bad_return_is_refused_while_planning(returned, message):
-    from adnn.config import make_study
+    from adnn.api.config import make_study
 
     def mine(orbit):
         return returned

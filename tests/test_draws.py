@@ -5,10 +5,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from adnn import streams
-from adnn.memory.baselines import hopfield_recall
-from adnn.patterns.cues import distort
-from adnn.patterns.sets import draw_random
+from adnn.base import streams
+from adnn.inputs.patterns.cues import distort
+from adnn.inputs.patterns.sets import draw_random
+from adnn.study.memory.baselines import hopfield_recall
 
 
 def keys(count, seed=0):

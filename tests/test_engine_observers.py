@@ -7,7 +7,7 @@ import pytest
 from engine_runs import measured, runs_of
 
 import adnn
-from adnn import streams
+from adnn.base import streams
 from adnn.engine import orbit
 from adnn.engine.orbit import advance, stretches
 from adnn.engine.runs import statistics_of

@@ -11,7 +11,7 @@ from scipy.optimize import brentq
 from scipy.special import expit
 
 import adnn
-from adnn.config import make_study
+from adnn.api.config import make_study
 
 EXAMPLES = Path(__file__).parents[1] / "examples"
 

@@ -8,7 +8,7 @@ from reference import dense_network, states_of
 
 import adnn
 from adnn.measures.outcomes import Regime, classify
-from adnn.memory.recognition import judge
+from adnn.study.memory.recognition import judge
 
 
 def one_neuron(**keys):

@@ -20,13 +20,13 @@ from PIL import Image
 
 import adnn
 from adnn import InputError, plot
-from adnn.config import make_study
+from adnn.api.config import make_study
 from adnn.figures import style
 from adnn.figures.requests import figure_names, optional_figures, planned_figures
 from adnn.figures.study import draw_figures
 from adnn.figures.text import find_glyphs, plain, symbol, untypeset
 from adnn.pipeline.settings import load_settings
-from adnn.store.netcdf import save
+from adnn.study.store.netcdf import save
 
 QUICK = {"transient": 300, "steps": 200, "threads": 1}
 CLONE = Path(__file__).parent.parent

@@ -10,10 +10,10 @@ from PIL import Image
 
 import adnn
 from adnn import InputError, plot
-from adnn.config import make_study
+from adnn.api.config import make_study
 from adnn.figures.defaults import Catalogue
 from adnn.figures.study import draw_figures
-from adnn.store.netcdf import save
+from adnn.study.store.netcdf import save
 
 QUICK = {"transient": 400, "steps": 200}
 

@@ -9,8 +9,8 @@ import sys
 import pytest
 from folder import edit
 
-from adnn.fingerprint import PACKAGE
-from adnn.imports import imports_in, top_level_imports
+from adnn.base.fingerprint import PACKAGE
+from adnn.base.imports import imports_in, top_level_imports
 
 PROGRAM = """
 import resource

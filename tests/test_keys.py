@@ -13,8 +13,8 @@ import xarray as xr
 from folder import edit
 
 import adnn
-from adnn.config import make_study
-from adnn.fingerprint import code_digest
+from adnn.api.config import make_study
+from adnn.base.fingerprint import code_digest
 from adnn.models import user_files
 from adnn.models.variants import load_variant
 from adnn.pipeline import user_sources

@@ -9,8 +9,8 @@ import xarray as xr
 from folder import Folder, edit
 
 import adnn
-from adnn.config import make_study
-from adnn.store.netcdf import save
+from adnn.api.config import make_study
+from adnn.study.store.netcdf import save
 
 SHORT = {"transient": 60, "steps": 40, "threads": 1}
 POINTS = {"r": [3.2, 3.9], "bias": [0.0, -0.01]}

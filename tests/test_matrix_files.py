@@ -12,9 +12,15 @@ from scipy import io, sparse
 
 import adnn
 from adnn import InputError
-from adnn.connections.forms import Dense
-from adnn.connections.matrices import Matrix, as_weights, from_variables, load_matrix, to_variables
-from adnn.store.netcdf import save
+from adnn.inputs.connections.forms import Dense
+from adnn.inputs.connections.matrices import (
+    Matrix,
+    as_weights,
+    from_variables,
+    load_matrix,
+    to_variables,
+)
+from adnn.study.store.netcdf import save
 
 N = 12
 RANDOM = np.random.default_rng(0).normal(size=(N, N))

@@ -12,7 +12,7 @@ import pytest
 from pydantic import Field
 
 import adnn
-from adnn.config import make_study
+from adnn.api.config import make_study
 from adnn.models.variants import BUILT_IN, load_variant, load_variants
 
 EXAMPLE = (Path(__file__).parent.parent / "examples/control/models.py").read_text()

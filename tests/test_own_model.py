@@ -14,7 +14,7 @@ from adnn.analysis.confusion import answer_blocks, confusion_blocks
 from adnn.analysis.ranking import best_points
 from adnn.analysis.retrievals import retrievals_table, transitions_table
 from adnn.analysis.switches import switching_table
-from adnn.config import make_study
+from adnn.api.config import make_study
 from adnn.measures.outcomes import Regime
 
 CLONE = Path(__file__).parent.parent

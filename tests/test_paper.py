@@ -9,7 +9,7 @@ import pytest
 import xarray as xr
 
 import adnn
-from adnn.config import PaperConfig
+from adnn.api.config import PaperConfig
 from adnn.measures.outcomes import Regime
 from adnn.paper import contents, designs, experiments
 from adnn.paper.bitmaps import CUES, NAMES, STORED, draw_cues, load_bitmaps, patterns_of
@@ -20,7 +20,7 @@ from adnn.paper.claims.rules import FAILS, HOLDS, SOME
 from adnn.paper.contents import SETS
 from adnn.paper.evidence import Evidence, Rate, open_data, recognised_under_masks
 from adnn.paper.plates import animation_clips, paper_figures
-from adnn.store.netcdf import save
+from adnn.study.store.netcdf import save
 
 
 @pytest.fixture(scope="module")

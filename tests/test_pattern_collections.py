@@ -7,7 +7,7 @@ from PIL import Image
 from scipy.io import savemat
 
 import adnn
-from adnn.patterns import sources
+from adnn.inputs.patterns import sources
 
 GRIDS = np.random.default_rng(1).integers(0, 2, (3, 5, 5)).astype(np.uint8)
 ROWS = GRIDS.reshape(3, 25)

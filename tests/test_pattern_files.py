@@ -13,10 +13,10 @@ from PIL import Image
 from scipy.io import savemat
 
 import adnn
-from adnn.connections.matrices import load_matrix
-from adnn.patterns import sources
-from adnn.patterns.files import read_pattern
-from adnn.patterns.levels import otsu
+from adnn.inputs.connections.matrices import load_matrix
+from adnn.inputs.patterns import sources
+from adnn.inputs.patterns.files import read_pattern
+from adnn.inputs.patterns.levels import otsu
 
 GRID = np.array([[0, 1, 1, 0], [1, 0, 0, 0], [0, 0, 1, 1]], np.uint8)
 

@@ -11,7 +11,7 @@ import xarray as xr
 from folder import Folder, jobs_in
 
 import adnn
-from adnn.config import make_study
+from adnn.api.config import make_study
 from adnn.pipeline.parts import parts_of
 from adnn.study import probes
 from adnn.study.grid import Box

@@ -7,8 +7,8 @@ import pandas as pd
 import pytest
 
 import adnn
-from adnn.config import make_study
-from adnn.store.shard_cover import Cover
+from adnn.api.config import make_study
+from adnn.study.store.shard_cover import Cover
 
 SHORT = {"transient": 60, "steps": 40, "threads": 1}
 MEASURES = ["lyapunov", "period", "regime"]

@@ -10,9 +10,9 @@ import xarray as xr
 from folder import Folder, edit, jobs_in
 
 import adnn
+from adnn.base.paths import shareable
 from adnn.models.source_text import same_class_text, without_outer_folders
 from adnn.models.variants import load_variant
-from adnn.paths import shareable
 
 MODELS = '''# Ask Ada for the password.
 import numpy as np

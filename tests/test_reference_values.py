@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 import adnn
+from adnn.inputs.patterns import table1
 from adnn.measures.outcomes import Regime
-from adnn.patterns import table1
 
 ADACHI = {"stored": "adachi", "cues": {"p4": "adachi"}, "untrained": "adachi"}
 

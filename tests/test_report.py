@@ -21,8 +21,8 @@ from selenium.webdriver import Keys
 
 import adnn
 from adnn.analysis.csv import unquoted
+from adnn.pipeline.report import explorer, tables
 from adnn.pipeline.settings import load_settings
-from adnn.report import explorer, tables
 
 MODEL = '''
 import adnn

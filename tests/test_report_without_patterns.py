@@ -10,7 +10,7 @@ from test_report import assert_shows, assert_tables_match, read_csv, replayed
 
 import adnn
 from adnn.measures.outcomes import Regime
-from adnn.report import facts, tables
+from adnn.pipeline.report import facts, tables
 
 MODELS = """
 import numpy as np

@@ -13,11 +13,11 @@ import xarray as xr
 from folder import CLONE, Folder, edit, jobs_in
 
 import adnn
-from adnn.config import make_study
+from adnn.api.config import make_study
 from adnn.figures.requests import optional_figures
 from adnn.pipeline.parts import parts_of
-from adnn.store.shard_file import write_shard
 from adnn.study.simulate import simulate
+from adnn.study.store.shard_file import write_shard
 
 QUICK = {"transient": 300, "steps": 100, "stimuli": ["stored"]}
 OWN = {"stored": ["a.txt", "b.txt"], "k_r": [0.8, 0.9], "noise": 0.1, "trials": 3, **QUICK}

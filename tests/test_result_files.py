@@ -16,9 +16,9 @@ import xarray as xr
 from xarray.backends.locks import HDF5_LOCK, NETCDFC_LOCK
 
 import adnn
-from adnn.store import handles
-from adnn.store.locks import LIBRARY_LOCK
-from adnn.store.netcdf import new_file, save
+from adnn.study.store import handles
+from adnn.study.store.locks import LIBRARY_LOCK
+from adnn.study.store.netcdf import new_file, save
 
 HERE = Path(__file__).parent
 OLD_FILES = [HERE / f"data/{name}.nc" for name in ("runs-v1", "runs-v2", "switching-v2")]
@@ -231,7 +231,7 @@ def test_a_file_that_cannot_be_locked_opens_and_is_not_called_damaged(path):
 WRITE = """
 import resource, sys, numpy as np, xarray as xr
 from pathlib import Path
-from adnn.store.netcdf import new_file, save
+from adnn.study.store.netcdf import new_file, save
 resource.setrlimit(resource.RLIMIT_FSIZE, (100_000, 100_000))
 values = np.random.default_rng(0).random(200_000)
 try:

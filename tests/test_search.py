@@ -10,7 +10,7 @@ from scipy.stats import rankdata
 
 import adnn
 from adnn.analysis.scores import losses, winners_table
-from adnn.compiler import traits
+from adnn.compiler.tracing import traits
 
 ONE_STEP = {"transient": 0, "steps": 1, "threads": 1}
 SQUARE = {"a": [-1, 1], "b": [-1, 1]}

@@ -12,10 +12,10 @@ import yaml
 from folder import Folder, edit, jobs_in, wait_for
 
 import adnn
-from adnn.config import make_study
+from adnn.api.config import make_study
+from adnn.api.searching import Checkpoints, Searcher
 from adnn.pipeline.files import Checksums
 from adnn.pipeline.stages.search import CheckpointFolder
-from adnn.searching import Checkpoints, Searcher
 from adnn.study import simulate
 
 MODEL = """

@@ -11,9 +11,15 @@ from adnn.pipeline.plan import make_plan
 from adnn.pipeline.settings import load_settings
 from adnn.pipeline.shard_index import ShardIndex
 from adnn.pipeline.shards import ShardPlanner
-from adnn.store.shard_cover import Cover
-from adnn.store.shard_file import DamagedShardError, Label, read_contents, read_records, write_shard
 from adnn.study.grid import Box
+from adnn.study.store.shard_cover import Cover
+from adnn.study.store.shard_file import (
+    DamagedShardError,
+    Label,
+    read_contents,
+    read_records,
+    write_shard,
+)
 
 VALUES = st.lists(st.integers(0, 4), min_size=1, unique=True)
 BOXES = st.builds(

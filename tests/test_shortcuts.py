@@ -8,7 +8,7 @@ from scipy.optimize import brentq
 from scipy.special import expit
 
 import adnn
-from adnn.config import make_study
+from adnn.api.config import make_study
 from adnn.engine.measure import measure
 from adnn.measures.outcomes import classify
 from adnn.study.batches import batches

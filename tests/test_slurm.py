@@ -13,7 +13,7 @@ import yaml
 from one_node_slurm import obstacle, slurm
 
 import adnn
-from adnn.cli import main
+from adnn.pipeline.cli import main
 
 STUDY = {"stored": "table1", "variant": ["adnn", "ideal-m-adnn"], "noise": 0.2, "trials": 20}
 QUICKLY = ["--seconds-between-status-checks=1"]

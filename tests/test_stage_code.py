@@ -8,8 +8,8 @@ import sys
 import pytest
 from folder import edit
 
-from adnn.fingerprint import PACKAGE
-from adnn.imports import imports_in
+from adnn.base.fingerprint import PACKAGE
+from adnn.base.imports import imports_in
 from adnn.pipeline.job import COMMANDS
 from adnn.pipeline.sources import imported_files, stage_digest
 
@@ -79,7 +79,8 @@ def test_a_stage_loads_no_module_that_its_key_lacks_by_mistake():
     """Each stage is imported afresh, in one process that keeps the libraries."""
     code = """
 import importlib, sys
-from adnn.pipeline import job, sources
+from adnn.pipeline import job
+from adnn.pipeline import sources
 sources._LEFT_OUT.clear()
 for stage in job.COMMANDS:
     for name in [name for name in sys.modules if name.partition(".")[0] == "adnn"]:

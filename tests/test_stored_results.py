@@ -16,7 +16,7 @@ from adnn.analysis.ranking import best_points
 from adnn.analysis.retrievals import retrievals_table, transitions_table
 from adnn.analysis.switches import switching_table
 from adnn.measures.outcomes import Regime, classify
-from adnn.memory.recognition import judge
+from adnn.study.memory.recognition import judge
 
 DATA = Path(__file__).parent / "data"
 RELABELLED = ("regime", "ideal", "recognised")

@@ -7,8 +7,8 @@ import pytest
 import xarray as xr
 
 import adnn
-from adnn.config import make_study
-from adnn.store import merge
+from adnn.api.config import make_study
+from adnn.study.store import merge
 
 QUICK = {"transient": 100, "steps": 40, "threads": 1}
 

@@ -7,10 +7,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import adnn
-from adnn.config import make_study
+from adnn.api.config import make_study
 from adnn.measures.attractors import number_attractors
-from adnn.store import merge
 from adnn.study import cost, orbits
+from adnn.study.store import merge
 
 QUICK = {"transient": 50, "steps": 30}
 

@@ -8,12 +8,12 @@ import pytest
 import xarray as xr
 
 import adnn
-from adnn.config import make_study
-from adnn.datasets import write_runs, write_trajectories
-from adnn.memory.design import MemoryDesign
-from adnn.store import merge
-from adnn.store.placement import Part
+from adnn.api.config import make_study
 from adnn.study import cost, simulate
+from adnn.study.datasets import write_runs, write_trajectories
+from adnn.study.memory.design import MemoryDesign
+from adnn.study.store import merge
+from adnn.study.store.placement import Part
 from adnn.study.trajectories import orbit_records
 
 VARIANTS = ["adnn", "m-adnn", "ideal-m-adnn", "gated-adnn"]

@@ -8,9 +8,9 @@ import pytest
 from scipy import io, sparse
 
 import adnn
-from adnn.connections.matrices import Matrix, load_matrix, read_weights_key
-from adnn.patterns import sources
-from adnn.reading.records import read_records
+from adnn.inputs.connections.matrices import Matrix, load_matrix, read_weights_key
+from adnn.inputs.patterns import sources
+from adnn.inputs.reading.records import read_records
 
 
 @pytest.fixture(autouse=True)

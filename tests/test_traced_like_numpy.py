@@ -8,8 +8,8 @@ import pytest
 from engine_runs import measured, runs_of
 
 import adnn
-from adnn.compiler.trace import trace
-from adnn.compiler.traits import describe
+from adnn.compiler.tracing.trace import trace
+from adnn.compiler.tracing.traits import describe
 from adnn.engine.orbit import advance
 
 Y = np.array([0.3, -1.2, 0.05, 49.0, 0.3])

@@ -8,9 +8,9 @@ import numpy as np
 import pytest
 
 import adnn
-from adnn.compiler.faults import call
-from adnn.compiler.setup import PlainNet
-from adnn.compiler.traits import describe
+from adnn.compiler.tracing.faults import call
+from adnn.compiler.tracing.setup import PlainNet
+from adnn.compiler.tracing.traits import describe
 
 STORED = np.eye(2, 5, dtype=np.uint8)
 

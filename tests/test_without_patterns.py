@@ -68,12 +68,12 @@ def test_the_core_runs_and_saves_a_map_without_the_memory_layer(tmp_path):
 import sys
 from pathlib import Path
 import xarray as xr
-from adnn.keys import parse
+from adnn.base.keys import parse
 from adnn.models import Model
-from adnn.store.layout import Layout
-from adnn.store.merge import Merge
-from adnn.store.netcdf import new_file, open_results
-from adnn.store.placement import Part
+from adnn.study.store.layout import Layout
+from adnn.study.store.merge import Merge
+from adnn.study.store.netcdf import new_file, open_results
+from adnn.study.store.placement import Part
 from adnn.study.keys import PlainKeys
 from adnn.study.resolve import resolve_plain
 from adnn.study.simulate import simulate
@@ -89,7 +89,7 @@ part = Part(design, study.box(design), simulate(design, study.box(design), 1, in
 skeleton = xr.Dataset(coords=layout.coordinates(layout.variables), attrs=layout.attributes())
 with new_file(Path("runs.nc"), skeleton, layout.variables) as arrays:
     Merge(layout, [part]).fill_runs(arrays)
-print(open_results("runs.nc").period.item(), [m for m in sys.modules if "adnn.memory" in m])
+print(open_results("runs.nc").period.item(), [m for m in sys.modules if "adnn.study.memory" in m])
 """
     said = subprocess.check_output([sys.executable, "-c", code], text=True, cwd=tmp_path)
     assert said.strip() == "4 []"

@@ -14,7 +14,7 @@ from folder import CLONE, Folder
 from PIL import Image
 
 import adnn
-from adnn.cli import main
+from adnn.pipeline.cli import main
 from adnn.pipeline.rules import load_plan
 
 STUDY = {
@@ -163,7 +163,7 @@ def test_planning_imports_nothing_heavy(inside):
     inside.config["paper"] = True
     inside.command()
     code = (
-        "import sys, adnn.cli; adnn.cli.main(['plan']);"
+        "import sys, adnn.pipeline.cli; adnn.pipeline.cli.main(['plan']);"
         "assert not {'numba', 'llvmlite', 'xarray', 'matplotlib', 'pandas'} & set(sys.modules)"
     )
     subprocess.run([sys.executable, "-c", code], check=True, capture_output=True)

@@ -9,15 +9,15 @@ if TYPE_CHECKING:
     from adnn.analysis.scores import search_table
     from adnn.analysis.sensitivity import sensitivity_table
     from adnn.analysis.tables import recognition_table, summary_table
-    from adnn.compiler.values import sigmoid
-    from adnn.errors import InputError
+    from adnn.api.network import Network
+    from adnn.api.neurons import aihara_neuron, nagumo_sato_neuron, two_state_neuron
+    from adnn.api.replaying import replay
+    from adnn.api.sweeping import bifurcation, search, sweep, switching
+    from adnn.base.errors import InputError
+    from adnn.compiler.tracing.values import sigmoid
     from adnn.models.base import Model
     from adnn.models.parameters import parameter
-    from adnn.network import Network
-    from adnn.neurons import aihara_neuron, nagumo_sato_neuron, two_state_neuron
-    from adnn.replaying import replay
-    from adnn.store.netcdf import open_results
-    from adnn.sweeping import bifurcation, search, sweep, switching
+    from adnn.study.store.netcdf import open_results
 
 __all__ = [
     "InputError",
@@ -45,25 +45,25 @@ __all__ = [
 
 # Imported on first use, so that planning a workflow loads neither numba nor xarray.
 _HOMES = {
-    "InputError": "errors",
+    "InputError": "base.errors",
     "Model": "models.base",
-    "Network": "network",
-    "aihara_neuron": "neurons",
-    "bifurcation": "sweeping",
+    "Network": "api.network",
+    "aihara_neuron": "api.neurons",
+    "bifurcation": "api.sweeping",
     "concat": "analysis.joining",
-    "nagumo_sato_neuron": "neurons",
-    "open_results": "store.netcdf",
+    "nagumo_sato_neuron": "api.neurons",
+    "open_results": "study.store.netcdf",
     "parameter": "models.parameters",
     "recognition_table": "analysis.tables",
     "summary_table": "analysis.tables",
-    "replay": "replaying",
-    "sigmoid": "compiler.values",
-    "search": "sweeping",
+    "replay": "api.replaying",
+    "sigmoid": "compiler.tracing.values",
+    "search": "api.sweeping",
     "search_table": "analysis.scores",
     "sensitivity_table": "analysis.sensitivity",
-    "sweep": "sweeping",
-    "switching": "sweeping",
-    "two_state_neuron": "neurons",
+    "sweep": "api.sweeping",
+    "switching": "api.sweeping",
+    "two_state_neuron": "api.neurons",
 }
 
 

@@ -1,5 +1,5 @@
 """`python -m adnn` is the `adnn` command."""
 
-from adnn.cli import main
+from adnn.pipeline.cli import main
 
 main()

@@ -10,9 +10,9 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from adnn.axes import ROLES, reference_index
-from adnn.errors import InputError
-from adnn.memory.layout import MARKS_OF_PATTERNS
+from adnn.base.axes import ROLES, reference_index
+from adnn.base.errors import InputError
+from adnn.study.memory.layout import MARKS_OF_PATTERNS
 
 
 def has_patterns(dataset: xr.Dataset) -> bool:

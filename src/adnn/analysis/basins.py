@@ -22,7 +22,7 @@ from adnn.analysis.pieces import (
     stimulus_dim,
 )
 from adnn.analysis.records import checked, grid_dims, require
-from adnn.errors import InputError
+from adnn.base.errors import InputError
 from adnn.measures.attractors import TOLERANCE, number_attractors
 from adnn.measures.outcomes import Regime
 

@@ -18,7 +18,7 @@ from adnn.analysis.pieces import (
 )
 from adnn.analysis.rates import kept_from_periods
 from adnn.analysis.records import checked, grid_dims
-from adnn.errors import InputError
+from adnn.base.errors import InputError
 from adnn.measures.outcomes import Regime
 
 NONE = "(none)"

@@ -3,8 +3,8 @@
 from collections.abc import Mapping
 from pathlib import Path
 
-from adnn.memory.layout import layout_of
-from adnn.memory.spec import MemoryStudy
+from adnn.study.memory.layout import layout_of
+from adnn.study.memory.spec import MemoryStudy
 from adnn.study.spec import Study
 
 _REGIMES = "periodic stable chaotic unstable undecided diverged"
@@ -80,7 +80,7 @@ def write_tables(study: Study, folder: Path, out: Mapping[str, Path]) -> None:
         tables,
     )
     from adnn.analysis.csv import write_csv
-    from adnn.store.netcdf import open_results
+    from adnn.study.store.netcdf import open_results
 
     best = scores.winners_table if study.search else ranking.best_points
     makers = {

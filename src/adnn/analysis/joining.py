@@ -10,9 +10,9 @@ import xarray as xr
 
 from adnn.analysis.axes import all_axes, has_patterns, is_unset, label_coords
 from adnn.analysis.records import REPLICATES
-from adnn.errors import InputError
-from adnn.store.chunked import with_computed_coordinates
-from adnn.store.migrations import upgrade
+from adnn.base.errors import InputError
+from adnn.study.store.chunked import with_computed_coordinates
+from adnn.study.store.migrations import upgrade
 
 
 def concat(results: Iterable[xr.Dataset], dim: Any) -> xr.Dataset:

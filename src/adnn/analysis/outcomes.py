@@ -9,7 +9,7 @@ import xarray as xr
 from adnn.analysis.axes import has_patterns
 from adnn.analysis.pieces import Piece
 from adnn.measures.outcomes import Regime
-from adnn.memory.recognition import own_hits
+from adnn.study.memory.recognition import own_hits
 
 
 class Outcome(NamedTuple):

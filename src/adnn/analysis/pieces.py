@@ -13,11 +13,11 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from adnn import streams
 from adnn.analysis.axes import all_axes, has_patterns
 from adnn.analysis.records import REPLICATES, WINDOW, grid_dims, require, restored
-from adnn.errors import InputError
-from adnn.regions import regions
+from adnn.base import streams
+from adnn.base.errors import InputError
+from adnn.base.regions import regions
 
 BLOCK_ITEMS = 2**21
 _BLOCK_POINTS = 2**14

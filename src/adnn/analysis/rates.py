@@ -13,9 +13,9 @@ from adnn.analysis.intervals import effective_runs, interval
 from adnn.analysis.outcomes import outcomes_of
 from adnn.analysis.pieces import Piece, pieces, point_blocks, point_labels, run_dims, spread
 from adnn.analysis.records import as_trials, checked, grid_dims
-from adnn.errors import InputError, suggest
+from adnn.base.errors import InputError, suggest
 from adnn.measures.outcomes import Regime
-from adnn.memory.stimuli import KINDS
+from adnn.study.memory.stimuli import KINDS
 
 Columns = dict[str, np.ndarray]  # Each is (point, group), and then any dimensions of its own.
 # Variables that label a run's cycle, and the value that says that it has none.

@@ -14,10 +14,10 @@ import pandas as pd
 import xarray as xr
 
 from adnn.analysis.axes import all_axes, has_patterns, is_unset, models, without_unused_axes
-from adnn.errors import InputError
+from adnn.base.errors import InputError
 from adnn.models.variants import BUILT_IN
-from adnn.store.chunked import unchunked
-from adnn.store.migrations import upgrade
+from adnn.study.store.chunked import unchunked
+from adnn.study.store.migrations import upgrade
 
 REPLICATES = ("seed", "trial")
 WINDOW = ("transient", "steps")

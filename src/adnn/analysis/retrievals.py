@@ -9,7 +9,7 @@ import xarray as xr
 
 from adnn.analysis.pieces import at_points, pieces, point_blocks, point_table
 from adnn.analysis.records import checked, grid_dims, require
-from adnn.errors import InputError
+from adnn.base.errors import InputError
 
 
 def _sums(block: xr.Dataset, names: Sequence[str], own: Sequence[str], width: int) -> pd.DataFrame:

@@ -16,7 +16,7 @@ from adnn.analysis.outcomes import outcomes_of
 from adnn.analysis.ranking import NOT_FRESH
 from adnn.analysis.rates import summarise
 from adnn.analysis.tables import pooled_dims, recognition_table, summary_table
-from adnn.errors import InputError
+from adnn.base.errors import InputError
 from adnn.measures.outcomes import Regime
 
 _FLOOR = 0.01  # It keeps one rate of zero from making a geometric mean zero.

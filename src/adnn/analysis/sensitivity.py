@@ -13,7 +13,7 @@ from adnn.analysis.pieces import at_points, point_blocks, point_table
 from adnn.analysis.rates import summarise, usual_columns
 from adnn.analysis.records import checked
 from adnn.analysis.tables import pooled_dims
-from adnn.errors import InputError
+from adnn.base.errors import InputError
 
 REST = "interactions and chance"
 _MOST_TERMS = 48  # of one parameter's curve

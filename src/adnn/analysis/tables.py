@@ -10,7 +10,7 @@ from adnn.analysis.axes import has_patterns, is_noisy, start_dims
 from adnn.analysis.pieces import at_points, point_table
 from adnn.analysis.rates import groups_of, reduced, usual_columns
 from adnn.analysis.records import checked, grid_dims
-from adnn.errors import InputError
+from adnn.base.errors import InputError
 
 NOISY_NOTE = (
     "noise keeps the model from having a period, so ideal is not defined for this kind of cue"

@@ -7,14 +7,14 @@ from typing import Any
 
 import numpy as np
 
-from adnn import streams
-from adnn.compiler.faults import place_of
-from adnn.compiler.rewrite import Form
-from adnn.compiler.setup import PlainNet, ramp, run_setup, stacked, with_attributes
-from adnn.compiler.trace import trace
-from adnn.connections.forms import Dense, LowRank, Sparse
+from adnn.base import streams
+from adnn.base.errors import InputError
+from adnn.compiler.tracing.faults import place_of
+from adnn.compiler.tracing.rewrite import Form
+from adnn.compiler.tracing.setup import PlainNet, ramp, run_setup, stacked, with_attributes
+from adnn.compiler.tracing.trace import trace
 from adnn.engine.runs import Cues, Runs
-from adnn.errors import InputError
+from adnn.inputs.connections.forms import Dense, LowRank, Sparse
 
 
 class GraphInputs:

@@ -13,10 +13,10 @@ from numba import types
 from numba.extending import intrinsic
 from platformdirs import user_cache_dir
 
-from adnn.compiler.machine import CPU_FEATURES, CPU_NAME
+from adnn.base.fingerprint import PACKAGE, digest
+from adnn.base.imports import follow_imports, top_level_imports
+from adnn.compiler.llvm.machine import CPU_FEATURES, CPU_NAME
 from adnn.engine.numba_internals import HELPER_OPTIONS, KERNEL_OPTIONS, cache_in
-from adnn.fingerprint import PACKAGE, digest
-from adnn.imports import follow_imports, top_level_imports
 
 
 @cache

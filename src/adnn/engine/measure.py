@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from adnn.compiler import layout as at
+from adnn.compiler.llvm import layout as at
 from adnn.engine import cycles, frames, second_look
 from adnn.engine.growth import new_growth
 from adnn.engine.inputs import GraphInputs

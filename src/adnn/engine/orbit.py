@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from adnn.compiler import layout as at
-from adnn.compiler.graph import ancestors
-from adnn.compiler.setup import with_attributes
+from adnn.compiler.llvm import layout as at
+from adnn.compiler.tracing.graph import ancestors
+from adnn.compiler.tracing.setup import with_attributes
 from adnn.engine import tangents, workspace
 from adnn.engine.inputs import GraphInputs
 from adnn.engine.jit import kernel

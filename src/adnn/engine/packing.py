@@ -11,15 +11,15 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from adnn.compiler import layout as at
-from adnn.compiler.equations import Equations
-from adnn.compiler.kernel import Kernel, compiled
-from adnn.compiler.layout import Sizes
-from adnn.compiler.products import in_panels
-from adnn.connections.forms import Dense, Sparse
+from adnn.compiler.llvm import layout as at
+from adnn.compiler.llvm.kernel import Kernel, compiled
+from adnn.compiler.llvm.layout import Sizes
+from adnn.compiler.llvm.products import in_panels
+from adnn.compiler.tracing.equations import Equations
 from adnn.engine.inputs import GraphInputs
 from adnn.engine.jit import bits, call, helper, kernel
 from adnn.engine.runs import Runs
+from adnn.inputs.connections.forms import Dense, Sparse
 
 FEWEST_LANES = 4
 _MOST_NUMBERS = 2**19  # neurons times runs that are prepared at once

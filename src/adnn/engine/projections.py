@@ -8,7 +8,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from adnn import streams
+from adnn.base import streams
 from adnn.engine import workspace
 from adnn.engine.jit import helper, kernel
 from adnn.engine.packing import Packed, Prepared

@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from adnn import streams
-from adnn.connections.forms import Weights
+from adnn.base import streams
+from adnn.inputs.connections.forms import Weights
 
 WARM_UP = 1000  # The steps before the window in which tangent vectors find their directions.
 MANY_EXPONENTS = 32  # With more, a run's own tangent vectors fill the SIMD lanes.

@@ -4,8 +4,8 @@ import math
 
 import numpy as np
 
-from adnn.compiler import layout as at
-from adnn.compiler.programs import UNRESOLVED
+from adnn.compiler.llvm import layout as at
+from adnn.compiler.tracing.programs import UNRESOLVED
 from adnn.engine import growth, tangents, workspace
 from adnn.engine.growth import Growth, new_growth
 from adnn.engine.jit import helper, kernel

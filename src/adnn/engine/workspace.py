@@ -14,13 +14,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from adnn.compiler import layout as at
-from adnn.compiler import team
-from adnn.compiler.kernel import compiled
-from adnn.compiler.layout import Sizes, aligned_zeros
-from adnn.compiler.machine import NATIVE_LANES
-from adnn.compiler.products import in_panels
-from adnn.compiler.rewrite import Form
+from adnn.compiler.llvm import layout as at
+from adnn.compiler.llvm import team
+from adnn.compiler.llvm.kernel import compiled
+from adnn.compiler.llvm.layout import Sizes, aligned_zeros
+from adnn.compiler.llvm.machine import NATIVE_LANES
+from adnn.compiler.llvm.products import in_panels
+from adnn.compiler.tracing.rewrite import Form
 from adnn.engine.jit import call, helper
 from adnn.engine.packing import FEWEST_LANES, Packed, Prepared
 from adnn.engine.runs import MANY_EXPONENTS
@@ -35,7 +35,7 @@ _WORK_PER_CALL = 3e8  # Operations between returns to Python, which can then see
 
 
 class Workspace(NamedTuple):
-    """The arrays end in a lane axis. `adnn.compiler.layout` says what lies where."""
+    """The arrays end in a lane axis. `adnn.compiler.llvm.layout` says what lies where."""
 
     numbers: Any
     kinds: np.ndarray  # as in Layout
@@ -43,7 +43,7 @@ class Workspace(NamedTuple):
     tangents: np.ndarray
     tape: np.ndarray
     settings: np.ndarray
-    board: np.ndarray  # as in `adnn.compiler.team`
+    board: np.ndarray  # as in `adnn.compiler.llvm.team`
     panels: np.ndarray  # the matrices with a row per pattern, if the lanes share them
     # The addresses of the kernel's functions. `escaped` is 0 if the model cannot tell, and `assist`
     # if there is nothing for other threads to do.

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from adnn.errors import InputError, suggest
+from adnn.base.errors import InputError, suggest
 from adnn.measures.outcomes import Regime
 
 # What is counted over the runs of a point, with its label. They are columns of the study's table.

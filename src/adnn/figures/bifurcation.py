@@ -4,7 +4,7 @@ import numpy as np
 import xarray as xr
 from matplotlib.figure import Figure
 
-from adnn.errors import InputError
+from adnn.base.errors import InputError
 from adnn.figures import style
 from adnn.figures.panels import AxesLike, PanelGrid
 from adnn.figures.scales import set_scale

@@ -5,7 +5,7 @@ import seaborn as sns
 import xarray as xr
 from matplotlib.figure import Figure
 
-from adnn.errors import InputError
+from adnn.base.errors import InputError
 from adnn.figures import style
 from adnn.figures.curves import draw_comparisons, draw_panel, line_colours
 from adnn.figures.panels import AxesLike, Panel, PanelGrid

@@ -8,8 +8,8 @@ from itertools import combinations
 from typing import Any, NamedTuple
 
 from adnn.figures.arguments import FEW_VALUES, is_initial
-from adnn.memory.layout import layout_of
-from adnn.memory.spec import MemoryStudy
+from adnn.study.memory.layout import layout_of
+from adnn.study.memory.spec import MemoryStudy
 from adnn.study.spec import Study
 
 MOST_DEFAULTS = 10

@@ -6,7 +6,7 @@ from matplotlib.colors import Normalize
 from matplotlib.figure import Figure
 
 from adnn.analysis.axes import model_of
-from adnn.errors import InputError, suggest
+from adnn.base.errors import InputError, suggest
 from adnn.figures import style
 from adnn.figures.animation import Clip
 from adnn.figures.arguments import pick

@@ -11,7 +11,7 @@ from matplotlib.figure import Figure
 
 from adnn.analysis.axes import has_patterns
 from adnn.analysis.pieces import distinct
-from adnn.errors import InputError
+from adnn.base.errors import InputError
 from adnn.figures import arguments, style
 from adnn.figures.curves import COMPARISONS, OPEN_MARKER, TRAINED
 from adnn.figures.marks import draw_stacks

@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from adnn.analysis import axes as analysis_axes
-from adnn.errors import InputError
+from adnn.base.errors import InputError
 from adnn.figures import style
 from adnn.figures.arguments import pick
 from adnn.figures.panels import AxesLike, Panel, PanelGrid

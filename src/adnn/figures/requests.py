@@ -7,13 +7,13 @@ from typing import Any, Literal, Self
 import numpy as np
 from pydantic import Field, GetJsonSchemaHandler, field_validator, model_validator
 
-from adnn.errors import InputError, suggest, under_key
+from adnn.base.errors import InputError, suggest, under_key
+from adnn.base.keys import Strict
 from adnn.figures import arguments
 from adnn.figures.arguments import Outline
 from adnn.figures.defaults import Catalogue, FigurePlan
-from adnn.keys import Strict
-from adnn.memory.layout import layout_of
-from adnn.memory.spec import MemoryStudy
+from adnn.study.memory.layout import layout_of
+from adnn.study.memory.spec import MemoryStudy
 from adnn.study.spec import Study
 
 CAPTIONS = "captions.json"

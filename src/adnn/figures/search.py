@@ -6,7 +6,7 @@ import xarray as xr
 from matplotlib.figure import Figure
 
 from adnn.analysis.scores import goal, search_keys, search_table
-from adnn.errors import InputError, suggest
+from adnn.base.errors import InputError, suggest
 from adnn.figures import style
 from adnn.figures.panels import AxesLike, Panel, PanelGrid
 from adnn.figures.points import dots, pairs_grid, scatter_grid

@@ -10,7 +10,7 @@ import xarray as xr
 from adnn.analysis import axes as stored_axes
 from adnn.analysis.axes import has_patterns, role
 from adnn.analysis.records import restored
-from adnn.errors import InputError
+from adnn.base.errors import InputError
 from adnn.figures import arguments, style
 from adnn.figures.arguments import Outline, pick
 from adnn.figures.panels import Panel

@@ -8,7 +8,7 @@ from matplotlib.colors import ListedColormap, Normalize
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from adnn.errors import InputError
+from adnn.base.errors import InputError
 from adnn.figures import arguments, style
 from adnn.figures.curves import draw_panel, line_colours
 from adnn.figures.panels import AxesLike, PanelGrid, facets

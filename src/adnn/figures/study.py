@@ -16,8 +16,8 @@ from adnn.figures.orbits import clips
 from adnn.figures.requests import ANIMATION, optional_figures, planned_figures
 from adnn.figures.saving import save_captions, save_figure
 from adnn.figures.style import NamedFigure
-from adnn.store.netcdf import open_results
 from adnn.study.spec import Study
+from adnn.study.store.netcdf import open_results
 
 # A forked process need not import the libraries again, which takes as long as several figures.
 _START_METHOD = "fork" if sys.platform == "linux" else "spawn"

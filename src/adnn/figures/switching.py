@@ -6,7 +6,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from adnn.analysis.switches import PROMPT, switching_summary
-from adnn.errors import InputError
+from adnn.base.errors import InputError
 from adnn.figures import style
 from adnn.figures.curves import draw_panel, line_colours
 from adnn.figures.panels import AxesLike, Panel, PanelGrid

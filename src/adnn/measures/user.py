@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from adnn.errors import InputError
+from adnn.base.errors import InputError
 from adnn.models.user_files import UserFile, explain, load_definition
 
 _ONE_AT_A_TIME = RLock()  # Users' functions need not be safe on threads.

@@ -5,9 +5,9 @@ import sys
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any, ClassVar
 
-from adnn.compiler.faults import UntraceableError
-from adnn.connections.build import AXES as CONNECTION_AXES
-from adnn.connections.build import CONNECT
+from adnn.compiler.tracing.faults import UntraceableError
+from adnn.inputs.connections.build import AXES as CONNECTION_AXES
+from adnn.inputs.connections.build import CONNECT
 
 # A NumPy array or number, or what the compiler puts in its place.
 Value = Any

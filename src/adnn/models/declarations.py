@@ -8,11 +8,11 @@ from difflib import get_close_matches
 from numbers import Integral, Real
 from typing import Any, NoReturn
 
-from adnn import limits
-from adnn.axes import Axis
-from adnn.connections.build import AXES as CONNECTION_AXES
-from adnn.connections.build import CONNECT
-from adnn.errors import InputError, suggest
+from adnn.base import limits
+from adnn.base.axes import Axis
+from adnn.base.errors import InputError, suggest
+from adnn.inputs.connections.build import AXES as CONNECTION_AXES
+from adnn.inputs.connections.build import CONNECT
 from adnn.models.base import Model
 from adnn.models.initial import read_distributions
 from adnn.models.parameters import declared_in

@@ -7,7 +7,7 @@ from typing import Any, Literal
 
 import numpy as np
 
-from adnn.errors import InputError
+from adnn.base.errors import InputError
 from adnn.models.base import Net, Value
 from adnn.models.networks import AdNN, runs_away
 from adnn.models.parameters import parameter

@@ -7,7 +7,7 @@ from typing import Literal
 
 import numpy as np
 
-from adnn.compiler.values import sigmoid
+from adnn.compiler.tracing.values import sigmoid
 from adnn.models.base import Model, Net, Value
 from adnn.models.parameters import parameter
 

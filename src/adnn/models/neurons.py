@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from adnn.compiler.values import sigmoid
+from adnn.compiler.tracing.values import sigmoid
 from adnn.models.base import Model, Net, Value
 from adnn.models.parameters import parameter
 

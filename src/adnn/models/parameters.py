@@ -6,8 +6,8 @@ from functools import cached_property
 from numbers import Real
 from typing import Annotated, Any, ClassVar, Final, Literal, get_args, get_origin
 
-from adnn.axes import BOUNDS, Axis, Sized
-from adnn.errors import InputError
+from adnn.base.axes import BOUNDS, Axis, Sized
+from adnn.base.errors import InputError
 
 
 def parameter(

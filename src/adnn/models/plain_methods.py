@@ -7,11 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from adnn.compiler.faults import call, place_of
-from adnn.compiler.setup import ONE_CALL_AT_A_TIME, PlainNet
-from adnn.connections.forms import Dense, Sparse
-from adnn.connections.matrices import as_weights
-from adnn.errors import InputError, suggest, under_key
+from adnn.base.errors import InputError, suggest, under_key
+from adnn.compiler.tracing.faults import call, place_of
+from adnn.compiler.tracing.setup import ONE_CALL_AT_A_TIME, PlainNet
+from adnn.inputs.connections.forms import Dense, Sparse
+from adnn.inputs.connections.matrices import as_weights
 from adnn.models.base import Model
 
 _ALL_AT_ONCE = {"vars", "__dict__", "__getstate__", "__reduce_ex__", "__getattribute__"}

@@ -6,9 +6,9 @@ import re
 import textwrap
 from functools import lru_cache
 
-from adnn.fingerprint import code_digest
+from adnn.base.fingerprint import code_digest
+from adnn.base.paths import ELSEWHERE
 from adnn.models.base import Model
-from adnn.paths import ELSEWHERE
 
 _Definition = ast.ClassDef | ast.FunctionDef
 _STRING_OR_COMMENT = re.compile(r"""#.*|('{3}|"{3})(?s:.*?)\1|(['"])(?:\\.|[^\\\n])*?\2""")

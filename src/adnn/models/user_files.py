@@ -16,8 +16,8 @@ from threading import RLock
 from types import ModuleType
 from typing import Any
 
-from adnn.errors import InputError, suggest
-from adnn.fingerprint import PACKAGE, digest
+from adnn.base.errors import InputError, suggest
+from adnn.base.fingerprint import PACKAGE, digest
 
 LARGEST_FILE = 2**20  # bytes
 

@@ -8,16 +8,16 @@ from typing import Any
 
 import numpy as np
 
-from adnn.axes import Axis
-from adnn.connections.build import AXES as CONNECTION_AXES
-from adnn.errors import InputError, suggest
-from adnn.fingerprint import digest
+from adnn.base.axes import Axis
+from adnn.base.errors import InputError, suggest
+from adnn.base.fingerprint import digest
+from adnn.base.paths import shareable
+from adnn.inputs.connections.build import AXES as CONNECTION_AXES
 from adnn.models import AdNN, GatedAdNN, HigherOrderAdNN, IdealMAdNN, LAdNN, MAdNN, Model
 from adnn.models.declarations import check_class, check_spelling, read_parameters, refuse
 from adnn.models.shared_source import source_of
 from adnn.models.source_text import source_digest
 from adnn.models.user_files import UserFile, load_definition
-from adnn.paths import shareable
 
 BUILT_IN: dict[str, type[Model]] = {
     "adnn": AdNN,

@@ -4,11 +4,11 @@ from typing import Any
 
 import numpy as np
 
-from adnn import streams
-from adnn.config import PaperConfig
-from adnn.errors import InputError, under_key
-from adnn.patterns import sources
-from adnn.patterns.sources import Pattern
+from adnn.api.config import PaperConfig
+from adnn.base import streams
+from adnn.base.errors import InputError, under_key
+from adnn.inputs.patterns import sources
+from adnn.inputs.patterns.sources import Pattern
 
 SHAPE, PIXELS = (10, 10), 100
 STORED = ("p1", "p2", "p3", "p4")

@@ -1,10 +1,10 @@
 """What `paper: true` builds, and what the report says about it. Its imports are light."""
 
-from adnn.config import PaperConfig
+from adnn.api.config import PaperConfig
+from adnn.base.paths import shareable
+from adnn.inputs.patterns.sources import DRAWN
 from adnn.paper.bitmaps import CUES, cue_note, load_bitmaps
 from adnn.paper.designs import Keys, design
-from adnn.paths import shareable
-from adnn.patterns.sources import DRAWN
 
 PUBLISHED = "adachi"
 SETS = (PUBLISHED, *DRAWN)  # Every network claim is judged on these.

@@ -4,9 +4,9 @@ from typing import Any
 
 import numpy as np
 
-from adnn import streams
+from adnn.base import streams
+from adnn.inputs.patterns.sources import DRAWN, Pattern
 from adnn.paper.bitmaps import PIXELS, SHAPE, STORED, Bitmaps, patterns_of
-from adnn.patterns.sources import DRAWN, Pattern
 
 TRIALS = 1000
 FEW_TRIALS = 40  # Where each has 100 runs or more. It lets an interval clear 90% or 10%.

@@ -13,7 +13,7 @@ from adnn.analysis.pieces import distinct
 from adnn.paper import designs
 from adnn.paper.bitmaps import STORED
 from adnn.paper.contents import DATASETS, PUBLISHED, SETS
-from adnn.store.netcdf import open_results
+from adnn.study.store.netcdf import open_results
 
 Data = Mapping[str, xr.Dataset]
 Test = Callable[[xr.Dataset], xr.DataArray]

@@ -6,8 +6,8 @@ import traceback
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from adnn.disk import NO_ROOM, lack_of_room_in
-from adnn.errors import InputError
+from adnn.base.disk import NO_ROOM, lack_of_room_in
+from adnn.base.errors import InputError
 
 INTERRUPTED = "Interrupted."
 DONE = ": done in "  # in the last line of a job that has succeeded

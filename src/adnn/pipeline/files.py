@@ -11,8 +11,8 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
-from adnn.disk import NO_ROOM
-from adnn.fingerprint import code_digest
+from adnn.base.disk import NO_ROOM
+from adnn.base.fingerprint import code_digest
 
 RESULTS = Path("results")
 SEARCHES = "_searches"  # in results/, with the checkpoints of searches that have not ended

@@ -5,7 +5,7 @@ import sys
 from pathlib import Path
 from typing import IO
 
-from adnn.errors import InputError
+from adnn.base.errors import InputError
 
 _held: list[IO[str]] = []
 

@@ -15,8 +15,8 @@ from itertools import product
 from pathlib import Path
 from typing import Any
 
-from adnn.errors import InputError
-from adnn.fingerprint import code_digest, digest
+from adnn.base.errors import InputError
+from adnn.base.fingerprint import code_digest, digest
 from adnn.models.user_files import UserFile
 from adnn.models.variants import BUILT_IN, Variant
 from adnn.pipeline.opened_files import OpenedFiles

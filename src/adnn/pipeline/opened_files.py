@@ -8,8 +8,8 @@ from pathlib import Path
 from types import FrameType
 from typing import Any, Self
 
+from adnn.base.paths import portable
 from adnn.models.user_files import is_installed
-from adnn.paths import portable
 from adnn.pipeline.files import content_digest
 
 # What these open on behalf of the user's code is no input of it, but a cache or a traceback's text.

@@ -10,16 +10,16 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from adnn.fingerprint import digest
-from adnn.memory.design import design_from_json
+from adnn.base.fingerprint import digest
 from adnn.pipeline.model_keys import ModelKeys
 from adnn.pipeline.sources import stage_digest
-from adnn.protocols.units import units
-from adnn.store.shard_file import Label
 from adnn.study.cost import box_bytes, box_seconds, orbit_bytes, working_bytes
 from adnn.study.design import Design
 from adnn.study.grid import Box
+from adnn.study.memory.design import design_from_json
+from adnn.study.protocols.units import units
 from adnn.study.spec import Study
+from adnn.study.store.shard_file import Label
 
 MOST_JOBS = 5000  # for one dataset. Past this, Snakemake's bookkeeping is slow and jobs get longer.
 PART_BYTES = 48 * 2**20  # A part of runs is in memory whole.

@@ -11,7 +11,7 @@ from dataclasses import asdict, dataclass
 from functools import cached_property
 from pathlib import Path
 
-from adnn.fingerprint import digest
+from adnn.base.fingerprint import digest
 from adnn.pipeline.files import Checksums, checksum, read_json, replacing, write_json
 from adnn.pipeline.job import Job
 

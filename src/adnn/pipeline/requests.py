@@ -17,7 +17,7 @@ from typing import Any
 
 from snakemake.logging import logger
 
-from adnn.errors import InputError
+from adnn.base.errors import InputError
 from adnn.pipeline import terminal
 from adnn.pipeline.exits import plain_errors
 from adnn.pipeline.files import (
@@ -158,7 +158,9 @@ class Requests(RequestsOnDisk):
     def _renew_sources(self, ledger: Ledger) -> None:
         """This cannot be a job, since Snakemake deletes a job's output before it starts."""
         for job in ledger.with_outdated_source():
-            from adnn.datasets import copy_with_present_models  # Planning does without xarray.
+            from adnn.study.datasets import (
+                copy_with_present_models,  # Planning does without xarray.
+            )
 
             (file,) = job.outputs
             path = self.results / file

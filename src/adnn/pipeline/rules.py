@@ -20,8 +20,8 @@ import yaml
 from snakemake.io import ancient
 from snakemake.utils import update_config
 
-from adnn.errors import InputError
-from adnn.fingerprint import digest
+from adnn.base.errors import InputError
+from adnn.base.fingerprint import digest
 from adnn.pipeline.exits import plain_errors
 from adnn.pipeline.files import RESULTS
 from adnn.pipeline.invocation import Invocation

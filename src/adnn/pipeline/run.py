@@ -12,13 +12,13 @@ from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from adnn.errors import InputError, under_key
+from adnn.base.errors import InputError, under_key
 from adnn.pipeline.exits import DONE, log_line
 from adnn.pipeline.files import REQUESTS, SEARCHES, Checksums, checksum, read_json, replacing
 from adnn.pipeline.job import COMMANDS, Job
 from adnn.pipeline.opened_files import OpenedFiles
 from adnn.pipeline.receipts import RECEIPTS, Receipt
-from adnn.store.shard_file import DamagedShardError, Label
+from adnn.study.store.shard_file import DamagedShardError, Label
 
 if TYPE_CHECKING:
     from adnn.pipeline.shard_index import Place

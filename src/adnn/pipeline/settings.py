@@ -8,10 +8,10 @@ from typing import Any
 
 import yaml
 
-from adnn.config import Config, PaperConfig, resolve
-from adnn.errors import InputError, under_key
-from adnn.keys import parse
-from adnn.paths import with_shareable_paths
+from adnn.api.config import Config, PaperConfig, resolve
+from adnn.base.errors import InputError, under_key
+from adnn.base.keys import parse
+from adnn.base.paths import with_shareable_paths
 from adnn.study.spec import Study
 
 DEFAULT_CONFIG = Path("config.yaml")

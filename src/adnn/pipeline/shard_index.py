@@ -6,9 +6,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from adnn.pipeline.files import Checksums
-from adnn.store.shard_cover import Cover
-from adnn.store.shard_file import DamagedShardError, Label, read_contents
 from adnn.study.grid import Box
+from adnn.study.store.shard_cover import Cover
+from adnn.study.store.shard_file import DamagedShardError, Label, read_contents
 
 SHARDS = "_shards"
 

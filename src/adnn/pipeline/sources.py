@@ -6,12 +6,14 @@ from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
-from adnn.fingerprint import PACKAGE, code_digest, digest
-from adnn.imports import follow_imports, imports_in, statements
+from adnn.base.fingerprint import PACKAGE, code_digest, digest
+from adnn.base.imports import follow_imports, imports_in, statements
 from adnn.pipeline.files import checksum
 
-_READERS = ("reading", "connections.matrix_files", "connections.matrix_tables")
-_PATTERN_READERS = ("patterns.files", "patterns.images", "patterns.stacks", "patterns.texts")
+_READERS = ("inputs.reading", "inputs.connections.readers")
+_PATTERN_READERS = tuple(
+    f"inputs.patterns.{name}" for name in ("single_files", "images", "stacks", "texts")
+)
 _OUR_NETWORKS = ("models.gate", "models.higher_order")
 _NETWORKS = ("models.networks", "models.neurons", *_OUR_NETWORKS)
 # Modules that a stage imports, but that play no part in its results. Its key has what they gave

@@ -4,7 +4,6 @@ from collections import Counter
 from pathlib import Path
 from typing import Any
 
-from adnn.memory.layout import layout_of
 from adnn.pipeline.files import RESULTS
 from adnn.pipeline.job import Job
 from adnn.pipeline.lock import lock_results
@@ -13,6 +12,7 @@ from adnn.pipeline.receipts import Ledger
 from adnn.pipeline.settings import Settings
 from adnn.pipeline.shard_index import ShardIndex, shard_files
 from adnn.pipeline.shards import ShardPlanner
+from adnn.study.memory.layout import layout_of
 
 
 def _size(size: float) -> str:

@@ -3,9 +3,9 @@
 import json
 from pathlib import Path
 
-from adnn.disk import NO_ROOM
-from adnn.errors import InputError
-from adnn.fingerprint import PACKAGE
+from adnn.base.disk import NO_ROOM
+from adnn.base.errors import InputError
+from adnn.base.fingerprint import PACKAGE
 from adnn.pipeline.files import replacing
 
 SCHEMA_FILE = "config.schema.json"
@@ -19,7 +19,7 @@ def workflow_folder() -> Path:
 
 
 def config_schema() -> str:
-    from adnn.config import Config
+    from adnn.api.config import Config
 
     return json.dumps(Config.model_json_schema(), indent=1) + "\n"
 

@@ -22,7 +22,7 @@ import snakemake
 from snakemake_interface_logger_plugins.base import LogHandlerBase
 from snakemake_interface_logger_plugins.common import LogEvent
 
-from adnn.disk import lack_of_room, lack_of_room_in
+from adnn.base.disk import lack_of_room, lack_of_room_in
 from adnn.pipeline.exits import DONE, INTERRUPTED
 from adnn.pipeline.job import COMMANDS, Job
 

@@ -12,10 +12,10 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import NamedTuple
 
-from adnn.fingerprint import code_digest, digest
-from adnn.imports import imports_in
+from adnn.base.fingerprint import code_digest, digest
+from adnn.base.imports import imports_in
+from adnn.base.paths import portable
 from adnn.models.user_files import UserFile, is_installed
-from adnn.paths import portable
 from adnn.pipeline.files import content_digest
 
 

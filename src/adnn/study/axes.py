@@ -2,9 +2,9 @@
 
 from collections.abc import Collection
 
-from adnn import limits
-from adnn.axes import Axis
-from adnn.connections.build import AXES as CONNECTION_AXES
+from adnn.base import limits
+from adnn.base.axes import Axis
+from adnn.inputs.connections.build import AXES as CONNECTION_AXES
 from adnn.models import initial
 from adnn.models.variants import Variant
 

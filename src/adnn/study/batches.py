@@ -10,11 +10,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from adnn import streams
-from adnn.connections.forms import Weights
+from adnn.base import streams
+from adnn.base.regions import cut
 from adnn.engine.runs import MANY_EXPONENTS, Cues, Runs
+from adnn.inputs.connections.forms import Weights
 from adnn.measures.growth import ERROR_BLOCKS
-from adnn.regions import cut
 from adnn.study.cost import seconds_per_run
 from adnn.study.design import Design, Values
 from adnn.study.grid import Box

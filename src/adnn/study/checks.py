@@ -6,12 +6,12 @@ from dataclasses import replace
 from itertools import product
 from typing import Any
 
-from adnn import limits
-from adnn.compiler.faults import place_of
-from adnn.compiler.traits import Traits
-from adnn.connections import build
-from adnn.errors import InputError, under_key
-from adnn.limits import refuse_past
+from adnn.base import limits
+from adnn.base.errors import InputError, under_key
+from adnn.base.limits import refuse_past
+from adnn.compiler.tracing.faults import place_of
+from adnn.compiler.tracing.traits import Traits
+from adnn.inputs.connections import build
 from adnn.measures.user import UserMeasure
 from adnn.study.design import Design, decoded
 from adnn.study.spec import Study

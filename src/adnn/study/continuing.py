@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
+from adnn.base.errors import InputError, suggest
 from adnn.engine.runs import Runs
-from adnn.errors import InputError, suggest
 from adnn.models.plain_methods import per_neuron
 
 

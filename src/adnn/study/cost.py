@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from itertools import product
 from typing import Any, NamedTuple
 
-from adnn.compiler.traits import Traits
-from adnn.connections import build
-from adnn.connections.matrices import is_rule
+from adnn.compiler.tracing.traits import Traits
+from adnn.inputs.connections import build
+from adnn.inputs.connections.matrices import is_rule
 from adnn.study.axes import START_AXES
 from adnn.study.design import Design, Values, decoded
 from adnn.study.grid import Box

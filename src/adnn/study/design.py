@@ -13,17 +13,17 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from adnn import streams
-from adnn.axes import in_effect
-from adnn.compiler.faults import place_of
-from adnn.compiler.setup import PlainNet
-from adnn.compiler.traits import Traits, describe
-from adnn.connections import build
-from adnn.connections.forms import Weights
-from adnn.connections.matrices import Matrix, is_rule
+from adnn.base import streams
+from adnn.base.axes import in_effect
+from adnn.base.errors import InputError
+from adnn.base.fingerprint import digest
+from adnn.compiler.tracing.faults import place_of
+from adnn.compiler.tracing.setup import PlainNet
+from adnn.compiler.tracing.traits import Traits, describe
 from adnn.engine.runs import Cues
-from adnn.errors import InputError
-from adnn.fingerprint import digest
+from adnn.inputs.connections import build
+from adnn.inputs.connections.forms import Weights
+from adnn.inputs.connections.matrices import Matrix, is_rule
 from adnn.measures.user import UserMeasure
 from adnn.models import initial
 from adnn.models.plain_methods import names_in, run_connect, run_initial

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from adnn.regions import cut
+from adnn.base.regions import cut
 
 _PAIRED = "point:"
 

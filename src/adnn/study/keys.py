@@ -4,11 +4,11 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, ConfigDict, Field
 
-from adnn import limits
-from adnn.axes import Axis
+from adnn.base import limits
+from adnn.base.axes import Axis
+from adnn.base.errors import InputError
+from adnn.base.keys import Count, Range, Strict, Whole, as_number, is_listed, one_or_more, shown_as
 from adnn.engine.runs import OPTIONAL_MEASURES, WARM_UP
-from adnn.errors import InputError
-from adnn.keys import Count, Range, Strict, Whole, as_number, is_listed, one_or_more, shown_as
 from adnn.measures.attractors import TOLERANCE
 from adnn.models.variants import BUILT_IN, DEFAULT_VARIANT
 from adnn.study.points import Sample, Search

@@ -10,11 +10,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from adnn import limits
-from adnn.axes import Axis
-from adnn.errors import InputError, suggest, under_key
-from adnn.reading.records import is_index, read_records
-from adnn.reading.tables import is_number, number
+from adnn.base import limits
+from adnn.base.axes import Axis
+from adnn.base.errors import InputError, suggest, under_key
+from adnn.inputs.reading.records import is_index, read_records
+from adnn.inputs.reading.tables import is_number, number
 from adnn.study.points import Columns, Size, point_axis
 
 Rows = dict[str, Mapping[str, Any]]  # each point, under the words that say where it stands

@@ -5,10 +5,10 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from adnn.base.limits import check_memory
 from adnn.engine.measure import measure
 from adnn.engine.orbit import advance
 from adnn.engine.runs import Runs, Stretch
-from adnn.limits import check_memory
 from adnn.measures.user import UserMeasure
 from adnn.study.batches import Arrays, Batch
 from adnn.study.design import Design, Values, decoded, of_run

@@ -13,11 +13,11 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from adnn.compiler.faults import place_of
-from adnn.compiler.setup import ONE_CALL_AT_A_TIME, PlainNet
-from adnn.connections import build
-from adnn.errors import InputError
-from adnn.fingerprint import digest
+from adnn.base.errors import InputError
+from adnn.base.fingerprint import digest
+from adnn.compiler.tracing.faults import place_of
+from adnn.compiler.tracing.setup import ONE_CALL_AT_A_TIME, PlainNet
+from adnn.inputs.connections import build
 from adnn.models.plain_methods import call_watched
 from adnn.study.design import Design, Values, decoded
 from adnn.study.grid import Box

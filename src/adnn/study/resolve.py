@@ -9,12 +9,12 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from adnn import limits
-from adnn.connections.build import AXES as CONNECTION_AXES
-from adnn.connections.matrices import Matrix, is_rule, read_weights_key
+from adnn.base import limits
+from adnn.base.errors import InputError, suggest, under_key
+from adnn.base.keys import expand, is_listed
 from adnn.engine.runs import OPTIONAL_MEASURES
-from adnn.errors import InputError, suggest, under_key
-from adnn.keys import expand, is_listed
+from adnn.inputs.connections.build import AXES as CONNECTION_AXES
+from adnn.inputs.connections.matrices import Matrix, is_rule, read_weights_key
 from adnn.measures.user import UserMeasure, load_measure
 from adnn.models import initial
 from adnn.models.declarations import check_names

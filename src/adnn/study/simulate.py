@@ -4,9 +4,9 @@ from collections.abc import Callable
 
 import numpy as np
 
+from adnn.base.errors import InputError
 from adnn.engine.measure import measure
 from adnn.engine.runs import Runs, statistics_of
-from adnn.errors import InputError
 from adnn.measures.growth import ERROR_BLOCKS, even_marks, standard_error
 from adnn.measures.outcomes import NEUTRAL
 from adnn.study.batches import Arrays, Batch, recipes, store_rows, survey

@@ -7,9 +7,10 @@ from functools import cached_property
 from itertools import product
 from typing import Any, ClassVar, Self
 
-from adnn.axes import Axis, reference_index
-from adnn.connections.matrices import Matrix, is_rule
-from adnn.fingerprint import digest
+from adnn.base.axes import Axis, reference_index
+from adnn.base.fingerprint import digest
+from adnn.base.wording import span
+from adnn.inputs.connections.matrices import Matrix, is_rule
 from adnn.measures.user import UserMeasure
 from adnn.models import initial
 from adnn.models.variants import Variant
@@ -17,7 +18,6 @@ from adnn.study.axes import declare
 from adnn.study.design import Design, matrix_code
 from adnn.study.grid import Box, paired_axis
 from adnn.study.points import WINNERS
-from adnn.wording import span
 
 NO_FRESH_TRIALS = (
     "Nothing is drawn, so there were no fresh trials: the best points are judged by the runs that "

@@ -8,8 +8,8 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from adnn.compiler.setup import ONE_CALL_AT_A_TIME
-from adnn.errors import InputError
+from adnn.base.errors import InputError
+from adnn.compiler.tracing.setup import ONE_CALL_AT_A_TIME
 
 Task = TypeVar("Task")
 Result = TypeVar("Result")

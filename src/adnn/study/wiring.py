@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from adnn import streams
-from adnn.connections.forms import Weights
+from adnn.base import streams
 from adnn.engine.runs import Cues, Runs
+from adnn.inputs.connections.forms import Weights
 from adnn.models import initial
 from adnn.models.plain_methods import run_initial
 from adnn.study.design import Design, Values, decoded, of_run, read_unforeseen

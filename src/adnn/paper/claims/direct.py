@@ -5,12 +5,12 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
+from adnn.inputs.patterns.table1 import INNER_PRODUCTS
 from adnn.measures.outcomes import NEUTRAL
 from adnn.paper.bitmaps import STORED
 from adnn.paper.claims.rules import Claim, direct
 from adnn.paper.contents import PUBLISHED
 from adnn.paper.evidence import Data
-from adnn.patterns.table1 import INNER_PRODUCTS
 
 _PAPER_SCALED = np.array([[100, 10, 10, 6], [10, 100, -4, 4], [10, -4, 100, 12], [6, 4, 12, 100]])
 _FIGURE_OF = {

@@ -5,13 +5,13 @@ from pathlib import Path
 
 import xarray as xr
 
+from adnn.api.sweeping import sweep
 from adnn.paper.bitmaps import Bitmaps
 from adnn.paper.contents import SWEEPS
 from adnn.paper.designs import design
 from adnn.paper.experiments.examples import example_experiments
 from adnn.paper.experiments.neurons import neuron_experiments
-from adnn.store.netcdf import save
-from adnn.sweeping import sweep
+from adnn.study.store.netcdf import save
 
 
 def run_group(group: str, bitmaps: Bitmaps | None) -> Iterator[tuple[str, xr.Dataset]]:

@@ -6,11 +6,11 @@ from collections.abc import Iterator
 import numpy as np
 import xarray as xr
 
-from adnn.network import Network
+from adnn.api.network import Network
+from adnn.api.sweeping import sweep
+from adnn.inputs.patterns.sources import BUILT_IN, Pattern
 from adnn.paper.bitmaps import CUES, NAMES, PIXELS, STORED, Bitmaps, cue_note, patterns_of
 from adnn.paper.contents import PUBLISHED
-from adnn.patterns.sources import BUILT_IN, Pattern
-from adnn.sweeping import sweep
 
 _SHOWN_NEURONS = np.arange(79, 88)  # The paper's neurons 80 to 88.
 

@@ -16,6 +16,7 @@ from matplotlib.patches import Patch
 from adnn.figures import style
 from adnn.figures.marks import LINE, POSITION, draw_intervals, draw_lines
 from adnn.figures.style import NamedFigure
+from adnn.inputs.patterns.sources import BUILT_IN
 from adnn.measures.outcomes import Regime
 from adnn.paper import designs
 from adnn.paper.bitmaps import STORED
@@ -32,7 +33,6 @@ from adnn.paper.evidence import (
     recognised_under_masks,
     variable,
 )
-from adnn.patterns.sources import BUILT_IN
 
 _COLOURS = dict(zip(SETS, style.PALETTE, strict=False))
 _PAPERS: dict[str, Any] = {"color": style.INK, "linestyle": "--", "linewidth": 0.9}

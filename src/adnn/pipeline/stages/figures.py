@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING
 
 from adnn.figures.study import draw_figures
-from adnn.memory.spec import study_from_json
+from adnn.study.memory.spec import study_from_json
 
 if TYPE_CHECKING:
     from adnn.pipeline.run import Request

@@ -3,11 +3,11 @@
 from functools import lru_cache, partial
 from typing import TYPE_CHECKING
 
-from adnn.datasets import write_runs
-from adnn.memory.spec import study_from_json
-from adnn.store.placement import Part
-from adnn.store.shard_file import read_array
+from adnn.study.datasets import write_runs
 from adnn.study.grid import Box
+from adnn.study.memory.spec import study_from_json
+from adnn.study.store.placement import Part
+from adnn.study.store.shard_file import read_array
 
 if TYPE_CHECKING:
     from adnn.pipeline.run import Request

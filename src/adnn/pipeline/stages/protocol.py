@@ -2,10 +2,10 @@
 
 from typing import TYPE_CHECKING
 
-from adnn.memory.spec import study_from_json
-from adnn.protocols.joining import join
-from adnn.store.netcdf import save
-from adnn.store.shard_file import read_records
+from adnn.study.memory.spec import study_from_json
+from adnn.study.protocols.joining import join
+from adnn.study.store.netcdf import save
+from adnn.study.store.shard_file import read_records
 
 if TYPE_CHECKING:
     from adnn.pipeline.run import Request

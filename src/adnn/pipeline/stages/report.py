@@ -2,9 +2,9 @@
 
 from typing import TYPE_CHECKING
 
-from adnn.config import PaperConfig
-from adnn.memory.spec import study_from_json
-from adnn.report.page import write_report
+from adnn.api.config import PaperConfig
+from adnn.pipeline.report.page import write_report
+from adnn.study.memory.spec import study_from_json
 
 if TYPE_CHECKING:
     from adnn.pipeline.run import Request

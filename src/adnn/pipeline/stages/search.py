@@ -7,14 +7,20 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from adnn.datasets import write_runs
-from adnn.fingerprint import digest
-from adnn.memory.spec import study_from_json
+from adnn.api.searching import Checkpoints, Searcher
+from adnn.base.fingerprint import digest
 from adnn.pipeline.files import SEARCHES, Checksums, replacing
 from adnn.pipeline.shard_index import Place
-from adnn.searching import Checkpoints, Searcher
-from adnn.store.shard_file import DamagedShardError, Label, read_contents, read_records, write_shard
 from adnn.study.batches import Arrays
+from adnn.study.datasets import write_runs
+from adnn.study.memory.spec import study_from_json
+from adnn.study.store.shard_file import (
+    DamagedShardError,
+    Label,
+    read_contents,
+    read_records,
+    write_shard,
+)
 
 if TYPE_CHECKING:
     from adnn.pipeline.run import Request

@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
-from adnn.memory.design import design_from_json
-from adnn.store.shard_file import Label, Record, write_shard
 from adnn.study.grid import Box
+from adnn.study.memory.design import design_from_json
 from adnn.study.simulate import simulate
+from adnn.study.store.shard_file import Label, Record, write_shard
 
 if TYPE_CHECKING:
     from adnn.pipeline.run import Request

@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
-from adnn.datasets import write_trajectories
-from adnn.memory.spec import study_from_json
-from adnn.store.shard_file import read_records
+from adnn.study.datasets import write_trajectories
 from adnn.study.grid import Box
+from adnn.study.memory.spec import study_from_json
+from adnn.study.store.shard_file import read_records
 
 if TYPE_CHECKING:
     from adnn.pipeline.run import Request

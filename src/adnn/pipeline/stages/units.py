@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
-from adnn.protocols.compute import compute
-from adnn.store.shard_file import Record, write_shard
+from adnn.study.protocols.compute import compute
+from adnn.study.store.shard_file import Record, write_shard
 
 if TYPE_CHECKING:
     from adnn.pipeline.run import Request

@@ -1,0 +1,1 @@
+"""The config, and the functions that users call."""

@@ -1,0 +1,75 @@
+"""Refusing a name of the user's that the study's own results or tables need."""
+
+from dataclasses import replace
+
+from adnn.analysis.files import table_columns
+from adnn.base.errors import InputError
+from adnn.engine.runs import statistics_of
+from adnn.models.declarations import check_names
+from adnn.study.memory.layout import MARKS_OF_PATTERNS, layout_of
+from adnn.study.memory.spec import MemoryStudy
+from adnn.study.protocols.keys import SWITCHING_NAMES
+from adnn.study.spec import Study
+
+_DIMENSIONS = ("time", "neuron", "exponent", "signature")
+_IN_ORBITS = (*_DIMENSIONS, "lyapunov", "period", "pattern", "stored", "cue")
+
+
+def check_own_names(study: Study) -> None:
+    """Parameters, state variables, observables, measures and labels share one Dataset."""
+    taken = _taken(study)
+    of_orbits = dict.fromkeys(
+        ("delayed_state", "delayed_name", "growth", "segment"), "a part of orbits"
+    )
+    parameters = {name: "a parameter" for v in study.variants.values() for name in v.parameters}
+    states = {name: "a state variable" for v in study.variants.values() for name in v.cls.state}
+    # State variables reach runs.nc's Dataset only with trajectories, and no table.
+    beside_states = (
+        taken if study.trajectories else {n: w for n, w in taken.items() if n in _IN_ORBITS}
+    )
+    for variant in study.variants.values():
+        cls, observed = variant.cls, study.observed[variant.name]
+        check_names(cls, dict.fromkeys(variant.parameters, "parameter"), taken)
+        check_names(cls, dict.fromkeys(cls.state, "state variable"), beside_states | of_orbits)
+        variables = {name: "observable" for own in observed for name in statistics_of(own)}
+        check_names(cls, variables, taken | parameters | states | of_orbits)
+    taken |= parameters | states
+    taken |= {name: "an observable" for own in study.observables for name in statistics_of(own)}
+    for measure in study.user_measures:
+        for name in measure.variables:
+            if name in taken:
+                fix = "rename the function" if name == measure.name else "rename that key"
+                raise measure.refuse(f"gives '{name}', which is the name of {taken[name]}; {fix}")
+            taken |= dict.fromkeys((name, f"{name}_index"), "another measure")
+    for name in study.point_labels:
+        if meaning := (taken | of_orbits).get(name):
+            raise InputError(
+                f"points: the name '{name}' is reserved for {meaning}; rename the column"
+            )
+
+
+def _taken(study: Study) -> dict[str, str]:
+    """The names that the study's files would have without anything of the user's."""
+    # Only names matter here, and the coordinates of all steps and trials could take gigabytes.
+    plain = replace(study, observed={}, user_measures=[], point_labels={}, steps=1, trials=1)
+    layout = layout_of(plain)
+    parameters = {name for variant in study.variants.values() for name in variant.parameters}
+    # A parameter's own coordinate is no clash, unless another coordinate has taken its place.
+    coordinates = layout.coordinates(layout.variables | layout.trajectory_variables)
+    names = {
+        n for n, (*_, attrs) in coordinates.items() if n not in parameters or "role" not in attrs
+    }
+    names |= {*_DIMENSIONS, "trial", "point", *MARKS_OF_PATTERNS}
+    if isinstance(study, MemoryStudy) and study.schedule:
+        names |= SWITCHING_NAMES
+    if study.trajectories:
+        names |= {f"{name}_trace" for design in study.designs for name in design.observed}
+    if study.bifurcation:
+        names |= {"direction", "overlap_with"} | (
+            {"potential", "overlap"} & {study.bifurcation["observe"]}
+        )
+    return (
+        dict.fromkeys(table_columns(study), "a column of this study's tables")
+        | dict.fromkeys(names, "a dimension or coordinate of this study's results")
+        | dict.fromkeys(layout.variables, "a variable of this study's results")
+    )

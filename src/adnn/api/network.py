@@ -1,0 +1,357 @@
+"""Single runs: one network, one start, and the whole orbit."""
+
+import warnings
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from functools import cached_property
+from pathlib import Path
+from types import MappingProxyType
+from typing import Any
+
+import numpy as np
+import xarray as xr
+
+from adnn.api.config import make_study
+from adnn.base import limits
+from adnn.base.errors import InputError, suggest, under_key
+from adnn.base.keys import is_listed
+from adnn.engine.measure import measure
+from adnn.engine.orbit import two_orbit_growth
+from adnn.engine.runs import WARM_UP, Cues, Runs
+from adnn.inputs.connections.forms import LowRank, Weights
+from adnn.inputs.patterns import sources
+from adnn.measures.growth import ERROR_BLOCKS, even_marks
+from adnn.models.declarations import STARTS
+from adnn.models.variants import DEFAULT_VARIANT, load_variant
+from adnn.study.checks import first_values
+from adnn.study.continuing import continue_from
+from adnn.study.design import Design
+from adnn.study.memory.design import MemoryDesign
+from adnn.study.memory.spec import MemoryStudy
+from adnn.study.memory.stimuli import Stimulus, pack
+from adnn.study.orbits import check_orbit, labelled, orbit_dataset, record_orbits
+from adnn.study.store.merge import NO_DERIVATIVE
+from adnn.study.wiring import weights_for, wire
+
+_HISTORY_POINTS = 200
+
+
+class Network:
+    """One model at one value of each parameter, for single runs.
+
+    Args:
+        stored: The patterns of an associative memory: a built-in set, a folder, files, or an array
+            with one pattern per row. For a model that stores none, leave it out or give the class.
+        variant: A built-in network's name, a subclass of `Model`, or "models.py:Mine".
+        seed: It fixes all that is drawn: patterns, weights, a start, a model's noise.
+        trial: The trial of a study with that seed whose draws to use.
+        **parameters: The model's parameters and the keys for its connections, with one value each.
+            Also `initial` and, without patterns, `neurons` or `shape`.
+
+    A *cue* is an array of pixels, a pattern's name, a file, or None for rest. A *start* is "zero",
+    "cue", "random", anything that can be a cue, an earlier orbit to continue from, or a dict with
+    the state variables.
+
+    Examples:
+        >>> network = adnn.Network("adachi", "ideal-m-adnn", global_neuron=85)
+        >>> first = network.run("p4", steps=500)
+        >>> later = network.run(None, steps=500, start=first)
+    """
+
+    def __init__(
+        self,
+        stored: Any = None,
+        variant: Any = DEFAULT_VARIANT,
+        *,
+        seed: int = 0,
+        trial: int = 0,
+        **parameters: Any,
+    ) -> None:
+        if isinstance(stored, type) and variant == DEFAULT_VARIANT:
+            stored, variant = None, stored
+        if is_listed(variant):
+            raise InputError("variant: a Network takes one value; use adnn.sweep for several")
+        if "start" in parameters:
+            raise InputError("start: it belongs to a run; give it to run, follow or lyapunov")
+        with under_key("variant"):
+            variant = load_variant(variant)
+        self._given = {"stored": stored, "variant": variant, "seed": seed, "trial": trial}
+        self._given |= parameters
+        keys: dict[str, Any] = {"transient": 0, "steps": 1}
+        if isinstance(stored, str) and stored in sources.BUILT_IN:
+            keys |= {"cues": {sources.BUILT_IN_CUES_OF: stored}, "untrained": stored}
+        begins = parameters.get("initial", variant.cls.initial or variant.cls.start)
+        self._needs_start = stored is None and begins is None
+        if self._needs_start:
+            keys["start"] = "zero"
+        study = make_study(stored=stored, variant=variant, seed=seed, **(parameters | keys))
+        axes = study.possible_axes.items()
+        known = [name for name, axis in axes if axis.role in ("connection", "parameter")]
+        known += ["start_width", "initial", *["neurons", "shape"] * (stored is None)]
+        for name in parameters.keys() - known:
+            raise InputError(f"unknown parameter '{name}'; {suggest(name, known)}")
+        for axis in study.sizes.keys() - {"stimulus", "trial"}:
+            raise InputError(f"{axis}: a Network takes one value; use adnn.sweep for several")
+        self._study, self._design = study, study.designs[0]
+        if isinstance(study, MemoryStudy) and isinstance(self._design, MemoryDesign):
+            self._design = replace(self._design, listed=study.patterns)
+        self._values = first_values(study, self._design)
+        self._trial = np.array([_count("trial", trial, 0)])
+
+    def __repr__(self) -> str:
+        settings = ", ".join(f"{name}={value!r}" for name, value in self.parameters.items())
+        return f"<Network {self.variant} of {self._study.neurons} neurons: {settings}>"
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        if not name.startswith("_"):
+            raise AttributeError(
+                f"a Network does not change; Network.replace gives a new one, as in "
+                f"network = network.replace({name}=...)"
+            )
+        super().__setattr__(name, value)
+
+    def replace(self, **changes: Any) -> "Network":
+        """Make a new Network that differs from this one in some arguments.
+
+        Args:
+            **changes: Parameters, or any other argument of `Network`.
+
+        Returns:
+            The new Network. Files of patterns or weights are read again, but the model's is not.
+
+        Examples:
+            >>> adnn.Network("adachi").replace(k_r=0.8).parameters["k_r"]
+            0.8
+        """
+        return Network(**self._given | changes)
+
+    @property
+    def variant(self) -> str:
+        """The model's name."""
+        return self._design.variant.name
+
+    @property
+    def parameters(self) -> Mapping[str, Any]:
+        """The model's parameters and its connections' settings. To change one, use `replace`."""
+        return MappingProxyType(labelled(self._design, self._values))
+
+    @property
+    def stored(self) -> xr.DataArray | None:
+        """The stored patterns, over (pattern, neuron); None if there are none."""
+        presented = xr.Dataset(self._design.presented(self._cues(None), 0))
+        return presented["stored"].rename(None) if presented else None
+
+    @property
+    def weights(self) -> Any:
+        """The matrix in use, with `weight_scale`. Row i holds the inputs of neuron i.
+
+        It is a NumPy array or, with few links, a SciPy sparse array; None if the model uses none.
+        """
+        if self._weights is None or "weights" not in self._design.traits(self._values).reads:
+            return None
+        if isinstance(self._weights, LowRank):
+            limits.check_memory(16 * self._study.neurons**2, "a run never forms this matrix")
+        return self._weights.matrix() * self._values.get("weight_scale", 1.0)
+
+    def run(
+        self, cue: Any = None, steps: int = 500, *, transient: int = 0, start: Any = None
+    ) -> xr.Dataset:
+        """Record an orbit.
+
+        Args:
+            cue: What the network is shown, if it stores patterns.
+            steps: How many steps to record.
+            transient: How many steps to take before that.
+            start: Where the run begins; by default where a study's would.
+
+        Returns:
+            The state variables and any output `x` over (time, neuron), and the model's observables
+            over time.
+
+        Examples:
+            >>> adnn.Network("adachi").run("p4", steps=100).x.shape
+            (100, 100)
+        """
+        steps, transient = _count("steps", steps, 1), _count("transient", transient, 0)
+        design, values, runs = self._design, self._values, self._wire(cue, start)
+        check_orbit(design, values, runs.time + transient, steps)
+        stretch = record_orbits(design, values, runs, steps, transient=transient)
+        return self._noted(
+            orbit_dataset(design, values, runs, stretch, runs.time + transient), [cue]
+        )
+
+    def follow(self, schedule: Sequence[tuple[Any, int]], *, start: Any = None) -> xr.Dataset:
+        """Show cues in turn, with no reset in between.
+
+        Args:
+            schedule: Pairs of a cue and its number of steps.
+            start: Where the run begins; by default where a study's would.
+
+        Returns:
+            The orbit, with each step's `segment` and `growth`. The mean of `growth` over a window
+            is the largest Lyapunov exponent there.
+
+        Examples:
+            >>> orbit = adnn.Network("adachi", "gated-adnn").follow([(None, 400), ("p1", 400)])
+        """
+        if not schedule or not all(isinstance(s, tuple | list) and len(s) == 2 for s in schedule):
+            raise InputError("schedule: give (cue, steps) pairs, as in [('p1', 400), (None, 400)]")
+        cues, lengths = [cue for cue, _ in schedule], [_count("steps", n, 1) for _, n in schedule]
+        design, values, runs = self._design, self._values, self._wire(cues[0], start)
+        check_orbit(design, values, runs.time, sum(lengths), copies=2)
+        orbits = []
+        tangent: Any = True
+        for number, (shown, length) in enumerate(
+            zip(list(map(self._cues, cues)), lengths, strict=True)
+        ):
+            runs = replace(runs, cues=shown)
+            stretch = record_orbits(design, values, runs, length, tangent=tangent)
+            orbit = orbit_dataset(design, values, runs, stretch, runs.time)
+            orbit["growth"] = (
+                "time",
+                np.asarray(stretch.growth)[0],
+                {"long_name": "log growth of a tangent vector"},
+            )
+            orbits.append(orbit.assign_coords(segment=("time", np.full(length, number))))
+            runs, tangent = runs.continued(stretch.end, runs.time + length), stretch.tangent
+        in_time = [name for name, variable in orbits[-1].items() if "time" in variable.dims]
+        whole = xr.concat([orbit[in_time] for orbit in orbits], "time")
+        last = orbits[-1].drop_dims("time").drop_vars("cue", errors="ignore")
+        return self._noted(whole.assign(last), cues)
+
+    def lyapunov(
+        self,
+        cue: Any = None,
+        steps: int = 2000,
+        *,
+        transient: int = 5000,
+        exponents: int | str = 1,
+        method: str = "qr",
+        history: bool = False,
+        start: Any = None,
+        d0: float = 1e-8,
+        warm_up: int = WARM_UP,
+    ) -> xr.DataArray:
+        """Measure the leading Lyapunov exponents of one run.
+
+        Args:
+            cue: What the network is shown, if it stores patterns.
+            steps: How many steps to measure.
+            transient: How many steps to take before that.
+            start: Where the run begins; by default where a study's would.
+            exponents: How many, or "all".
+            method: "qr" follows tangent vectors under the true Jacobian (the paper's Algorithm 2,
+                summing logarithms). "two-orbit" follows a neighbouring orbit (its Algorithm 1), and
+                gives only the largest exponent.
+            history: Whether to return the running estimates over `time`.
+            d0: The neighbour's distance, relative to the size of the state.
+            warm_up: The last steps of the transient, in which tangent vectors settle.
+
+        Returns:
+            The exponents over `exponent`, largest first, in natural logarithm per step.
+
+        Examples:
+            >>> round(adnn.Network("adachi").lyapunov("p1").item(), 3)
+            -0.105
+        """
+        steps, transient = _count("steps", steps, 1), _count("transient", transient, 0)
+        neurons = self._study.neurons
+        dimension = len(self._design.traits(self._values).state) * neurons
+        most = min(dimension, 2 * limits.TANGENT_ENTRIES // max(dimension, 2 * neurons))
+        count = _count("exponents", dimension if exponents == "all" else exponents, 1, most)
+        marks = even_marks(steps, _HISTORY_POINTS if history else ERROR_BLOCKS)
+        runs = self._wire(cue, start)
+        self._design.check_duration(self._values, runs.time + transient + steps)
+        if method == "qr":
+            measured = measure(runs, transient, marks, count, warm_up=_count("warm_up", warm_up, 0))
+            growth = measured.growth[0]
+            if np.isnan(growth[-1, 0]) and not measured.diverged[0]:
+                fault = f"{NO_DERIVATIVE} or is infinite somewhere on the orbit"
+                warnings.warn(
+                    f"{self.variant} has no Lyapunov exponent, because {fault}", stacklevel=2
+                )
+        elif method != "two-orbit":
+            raise InputError(f"method: unknown '{method}'; {suggest(method, ['qr', 'two-orbit'])}")
+        elif count > 1 or not d0 > 0:
+            raise InputError("the two-orbit method gives one exponent, and needs a positive d0")
+        else:
+            growth = two_orbit_growth(runs, transient, marks, float(d0))[:, None]
+        coords = {"time": runs.time + transient + marks, "exponent": np.arange(count)}
+        estimates = xr.DataArray(growth / marks[:, None], coords, name="lyapunov")
+        return estimates if history else estimates.isel(time=-1, drop=True)
+
+    @cached_property
+    def _weights(self) -> Weights | None:
+        return weights_for(self._design, self._values, self._cues(None), int(self._trial[0]))
+
+    @cached_property
+    def _with_start(self) -> Design:
+        """A run's own start replaces the `initial` of the class or of the Network."""
+        return self._design if self._design.initial is None else replace(self._design, initial=None)
+
+    def _wire(self, cue: Any, start: Any) -> Runs:
+        if start is None and self._needs_start:
+            example = ", ".join(f"'{name}': 0.1" for name in self._design.variant.cls.state)
+            raise InputError(f"{self.variant} has no initial state; give start={{{example}}}")
+        design, cues = self._design if start is None else self._with_start, self._cues(cue)
+        values = first_values(self._study, design)
+        with under_key("start"):
+            if isinstance(start, Mapping):  # A Dataset is one too.
+                runs = wire(design, values | {"start": "zero"}, cues, self._trial, self._weights)
+                return continue_from(runs, design.traits(values).state, start)
+            if isinstance(start, str) and start in STARTS and (cues or start != "cue"):
+                values["start"] = start
+            elif start is not None:
+                pixels = self._shown(start, STARTS).cue[0]
+                values["start"] = Stimulus("start", "untrained", bits=pack(pixels)).code
+        return wire(design, values, cues, self._trial, self._weights)
+
+    def _cues(self, cue: Any) -> Cues | None:
+        with under_key("cue"):
+            return (
+                None
+                if cue is None and not isinstance(self._study, MemoryStudy)
+                else self._shown(cue)
+            )
+
+    def _shown(self, cue: Any, also_known: Sequence[str] = ()) -> Cues:
+        study, design = self._study, self._design
+        if not (isinstance(study, MemoryStudy) and isinstance(design, MemoryDesign)):
+            raise InputError(
+                f"this Network stores no patterns, so it cannot show {cue!r:.40}; write "
+                "run(steps=500), with start={...} for a state of your choice"
+            )
+        named = {stimulus.name: stimulus for stimulus in study.stimuli}
+        name = "rest" if cue is None else cue
+        if isinstance(name, str) and name in named:
+            stimulus = named[name]
+        elif isinstance(name, str) and name.isidentifier() and not Path(name).exists():
+            hint = suggest(name, [*also_known, *named])
+            raise InputError(f"no pattern or file is named '{name}'; {hint}")
+        else:
+            shape = study.shape[0], study.shape[1]
+            given = (
+                cue if sources.is_path(cue) or isinstance(cue, Mapping) else [np.atleast_2d(cue)]
+            )
+            patterns = sources.load_patterns(given, "cues", iter(["given"]), shape)
+            if len(patterns) > 1:
+                raise InputError(f"{cue} holds {len(patterns)} patterns; name one file")
+            sources.common_shape(patterns, shape)
+            stimulus = Stimulus("given", "untrained", bits=pack(patterns[0].grid))
+        return design.sets.cues([stimulus], np.zeros(1, int), self._trial, self._values)
+
+    def _noted(self, orbit: xr.Dataset, cues: Sequence[Any]) -> xr.Dataset:
+        """With the study's note, if one of its own cues is shown."""
+        if isinstance(study := self._study, MemoryStudy) and study.note:
+            noted = {stimulus.name for stimulus in study.stimuli if stimulus.bits}
+            if any(isinstance(cue, str) and cue in noted for cue in cues):
+                return orbit.assign_attrs(note=study.note)
+        return orbit
+
+
+def _count(name: str, value: Any, least: int, most: int = limits.STEPS) -> int:
+    if not isinstance(value, int | np.integer) or not least <= value <= most:
+        raise InputError(
+            f"{name}: should be a whole number from {least} to {most:,}, not {value!r}"
+        )
+    return int(value)

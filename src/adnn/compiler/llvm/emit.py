@@ -1,0 +1,293 @@
+"""Emitting a program as vector code. Its lanes hold different runs or tangent vectors."""
+
+import math
+import operator
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import reduce
+from typing import Any
+
+from llvmlite import ir
+
+from adnn.compiler.llvm import elementary
+from adnn.compiler.llvm import layout as entries
+from adnn.compiler.llvm.loops import OWN_LOOP, Loop, plan_loops
+from adnn.compiler.llvm.products import Product
+from adnn.compiler.llvm.vectors import (
+    INTEGER,
+    POINTER,
+    Cells,
+    Register,
+    Vector,
+    barrier,
+    entry_at,
+    integer,
+    loop,
+)
+from adnn.compiler.tracing.graph import Node, Shape, ancestors
+from adnn.compiler.tracing.programs import Program
+
+_MOST_UNROLLED_PATTERNS = 8
+
+
+@dataclass
+class Environment:
+    """Where a program finds its data."""
+
+    code: ir.IRBuilder
+    settings: ir.Value
+    sizes: entries.Sizes
+    # Neurons that one turn of a loop takes, so that the CPU has other work while it waits for one.
+    # A matrix is laid out as (turn, pattern, neuron of the turn).
+    together: int
+    width: Any  # the neurons or classes in use: a multiple of `together`
+    place: Callable[[str], Cells]  # of an input, a variable or `net.<matrix>`
+    scratch: Callable[[int | Shape], Cells]  # fresh memory: that many cells, or a row
+    members: Cells | None  # how many neurons each class stands for; None for one each
+    on_threads: bool  # whether other threads may share in large products
+
+
+def emit(program: Program, env: Environment) -> None:
+    _Emitter(env).run(program)
+
+
+class _Emitter:
+    def __init__(self, env: Environment) -> None:
+        self.env, self.code = env, env.code
+        self.singles: dict[Node, Vector] = {}
+        self.rows: dict[Node, Cells] = {}
+
+    def run(self, program: Program) -> None:
+        for phase in plan_loops(program):
+            products = [node for node in phase.singles if node.op == "weights"]
+            for matrix in dict.fromkeys(node.value for node in products):
+                self._multiply([node for node in products if node.value == matrix])
+            for node in phase.singles:
+                if node.op in ("weights", "sum", "largest"):
+                    continue
+                if node.op in OWN_LOOP and node.shape is not Shape.ONE:
+                    self.rows[node] = self._filled_row(node)
+                else:
+                    self.singles[node] = self._single(node)
+            for one in phase.loops.values():
+                if one.stores or one.totals:
+                    self._loop(one)
+        for name, node in program.items():
+            if node.shape is Shape.ONE:
+                self.env.place(name).store(self.singles[node])
+
+    def _row(self, node: Node) -> Cells:
+        return self.env.place(node.value) if not node.args else self.rows[node]
+
+    def _multiply(self, nodes: list[Node]) -> None:
+        """Some products with one matrix."""
+        env = self.env
+        self.rows |= {node: env.scratch(node.shape) for node in nodes}
+        pairs = [(self._row(node.args[0]), self.rows[node]) for node in nodes]
+        Product.of(env.sizes, nodes[0].value).emit(env.settings, pairs, env.on_threads)
+        for _, result in pairs if nodes[0].shape is Shape.NEURON else ():
+            with loop(self.code, env.sizes.neurons, env.width) as padding:
+                (result + padding).store(result.load())
+
+    def _filled_row(self, node: Node) -> Cells:
+        env, code, result = self.env, self.code, self.env.scratch(node.shape)
+        over_neurons = node.shape is Shape.NEURON
+        size = env.sizes.neurons if over_neurons else env.sizes.patterns
+        starts = self._starts_of_rows(node, size) if node.op == "series" else None
+        with loop(code, 0, env.width if over_neurons else size) as at:
+            if starts:  # Padding follows the first neuron.
+                column = code.select(code.icmp_signed("<", at, INTEGER(size)), at, INTEGER(0))
+                value = self._from_series(node, starts, column)
+            else:
+                source, indices = map(self._row, node.args)
+                value = _gathered(source, (indices + at).load(), size, shared=node.value)
+            (result + at).store(value)
+        return result
+
+    def _starts_of_rows(self, node: Node, columns: int) -> Vector:
+        """Where each lane's present row of a series begins, or -1 outside the series."""
+        time, series = self.singles[node.args[0]], node.value
+        row = elementary.remainder(time, time.like(series.rows)) if series.repeats else time
+        return ((row > -1.0) & (row < series.rows)).choose(row * columns, -1.0)
+
+    def _from_series(self, node: Node, starts: Vector, column: Any) -> Vector:
+        tables = entry_at(self.code, self.env.settings, entries.TABLES, POINTER)
+        inside, table = starts > -1.0, entry_at(self.code, tables, node.value.table, POINTER)
+        places = [self.code.add(i, integer(column)) for i in inside.choose(starts, 0.0).integers()]
+        return inside.choose(Vector.loaded(self.code, table, places), math.nan)
+
+    def _single(self, node: Node) -> Vector:
+        if node.op == "number":
+            return Vector.of(self.code, node.value, self.env.sizes.lanes)
+        if not node.args:
+            return self._row(node).load()
+        if node.op == "series":
+            return self._from_series(node, self._starts_of_rows(node, 1), 0)
+        if node.op == "pick":
+            position = node.value
+            if node.args[0].shape is Shape.NEURON:
+                position = entry_at(self.code, self.env.settings, entries.FIRST_PICK + position)
+            return (self._row(node.args[0]) + position).load()
+        return _operate(node, [self.singles[arg] for arg in node.args])
+
+    def _loop(self, plan: Loop) -> None:
+        env, over_neurons = self.env, plan.shape is Shape.NEURON
+        together = env.together if over_neurons else 1
+        # Even and odd neurons are summed apart, however many are taken together.
+        strands = min(2, together)
+        totals = {node: _Totals(env, node, strands) for node in plan.totals}
+        places = [(env.place(name), node) for name, node in plan.stores if name is not None]
+        known = {node: place for place, node in places}
+        for _, node in plan.stores:
+            if node not in known:
+                known[node] = env.scratch(plan.shape)
+                places.append((known[node], node))
+        computed = set(plan.computes)
+        overwritten = {node.value: node for node in plan.reads if node.op == "variable"}
+        names = [name for name, _ in plan.stores if name is not None]
+
+        with loop(self.code, 0, env.width if over_neurons else env.sizes.patterns, together) as at:
+            values: dict[Node, Vector] = {}
+
+            def value(root: Node) -> Vector:
+                def ready(node: Node) -> bool:
+                    return node in values or node not in computed
+
+                for node in ancestors([root], stop=ready):
+                    if node in values or node.shape not in (plan.shape, Shape.ONE):
+                        continue
+                    if node.shape is Shape.ONE:
+                        values[node] = self.singles[node].tiled(together)
+                    elif node not in computed:
+                        values[node] = (self._row(node) + at).load(together)
+                    elif node.op == "expand":
+                        values[node] = self._expand(node, at)
+                    else:
+                        values[node] = _operate(node, [values[arg] for arg in node.args])
+                return values[root]
+
+            # Last first, so that a chain of delays moves along without all being held at once.
+            for number, (place, node) in reversed(list(enumerate(places))):
+                if number < len(names) and names[number] in overwritten:
+                    value(overwritten[names[number]])
+                (place + at).store(value(node))
+                if number % 16 == 15:
+                    barrier(self.code)
+            members = env.members if over_neurons else None
+            weight = (members + at).load(together) if members and plan.totals else None
+            for node, total in totals.items():
+                total.add(value(node.args[0]), weight, at)
+
+        self.rows |= {node: place for node, place in known.items() if node.args}
+        for node, total in totals.items():
+            if node.shape is Shape.ONE:
+                self.singles[node] = total.single()
+            else:
+                self.rows[node] = total.row()
+
+    def _expand(self, node: Node, at: ir.Value) -> Vector:
+        env, factors = self.env, self._row(node.args[0])
+        matrix = _turn(env, node.value, at)
+        total = Register(matrix.load(env.together) * factors.load().tiled(env.together))
+        for pattern in _each_pattern(env, first=1):
+            row = (matrix + _times(env, pattern, env.together)).load(env.together)
+            factor = (factors + pattern).load().tiled(env.together)
+            total.store(row.fma(factor, total.load()))
+        return total.load()
+
+
+def _operate(node: Node, values: list[Vector]) -> Vector:
+    if node.op == "noise":
+        return elementary.noise(values[0], values[1], node.value)
+    return elementary.OPERATIONS[node.op](*values)
+
+
+def _gathered(source: Cells, indices: Vector, size: int, shared: bool) -> Vector:
+    """source[index] in each lane. Indices that are `shared` by the lanes take a single load."""
+    code, lanes = source.code, source.lanes
+    indices = (indices < 0.0).choose(indices + size, indices)
+    inside = (indices > -1.0) & (indices < size)
+    cells = inside.choose(indices, 0.0).integers(1 if shared else lanes)
+    if shared:  # The first lane is never empty while another is in use.
+        return (source + cells[0]).load()
+    places = [code.add(code.mul(cell, INTEGER(lanes)), INTEGER(n)) for n, cell in enumerate(cells)]
+    return inside.choose(Vector.loaded(code, source.pointer, places), math.nan)
+
+
+def _times(env: Environment, index: Any, factor: int) -> Any:
+    return index * factor if isinstance(index, int) else env.code.mul(index, INTEGER(factor))
+
+
+def _turn(env: Environment, matrix: str, at: ir.Value) -> Cells:
+    return env.place(f"net.{matrix}") + _times(env, at, env.sizes.patterns)
+
+
+def _each_pattern(env: Environment, first: int = 0) -> Iterator[Any]:
+    """A few patterns one by one, or the index of a loop over many."""
+    if env.sizes.patterns <= _MOST_UNROLLED_PATTERNS:
+        yield from range(first, env.sizes.patterns)
+    else:
+        with loop(env.code, first, env.sizes.patterns) as pattern:
+            yield pattern
+
+
+class _Totals:
+    """The running results of a `sum`, `largest` or `project`: in registers if they are few."""
+
+    def __init__(self, env: Environment, node: Node, strands: int) -> None:
+        self.env, self.node, self.strands = env, node, strands
+        self.size = strands * env.sizes.lanes
+        first = Vector.of(env.code, -math.inf if node.op == "largest" else 0.0, self.size)
+        count = env.sizes.patterns if node.op == "project" else 1
+        if count <= _MOST_UNROLLED_PATTERNS:
+            self.registers = [Register(first) for _ in range(count)]
+        else:
+            self.memory = env.scratch(count * self.strands)
+            for pattern in _each_pattern(env):
+                self._place(pattern).store(first)
+
+    def _place(self, pattern: Any) -> Cells:
+        return self.memory + _times(self.env, pattern, self.strands)
+
+    @contextmanager
+    def _running(self, pattern: Any) -> Iterator[Register]:
+        if isinstance(pattern, int):
+            yield self.registers[pattern]
+        else:
+            register = Register(self._place(pattern).load(self.strands))
+            yield register
+            self._place(pattern).store(register.load())
+
+    def _add_products(self, pattern: Any, values: Vector, factors: Vector) -> None:
+        with self._running(pattern) as total:
+            for value, factor in zip(
+                values.split(self.size), factors.split(self.size), strict=True
+            ):
+                total.store(value.fma(factor, total.load()))
+
+    def add(self, values: Vector, members: Vector | None, at: ir.Value) -> None:
+        env = self.env
+        if self.node.op == "largest":  # Padding repeats a neuron, and so changes nothing.
+            for value in values.split(self.size):
+                self.registers[0].store(elementary.maximum(self.registers[0].load(), value))
+            return
+        if self.node.op == "sum":
+            self._add_products(0, values, values.like(1.0) if members is None else members)
+            return
+        mass = values if members is None else values * members
+        matrix = _turn(env, self.node.value, at)
+        for pattern in _each_pattern(env):
+            row = (matrix + _times(env, pattern, env.together)).load(env.together)
+            self._add_products(pattern, mass, row)
+
+    def single(self, pattern: Any = 0) -> Vector:
+        with self._running(pattern) as total:
+            parts = total.load().split(self.env.sizes.lanes)
+        return reduce(elementary.maximum if self.node.op == "largest" else operator.add, parts)
+
+    def row(self) -> Cells:
+        row = self.env.scratch(Shape.PATTERN)
+        for pattern in _each_pattern(self.env):
+            (row + integer(pattern)).store(self.single(pattern))
+        return row

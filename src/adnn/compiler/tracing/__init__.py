@@ -1,0 +1,1 @@
+"""From a class to its graph and its derivative."""

@@ -1,0 +1,156 @@
+"""A model's equations as a graph, and what can be told from them without running them."""
+
+import hashlib
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from adnn.compiler.tracing.graph import (
+    ACROSS,
+    COMPARISONS,
+    LEAVES,
+    TIME,
+    Node,
+    Shape,
+    ancestors,
+    listing,
+)
+from adnn.compiler.tracing.values import Recording
+
+# Each of these takes about 20 operations.
+_COSTLY = ("sigmoid", "tanh", "exp", "log", "sin", "cos", "arctan2", "power", "noise")
+
+
+@dataclass(frozen=True, eq=False)
+class Equations:
+    """The variables of these graphs are the state's, the output and the time."""
+
+    recording: Recording
+    declared: tuple[str, ...]  # the state variables that the class names
+    step: dict[str, Node]  # the next value of each state variable, delayed ones last
+    output: Node | None
+    threshold: float | None  # None without an output
+    escaped: Node | None
+    observables: dict[str, Node]  # `energy` if the model has it, then what `observe` returns
+    reordered: bool  # whether its arithmetic is rearranged, as it was for results of format 2
+
+    @cached_property
+    def _roots(self) -> dict[str, Node]:
+        roots = {f"step {name}": node for name, node in self.step.items()}
+        roots |= {f"observable {name}": node for name, node in self.observables.items()}
+        optional = {"output": self.output, "escaped": self.escaped}
+        return roots | {name: node for name, node in optional.items() if node is not None}
+
+    @cached_property
+    def _everything(self) -> list[Node]:
+        return ancestors(self._roots.values())
+
+    @cached_property
+    def _map(self) -> list[Node]:
+        """The nodes that the orbit depends on."""
+        return ancestors([*self.step.values(), *([self.output] if self.output else [])])
+
+    @cached_property
+    def structure(self) -> str:
+        """A hash that is equal for equations which compile to the same code."""
+        text = repr((listing(self._roots), self.declared, self.threshold, self.reordered))
+        return hashlib.sha256(text.encode()).hexdigest()
+
+    @cached_property
+    def digest(self) -> str:
+        """A hash of all that the traced methods compute, equal in every process and Python."""
+        total = hashlib.sha256(repr((self.structure, self.recording.picked)).encode())
+        for table in self.recording.tables:
+            total.update(table.data)
+        return total.hexdigest()[:20]
+
+    @cached_property
+    def table_addresses(self) -> np.ndarray:
+        """Where the series are, for as long as these equations live."""
+        return np.array([table.ctypes.data for table in self.recording.tables], np.int64)
+
+    @cached_property
+    def reads(self) -> frozenset[str]:
+        """Which parts of `net` the orbit depends on. The weights count wherever they are read."""
+        found = set()
+        for node in self._everything:
+            if node.op == "weights" or (node.op, node.value) == ("input", "weight_bound"):
+                found.add("weights")
+        for node in self._map:
+            if node.op == "noise":
+                found.add("noise")
+            elif node.op in ("project", "expand"):
+                found.add("patterns")
+            elif node.op == "input" and node.value in ("cue", "resting", "ramp"):
+                found.add(node.value)
+        used = [*self.step.values(), *(a for n in self._map if n.op != "noise" for a in n.args)]
+        if _reads_time(used):
+            found.add("time")
+        return frozenset(found)
+
+    @property
+    def autonomous(self) -> bool:
+        """Whether a state that comes back must go on as it did before."""
+        return not self.reads & {"noise", "time"}
+
+    @cached_property
+    def continuous(self) -> bool:
+        return not _jumps(self._map)
+
+    def observed_time(self, names: Iterable[str]) -> bool:
+        """Whether one of these observables can change while the state repeats."""
+        return _reads_time(ancestors(self.observables[name] for name in names))
+
+    def observed_jumps(self) -> list[Node]:
+        """The nodes at which an observable can change by much when the state changes by little."""
+        return _jumps(ancestors(self.observables.values()))
+
+    @property
+    def couples(self) -> bool:
+        """Whether any neuron's step depends on another neuron."""
+        return any(
+            node.op in ACROSS and node.varies and node.args[0].shape is Shape.NEURON
+            for node in self._map
+        )
+
+    @property
+    def allows_classes(self) -> bool:
+        """Whether one neuron can stand for all that have its constants, start and weights."""
+        return not any(
+            node.op in ("gather", "series") and node.varies and node.shape is Shape.NEURON
+            for node in self._everything
+        )
+
+    @property
+    def series_steps(self) -> int | None:
+        """The most steps that a run can take before it reaches the end of a series."""
+        # The other methods see the state after a step, and with it the next row.
+        watched = set(ancestors([*self.observables.values(), *filter(None, [self.escaped])]))
+        lengths = [
+            node.value.rows - (node in watched)
+            for node in self._everything
+            if node.op == "series" and not node.value.repeats
+        ]
+        return min(lengths, default=None)
+
+    @cached_property
+    def operations(self) -> int:
+        """Roughly the work per neuron and step, without products with a matrix."""
+        nodes = [
+            n for n in self._map if n.varies and n.shape is Shape.NEURON and n.op not in LEAVES
+        ]
+        return len(self.step) + sum(20 if node.op in _COSTLY else 1 for node in nodes)
+
+
+def _reads_time(nodes: list[Node]) -> bool:
+    return any(node.op == "variable" and node.value == TIME for node in nodes)
+
+
+def _jumps(nodes: list[Node]) -> list[Node]:
+    tests = [node for node in nodes if node.op in (*COMPARISONS, "floor", "remainder")]
+    # The angle jumps by 2 pi where x is negative, which it never is in arctan(y).
+    tests += [node for node in nodes if node.op == "arctan2" and not node.args[1].is_number(1)]
+    tests += [node.args[0] for node in nodes if node.op == "where"]
+    return [test for test in tests if test.varies]

@@ -1,0 +1,161 @@
+"""Rewriting a graph into the operations that the machine does best.
+
+Only the rounding changes. It is the same on every CPU, since nothing here depends on one.
+"""
+
+import math
+from collections import Counter
+from enum import Enum
+
+from adnn.compiler.tracing.graph import MEMBERS, Node, Shape, ancestors, rewrite
+
+_IN_ANY_ORDER = "in any order"  # the value of a sum that the compiler wrote, and not the user
+
+
+class Form(Enum):
+    """How `net.weights @ v` is computed."""
+
+    LOW_RANK = 1
+    LOW_RANK_AND_DIAGONAL = 2
+    DENSE = 3
+    SPARSE = 4
+
+
+def for_the_machine(roots: dict[str, Node], form: Form, reordered: bool) -> dict[str, Node]:
+    """The same values from fewer and cheaper operations.
+
+    Results of format 2 were computed with `reordered` arithmetic, which their replay must repeat:
+    every sum is sorted, and every division by a constant is a product with its reciprocal.
+    """
+    return fuse_sums(_lower(roots, form, reordered), reordered)
+
+
+def _lower(roots: dict[str, Node], form: Form, reordered: bool) -> dict[str, Node]:
+    """Spell out the weights and the sigmoid, and turn harmless divisions into products."""
+    vectors: dict[Node, Node] = {}  # what each low-rank product is taken of
+
+    def rule(_: Node, node: Node) -> Node:
+        graph = node.graph
+        if node.op == "weights" and form in (Form.LOW_RANK, Form.LOW_RANK_AND_DIAGONAL):
+            product = _low_rank(node.args[0], graph.number(1), form)
+            vectors[product] = node.args[0]
+            return product
+        if node.op == "multiply" and node.args[0] in vectors and node.args[1].shape is Shape.ONE:
+            return _low_rank(vectors[node.args[0]], node.args[1], form)  # once per pattern
+        if node.op == "divide" and (reordered or _is_power_of_two(node.args[1])):
+            return _by_reciprocal(node)
+        if node.op == "sigmoid":  # Its derivative needs the tail too.
+            z = _by_reciprocal(node.args[0])
+            return z.apply("logistic", z.apply("tail"))
+        if node.op in ("tanh", "exp"):
+            return _by_reciprocal(node.args[0]).apply(node.op)
+        if node.op == "sum" and node.args[0].shape is Shape.NEURON and _can_be_infinite(node):
+            # Padding counts 0 times, which would turn an infinite sum into NaN.
+            return graph.sum(graph.variable(MEMBERS).apply("where", node.args[0], 0))
+        return node
+
+    return rewrite(roots, rule)
+
+
+def _can_be_infinite(node: Node) -> bool:
+    return any(
+        (part.op in ("exp", "power", "log") and part.varies)
+        or (part.op == "divide" and part.args[1].varies)
+        for part in ancestors([node])
+    )
+
+
+def _is_power_of_two(node: Node) -> bool:
+    return node.op == "number" and abs(math.frexp(node.value)[0]) == 0.5
+
+
+def _by_reciprocal(node: Node) -> Node:
+    """A faster division by a constant. It can be off in the last digit, so that c / c is not 1."""
+    if node.op == "divide" and node.varies and node.shape is Shape.NEURON:
+        top, bottom = node.args
+        return node if bottom.varies else top * (1 / bottom)
+    return node
+
+
+def _low_rank(vector: Node, factor: Node, form: Form) -> Node:
+    graph = vector.graph
+    coupling = factor / graph.input("rank")
+    product = graph.expand("basis", graph.project("basis", vector) * coupling)
+    if form is Form.LOW_RANK:
+        return product
+    diagonal = graph.input("diagonal", Shape.NEURON) * coupling * vector
+    return graph.apply("add", product, diagonal, value=_IN_ANY_ORDER)
+
+
+def with_shared_matrices(roots: dict[str, Node]) -> dict[str, Node]:
+    """Treat products with the patterns, or with low-rank weights' basis, like those with weights.
+
+    They then go over many rows at a time, and keep their bits.
+    """
+
+    def rule(_: Node, node: Node) -> Node:
+        if node.op in ("project", "expand"):
+            return node.graph.weights(node.args[0], (node.op, node.value), node.shape)
+        return node
+
+    return rewrite(roots, rule)
+
+
+def fuse_sums(roots: dict[str, Node], reorder: bool = True) -> dict[str, Node]:
+    """Fuse products into the sums that use them.
+
+    To `reorder` a longer sum puts its constants first, so that they are added only once. That suits
+    a derivative. A user's sum keeps its order, or 1 - x + 1e-20 would become 1 - x.
+    """
+    nodes = ancestors(roots.values())
+    uses = Counter([*roots.values(), *(arg for node in nodes for arg in node.args)])
+    sums: dict[Node, list[tuple[bool, Node]]] = {}
+    absorbed: set[Node] = set()
+    for node in reversed(nodes):
+        if node.op == "add" and node.varies and node not in absorbed:
+            sums[node], pending = [], [(False, arg) for arg in reversed(node.args)]
+            while pending:
+                negated, term = pending.pop()
+                is_open = term.op == "add" and (reorder or term.value == _IN_ANY_ORDER)
+                if (is_open or term.op == "negative") and term.varies and uses[term] == 1:
+                    absorbed.add(term)
+                    pending += [(negated != (term.op == "negative"), a) for a in term.args[::-1]]
+                else:
+                    sums[node].append((negated, term))
+
+    new: dict[Node, Node] = {}
+    for node in nodes:
+        if node in sums:
+            new[node] = _fused([(n, new[term], uses[term] == 1) for n, term in sums[node]])
+        elif node not in absorbed:
+            new[node] = node.graph.like(node, (new[arg] for arg in node.args))
+    return {name: new[node] for name, node in roots.items()}
+
+
+def _fused(terms: list[tuple[bool, Node, bool]]) -> Node:
+    """The sum of (negated, term, used only here)."""
+    # A product of single numbers is better worked out once than fused for every neuron.
+    shape = next((t.shape for _, t, _ in terms if t.shape is not Shape.ONE), Shape.ONE)
+    plain: list[Node] = []
+    products: list[tuple[Node, Node]] = []
+    for negated, term, only_here in terms:
+        if term.op == "multiply" and term.varies and only_here and term.shape is shape:
+            first, second = sorted(term.args, key=lambda factor: factor.varies)
+            products.append((-first if negated else first, second))
+        else:
+            plain.append(-term if negated else term)
+    if not plain:
+        # g * u - g * v must stay 0 where u equals v, so two lone products are both rounded.
+        rounded = 2 if len(products) == 2 and _share_a_factor(*products) else 1
+        plain, products = [a * b for a, b in products[:rounded]], products[rounded:]
+    total, *others = sorted(plain, key=lambda term: (term.varies, term.shape is not Shape.ONE))
+    for term in others:
+        total = total + term
+    for first, second in products:
+        total = first.apply("fma", second, total)
+    return total
+
+
+def _share_a_factor(one: tuple[Node, Node], other: tuple[Node, Node]) -> bool:
+    both_vary = one[0].varies and other[0].varies
+    return both_vary or one[0] in (other[0], -other[0]) or one[1] is other[1]

@@ -1,0 +1,157 @@
+"""Derivatives at states where the chain rule gives infinity times zero, or zero over zero.
+
+That happens in two ways. A value overflows and a later function saturates, as in
+1 / (1 + exp(-z)). The computed map is then flat all around, and the term is 0. Or the state lies on
+a singular point of one operation but not of the whole map, as 0 does for sqrt(u * u) * u or
+1 / (1 + 1 / u). The derivative is then its limit, which is taken right beside that point. Where it
+has no finite limit, as for sqrt(u) at 0, it is NaN.
+
+A map that can meet neither is differentiated by the plain chain rule, at no extra cost.
+"""
+
+import math
+from collections.abc import Iterable
+
+from adnn.compiler.tracing.derivative import Tangent, tangents
+from adnn.compiler.tracing.graph import COMPARISONS, OUTPUT, Node, ancestors, rewrite
+
+_BESIDE = 1e-120  # the distance from a singular point; its square is still a normal number
+_UNBOUNDED = 1e15  # A larger slope at that distance has no finite limit.
+_SATURATED = 1e-10  # A difference that is exactly 0, with a slope under this, has saturated.
+_STEPS = (*COMPARISONS, "floor")
+_BOUNDED = (*COMPARISONS, "logistic", "tail", "tanh", "sin", "cos", "arctan2")
+# These can turn an infinite argument into a finite result. So can a division, by its second one.
+_SATURATING = (*_BOUNDED, "exp", "power", "minimum", "maximum")
+
+
+def _saturable(node: Node) -> tuple[Node, ...]:
+    return node.args if node.op in _SATURATING else node.args[1:] if node.op == "divide" else ()
+
+
+def _finite(node: Node, limit: Node | float = math.inf) -> Node:
+    return node.apply("absolute").apply("less", limit)
+
+
+def _overflowing(roots: Iterable[Node], given: set[Node]) -> set[Node]:
+    """The nodes that can overflow while the state is of a moderate size, if the `given` can."""
+    found = set(given)
+    for node in ancestors(roots):
+        product = node.op in ("multiply", "fma") and node.args[0].varies and node.args[1].varies
+        passed_on = () if node.op in _BOUNDED else node.args[: 1 if node.op == "divide" else None]
+        if node.varies and (product or node.op in ("exp", "power") or found & set(passed_on)):
+            found.add(node)
+    return found
+
+
+def _positive(nodes: list[Node]) -> set[Node]:
+    """Those that stay well above 0 for any state, as 1 + u * u and 1 + exp(u) do."""
+    positive: set[Node] = set()
+    not_negative: set[Node] = set()
+    for node in nodes:
+        args = node.args
+        square = node.op in ("multiply", "fma") and (
+            args[0] is args[1] or not_negative.issuperset(args[:2])
+        )
+        if node.op in ("add", "fma"):
+            terms = args if node.op == "add" else args[2:]
+            if (node.op == "add" or square) and not_negative.issuperset(terms):
+                not_negative.add(node)
+                positive |= {node} if positive.intersection(terms) else set()
+        elif node.op == "number" and node.value > 0:
+            not_negative.add(node)
+            positive.add(node)
+        elif square or node.op in ("exp", "absolute", "sqrt", "logistic"):
+            not_negative.add(node)
+    return positive
+
+
+def _singular_arguments(nodes: list[Node]) -> list[Node]:
+    """The arguments at whose zero a slope is infinite, while the state may stay finite."""
+    # The infinite value of a pole or a logarithm ends the run, unless something saturates.
+    absorbed = set(ancestors(arg for node in nodes for arg in _saturable(node)))
+    positive, found = _positive(nodes), list[Node]()
+    for node in nodes:
+        if node.op in ("sqrt", "power") or (node.op == "log" and node in absorbed):
+            found.append(node.args[0])
+        elif node.op == "divide" and node in absorbed:
+            found.append(node.args[1])
+        elif node.op == "arctan2" and not positive.intersection(node.args):
+            found += node.args
+    return [arg for arg in found if arg not in positive]
+
+
+class Derivative:
+    """The derivative of a map, whose `step` may read its `output` as the variable OUTPUT."""
+
+    def __init__(self, step: dict[str, Node], output: Node | None) -> None:
+        self._step, self._output = step, output
+        self._graph = graph = next(iter(step.values())).graph
+        self._state = [graph.variable(name) for name in step]
+        self.of_output: set[Node] = set()  # the nodes that derivatives of the output have used
+        whole = rewrite(step, lambda old, new: output if output and old.value == OUTPUT else new)
+        nodes = ancestors(whole.values())
+        moving = set(self._state)  # the nodes that have a slope
+        for node in nodes:
+            if node.op not in _STEPS and moving.intersection(node.args):
+                moving.add(node)
+        singular = moving.intersection(_singular_arguments(nodes))
+        self._differences: dict[Node, Node] = {}  # sums moved off 0, and their negligible slopes
+        self._beside = self._moved(whole, moving & set(ancestors(singular))) if singular else {}
+        self._overflowing = _overflowing([output] if output else [], set())
+        if output in self._overflowing:
+            self._overflowing.add(graph.variable(OUTPUT))
+        self._overflowing = _overflowing(step.values(), self._overflowing)
+
+    def _moved(self, step: dict[str, Node], upstream: set[Node]) -> dict[str, Node]:
+        """The same map, with those state variables and sums moved off 0 that can make a zero."""
+
+        def rule(old: Node, new: Node) -> Node:
+            if old.op in _STEPS:  # Every test keeps the outcome that it has on the point itself.
+                return old
+            if old.op == "where":
+                return old.args[0].apply("where", *new.args[1:])
+            if old in upstream and old in self._state:
+                away = new.apply("less", 0).apply("where", -_BESIDE, _BESIDE)
+                return new + _finite(new, _BESIDE).apply("where", away, 0)
+            if old in upstream and old.op in ("add", "fma"):
+                zero, size = new.apply("equal", 0), new.args[-1].apply("absolute")
+                moved = new + zero.apply("where", _BESIDE, 0)
+                self._differences[moved] = zero * size.apply("minimum", 1) * _SATURATED
+                return moved
+            return new
+
+        return rewrite(step, rule)
+
+    def times(self, vector: list[Tangent], within_class: bool = False) -> list[Tangent]:
+        """The Jacobian times a vector of length 1 or so, with an entry per state variable."""
+        seeds = dict(zip(self._state, vector, strict=True))
+        # On a singular point no term may be dropped, since infinity times 0 can be anything there.
+        mend = None if self._beside else self._flat_if_overflowed
+        (of_x,) = tangents([self._output], seeds, within_class, mend) if self._output else [None]
+        self.of_output |= set(ancestors([of_x] if of_x else []))
+        with_output = seeds | {self._graph.variable(OUTPUT): of_x}
+        plain = tangents(self._step.values(), with_output, within_class, mend)
+        if not self._beside:
+            return plain
+        limits = tangents(self._beside.values(), seeds, within_class, self._flat_if_still_singular)
+        return list(map(_or_its_limit, plain, limits, self._beside.values()))
+
+    def _flat_if_overflowed(self, node: Node, argument: Node, term: Node) -> Node:
+        if argument in self._overflowing and argument in _saturable(node):
+            return _finite(term).apply("where", term, 0)
+        return term
+
+    def _flat_if_still_singular(self, node: Node, _: Node, term: Node) -> Node:
+        """What is 0 or infinite even beside the point is so all around it, as max(u, 0) is."""
+        if node in self._differences:
+            return _finite(term, self._differences[node]).apply("where", 0, term)
+        if node.op in ("sqrt", "log", "divide", *_SATURATING):
+            return _finite(term).apply("where", term, 0)
+        return term
+
+
+def _or_its_limit(plain: Tangent, limit: Tangent, value_beside: Node) -> Tangent:
+    if plain is None or limit is None or plain is limit:
+        return plain
+    exists = _finite(value_beside).apply("where", _finite(limit, _UNBOUNDED), 0)
+    return _finite(plain).apply("where", plain, exists.apply("where", limit, math.nan))

@@ -1,0 +1,261 @@
+"""Running a model's methods once on stand-ins for arrays, to get its equations as a graph."""
+
+import operator
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from typing import Any, NoReturn
+
+import numpy as np
+
+from adnn.base.errors import InputError
+from adnn.compiler.tracing.equations import Equations
+from adnn.compiler.tracing.faults import UntraceableError, call, place_of
+from adnn.compiler.tracing.graph import OUTPUT, TIME, Node, Series, Shape
+from adnn.compiler.tracing.setup import needs_stored, newly_assigned, with_attributes
+from adnn.compiler.tracing.values import Recording, Traced, TracedMatrix
+
+LONGEST_LAG = 1000
+STATE_ENTRIES = 2**24  # state variables, delayed ones included, times neurons
+
+
+class Net:
+    """What the traced methods are given as `net`."""
+
+    def __init__(self, recording: Recording) -> None:
+        graph, self._recording = recording.graph, recording
+        self._lines: dict[Node, list[Node]] = {}  # each delayed value's past, latest first
+        self._draws = 0
+        self._stepping = True
+        self.neurons = recording.sizes[Shape.NEURON]
+        self.weights = TracedMatrix(recording, "weights")
+        self.unscaled_weights = TracedMatrix(recording, "unscaled_weights")
+        self.ramp = Traced(recording, graph.input("ramp", Shape.NEURON), lasting=True)
+        self.time = Traced(recording, graph.variable(TIME, Shape.ONE), int)
+        bound = graph.input("weight_bound", Shape.NEURON) * graph.input("weight_scale")
+        self.weight_bound = Traced(recording, bound.apply("absolute"), lasting=True)
+
+    def _with_patterns(self, name: str) -> Recording:
+        if not self._recording.sizes[Shape.PATTERN]:
+            raise needs_stored(name)
+        return self._recording
+
+    @property
+    def patterns(self) -> TracedMatrix:
+        return TracedMatrix(self._with_patterns("patterns"), "patterns")
+
+    @property
+    def cue(self) -> Traced:
+        recording = self._with_patterns("cue")
+        return Traced(recording, recording.graph.input("cue", Shape.NEURON), lasting=True)
+
+    @property
+    def resting(self) -> Traced:
+        recording = self._with_patterns("resting")
+        return Traced(recording, recording.graph.input("resting"), np.bool_)
+
+    @property
+    def rng(self) -> NoReturn:
+        raise UntraceableError(
+            "net.rng is for setup, connect and initial; draw constants in setup, or use "
+            "net.noise() for fresh numbers at each step"
+        )
+
+    def delayed(self, value: Any, lag: int) -> Traced:
+        """What the value was `lag` steps ago, and 0 before the start."""
+        recording, lag = self._recording, operator.index(lag)
+        if not 0 <= lag <= LONGEST_LAG:
+            raise UntraceableError(f"a lag of {lag} is outside the limits; use 0 to {LONGEST_LAG}")
+        present = recording.traced(value)
+        node = present.node
+        if node.shape is Shape.PATTERN:
+            raise UntraceableError(
+                "a value per pattern cannot be delayed; delay what it comes from"
+            )
+        if lag == 0:
+            return present
+        line = self._lines.setdefault(node, [])
+        if lag > len(line) and not self._stepping:
+            raise UntraceableError("only step can add a delay to the state")
+        name = node.value if node.op == "variable" else f"delayed{list(self._lines).index(node)}"
+        name = name.removeprefix("net.")
+        line += [recording.graph.variable(f"{name}_lag{k + 1}") for k in range(len(line), lag)]
+        past = Traced(recording, line[lag - 1], np.dtype(present.kind).type)
+        return past[0] if node.shape is Shape.ONE else past
+
+    def series(self, array: Any, repeat: bool = False) -> Traced:
+        """The array's row `net.time`: one number, or a value per neuron."""
+        if isinstance(array, Traced):
+            raise UntraceableError(
+                "a series is a plain array that is the same in every run; load it at the top of "
+                "the file, and apply parameters to what net.series returns"
+            )
+        values, recording = np.asarray(array), self._recording
+        fits = values.ndim and values.size and values.shape[1:] in ((), (1,), (self.neurons,))
+        if not fits or values.dtype.kind not in "biuf":
+            raise UntraceableError(
+                f"a series needs a row per step, of one number or of {self.neurons:,} (one per "
+                f"neuron); this array has the shape {values.shape} and the type {values.dtype}"
+            )
+        table = np.ascontiguousarray(values, np.float64)
+        if not np.isfinite([table.min(), table.max()]).all():
+            row = np.argwhere(~np.isfinite(table))[0, 0]
+            raise UntraceableError(f"row {row} of the series is not finite; fill it in or cut it")
+        series = Series(len(recording.tables), len(table), bool(repeat))
+        recording.tables.append(table)
+        shape = Shape.NEURON if table.shape[1:] == (self.neurons,) else Shape.ONE
+        return Traced(recording, recording.graph.series(series, shape), values.dtype.type)
+
+    def noise(self) -> Traced:
+        """A fresh standard normal number per neuron and step."""
+        if not self._stepping:
+            raise UntraceableError("only step can draw noise")
+        graph = self._recording.graph
+        key = graph.input("noise_key", Shape.NEURON)
+        self._draws += 1
+        return Traced(self._recording, graph.apply("noise", key, self.time.node, value=self._draws))
+
+
+def trace(
+    model: Any, reals: Iterable[str], constants: Mapping[str, Any], neurons: int, patterns: int
+) -> Equations:
+    """The equations of a model whose `reals` and `constants` (from `setup`) differ between runs.
+
+    Its methods are called once, on objects that overload NumPy's operations. `patterns` is 0 in a
+    study without stored patterns.
+    """
+    recording = Recording(neurons, patterns)
+    graph, net, declared = recording.graph, Net(recording), tuple(model.state)
+    model = with_attributes(model, _stand_ins(recording, model, reals, constants))
+
+    def variables(*names: str) -> list[Traced]:
+        return [Traced(recording, graph.variable(name)) for name in names]
+
+    output = threshold = None
+    if _has(model, "output"):
+        with _result_of(model, "output", *variables(*declared)) as result:
+            output = _per_neuron(recording, _only(result, "output"))
+        threshold = float(model.threshold)
+    arguments = (OUTPUT, *declared) if output else declared
+
+    with _result_of(model, "step", net, *variables(*arguments)) as result:
+        following = _values(result, "step", len(declared), f", for {', '.join(declared)}")
+        step = {n: _per_neuron(recording, v) for n, v in zip(declared, following, strict=True)}
+    _add_delays(step, net, model)
+
+    observables, escaped = {}, None
+    if _has(model, "energy"):
+        with _result_of(model, "energy", net, *variables(*arguments)) as result:
+            observables["energy"] = _one_number(recording, _only(result, "energy"), "energy")
+    if _has(model, "escaped"):
+        with _result_of(model, "escaped", net, *variables(*arguments)) as result:
+            if not recording.traced(_only(result, "escaped")).boolean:
+                raise UntraceableError("escaped must return a comparison, as in np.abs(y) > 100")
+            escaped = _per_neuron(recording, _only(result, "escaped"))
+    if _has(model, "observe"):
+        with _result_of(model, "observe", net, *variables(*arguments)) as result:
+            _check_observable_names(result, {*step, *(["x"] if output else [])})
+            observables |= {n: _one_number(recording, v, f"'{n}'") for n, v in result.items()}
+    reordered = getattr(model, "_arithmetic_of_format_2", False)
+    return Equations(recording, declared, step, output, threshold, escaped, observables, reordered)
+
+
+def _has(model: Any, method: str) -> bool:
+    return getattr(model, method, None) is not None
+
+
+def _stand_ins(
+    recording: Recording, model: Any, reals: Iterable[str], constants: Mapping[str, Any]
+) -> dict[str, Traced]:
+    """The model's attributes that differ between runs, as inputs of the graph."""
+    graph = recording.graph
+    unknown = {name: Traced(recording, graph.input(f"self.{name}"), float) for name in reals}
+    for name, value in constants.items():
+        values = np.asarray(value)
+        try:
+            shape = recording.shape_of(values)
+        except UntraceableError as error:
+            raise InputError(f"{place_of(model.setup, returning=True)}: {name}: {error}") from None
+        node = graph.input(f"self.{name}", shape)
+        # A single number may have been Python's own, with its own idea of True + True.
+        kind = values.dtype.type if values.ndim else type(values.item())
+        unknown[name] = Traced(recording, node, kind, lasting=True, sample=values)
+    return unknown
+
+
+@contextmanager
+def _result_of(model: Any, name: str, *arguments: Any) -> Iterator[Any]:
+    """Call a method. A fault that the block finds in its result is placed at its `return`."""
+    method: Callable[..., Any] = getattr(model, name)
+    before = dict(vars(model))
+    result = call(method, *arguments)
+    try:
+        if assigned := newly_assigned(model, before):
+            raise UntraceableError(
+                f"self.{assigned} is assigned, which no later step would see; keep it in the "
+                "state, or use net.delayed"
+            )
+        yield result
+    except UntraceableError as error:
+        raise InputError(f"{place_of(method, returning=True)}: {error}") from None
+
+
+def _values(result: Any, method: str, count: int, purpose: str = "") -> list[Any]:
+    values = [] if result is None else result if isinstance(result, tuple | list) else [result]
+    if len(values) != count:
+        raise UntraceableError(
+            f"{method} returns {len(values)} values; it must return {count}{purpose}"
+        )
+    return list(values)
+
+
+def _only(result: Any, method: str) -> Any:
+    return _values(result, method, 1)[0]
+
+
+def _per_neuron(recording: Recording, value: Any) -> Node:
+    node = recording.conform(recording.traced(value).node, Shape.NEURON)
+    return recording.graph.fill(node, Shape.NEURON)
+
+
+def _one_number(recording: Recording, value: Any, name: str) -> Node:
+    node = recording.traced(value).node
+    if node.shape is not Shape.ONE:
+        raise UntraceableError(
+            f"{name} must be one number, and is {node.shape.value}; use .mean(), .sum() or v[0]"
+        )
+    return node
+
+
+def _add_delays(step: dict[str, Node], net: Net, model: Any) -> None:
+    """Add the delayed values to the state. Each moves one place further back at every step."""
+    net._stepping = False
+    for node, line in net._lines.items():
+        for past, newer in zip(line, [node.graph.fill(node, Shape.NEURON), *line], strict=False):
+            if past.value in step:
+                raise InputError(f"{place_of(model.step)}: a delay takes the name {past.value}")
+            step[past.value] = newer
+    if len(step) * net.neurons > STATE_ENTRIES:
+        raise InputError(
+            f"{place_of(model.step)}: {len(step):,} state variables, with the delayed ones, of "
+            f"{net.neurons:,} neurons are over the limit of {STATE_ENTRIES:,} numbers; shorten "
+            "the lag"
+        )
+
+
+def _check_observable_names(result: Any, variables: set[str]) -> None:
+    if not isinstance(result, Mapping):
+        raise UntraceableError(
+            "observe must return single numbers by name, as in {'activity': y.mean()}"
+        )
+    statistics = {f"{name}_{kind}": name for name in result for kind in ("std", "min", "max")}
+    for name in result:
+        if not isinstance(name, str) or not name.isidentifier() or name.startswith("_"):
+            raise UntraceableError(f"{name!r} cannot name an observable; use a plain Python name")
+        if name == "energy":
+            raise UntraceableError(
+                "the name 'energy' is taken by the method energy; return it from there, or "
+                "rename this observable"
+            )
+        if name in variables or name in statistics:
+            owner = "a variable" if name in variables else f"a statistic of '{statistics[name]}'"
+            raise UntraceableError(f"the name '{name}' is taken by {owner}; rename this observable")

@@ -1,0 +1,82 @@
+"""Checking a model before any job, and summing up what planning needs to know about it."""
+
+from collections.abc import Callable, Iterable
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from adnn.base import streams
+from adnn.base.errors import InputError
+from adnn.compiler.tracing.faults import place_of
+from adnn.compiler.tracing.setup import PlainNet, run_setup, stacked
+from adnn.compiler.tracing.trace import trace
+from adnn.inputs.connections.forms import LowRank
+
+
+class Traits(NamedTuple):
+    """What planning needs to know about a model."""
+
+    digest: str  # of all that the traced methods compute, but not of what `setup` returns
+    state: tuple[str, ...]  # the declared variables, then the delayed ones
+    reads: frozenset[str]  # of weights, patterns, cue, resting, ramp, noise, time and rng
+    has_energy: bool
+    observables: tuple[str, ...]  # the names that `observe` returns
+    couples: bool  # whether any neuron's step depends on another neuron
+    allows_classes: bool  # whether neurons with the same constants, start and weights stay alike
+    series_steps: int | None  # the most steps that its series allow, or None for any number
+    operations: int  # roughly, per neuron and step, without products with a matrix
+
+
+def describe(
+    model: Any,
+    reals: Iterable[str],
+    neurons: int,
+    stored: np.ndarray | None,
+    *,
+    weights: Callable[[], Any] | None = None,
+) -> Traits:
+    """Check a model by tracing it, and sum it up.
+
+    `stored` is (pattern, neuron), or None for a study without patterns. `weights` makes the matrix
+    that `setup` is tried with; with patterns it is the Hebbian one by default.
+    """
+    reals, patterns = tuple(reals), 0 if stored is None else len(stored)
+    constants, read_by_setup = _try_setup(model, neurons, stored, weights)
+    equations, again = (trace(model, reals, constants, neurons, patterns) for _ in range(2))
+    if equations.digest != again.digest:
+        raise InputError(
+            f"{place_of(model.step)}: the equations differ from call to call; for random "
+            "numbers, use net.noise(), or net.rng in setup"
+        )
+    return Traits(
+        digest=equations.digest,
+        state=tuple(equations.step),
+        reads=equations.reads | read_by_setup,
+        has_energy="energy" in equations.observables,
+        observables=tuple(name for name in equations.observables if name != "energy"),
+        couples=equations.couples,
+        allows_classes=equations.allows_classes,
+        series_steps=equations.series_steps,
+        operations=equations.operations,
+    )
+
+
+def _try_setup(
+    model: Any, neurons: int, stored: np.ndarray | None, weights: Callable[[], Any] | None
+) -> tuple[dict[str, Any], set[str]]:
+    """The constants with the first pattern as the cue, and what `setup` may have read."""
+    if weights is None and stored is not None:
+        weights = LowRank(2.0 * stored[None] - 1).matrix
+    cue, rng = None if stored is None else stored[0], partial(streams.generator, 0, "setup", 0)
+    net = PlainNet(neurons, stored=stored, cue=cue, weights=weights, rng=rng)
+    constants = run_setup(model, net)
+    if not constants:
+        return {}, set()
+    other = net.opposite()
+    first = {name: values[0] for name, values in stacked(model, [constants], other).items()}
+    # With other parameters setup may read more than it did here, so whatever is cheap counts.
+    read = net.read | {"ramp"} | (set() if other is None else other.read | {"cue", "resting"})
+    if "rng" in getattr(getattr(model.setup, "__code__", None), "co_names", ()):
+        read.add("rng")
+    return first, read

@@ -1,0 +1,1 @@
+"""Patterns and weights, made or read from files."""

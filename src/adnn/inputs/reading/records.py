@@ -1,0 +1,95 @@
+"""Tables with a record in each row, such as a link or a point, in which any cell may be text.
+
+Their columns are known by name. NumPy writes the names as a comment, and R's `write.table` gives
+none to its first column.
+"""
+
+import re
+from pathlib import Path
+
+from adnn.base.errors import InputError
+from adnn.inputs.reading import tables
+from adnn.inputs.reading.files import read_text, reading
+from adnn.inputs.reading.tables import Row, Table, are_names, is_number
+
+_INDEX_NAMES = ("", "#", "unnamed: 0")
+
+
+def is_index(name: str) -> bool:
+    """Whether a column is headed as pandas, R and spreadsheets head the rows' numbers or names."""
+    return name.casefold() in _INDEX_NAMES
+
+
+def comments_above(first: Row, text: str) -> list[Row]:
+    """The comments above a table's first row, nearest first, each split as a header would be."""
+    comments = []
+    for number, line in enumerate(text.split("\n", first.line - 1)[:-1], start=1):
+        if not line.lstrip().startswith("#"):
+            continue
+        content = line.strip("# \t;,")
+        if re.search(r"[,;\t]", content):
+            names = [name.strip(' "') for name in re.split(r"[,;\t]", content)]
+        else:
+            names = re.findall(r"\w[\w.]*", content)
+        comments.append(Row(number, "\0".join(names)))
+    return comments[::-1]
+
+
+def table_of_records(header: Row | None, rows: list[Row]) -> Table:
+    """The rows under a header. One that may be a comment is refused, unless numbers tell."""
+    rows = [row for row in rows if not row.commented or row.cells[0] != "#"]
+    if not rows:
+        raise InputError("it has a header but no rows; add some")
+    if header and _lacks_corner(header, rows[0]):
+        header = header._replace(joined="\0" + header.joined)
+    table = tables.make_table(header, rows, len(header.filled) if header else None)
+    plain = table.without_comments()
+    doubtful = next((row for row in rows if row.commented), None)
+    if doubtful and plain.has_words(0):
+        raise tables.comment_or_label(doubtful)
+    return plain
+
+
+def _lacks_corner(header: Row, first: Row) -> bool:
+    """R puts the rows' names in quotes, which tells them from a column whose name was forgotten."""
+    one_short = len(header.filled) == len(first.filled) - 1
+    return one_short and header.quoted and first.quoted and any(map(is_number, first.cells))
+
+
+def read_records(path: Path) -> dict[int, dict[str, str]]:
+    """A table with a header: for each row's line number, its cells by their column's name.
+
+    Cells stay text. Every fault starts with the file's name.
+    """
+    with reading(path):
+        text = read_text(path)
+        rows = tables.split_rows(text)
+        header = _find_header(rows, text)
+        table = table_of_records(header, [row for row in rows if row.line > header.line])
+        return {row.line: dict(zip(table.header, row.cells, strict=False)) for row in table.rows}
+
+
+def _find_header(rows: list[Row], text: str) -> Row:
+    """The first line that is no title. If that holds values, the line or a comment above it."""
+    rows = [row for row in rows if not row.commented or row.cells[0] == "#"] or rows
+    start = 0
+    if tables.usual_width(rows) > 1:  # A line of one cell is then a title.
+        start = next(index for index, row in enumerate(rows) if len(row.filled) > 1)
+    first = rows[start]
+    candidates = [first]
+    if start and _lacks_corner(rows[start - 1], first):
+        candidates.append(rows[start - 1])
+    candidates += [
+        row for row in comments_above(first, text) if len(row.cells) == len(first.filled)
+    ]
+    header = next(filter(_names_columns, candidates), None)
+    if header is None:
+        raise InputError(f"line {first.line} must give each column a name of its own")
+    return header
+
+
+def _names_columns(row: Row) -> bool:
+    """Only the first column may lack a name, as the rows' numbers do."""
+    corner, *others = row.filled
+    names = [corner, *others] if corner else others
+    return bool(names) and are_names(names) and not any(map(is_number, names))

@@ -1,0 +1,181 @@
+"""The numbers behind a study's interactive chart: its rates over the grid, thinned to a budget."""
+
+import json
+import math
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from adnn.analysis import axes
+from adnn.analysis.rates import NO_CYCLE, summarise
+from adnn.analysis.records import grid_dims
+from adnn.pipeline.report.packing import packed
+
+MOST_CELLS = 400_000
+_MOST_VALUES = 1000  # along one axis
+_LABELLED_CELLS = 8
+_COLOURED_CLASSES = 12  # as many as chart.js has colours
+_LISTED_FIRST = ("ideal", "recognised", "lyapunov", *NO_CYCLE)
+
+
+def explorer(runs: xr.Dataset, study: str, keys: Mapping[str, Any], budget: int) -> dict[str, Any]:
+    """What explorer.js draws, in about `budget` bytes at most. `keys` are the study's config."""
+    kinds = len(set(runs["kind"].values)) if axes.has_patterns(runs) else 1
+    strides = _strides({dim: runs.sizes[dim] for dim in grid_dims(runs)}, MOST_CELLS // kinds)
+    summary = _summary(runs.isel(_every(strides)))
+    variables = _variables(summary)
+    while True:
+        excess = len(json.dumps(_columns(summary, variables))) / budget
+        sizes = {dim: summary.sizes[dim] for dim in strides}
+        more = _strides(sizes, int(math.prod(sizes.values()) / max(1, excess)))
+        if max(more.values(), default=1) == 1:
+            break
+        summary = summary.isel(_every(more))
+        strides = {dim: strides[dim] * more[dim] for dim in strides}
+
+    summary = summary.sortby([dim for dim in strides if summary[dim].dtype.kind in "iuf"])
+    dims = [str(dim) for dim in summary["runs"].dims]
+    chart_axes = [_axis(runs, summary, name) for name in (*dims, *axes.point_axes(runs))]
+    return {
+        "study": study,
+        "axes": chart_axes,
+        "columns": _columns(summary, variables),
+        "variables": variables,
+        "opening": _opening_view(chart_axes, [variable["name"] for variable in variables]),
+        "thinned": [
+            f"{summary.sizes[dim]:,} of the {runs.sizes[dim]:,} values of {dim}"
+            for dim, stride in strides.items()
+            if stride > 1
+        ],
+        "replay": {"path": repr(f"results/{study}/runs.nc"), "classes": _classes(runs, keys)},
+    }
+
+
+def _summary(runs: xr.Dataset) -> xr.Dataset:
+    summary = summarise(runs, modes=[name for name in NO_CYCLE if name in runs])
+    summary["lyapunov"].attrs["long_name"] = "largest Lyapunov exponent"
+    summary["period"] = summary["period_mode"].assign_attrs(
+        long_name="most common period, where most runs have one"
+    )
+    # Each cue and each drawn network numbers its own attractors, so their numbers are not pooled.
+    if "attractor" in runs and summary["runs"].max() == 1:
+        bounded = summary["attractor_mode"].where(summary["diverged"] == 0)
+        summary["attractor"] = bounded.assign_attrs(long_name="attractor number")
+    return summary if summary["runs"].dims else summary.expand_dims("variant")
+
+
+def _variables(summary: xr.Dataset) -> list[dict[str, Any]]:
+    """What a reader can choose to see."""
+    named = [str(name) for name, column in summary.items() if "long_name" in column.attrs]
+    variables = []
+    for name in dict.fromkeys([*(first for first in _LISTED_FIRST if first in named), *named]):
+        meaning = axes.long_name(summary, name)
+        variable: dict[str, Any] = {"name": name, "isShare": meaning.startswith("share of")}
+        if name in NO_CYCLE:
+            values = pd.Series(summary[name].values.ravel())
+            commonest = values[values > NO_CYCLE[name]].value_counts().index[:_COLOURED_CLASSES]
+            variable |= {"classes": sorted(commonest.tolist()), "none": NO_CYCLE[name]}
+        elif not variable["isShare"] and f"{name}_low" in summary:  # a user's yes or no
+            meaning, variable["isShare"] = f"share of runs in which {name} is true", True
+        elif not meaning.startswith(("share of", "mean ")):
+            meaning = f"mean {meaning}"
+        variables.append(variable | {"meaning": meaning})
+    return variables
+
+
+def _columns(summary: xr.Dataset, variables: list[dict[str, Any]]) -> dict[str, dict[str, str]]:
+    names = (one["name"] + end for one in variables for end in ("", "_low", "_high"))
+    return {name: _column(summary[name].values) for name in ("runs", *names) if name in summary}
+
+
+def _opening_view(chart_axes: list[dict[str, Any]], variables: list[str]) -> dict[str, str | None]:
+    """A map over the two longest numeric axes if there are such, and otherwise curves."""
+    swept = [axis for axis in chart_axes if len(axis["texts"]) > 1 and axis["name"] != "point"]
+    swept.sort(key=lambda axis: -len(axis["texts"]))
+    numeric = [axis for axis in swept if axis["numbers"]]
+    named = [axis for axis in swept if axis["name"] not in ("kind", "variant")]
+    across = (numeric or named or chart_axes[::-1])[0]
+    up = next((axis["name"] for axis in numeric[1:] if len(axis["texts"]) > 2), None)
+    preferred = ("attractor", "lyapunov") if up else ("ideal", "lyapunov")
+    return {"x": across["name"], "y": up, "show": next(n for n in preferred if n in variables)}
+
+
+def _every(strides: dict[str, int]) -> dict[str, slice]:
+    return {dim: slice(None, None, stride) for dim, stride in strides.items()}
+
+
+def _strides(sizes: dict[str, int], points: int) -> dict[str, int]:
+    """Thin the longest axis until the points fit. Every variant stays."""
+    strides = {dim: -(-size // _MOST_VALUES) for dim, size in sizes.items()}
+    while True:
+        kept = {dim: -(-sizes[dim] // strides[dim]) for dim in sizes}
+        spare = [dim for dim in sizes if dim != "variant" and kept[dim] > 1]
+        if math.prod(kept.values()) <= points or not spare:
+            return strides
+        strides[max(spare, key=lambda dim: kept[dim])] += 1
+
+
+def _column(values: np.ndarray) -> dict[str, str]:
+    """Shares take few different values, and are then kept exactly, as a byte for each cell."""
+    codes, levels = pd.factorize(values.ravel().astype(float), use_na_sentinel=False)
+    if len(levels) > 256:
+        return {"singles": packed(values.astype("<f4").tobytes())}
+    return {
+        "codes": packed(codes.astype(np.uint8).tobytes()),
+        "levels": packed(levels.astype("<f8").tobytes()),
+    }
+
+
+def _is_geometric(values: np.ndarray) -> bool:
+    if len(values) < 3 or values[0] <= 0 or values[-1] < 30 * values[0]:
+        return False
+    return bool(np.median(values) < np.sqrt(values[0] * values[-1]) * 3)
+
+
+def _is_regular(values: np.ndarray) -> bool:
+    """Whether a map's cells would be of like size, and so many that they need a plain scale."""
+    steps = np.diff(np.log(values) if _is_geometric(values) else values)
+    return len(values) > _LABELLED_CELLS and bool(steps.max() < 2 * steps.min())
+
+
+def _axis(runs: xr.Dataset, summary: xr.Dataset, name: str) -> dict[str, Any]:
+    values, (dim,) = summary[name].values, summary[name].dims
+    numeric, ordered = values.dtype.kind in "iuf", np.unique(values)
+    axis = {
+        "name": name,
+        "dim": summary["runs"].dims.index(dim),
+        "symbol": axes.symbol(runs, name),
+        "meaning": axes.long_name(runs, name),
+        "texts": [str(value) for value in values.tolist()],
+        "numbers": values.tolist() if numeric else None,
+        "log": numeric and _is_geometric(ordered),
+        "regular": numeric and _is_regular(ordered),
+        "scattered": dim == "point",
+    }
+    if name != dim:
+        return axis
+    defaults = (axes.default(runs, variant, name) for variant in axes.models(runs))
+    usual = next((value for value in defaults if value is not None), None)
+    swept = [other for other, size in summary.sizes.items() if size > 1]
+    return axis | {
+        "start": axes.held_index(summary, name, usual, swept),
+        "selections": [_selection(runs, name, value) for value in values.tolist()],
+    }
+
+
+def _selection(runs: xr.Dataset, dim: str, value: Any) -> str:
+    """An entry of the mapping that `sel` takes. As a keyword, `tolerance` would be sel's own."""
+    if dim == "kind" and axes.has_patterns(runs):
+        dim, value = "stimulus", runs["stimulus"].values[runs["kind"].values == value].tolist()[0]
+    return f"{dim!r}: {value!r}" if dim in runs.dims else ""
+
+
+def _classes(runs: xr.Dataset, keys: Mapping[str, Any]) -> list[str | None]:
+    """For each variant of the user's own, how a replay names its class."""
+    given = keys.get("variant", [])
+    entries = given if isinstance(given, list) else [given]
+    files = {entry.rpartition(":")[2]: repr(entry) for entry in entries if ":" in entry}
+    return [files.get(variant) for variant in axes.models(runs)]

@@ -1,0 +1,166 @@
+"""Gathering finished tables and figures into one self-contained page."""
+
+import json
+from collections.abc import Mapping, Sequence
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Any
+
+import xarray as xr
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from adnn.analysis import axes
+from adnn.analysis.files import table_names
+from adnn.api.config import PaperConfig
+from adnn.figures.requests import figure_names
+from adnn.paper import contents
+from adnn.pipeline.report import facts
+from adnn.pipeline.report.explorer import explorer
+from adnn.pipeline.report.packing import charting_library, licence_notices, packed, picture
+from adnn.pipeline.report.tables import read_rows, table
+from adnn.pipeline.report.wording import GLOSSARY, PATTERN_GLOSSARY, WINNERS_LEGEND
+from adnn.study.spec import Study
+from adnn.study.store.netcdf import open_results
+
+_PICTURE_BYTES = 6_000_000  # for the figures of all studies
+_CHART_BYTES = 2_500_000  # for their interactive charts
+_LEAST_CHART_BYTES = 150_000
+_CHARTED_TABLES = ("recognition.csv", "summary.csv")
+_VERDICTS = ("fails", "holds in some cases", "holds")
+# Figures that say nothing on whether a network recognises, and so need no caveat on that.
+_NEUTRAL_FIGURES = ("patterns", "lyapunov", "period", "spectrum", "bifurcation")
+
+
+def write_report(
+    results: Path,
+    studies: Mapping[str, Study],
+    keys: Mapping[str, Any],
+    paper: PaperConfig | None,
+    out: Path,
+) -> None:
+    """Write the page from the datasets, tables and figures under `results`.
+
+    `keys` holds each study's part of config.yaml, as the user wrote it.
+    """
+    results = Path(results)
+    with ExitStack() as files:
+        data = {n: files.enter_context(open_results(results / n / "runs.nc")) for n in studies}
+        points = [runs["regime"].size // runs.sizes["trial"] for runs in data.values()]
+        with_patterns = paper or any(map(axes.has_patterns, data.values()))
+        sections = []
+        picture_bytes = _PICTURE_BYTES
+        for number, (name, study) in enumerate(studies.items()):
+            chart_bytes = max(_LEAST_CHART_BYTES, _CHART_BYTES * points[number] // sum(points))
+            share = picture_bytes // (len(studies) - number)
+            sections.append(
+                _study(results / name, study, keys[name], data[name], chart_bytes, share)
+            )
+            picture_bytes -= sum(_bytes_of(figure) for figure in sections[-1]["figures"])
+    pages = Environment(
+        loader=PackageLoader("adnn.pipeline", "report"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    pages.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
+    library = charting_library() if sections else b""
+    page = pages.get_template("page.html.jinja").render(
+        studies=sections,
+        paper=paper and _paper(results / "paper", paper),
+        glossary=GLOSSARY | (PATTERN_GLOSSARY if with_patterns else {}),
+        library=packed(library),
+        notices=licence_notices(library),
+    )
+    Path(out).write_text(page, encoding="utf-8")
+
+
+def _bytes_of(figure: Mapping[str, Any]) -> int:
+    return len(figure["picture"].source) if figure["picture"] else 0
+
+
+def _figures(folder: Path, budget: float, first: Sequence[str] = ()) -> list[dict[str, Any]]:
+    """In reading order. Past the budget a figure is only named; `first` are served first."""
+    captions = json.loads((folder / "captions.json").read_text(encoding="utf-8"))
+    figures = {name: {"name": name, "caption": text} for name, text in captions.items()}
+    for name in sorted(figures, key=lambda name: name not in first):
+        figures[name]["picture"] = picture(folder / f"{name}.png") if budget > 0 else None
+        budget -= _bytes_of(figures[name])
+    return list(figures.values())
+
+
+def _film(folder: Path) -> dict[str, Any]:
+    return json.loads((folder / contents.FILM).read_text(encoding="utf-8"))
+
+
+def _tables(folder: Path, study: Study, runs: xr.Dataset) -> list[dict[str, Any]]:
+    names = [name for name in table_names(study) if name != "best.csv" or facts.has_a_choice(runs)]
+    if study.search:  # Its best.csv has all of the main table.
+        names = ["best.csv", *(name for name in names[1:] if name != "best.csv")]
+    labels = [*axes.axes(runs), *axes.label_coords(runs), "study_noise"]
+    shown = []
+    for name in names:
+        # A schedule's segments have their own noise, whatever the study's is.
+        stated = [] if name == "switching.csv" else facts.fixed_axes(runs)
+        sampled = name not in _CHARTED_TABLES
+        shown.append(table(folder / name, labels, stated, sampled))
+    if study.search:
+        shown[0]["legend"] = WINNERS_LEGEND
+    return [one for one in shown if one["count"]]
+
+
+def _study(
+    folder: Path,
+    study: Study,
+    keys: Mapping[str, Any],
+    runs: xr.Dataset,
+    chart_bytes: int,
+    picture_bytes: int,
+) -> dict[str, Any]:
+    caveats, models = facts.caveats(runs), axes.models(runs)
+    asked = [request["name"] for request in study.figures]
+    figures = _figures(folder / "figures", picture_bytes, asked)
+    for figure in figures:
+        neutral = figure["name"].startswith(_NEUTRAL_FIGURES) and figure["name"] not in asked
+        figure["caveats"] = [] if neutral else caveats
+    return {
+        "name": folder.name,
+        "labels": [model["label"] for model in models.values()],
+        "swept": [axis for axis in axes.swept(runs) if axis != "variant"] + axes.point_axes(runs),
+        "records": runs["regime"].size,
+        "facts": facts.described(runs),
+        "fixed": facts.fixed_parameters(runs),
+        "config": facts.config_text(folder.name, keys),
+        "best_point": study.search and facts.best_point_config(folder.name, keys, runs),
+        "sources": {
+            models[name]["label"]: models[name]["source"]
+            for name, variant in study.variants.items()
+            if not variant.built_in
+        },
+        "remarks": facts.remarks(runs),
+        "caveats": caveats,
+        "chart": explorer(runs, folder.name, keys, chart_bytes),
+        "tables": _tables(folder, study, runs),
+        "figures": figures,
+        "film": _film(folder / "figures") if contents.FILM in figure_names(study) else None,
+    }
+
+
+def _paper(folder: Path, config: PaperConfig) -> dict[str, Any]:
+    claims = list(read_rows(folder / "claims.csv"))
+    figures = _figures(folder / "figures", float("inf"))
+    with open_results(folder / "data" / f"{next(iter(contents.STUDIES))}.nc") as dataset:
+        made_by = facts.provenance(dataset)
+    return {
+        "claims": {
+            verdict: [claim for claim in claims if claim["verdict"] == verdict]
+            for verdict in dict.fromkeys([*_VERDICTS, *(claim["verdict"] for claim in claims)])
+        },
+        "count": len(claims),
+        "facts": {**contents.facts(config), "Made by": made_by},
+        "rules": contents.RULES,
+        "titles": contents.FIGURE_TITLES,
+        "table1": table(folder / "table1.csv"),
+        "figures": figures,
+        "film": _film(folder / "figures"),
+    }

@@ -1,0 +1,89 @@
+"""A study's datasets from its simulated parts: in memory, or written to a file in flat memory."""
+
+import json
+from collections.abc import Callable, Iterable, Sequence
+from pathlib import Path
+
+import numpy as np
+import xarray as xr
+
+from adnn.base.regions import regions
+from adnn.study.memory.layout import layout_of
+from adnn.study.memory.merge import MemoryMerge
+from adnn.study.memory.spec import MemoryStudy
+from adnn.study.spec import Study
+from adnn.study.store.layout import Variables
+from adnn.study.store.merge import REGION_ITEMS, Merge, Orbits
+from adnn.study.store.netcdf import new_file, open_results
+from adnn.study.store.placement import Part
+
+
+def _merge(study: Study, parts: Sequence[Part] = ()) -> Merge:
+    return (MemoryMerge if isinstance(study, MemoryStudy) else Merge)(layout_of(study), parts)
+
+
+def skeleton(study: Study, variables: Variables, remarks: Sequence[str] = ()) -> xr.Dataset:
+    """The coordinates and attributes of a Dataset that is to hold these variables."""
+    layout = layout_of(study)
+    attrs = layout.attributes() | {"remarks": json.dumps([*study.remarks(), *remarks])}
+    return xr.Dataset(coords=layout.coordinates(variables), attrs=attrs)
+
+
+def write_runs(study: Study, parts: Sequence[Part], path: Path) -> None:
+    merge = _merge(study, parts)
+    variables = merge.layout.variables
+    with new_file(path, skeleton(study, variables, merge.remarks()), variables) as arrays:
+        merge.fill_runs(arrays)
+
+
+def write_trajectories(
+    study: Study, orbits: Iterable[Orbits], path: Path, progress: Callable[[int], object] = int
+) -> None:
+    merge = _merge(study)
+    variables = merge.layout.trajectory_variables
+    with new_file(path, skeleton(study, variables), variables) as arrays:
+        merge.fill_trajectories(arrays, orbits, progress)
+
+
+def copy_with_present_models(study: Study, earlier: Path, path: Path) -> None:
+    """Copy a study's runs.nc or trajectories.nc, with `model` as the study would write it now.
+
+    HDF5 leaves what is overwritten in the file, so the file cannot be changed in place.
+    """
+    layout = layout_of(study)
+    with open_results(earlier) as dataset:
+        variables = layout.trajectory_variables if "time" in dataset.dims else layout.variables
+        model = layout.coordinates(variables)["model"]
+        coordinates = dataset.drop_vars(variables).assign_coords(model=model).load()
+        with new_file(path, coordinates, variables) as arrays:
+            for name, array in arrays.items():
+                for region in regions(array.shape, REGION_ITEMS):
+                    array[tuple(region)] = dataset[name].variable[tuple(region)].values
+
+
+def in_memory(study: Study, parts: Sequence[Part], orbits: Iterable[Orbits]) -> xr.Dataset:
+    """What runs.nc would hold, and beside it what trajectories.nc would if the study has one."""
+    merge = _merge(study, parts)
+    variables = merge.layout.variables
+    arrays = _allocated(variables, merge.layout.sizes)
+    merge.fill_runs(arrays)
+    if study.trajectories:
+        of_orbits = merge.layout.trajectory_variables
+        states = _allocated(of_orbits, merge.layout.sizes)
+        merge.fill_trajectories(states, orbits)
+        for name in (name for name in of_orbits if "time" in of_orbits[name].dims):
+            own = f"{name}_trace" if name in variables else name  # Its mean has its name.
+            variables, arrays[own] = variables | {own: of_orbits[name]}, states[name]
+    return skeleton(study, variables, merge.remarks()).assign(
+        {
+            name: (dims, arrays[name], {k: v for k, v in attrs.items() if k != "_FillValue"})
+            for name, (dims, _, attrs) in variables.items()
+        }
+    )
+
+
+def _allocated(variables: Variables, sizes: dict[str, int]) -> dict[str, np.ndarray]:
+    return {
+        name: np.full([sizes[dim] for dim in dims], attrs.get("_FillValue", 0), dtype)
+        for name, (dims, dtype, attrs) in variables.items()
+    }

@@ -1,0 +1,17 @@
+"""What every result file has in common."""
+
+from typing import Any, NamedTuple
+
+from adnn.base.provenance import provenance
+
+FORMAT_VERSION = 3
+
+
+class Variable(NamedTuple):
+    dims: tuple[str, ...]
+    dtype: type
+    attrs: dict[str, Any]
+
+
+def file_attributes() -> dict[str, Any]:
+    return {"format_version": FORMAT_VERSION, **provenance()}

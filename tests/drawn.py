@@ -3,7 +3,7 @@
 import numpy as np
 from matplotlib.colors import to_hex
 
-from adnn.figures.requests import figure_names
+from adnn.figures.keys import figure_names
 
 
 def panel(figure, title):

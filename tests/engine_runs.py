@@ -4,8 +4,8 @@ import numpy as np
 
 from adnn.engine.measure import measure
 from adnn.engine.runs import Runs
-from adnn.measures.growth import even_marks
-from adnn.measures.outcomes import classify
+from adnn.measures.exponent_error import even_marks
+from adnn.measures.regimes import classify
 
 
 def runs_of(step, start, observe=None, **reals):

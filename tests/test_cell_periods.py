@@ -10,7 +10,7 @@ from drawn import classes, lines
 import adnn
 from adnn import plot
 from adnn.analysis.rates import summarise
-from adnn.measures.outcomes import Regime
+from adnn.measures.regimes import Regime
 from adnn.pipeline.report.explorer import explorer
 
 DIVERGED = -1

@@ -12,7 +12,7 @@ from scipy.sparse.csgraph import connected_components, minimum_spanning_tree
 from adnn import InputError
 from adnn.api.config import make_study
 from adnn.base import streams
-from adnn.inputs.connections import graphs, rules
+from adnn.inputs.connections import graphs, weight_rules
 from adnn.inputs.connections.build import connect, depends_on_trial, essential
 from adnn.inputs.connections.exact import ordered_sum
 from adnn.inputs.connections.forms import Dense, LowRank, Sparse
@@ -49,20 +49,20 @@ def test_ordered_sum_is_the_sum(length):
 def test_projection_is_the_pseudo_inverse_rule(count, neurons):
     stored = np.concatenate([patterns(count, neurons, seed) for seed in range(3)])
     stored[1, -1] = 1 - stored[1, 0]
-    basis = rules.projection(stored)
+    basis = weight_rules.projection(stored)
     for s, sigma in enumerate(2.0 * stored - 1):
         expected = neurons / count * np.linalg.pinv(sigma) @ sigma
         np.testing.assert_allclose(LowRank(basis).matrix(s), expected, atol=1e-9)
         assert basis[s].any(axis=1).sum() == np.linalg.matrix_rank(sigma)
-        assert (basis[s] == rules.projection(stored[s : s + 1])[0]).all()
+        assert (basis[s] == weight_rules.projection(stored[s : s + 1])[0]).all()
 
 
 def test_projection_gives_equal_columns_to_equal_bits_and_is_hebbian_when_orthogonal():
     stored = patterns(3, 101)
-    columns = np.vstack([stored[0], rules.projection(stored)[0]])
+    columns = np.vstack([stored[0], weight_rules.projection(stored)[0]])
     assert np.unique(columns, axis=1).shape[1] == np.unique(stored[0], axis=1).shape[1]
     orthogonal = np.array([[[1, 1, 1, 1], [1, 0, 1, 0], [1, 1, 0, 0]]], np.uint8)
-    assert (rules.projection(orthogonal) == rules.hebbian(orthogonal)).all()
+    assert (weight_rules.projection(orthogonal) == weight_rules.hebbian(orthogonal)).all()
 
 
 def test_projection_uses_only_exactly_rounded_operations():
@@ -86,7 +86,7 @@ def test_projection_uses_only_exactly_rounded_operations():
             along = rounded(dot(later, row) / square)
             later[:] = [rounded(a - rounded(along * b)) for a, b in zip(later, row, strict=True)]
         expected.append([float(b * Fraction(np.sqrt(float(16 / square)))) for b in row])
-    assert rules.projection(stored)[0].tolist() == expected
+    assert weight_rules.projection(stored)[0].tolist() == expected
 
 
 @pytest.mark.parametrize("shape", [(1, 9), (4, 6), (7, 5), (10, 10)])
@@ -146,7 +146,7 @@ def test_small_world_runs_from_the_lattice_to_the_random_graph():
 def sources(neurons):
     values = np.random.default_rng(0).normal(size=(neurons, neurons))
     thin = values * (np.abs(values) > 1.3) + np.eye(neurons)
-    return [*rules.WEIGHT_RULES, load_matrix(values, neurons), load_matrix(thin, neurons)]
+    return [*weight_rules.WEIGHT_RULES, load_matrix(values, neurons), load_matrix(thin, neurons)]
 
 
 @pytest.mark.parametrize("weights", sources(30), ids=range(5))
@@ -238,7 +238,7 @@ def test_fit_survives_neurons_that_no_sample_tells_apart():
 
 def test_weights_have_the_same_bits_on_every_machine():
     stored = patterns(6, 100)
-    found = [bits(rules.projection(stored))]
+    found = [bits(weight_rules.projection(stored))]
     for graph, degree in (("random", 5), ("small-world", 5), ("small-world", 50), ("tree", 1)):
         given = {"weights": "projection", "graph": graph, "degree": degree}
         found.append(bits(dense(connect(given, stored, (10, 10), 3, 4))))

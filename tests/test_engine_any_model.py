@@ -9,7 +9,7 @@ from engine_runs import measured, runs_of
 import adnn
 from adnn.engine.orbit import advance, two_orbit_growth
 from adnn.measures.attractors import number_attractors
-from adnn.measures.outcomes import Regime
+from adnn.measures.regimes import Regime
 
 SCALES = [1, 1e-12, 1e-40, 1e12]
 

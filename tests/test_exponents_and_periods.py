@@ -7,7 +7,7 @@ import pytest
 from reference import dense_network, states_of
 
 import adnn
-from adnn.measures.outcomes import Regime, classify
+from adnn.measures.regimes import Regime, classify
 from adnn.study.memory.recognition import judge
 
 

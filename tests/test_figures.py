@@ -22,8 +22,8 @@ import adnn
 from adnn import InputError, plot
 from adnn.api.config import make_study
 from adnn.figures import style
-from adnn.figures.requests import figure_names, optional_figures, planned_figures
-from adnn.figures.study import draw_figures
+from adnn.figures.from_files import draw_figures
+from adnn.figures.keys import figure_names, optional_figures, planned_figures
 from adnn.figures.text import find_glyphs, plain, symbol, untypeset
 from adnn.pipeline.settings import load_settings
 from adnn.study.store.netcdf import save
@@ -262,7 +262,7 @@ def test_python_refuses_with_the_same_words(plane):
 
 
 def test_naming_figures_imports_nothing_heavy():
-    code = "import adnn.figures.requests, sys; print({'matplotlib', 'xarray'} & set(sys.modules))"
+    code = "import adnn.figures.keys, sys; print({'matplotlib', 'xarray'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
 
 

@@ -12,7 +12,7 @@ import adnn
 from adnn import InputError, plot
 from adnn.api.config import make_study
 from adnn.figures.defaults import Catalogue
-from adnn.figures.study import draw_figures
+from adnn.figures.from_files import draw_figures
 from adnn.study.store.netcdf import save
 
 QUICK = {"transient": 400, "steps": 200}

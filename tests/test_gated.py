@@ -6,7 +6,7 @@ from scipy.special import expit
 from scipy.stats import binom
 
 import adnn
-from adnn.measures.outcomes import Regime
+from adnn.measures.regimes import Regime
 from adnn.models.gate import critical_gain
 from adnn.models.tolerance import default_tolerance
 from adnn.models.variants import load_variant

@@ -54,7 +54,7 @@ def output_of(code, checkout):
     return subprocess.check_output([sys.executable, "-c", code], env=env, text=True).strip()
 
 
-@pytest.mark.parametrize("package", ["engine", "memory"])
+@pytest.mark.parametrize("package", ["engine", "measures"])
 def test_a_kernel_follows_a_constant_that_it_imports_through_another_file(checkout, package):
     (checkout / "first.py").write_text("FACTOR = 2\n")
     (checkout / "second.py").write_text("from adnn.first import (\n    FACTOR,\n)\n")
@@ -73,7 +73,7 @@ def test_the_cache_outlasts_an_edit_to_code_that_the_engine_does_not_import(chec
     before = output_of(code, checkout)
     edit(checkout / "figures/style.py", "import", "import ")
     assert output_of(code, checkout) == before
-    edit(checkout / "compiler/programs.py", "UNRESOLVED = ", "UNRESOLVED = 2 * ")
+    edit(checkout / "compiler/tracing/programs.py", "UNRESOLVED = ", "UNRESOLVED = 2 * ")
     assert output_of(code, checkout) != before
 
 

@@ -17,7 +17,7 @@ from adnn.api.config import make_study
 from adnn.base.fingerprint import code_digest
 from adnn.models import user_files
 from adnn.models.variants import load_variant
-from adnn.pipeline import user_sources
+from adnn.pipeline import user_code
 from adnn.pipeline.files import Checksums
 from adnn.pipeline.opened_files import OpenedFiles
 from adnn.pipeline.parts import parts_of
@@ -224,8 +224,8 @@ def test_the_users_own_installed_package_counts_whole(tmp_path, monkeypatch):
         assert keys() != before
     finally:
         del sys.modules["my_own"], sys.modules["my_own.more"]
-    assert user_sources._library_version("numpy") == ""
-    assert user_sources._library_version("pytest") == pytest.__version__
+    assert user_code._library_version("numpy") == ""
+    assert user_code._library_version("pytest") == pytest.__version__
 
 
 def test_a_file_that_only_some_runs_open_is_noted_by_their_job():

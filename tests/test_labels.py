@@ -5,7 +5,7 @@ import pytest
 
 import adnn
 from adnn.analysis.switches import switching_table
-from adnn.measures.outcomes import Regime
+from adnn.measures.regimes import Regime
 
 SHORT = {"transient": 300, "steps": 200, "threads": 1}
 

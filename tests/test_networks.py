@@ -10,7 +10,7 @@ import xarray as xr
 from scipy.special import expit
 
 import adnn
-from adnn.measures.outcomes import Regime
+from adnn.measures.regimes import Regime
 
 CLONE = Path(__file__).parent.parent
 Controlled = runpy.run_path(str(CLONE / "examples/control/models.py"))["Controlled"]

@@ -15,7 +15,7 @@ from adnn.analysis.ranking import best_points
 from adnn.analysis.retrievals import retrievals_table, transitions_table
 from adnn.analysis.switches import switching_table
 from adnn.api.config import make_study
-from adnn.measures.outcomes import Regime
+from adnn.measures.regimes import Regime
 
 CLONE = Path(__file__).parent.parent
 PAGE = "".join((CLONE / f"docs/{name}.md").read_text() for name in ("own-model", "model-class"))

@@ -10,16 +10,16 @@ import xarray as xr
 
 import adnn
 from adnn.api.config import PaperConfig
-from adnn.measures.outcomes import Regime
+from adnn.measures.regimes import Regime
 from adnn.paper import contents, designs, experiments
 from adnn.paper.bitmaps import CUES, NAMES, STORED, draw_cues, load_bitmaps, patterns_of
-from adnn.paper.claims import claims_table, rules, table1, write_claims
+from adnn.paper.claims import claims_table, table1, verdicts, write_claims
 from adnn.paper.claims.benchmark import benchmark_claims
 from adnn.paper.claims.forerunners import adnn_claims
-from adnn.paper.claims.rules import FAILS, HOLDS, SOME
+from adnn.paper.claims.verdicts import FAILS, HOLDS, SOME
 from adnn.paper.contents import SETS
 from adnn.paper.evidence import Evidence, Rate, open_data, recognised_under_masks
-from adnn.paper.plates import animation_clips, paper_figures
+from adnn.paper.figures import animation_clips, paper_figures
 from adnn.study.store.netcdf import save
 
 
@@ -102,8 +102,8 @@ def test_every_verdict_holds_on_data_that_agree_with_the_paper(data):
         "global_neuron": {"recognised": 1},
         "global_neuron_noisy": {"recognised": 1},
     }
-    verdicts = claims(forged(data, agreeing)).verdict
-    assert set(verdicts.drop("adnn-memory")) == {HOLDS}
+    given = claims(forged(data, agreeing)).verdict
+    assert set(given.drop("adnn-memory")) == {HOLDS}
     # No data can show all patterns at a = 2 and yet more at a = 7.
     better = forged(data, {"memory": {"retrievals": lambda r: r.a == 7}})
     assert claims(better, adnn_claims).verdict["adnn-memory"] == HOLDS
@@ -246,8 +246,8 @@ def rate(share):
 )
 def test_rules(shares, general, example, capability):
     found = dict(zip(SETS, map(rate, shares), strict=True))
-    verdicts = [rule(found) for rule in (rules.general, rules.example, rules.capability)]
-    assert verdicts == [general, example, capability]
+    given = [rule(found) for rule in (verdicts.general, verdicts.example, verdicts.capability)]
+    assert given == [general, example, capability]
 
 
 def test_cues_that_share_a_set_widen_the_interval_and_fixed_runs_have_none():

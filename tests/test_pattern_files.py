@@ -15,8 +15,8 @@ from scipy.io import savemat
 import adnn
 from adnn.inputs.connections.matrices import load_matrix
 from adnn.inputs.patterns import sources
-from adnn.inputs.patterns.files import read_pattern
 from adnn.inputs.patterns.levels import otsu
+from adnn.inputs.patterns.single_files import read_pattern
 
 GRID = np.array([[0, 1, 1, 0], [1, 0, 0, 0], [0, 0, 1, 1]], np.uint8)
 

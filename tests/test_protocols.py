@@ -14,8 +14,8 @@ import adnn
 from adnn.analysis.switches import switching_table
 from adnn.api.config import make_study
 from adnn.study.protocols import units
+from adnn.study.protocols.assembling import join
 from adnn.study.protocols.compute import compute
-from adnn.study.protocols.joining import join
 from adnn.study.protocols.judging import steps_to_lock, steps_to_release
 
 STORED = np.array([[1, 1, 1, 0, 0, 0], [1, 0, 1, 0, 1, 0]])

@@ -5,7 +5,7 @@ import pytest
 
 import adnn
 from adnn.inputs.patterns import table1
-from adnn.measures.outcomes import Regime
+from adnn.measures.regimes import Regime
 
 ADACHI = {"stored": "adachi", "cues": {"p4": "adachi"}, "untrained": "adachi"}
 

@@ -21,7 +21,7 @@ from selenium.webdriver import Keys
 
 import adnn
 from adnn.analysis.csv import unquoted
-from adnn.pipeline.report import explorer, tables
+from adnn.pipeline.report import explorer, html_tables
 from adnn.pipeline.settings import load_settings
 
 MODEL = '''
@@ -131,7 +131,7 @@ def assert_tables_match(page, results, name):
     for details in page.all(f"{section.selector} details.table:has(table)"):
         file = details.get_attribute("data-file")
         rows, shown = read_csv(results / name / file), section.table(file)
-        assert len(shown) == min(len(rows), tables.MOST_ROWS)
+        assert len(shown) == min(len(rows), html_tables.MOST_ROWS)
         columns = list(shown[0][0])
         by_labels = {tuple(row[c] for c in columns): row for row in rows.to_dict("records")}
         assert len(by_labels) == len(rows)

@@ -9,8 +9,8 @@ from folder import Folder
 from test_report import assert_shows, assert_tables_match, read_csv, replayed
 
 import adnn
-from adnn.measures.outcomes import Regime
-from adnn.pipeline.report import facts, tables
+from adnn.measures.regimes import Regime
+from adnn.pipeline.report import facts, html_tables
 
 MODELS = """
 import numpy as np
@@ -175,7 +175,7 @@ def test_it_says_when_a_synchronous_orbit_is_unstable(page):
 def test_a_table_that_the_page_does_not_know_is_shown_by_its_form(tmp_path):
     path = tmp_path / "first_order.csv"
     path.write_text("outcome,factor,index,index_low,index_high\nsize,a,0.123456,0.1,0.2\n")
-    shown = tables.table(path)
+    shown = html_tables.table(path)
     (row,) = shown["rows"]
     assert (shown["title"], row["labels"]) == ("First order", {"outcome": "size", "factor": "a"})
     assert [(cell["text"], cell["interval"]) for cell in row["cells"]] == [("0.1235", "[0.1, 0.2]")]

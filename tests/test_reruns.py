@@ -14,7 +14,7 @@ from folder import CLONE, Folder, edit, jobs_in
 
 import adnn
 from adnn.api.config import make_study
-from adnn.figures.requests import optional_figures
+from adnn.figures.keys import optional_figures
 from adnn.pipeline.parts import parts_of
 from adnn.study.simulate import simulate
 from adnn.study.store.shard_file import write_shard

@@ -10,7 +10,7 @@ from scipy.special import expit
 import adnn
 from adnn.api.config import make_study
 from adnn.engine.measure import measure
-from adnn.measures.outcomes import classify
+from adnn.measures.regimes import classify
 from adnn.study.batches import batches
 from adnn.study.simulate import measure_batch
 

@@ -11,7 +11,7 @@ from folder import edit
 from adnn.base.fingerprint import PACKAGE
 from adnn.base.imports import imports_in
 from adnn.pipeline.job import COMMANDS
-from adnn.pipeline.sources import imported_files, stage_digest
+from adnn.pipeline.stage_code import imported_files, stage_digest
 
 SIMULATIONS = {"simulate", "orbits", "units", "paper_experiments"}
 
@@ -33,12 +33,16 @@ def test_comments_docstrings_and_the_wording_of_errors_rerun_nothing(checkout):
     for path in checkout.rglob("*.py"):
         text = path.read_text().replace('"""', '"""Reworded. ', 1)
         path.write_text(f"# A comment.\n{text}\n\n# Another.\n")
-    edit(checkout / "compiler/values.py", 'raise UntraceableError("', 'raise UntraceableError("a')
+    edit(
+        checkout / "compiler/tracing/values.py",
+        'raise UntraceableError("',
+        'raise UntraceableError("a',
+    )
     assert changed_stages(checkout) == set()
 
 
 def test_code_reruns_the_stages_that_import_it(checkout):
-    for name in ("engine/measure.py", "cli.py", "pipeline/rules.py", "pipeline/run.py"):
+    for name in ("engine/measure.py", "pipeline/cli.py", "pipeline/rules.py", "pipeline/run.py"):
         with (checkout / name).open("a") as file:
             file.write("\nCHANGED = True\n")
     changed = changed_stages(checkout)
@@ -49,8 +53,9 @@ def test_code_reruns_the_stages_that_import_it(checkout):
 @pytest.mark.parametrize(
     "module",
     [
-        *("figures.style", "figures.requests", "report.page", "models.gate"),
-        *("reading.files", "reading.tables", "patterns.images", "connections.matrix_tables"),
+        *("figures.style", "figures.keys", "pipeline.report.page", "models.gate"),
+        *("inputs.reading.opening", "inputs.reading.text_tables", "inputs.patterns.images"),
+        "inputs.connections.readers.link_tables",
     ],
 )
 def test_no_simulation_depends_on_a_reader_a_figure_or_another_network(module):
@@ -80,14 +85,14 @@ def test_a_stage_loads_no_module_that_its_key_lacks_by_mistake():
     code = """
 import importlib, sys
 from adnn.pipeline import job
-from adnn.pipeline import sources
-sources._LEFT_OUT.clear()
+from adnn.pipeline import stage_code
+stage_code._LEFT_OUT.clear()
 for stage in job.COMMANDS:
     for name in [name for name in sys.modules if name.partition(".")[0] == "adnn"]:
         del sys.modules[name]
     importlib.import_module(f"adnn.pipeline.stages.{stage}")
     loaded = {name for name in sys.modules if name.partition(".")[0] == "adnn"}
-    lacking = loaded - sources.imported_files(stage).keys()
+    lacking = loaded - stage_code.imported_files(stage).keys()
     assert not lacking, (stage, lacking)
 """
     subprocess.run([sys.executable, "-c", code], check=True)

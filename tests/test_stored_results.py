@@ -9,13 +9,13 @@ import pytest
 import xarray as xr
 
 import adnn
-from adnn.analysis import axes
+from adnn.analysis import metadata
 from adnn.analysis.basins import basins_table
 from adnn.analysis.confusion import answer_blocks, confusion_blocks
 from adnn.analysis.ranking import best_points
 from adnn.analysis.retrievals import retrievals_table, transitions_table
 from adnn.analysis.switches import switching_table
-from adnn.measures.outcomes import Regime, classify
+from adnn.measures.regimes import Regime, classify
 from adnn.study.memory.recognition import judge
 
 DATA = Path(__file__).parent / "data"
@@ -30,8 +30,8 @@ def test_version_1_opens_whole_and_saves_again(kind, tmp_path):
     assert opened.attrs.items() >= stored.attrs.items()
     for name, values in stored.variables.items():
         assert opened[f"{name}_v1" if name in RELABELLED else name].variable.equals(values)
-    assert axes.label(opened, "ideal-m-adnn") == "Ideal-M-AdNN"
-    assert axes.default(opened, "ideal-m-adnn", "k_r") == 0.9
+    assert metadata.label(opened, "ideal-m-adnn") == "Ideal-M-AdNN"
+    assert metadata.default(opened, "ideal-m-adnn", "k_r") == 0.9
     opened.to_netcdf(tmp_path / "again.nc")
     assert adnn.open_results(tmp_path / "again.nc").equals(opened)
 
@@ -143,13 +143,13 @@ def test_version_1_schedules_and_diagrams():
         2,
     )
     diagram = adnn.open_results(DATA / "bifurcation-v1.nc")
-    assert axes.swept(diagram) == ["variant", "k_r"] and diagram.observed == "potential"
+    assert metadata.swept(diagram) == ["variant", "k_r"] and diagram.observed == "potential"
 
 
 def test_version_2_is_tabulated_without_its_model_file():
     runs = adnn.open_results(DATA / "runs-v2.nc")
-    assert runs.format_version == 2 and "class Leaky" in axes.model_of(runs, "Leaky")["source"]
-    assert axes.swept(runs) == ["variant", "start", "noise"]
+    assert runs.format_version == 2 and "class Leaky" in metadata.model_of(runs, "Leaky")["source"]
+    assert metadata.swept(runs) == ["variant", "start", "noise"]
     point = {"variant": "ideal-m-adnn", "start": "zero", "noise": 0}
     assert runs.hits.sel(**point, stimulus="p4", trial=0).values.tolist() == [0, 0, 0, 393]
     tables = [adnn.recognition_table, best_points, basins_table, transitions_table]
@@ -201,7 +201,7 @@ def test_version_2_counts_draws_that_coincide_and_pools_with_today():
 
 def test_version_2_records_of_a_users_model_replay_in_their_old_order_of_patterns(tmp_path):
     runs = adnn.open_results(DATA / "runs-sequence-v2.nc")
-    (tmp_path / "models.py").write_text(axes.model_of(runs)["source"])
+    (tmp_path / "models.py").write_text(metadata.model_of(runs)["source"])
     variant = f"{tmp_path / 'models.py'}:Sequence"
     for coupling in runs.coupling.values:
         assert adnn.replay(runs.sel(coupling=coupling), variant=variant).matches_record
@@ -244,7 +244,7 @@ def test_version_3_without_patterns_is_tabulated_without_its_model_file(tmp_path
     shares = table[["periodic", "chaotic", "diverged"]]
     np.testing.assert_array_equal(shares, np.eye(3))
     assert table.radius[1] == pytest.approx(0.64269, abs=1e-5)
-    (tmp_path / "models.py").write_text(axes.model_of(runs)["source"])
+    (tmp_path / "models.py").write_text(metadata.model_of(runs)["source"])
     record = runs.isel(point=1, initial_x=1, trial=0)
     assert adnn.replay(record, variant=f"{tmp_path / 'models.py'}:Henon").matches_record
 

@@ -12,7 +12,7 @@ import xarray as xr
 
 import adnn
 from adnn.analysis.basins import basins_table
-from adnn.measures.outcomes import Regime
+from adnn.measures.regimes import Regime
 
 SHORT = {"transient": 200, "steps": 100, "threads": 1}
 FIRST_STEP = {"transient": 0, "steps": 1, "trajectories": True, "threads": 1}
@@ -68,7 +68,7 @@ def test_the_core_runs_and_saves_a_map_without_the_memory_layer(tmp_path):
 import sys
 from pathlib import Path
 import xarray as xr
-from adnn.base.keys import parse
+from adnn.base.parsing import parse
 from adnn.models import Model
 from adnn.study.store.layout import Layout
 from adnn.study.store.merge import Merge

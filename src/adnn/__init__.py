@@ -6,12 +6,12 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from adnn import models, plot
     from adnn.analysis.joining import concat
+    from adnn.analysis.main_table import recognition_table, summary_table
     from adnn.analysis.scores import search_table
     from adnn.analysis.sensitivity import sensitivity_table
-    from adnn.analysis.tables import recognition_table, summary_table
     from adnn.api.network import Network
-    from adnn.api.neurons import aihara_neuron, nagumo_sato_neuron, two_state_neuron
     from adnn.api.replaying import replay
+    from adnn.api.single_neurons import aihara_neuron, nagumo_sato_neuron, two_state_neuron
     from adnn.api.sweeping import bifurcation, search, sweep, switching
     from adnn.base.errors import InputError
     from adnn.compiler.tracing.values import sigmoid
@@ -48,14 +48,14 @@ _HOMES = {
     "InputError": "base.errors",
     "Model": "models.base",
     "Network": "api.network",
-    "aihara_neuron": "api.neurons",
+    "aihara_neuron": "api.single_neurons",
     "bifurcation": "api.sweeping",
     "concat": "analysis.joining",
-    "nagumo_sato_neuron": "api.neurons",
+    "nagumo_sato_neuron": "api.single_neurons",
     "open_results": "study.store.netcdf",
     "parameter": "models.parameters",
-    "recognition_table": "analysis.tables",
-    "summary_table": "analysis.tables",
+    "recognition_table": "analysis.main_table",
+    "summary_table": "analysis.main_table",
     "replay": "api.replaying",
     "sigmoid": "compiler.tracing.values",
     "search": "api.sweeping",
@@ -63,7 +63,7 @@ _HOMES = {
     "sensitivity_table": "analysis.sensitivity",
     "sweep": "api.sweeping",
     "switching": "api.sweeping",
-    "two_state_neuron": "api.neurons",
+    "two_state_neuron": "api.single_neurons",
 }
 
 

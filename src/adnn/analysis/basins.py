@@ -8,8 +8,9 @@ import pandas as pd
 import xarray as xr
 from scipy.spatial import KDTree
 
-from adnn.analysis.axes import has_patterns, role, start_dims
+from adnn.analysis.checking import checked, grid_dims, require
 from adnn.analysis.intervals import interval
+from adnn.analysis.metadata import has_patterns, role, start_dims
 from adnn.analysis.pieces import (
     BLOCK_ITEMS,
     Piece,
@@ -21,10 +22,9 @@ from adnn.analysis.pieces import (
     spread,
     stimulus_dim,
 )
-from adnn.analysis.records import checked, grid_dims, require
 from adnn.base.errors import InputError
 from adnn.measures.attractors import TOLERANCE, number_attractors
-from adnn.measures.outcomes import Regime
+from adnn.measures.regimes import Regime
 
 NO_PERIOD = -1
 SEVERAL = "(several)"

@@ -6,7 +6,8 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from adnn.analysis.axes import has_patterns
+from adnn.analysis.checking import checked, grid_dims
+from adnn.analysis.metadata import has_patterns
 from adnn.analysis.outcomes import hopfield_answer, nearest_rule
 from adnn.analysis.pieces import (
     Piece,
@@ -17,9 +18,8 @@ from adnn.analysis.pieces import (
     point_table,
 )
 from adnn.analysis.rates import kept_from_periods
-from adnn.analysis.records import checked, grid_dims
 from adnn.base.errors import InputError
-from adnn.measures.outcomes import Regime
+from adnn.measures.regimes import Regime
 
 NONE = "(none)"
 

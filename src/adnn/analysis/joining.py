@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from adnn.analysis.axes import all_axes, has_patterns, is_unset, label_coords
-from adnn.analysis.records import REPLICATES
+from adnn.analysis.checking import REPLICATES
+from adnn.analysis.metadata import all_axes, has_patterns, is_unset, label_coords
 from adnn.base.errors import InputError
 from adnn.study.store.chunked import with_computed_coordinates
 from adnn.study.store.migrations import upgrade

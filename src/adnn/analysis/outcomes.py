@@ -6,9 +6,9 @@ from typing import NamedTuple
 import numpy as np
 import xarray as xr
 
-from adnn.analysis.axes import has_patterns
+from adnn.analysis.metadata import has_patterns
 from adnn.analysis.pieces import Piece
-from adnn.measures.outcomes import Regime
+from adnn.measures.regimes import Regime
 from adnn.study.memory.recognition import own_hits
 
 

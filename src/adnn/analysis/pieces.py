@@ -13,8 +13,8 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from adnn.analysis.axes import all_axes, has_patterns
-from adnn.analysis.records import REPLICATES, WINDOW, grid_dims, require, restored
+from adnn.analysis.checking import REPLICATES, WINDOW, grid_dims, require, restored
+from adnn.analysis.metadata import all_axes, has_patterns
 from adnn.base import streams
 from adnn.base.errors import InputError
 from adnn.base.regions import regions

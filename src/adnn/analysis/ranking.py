@@ -6,10 +6,10 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from adnn.analysis.axes import acts, role
+from adnn.analysis.checking import checked, grid_dims
+from adnn.analysis.metadata import acts, role
 from adnn.analysis.pieces import at_points, point_blocks, point_table, split
 from adnn.analysis.rates import Wanted, groups_of, kept_from_periods, reduce_block
-from adnn.analysis.records import checked, grid_dims
 
 BEST = 3  # Points reported per variant.
 _SCORES = ["worst", "mean"]

@@ -8,13 +8,13 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from adnn.analysis.axes import has_patterns, is_noisy, role
+from adnn.analysis.checking import as_trials, checked, grid_dims
 from adnn.analysis.intervals import effective_runs, interval
+from adnn.analysis.metadata import has_patterns, is_noisy, role
 from adnn.analysis.outcomes import outcomes_of
 from adnn.analysis.pieces import Piece, pieces, point_blocks, point_labels, run_dims, spread
-from adnn.analysis.records import as_trials, checked, grid_dims
 from adnn.base.errors import InputError, suggest
-from adnn.measures.outcomes import Regime
+from adnn.measures.regimes import Regime
 from adnn.study.memory.stimuli import KINDS
 
 Columns = dict[str, np.ndarray]  # Each is (point, group), and then any dimensions of its own.

@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
+from adnn.analysis.checking import checked, grid_dims, require
 from adnn.analysis.pieces import at_points, pieces, point_blocks, point_table
-from adnn.analysis.records import checked, grid_dims, require
 from adnn.base.errors import InputError
 
 

@@ -11,13 +11,13 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from adnn.analysis.axes import has_patterns
+from adnn.analysis.main_table import pooled_dims, recognition_table, summary_table
+from adnn.analysis.metadata import has_patterns
 from adnn.analysis.outcomes import outcomes_of
 from adnn.analysis.ranking import NOT_FRESH
 from adnn.analysis.rates import summarise
-from adnn.analysis.tables import pooled_dims, recognition_table, summary_table
 from adnn.base.errors import InputError
-from adnn.measures.outcomes import Regime
+from adnn.measures.regimes import Regime
 
 _FLOOR = 0.01  # It keeps one rate of zero from making a geometric mean zero.
 _TIE_WEIGHT = 1e-9  # less than any difference between two rates

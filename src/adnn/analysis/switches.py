@@ -7,8 +7,9 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from adnn.analysis.axes import is_noisy
+from adnn.analysis.checking import one_setting_along, pooled, restored, with_axes
 from adnn.analysis.intervals import interval
+from adnn.analysis.metadata import is_noisy
 from adnn.analysis.pieces import (
     BLOCK_ITEMS,
     at_points,
@@ -19,7 +20,6 @@ from adnn.analysis.pieces import (
     split,
     spread,
 )
-from adnn.analysis.records import one_setting_along, pooled, restored, with_axes
 
 PROMPT = 200  # A switch within this many steps counts as prompt.
 NOISY_NOTE = "noise keeps the model from having a period, so locking is not defined"

@@ -7,16 +7,16 @@ from typing import Annotated, Any
 
 from pydantic import ConfigDict, Discriminator, Field, Tag, field_validator
 
-from adnn.analysis.files import score_names
-from adnn.api.names import check_own_names
+from adnn.analysis.table_files import score_names
+from adnn.api.reserved_names import check_own_names
 from adnn.base import limits
 from adnn.base.axes import Axis
 from adnn.base.errors import InputError, suggest
-from adnn.base.keys import Range, Strict, parse
 from adnn.base.limits import refuse_past
-from adnn.figures.requests import FigureRequest, check_figures
+from adnn.base.parsing import Range, Strict, parse
+from adnn.figures.keys import FigureRequest, check_figures
 from adnn.inputs.connections.build import AXES as CONNECTION_AXES
-from adnn.inputs.connections.matrix_keys import MatrixFile
+from adnn.inputs.connections.readers.matrix_keys import MatrixFile
 from adnn.study.keys import DEFINITION, PlainKeys
 from adnn.study.memory.keys import MemoryKeys
 from adnn.study.memory.layout import layout_of

@@ -14,13 +14,13 @@ import xarray as xr
 from adnn.api.config import make_study
 from adnn.base import limits
 from adnn.base.errors import InputError, suggest, under_key
-from adnn.base.keys import is_listed
+from adnn.base.parsing import is_listed
 from adnn.engine.measure import measure
 from adnn.engine.orbit import two_orbit_growth
 from adnn.engine.runs import WARM_UP, Cues, Runs
 from adnn.inputs.connections.forms import LowRank, Weights
 from adnn.inputs.patterns import sources
-from adnn.measures.growth import ERROR_BLOCKS, even_marks
+from adnn.measures.exponent_error import ERROR_BLOCKS, even_marks
 from adnn.models.declarations import STARTS
 from adnn.models.variants import DEFAULT_VARIANT, load_variant
 from adnn.study.checks import first_values

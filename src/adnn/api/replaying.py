@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from adnn.analysis.axes import has_patterns
+from adnn.analysis.metadata import has_patterns
 from adnn.base.errors import InputError, under_key
 from adnn.engine import VERSION
 from adnn.engine.measure import measure
@@ -18,11 +18,11 @@ from adnn.inputs.connections.matrices import from_variables, is_rule
 from adnn.models.declarations import STARTS
 from adnn.models.source_text import has_text, same_class_text
 from adnn.models.variants import BUILT_IN, Variant, load_variant
-from adnn.study.axes import START_AXES
 from adnn.study.design import Design, Values
 from adnn.study.memory.design import MemoryDesign
 from adnn.study.memory.stimuli import Stimulus, pack
 from adnn.study.orbits import check_orbit, orbit_dataset, record_orbits, with_measures
+from adnn.study.possible_axes import START_AXES
 from adnn.study.store.chunked import unchunked
 from adnn.study.store.migrations import upgrade
 from adnn.study.wiring import wire

@@ -11,8 +11,8 @@ import pandas as pd
 from scipy.optimize import differential_evolution
 from scipy.stats import qmc, rankdata
 
-from adnn.analysis.files import rate_names
 from adnn.analysis.scores import cell_values, goal, losses, usable, worst_of
+from adnn.analysis.table_files import rate_names
 from adnn.base import streams
 from adnn.base.errors import InputError
 from adnn.study.batches import Arrays

@@ -14,8 +14,8 @@ from adnn.base.errors import InputError
 from adnn.base.limits import check_memory
 from adnn.study.datasets import in_memory
 from adnn.study.memory.layout import layout_of
+from adnn.study.protocols.assembling import join
 from adnn.study.protocols.compute import compute
-from adnn.study.protocols.joining import join
 from adnn.study.protocols.units import units
 from adnn.study.simulate import simulate
 from adnn.study.spec import NO_FRESH_TRIALS, Study

@@ -10,7 +10,7 @@ from typing import Any, Literal
 import numpy as np
 
 from adnn.base.errors import InputError, suggest
-from adnn.base.keys import as_number, expand
+from adnn.base.parsing import as_number, expand
 
 # A number, or a function of the numbers of neurons and of stored patterns.
 Sized = float | Callable[[int, int], float]

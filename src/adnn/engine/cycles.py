@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from adnn.compiler.llvm import layout as at
+from adnn.compiler.llvm import memory_map as at
 from adnn.engine import workspace
 from adnn.engine.jit import bits, kernel
 from adnn.engine.orbit import groups

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from adnn.compiler.llvm.layout import FRAME_CELLS
+from adnn.compiler.llvm.memory_map import FRAME_CELLS
 from adnn.engine.jit import bits, helper, popcount
 from adnn.engine.packing import Packed, Prepared
 from adnn.engine.workspace import LONGEST_TAPE, Workspace

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from adnn.compiler.llvm.layout import MANTISSA, POWER
+from adnn.compiler.llvm.memory_map import MANTISSA, POWER
 from adnn.engine.jit import helper
 from adnn.engine.workspace import Workspace
 

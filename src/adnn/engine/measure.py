@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from adnn.compiler.llvm import layout as at
+from adnn.compiler.llvm import memory_map as at
 from adnn.engine import cycles, frames, second_look
+from adnn.engine.graph_inputs import GraphInputs
 from adnn.engine.growth import new_growth
-from adnn.engine.inputs import GraphInputs
 from adnn.engine.lanes import JOB, LANE, NEEDS_FULL_CHECK, OUTCOME, Scheduler
 from adnn.engine.laps import longest_lap, new_laps
 from adnn.engine.observables import read_statistics

@@ -1,14 +1,23 @@
 """The statistics of a model's observables over the window.
 
-The kernel sums them as it steps (`adnn.compiler.llvm.layout` names the cells). The laps that are
-skipped are added here, from the log of one lap.
+The kernel sums them as it steps (`adnn.compiler.llvm.memory_map` names the cells). The laps that
+are skipped are added here, from the log of one lap.
 """
 
 from collections.abc import Sequence
 
 import numpy as np
 
-from adnn.compiler.llvm.layout import COUNT, FIRST, LEAST, MOST, SHIFTED, SQUARES, STATISTICS, TOTAL
+from adnn.compiler.llvm.memory_map import (
+    COUNT,
+    FIRST,
+    LEAST,
+    MOST,
+    SHIFTED,
+    SQUARES,
+    STATISTICS,
+    TOTAL,
+)
 from adnn.engine.jit import helper
 from adnn.engine.runs import statistics_of
 from adnn.engine.workspace import Workspace

@@ -7,11 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from adnn.compiler.llvm import layout as at
+from adnn.compiler.llvm import memory_map as at
 from adnn.compiler.tracing.graph import ancestors
 from adnn.compiler.tracing.setup import with_attributes
 from adnn.engine import tangents, workspace
-from adnn.engine.inputs import GraphInputs
+from adnn.engine.graph_inputs import GraphInputs
 from adnn.engine.jit import kernel
 from adnn.engine.packing import Packed, Prepared, parts, prepare
 from adnn.engine.runs import Runs, Stretch

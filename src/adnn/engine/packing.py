@@ -11,12 +11,12 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from adnn.compiler.llvm import layout as at
+from adnn.compiler.llvm import memory_map as at
 from adnn.compiler.llvm.kernel import Kernel, compiled
-from adnn.compiler.llvm.layout import Sizes
+from adnn.compiler.llvm.memory_map import Sizes
 from adnn.compiler.llvm.products import in_panels
 from adnn.compiler.tracing.equations import Equations
-from adnn.engine.inputs import GraphInputs
+from adnn.engine.graph_inputs import GraphInputs
 from adnn.engine.jit import bits, call, helper, kernel
 from adnn.engine.runs import Runs
 from adnn.inputs.connections.forms import Dense, Sparse

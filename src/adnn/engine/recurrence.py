@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from adnn.compiler.llvm import layout as at
+from adnn.compiler.llvm import memory_map as at
 from adnn.engine.jit import helper
 from adnn.engine.sizes import SizeLog, scale_of
 from adnn.engine.workspace import Workspace

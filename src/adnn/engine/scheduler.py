@@ -5,7 +5,7 @@ Each lane keeps its own clock, and takes the next run as soon as its own has end
 
 import numpy as np
 
-from adnn.compiler.llvm import layout as at
+from adnn.compiler.llvm import memory_map as at
 from adnn.engine import frames, workspace
 from adnn.engine.frames import FIRST_HIT, awaits_first_hit
 from adnn.engine.growth import alive_within

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from adnn.compiler.llvm import layout as at
+from adnn.compiler.llvm import memory_map as at
 from adnn.compiler.tracing.programs import UNRESOLVED
 from adnn.engine import growth, tangents, workspace
 from adnn.engine.growth import Growth, new_growth

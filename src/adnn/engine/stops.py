@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from adnn.compiler.llvm.layout import REACH, SIGNATURE, SIZES
+from adnn.compiler.llvm.memory_map import REACH, SIGNATURE, SIZES
 from adnn.engine import frames, growth, laps, observables, recurrence, sizes, tangents
 from adnn.engine.jit import helper
 from adnn.engine.lanes import LAPPING, NEEDS_CHECK, NEEDS_FULL_CHECK, SEARCHING, Scheduler

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from adnn.compiler.llvm.layout import SCALE, TANGENT_ROWS, WIDTH
+from adnn.compiler.llvm.memory_map import SCALE, TANGENT_ROWS, WIDTH
 from adnn.engine.jit import helper
 from adnn.engine.workspace import Workspace
 

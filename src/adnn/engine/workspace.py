@@ -14,11 +14,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from adnn.compiler.llvm import layout as at
+from adnn.compiler.llvm import memory_map as at
 from adnn.compiler.llvm import team
 from adnn.compiler.llvm.kernel import compiled
-from adnn.compiler.llvm.layout import Sizes, aligned_zeros
 from adnn.compiler.llvm.machine import NATIVE_LANES
+from adnn.compiler.llvm.memory_map import Sizes, aligned_zeros
 from adnn.compiler.llvm.products import in_panels
 from adnn.compiler.tracing.rewrite import Form
 from adnn.engine.jit import call, helper
@@ -35,7 +35,7 @@ _WORK_PER_CALL = 3e8  # Operations between returns to Python, which can then see
 
 
 class Workspace(NamedTuple):
-    """The arrays end in a lane axis. `adnn.compiler.llvm.layout` says what lies where."""
+    """The arrays end in a lane axis. `adnn.compiler.llvm.memory_map` says what lies where."""
 
     numbers: Any
     kinds: np.ndarray  # as in Layout

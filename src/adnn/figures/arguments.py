@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from adnn.base.errors import InputError, suggest
-from adnn.measures.outcomes import Regime
+from adnn.measures.regimes import Regime
 
 # What is counted over the runs of a point, with its label. They are columns of the study's table.
 _REGIME_SHARES = {name.lower(): f"share of {name.lower()} runs" for name in Regime.__members__}

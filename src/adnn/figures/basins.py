@@ -12,14 +12,14 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 
 from adnn.analysis.basins import SEVERAL, basins_table, with_common_numbers
-from adnn.analysis.records import checked
+from adnn.analysis.checking import checked
 from adnn.figures import arguments, style
 from adnn.figures.marks import draw_stacks
 from adnn.figures.panels import AxesLike, Panel, PanelGrid
 from adnn.figures.scales import set_scale
 from adnn.figures.selection import At, Selection, first_trial, outline_of, select
 from adnn.figures.text import axis_symbol, short
-from adnn.measures.outcomes import Regime
+from adnn.measures.regimes import Regime
 
 # Of the attractors with the largest basins. None is like the colour of a regime without a period.
 _COLOURS = [style.PALETTE[index] for index in (0, 1, 2, 4, 9, 5, 6)] + ["#332288", "#999933"]

@@ -10,7 +10,7 @@ import xarray as xr
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from adnn.analysis.axes import has_patterns
+from adnn.analysis.metadata import has_patterns
 from adnn.figures import arguments, style
 from adnn.figures.arguments import FEW_VALUES
 from adnn.figures.marks import LINE, POSITION, draw_intervals, draw_lines, draw_stacks, line_markers

@@ -8,8 +8,8 @@ import seaborn as sns
 import xarray as xr
 from matplotlib.figure import Figure
 
-from adnn.analysis.axes import model_of
 from adnn.analysis.confusion import confusion
+from adnn.analysis.metadata import model_of
 from adnn.figures import style
 from adnn.figures.curves import COMPARISONS
 from adnn.figures.marks import draw_stacks

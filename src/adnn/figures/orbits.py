@@ -5,7 +5,7 @@ import xarray as xr
 from matplotlib.colors import Normalize
 from matplotlib.figure import Figure
 
-from adnn.analysis.axes import model_of
+from adnn.analysis.metadata import model_of
 from adnn.base.errors import InputError, suggest
 from adnn.figures import style
 from adnn.figures.animation import Clip

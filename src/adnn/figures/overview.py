@@ -9,7 +9,7 @@ import xarray as xr
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from adnn.analysis.axes import has_patterns
+from adnn.analysis.metadata import has_patterns
 from adnn.analysis.pieces import distinct
 from adnn.base.errors import InputError
 from adnn.figures import arguments, style

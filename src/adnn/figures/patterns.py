@@ -7,7 +7,7 @@ import xarray as xr
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from adnn.analysis import axes as analysis_axes
+from adnn.analysis import metadata as analysis_axes
 from adnn.base.errors import InputError
 from adnn.figures import style
 from adnn.figures.arguments import pick

@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.cm import ScalarMappable
 from matplotlib.figure import Figure
 
-from adnn.analysis.axes import point_axes
+from adnn.analysis.metadata import point_axes
 from adnn.figures import arguments, style
 from adnn.figures.maps import colour_scale
 from adnn.figures.panels import AxesLike, Panel, PanelGrid, facets

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 import xarray as xr
 
-from adnn.analysis.axes import has_patterns
+from adnn.analysis.metadata import has_patterns
 from adnn.analysis.rates import groups_of, summarise
 from adnn.figures import style
 from adnn.figures.arguments import RATES, check_statistic, pick, rates_of

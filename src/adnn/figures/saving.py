@@ -4,7 +4,7 @@ import json
 from collections.abc import Mapping
 from pathlib import Path
 
-from adnn.figures.requests import CAPTIONS
+from adnn.figures.keys import CAPTIONS
 from adnn.figures.style import NamedFigure, styled
 
 

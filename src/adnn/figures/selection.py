@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 import numpy as np
 import xarray as xr
 
-from adnn.analysis import axes as stored_axes
-from adnn.analysis.axes import has_patterns, role
-from adnn.analysis.records import restored
+from adnn.analysis import metadata as stored_axes
+from adnn.analysis.checking import restored
+from adnn.analysis.metadata import has_patterns, role
 from adnn.base.errors import InputError
 from adnn.figures import arguments, style
 from adnn.figures.arguments import Outline, pick

@@ -8,7 +8,7 @@ import numpy as np
 from adnn.base import streams
 from adnn.base.axes import Axis
 from adnn.base.errors import InputError, suggest, under_key
-from adnn.base.keys import as_number, is_listed
+from adnn.base.parsing import as_number, is_listed
 
 # A distribution is a dict with one of these keys, whose value lists these two numbers.
 DISTRIBUTIONS = {"uniform": "low, high", "normal": "mean, deviation"}

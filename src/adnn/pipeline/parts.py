@@ -11,8 +11,8 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from adnn.base.fingerprint import digest
-from adnn.pipeline.model_keys import ModelKeys
-from adnn.pipeline.sources import stage_digest
+from adnn.pipeline.model_digests import ModelKeys
+from adnn.pipeline.stage_code import stage_digest
 from adnn.study.cost import box_bytes, box_seconds, orbit_bytes, working_bytes
 from adnn.study.design import Design
 from adnn.study.grid import Box

@@ -4,18 +4,18 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from adnn.analysis.files import table_names
+from adnn.analysis.table_files import table_names
 from adnn.api.config import PaperConfig, make_study
 from adnn.base.errors import under_key
 from adnn.base.fingerprint import digest
-from adnn.figures.requests import figure_names, optional_figures
+from adnn.figures.keys import figure_names, optional_figures
 from adnn.paper import contents
 from adnn.paper.bitmaps import load_bitmaps
 from adnn.pipeline.job import Job
 from adnn.pipeline.parts import Part, parts_of
 from adnn.pipeline.settings import Settings
 from adnn.pipeline.shards import useful_threads
-from adnn.pipeline.sources import stage_digest
+from adnn.pipeline.stage_code import stage_digest
 from adnn.study.memory.layout import layout_of
 from adnn.study.memory.spec import MemoryStudy
 from adnn.study.points import generation_size

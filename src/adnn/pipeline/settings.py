@@ -10,7 +10,7 @@ import yaml
 
 from adnn.api.config import Config, PaperConfig, resolve
 from adnn.base.errors import InputError, under_key
-from adnn.base.keys import parse
+from adnn.base.parsing import parse
 from adnn.base.paths import with_shareable_paths
 from adnn.study.spec import Study
 

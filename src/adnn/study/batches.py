@@ -14,7 +14,7 @@ from adnn.base import streams
 from adnn.base.regions import cut
 from adnn.engine.runs import MANY_EXPONENTS, Cues, Runs
 from adnn.inputs.connections.forms import Weights
-from adnn.measures.growth import ERROR_BLOCKS
+from adnn.measures.exponent_error import ERROR_BLOCKS
 from adnn.study.cost import seconds_per_run
 from adnn.study.design import Design, Values
 from adnn.study.grid import Box

@@ -8,9 +8,9 @@ from typing import Any, NamedTuple
 from adnn.compiler.tracing.traits import Traits
 from adnn.inputs.connections import build
 from adnn.inputs.connections.matrices import is_rule
-from adnn.study.axes import START_AXES
 from adnn.study.design import Design, Values, decoded
 from adnn.study.grid import Box
+from adnn.study.possible_axes import START_AXES
 
 # Seconds on one core. AVX-512 takes somewhat less, and AVX2 up to twice as long.
 _PER_OPERATION = 0.03e-9  # on one class of neurons, for the state or one tangent

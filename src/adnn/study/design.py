@@ -28,8 +28,8 @@ from adnn.measures.user import UserMeasure
 from adnn.models import initial
 from adnn.models.plain_methods import names_in, run_connect, run_initial
 from adnn.models.variants import Variant
-from adnn.study.axes import START_AXES
 from adnn.study.grid import Box
+from adnn.study.possible_axes import START_AXES
 
 # One value for each axis of a design. Those of `Design.per_run_axes` may have one for each run.
 Values = Mapping[str, Any]

@@ -7,7 +7,16 @@ from pydantic import BeforeValidator, ConfigDict, Field
 from adnn.base import limits
 from adnn.base.axes import Axis
 from adnn.base.errors import InputError
-from adnn.base.keys import Count, Range, Strict, Whole, as_number, is_listed, one_or_more, shown_as
+from adnn.base.parsing import (
+    Count,
+    Range,
+    Strict,
+    Whole,
+    as_number,
+    is_listed,
+    one_or_more,
+    shown_as,
+)
 from adnn.engine.runs import OPTIONAL_MEASURES, WARM_UP
 from adnn.measures.attractors import TOLERANCE
 from adnn.models.variants import BUILT_IN, DEFAULT_VARIANT

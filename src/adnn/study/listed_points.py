@@ -14,7 +14,7 @@ from adnn.base import limits
 from adnn.base.axes import Axis
 from adnn.base.errors import InputError, suggest, under_key
 from adnn.inputs.reading.records import is_index, read_records
-from adnn.inputs.reading.tables import is_number, number
+from adnn.inputs.reading.text_tables import is_number, number
 from adnn.study.points import Columns, Size, point_axis
 
 Rows = dict[str, Mapping[str, Any]]  # each point, under the words that say where it stands

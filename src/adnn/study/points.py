@@ -10,7 +10,7 @@ from pydantic import BeforeValidator, Field
 from adnn.base import limits, streams
 from adnn.base.axes import Axis
 from adnn.base.errors import InputError, suggest, under_key
-from adnn.base.keys import Count, Strict, Whole, one_or_more
+from adnn.base.parsing import Count, Strict, Whole, one_or_more
 
 Columns = dict[str, list[Any]]
 Size = tuple[int, int]  # the neurons and stored patterns, on which bounds can depend

@@ -11,7 +11,7 @@ import numpy as np
 
 from adnn.base import limits
 from adnn.base.errors import InputError, suggest, under_key
-from adnn.base.keys import expand, is_listed
+from adnn.base.parsing import expand, is_listed
 from adnn.engine.runs import OPTIONAL_MEASURES
 from adnn.inputs.connections.build import AXES as CONNECTION_AXES
 from adnn.inputs.connections.matrices import Matrix, is_rule, read_weights_key
@@ -20,10 +20,10 @@ from adnn.models import initial
 from adnn.models.declarations import check_names
 from adnn.models.variants import Variant, load_variants
 from adnn.study import checks
-from adnn.study.axes import NEURONS
 from adnn.study.batches import trials_differ
 from adnn.study.keys import PlainKeys, StudyKeys, read_shape
 from adnn.study.listed_points import read_points
+from adnn.study.possible_axes import NEURONS
 from adnn.study.spec import Study
 
 AnyStudy = TypeVar("AnyStudy", bound=Study)

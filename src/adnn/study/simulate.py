@@ -7,8 +7,8 @@ import numpy as np
 from adnn.base.errors import InputError
 from adnn.engine.measure import measure
 from adnn.engine.runs import Runs, statistics_of
-from adnn.measures.growth import ERROR_BLOCKS, even_marks, standard_error
-from adnn.measures.outcomes import NEUTRAL
+from adnn.measures.exponent_error import ERROR_BLOCKS, even_marks, standard_error
+from adnn.measures.regimes import NEUTRAL
 from adnn.study.batches import Arrays, Batch, recipes, store_rows, survey
 from adnn.study.cost import threads_that_fit
 from adnn.study.design import Design

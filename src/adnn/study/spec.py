@@ -14,10 +14,10 @@ from adnn.inputs.connections.matrices import Matrix, is_rule
 from adnn.measures.user import UserMeasure
 from adnn.models import initial
 from adnn.models.variants import Variant
-from adnn.study.axes import declare
 from adnn.study.design import Design, matrix_code
 from adnn.study.grid import Box, paired_axis
 from adnn.study.points import WINNERS
+from adnn.study.possible_axes import declare
 
 NO_FRESH_TRIALS = (
     "Nothing is drawn, so there were no fresh trials: the best points are judged by the runs that "

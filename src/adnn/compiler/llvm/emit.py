@@ -11,7 +11,7 @@ from typing import Any
 from llvmlite import ir
 
 from adnn.compiler.llvm import elementary
-from adnn.compiler.llvm import layout as entries
+from adnn.compiler.llvm import memory_map as entries
 from adnn.compiler.llvm.loops import OWN_LOOP, Loop, plan_loops
 from adnn.compiler.llvm.products import Product
 from adnn.compiler.llvm.vectors import (

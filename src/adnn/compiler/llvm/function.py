@@ -5,9 +5,9 @@ from contextlib import contextmanager
 
 from llvmlite import ir
 
-from adnn.compiler.llvm import layout as at
+from adnn.compiler.llvm import memory_map as at
 from adnn.compiler.llvm.emit import Environment, emit
-from adnn.compiler.llvm.layout import Layout
+from adnn.compiler.llvm.memory_map import Layout
 from adnn.compiler.llvm.vectors import Cells, Register, Repeated, Vector, entry_at, loop
 from adnn.compiler.tracing.graph import MEMBERS, Shape
 from adnn.compiler.tracing.programs import Program

@@ -10,7 +10,7 @@ from contextlib import AbstractContextManager
 
 from llvmlite import ir
 
-from adnn.compiler.llvm import layout as at
+from adnn.compiler.llvm import memory_map as at
 from adnn.compiler.llvm.elementary import binary_exponent, mantissa
 from adnn.compiler.llvm.function import BlockFunction, Function
 from adnn.compiler.llvm.team import Task, share

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from llvmlite import ir
 
 from adnn.compiler.llvm.emit import Environment, emit
-from adnn.compiler.llvm.layout import Layout, Sizes
 from adnn.compiler.llvm.machine import MachineCode
+from adnn.compiler.llvm.memory_map import Layout, Sizes
 from adnn.compiler.llvm.stretch import emit_kernel
 from adnn.compiler.llvm.vectors import INTEGER, POINTER, Cells, entry_at, new_function
 from adnn.compiler.tracing.equations import Equations

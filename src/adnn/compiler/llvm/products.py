@@ -9,9 +9,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from llvmlite import ir
 
-from adnn.compiler.llvm import layout as at
-from adnn.compiler.llvm.layout import Sizes
+from adnn.compiler.llvm import memory_map as at
 from adnn.compiler.llvm.machine import NATIVE_LANES
+from adnn.compiler.llvm.memory_map import Sizes
 from adnn.compiler.llvm.team import Task, share
 from adnn.compiler.llvm.vectors import (
     INTEGER,

@@ -6,9 +6,9 @@ from functools import partial, reduce
 from llvmlite import ir
 
 from adnn.compiler.llvm import gram_schmidt
-from adnn.compiler.llvm import layout as at
+from adnn.compiler.llvm import memory_map as at
 from adnn.compiler.llvm.function import Function
-from adnn.compiler.llvm.layout import Layout
+from adnn.compiler.llvm.memory_map import Layout
 from adnn.compiler.llvm.vectors import INTEGER, Register, Vector, least, loop, new_function
 from adnn.compiler.tracing.graph import OUTPUT
 from adnn.compiler.tracing.programs import Program, Programs

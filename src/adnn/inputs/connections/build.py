@@ -14,8 +14,8 @@ from adnn.inputs.connections.entries import entries
 from adnn.inputs.connections.fit import Orbit, fit_links
 from adnn.inputs.connections.forms import Dense, LowRank, Sparse, Weights
 from adnn.inputs.connections.matrices import Matrix, is_rule
-from adnn.inputs.connections.rules import WEIGHT_RULES
 from adnn.inputs.connections.tree import spanning_tree
+from adnn.inputs.connections.weight_rules import WEIGHT_RULES
 
 # By the names in AXES. `weights` is a rule's name, a Matrix, or CONNECT.
 Settings = Mapping[str, Any]

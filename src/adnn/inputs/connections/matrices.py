@@ -13,14 +13,14 @@ from weakref import WeakValueDictionary
 import numpy as np
 
 from adnn.base.errors import InputError, suggest, under_key
-from adnn.base.keys import expand, is_listed, parse
+from adnn.base.parsing import expand, is_listed, parse
 from adnn.base.paths import ELSEWHERE
 from adnn.inputs.connections import storage
 from adnn.inputs.connections.forms import Dense, Sparse
-from adnn.inputs.connections.matrix_files import Found, read_frame, read_matrix
-from adnn.inputs.connections.matrix_keys import MatrixFile
-from adnn.inputs.connections.rules import WEIGHT_RULES
-from adnn.inputs.reading.files import shown
+from adnn.inputs.connections.readers.matrix_files import Found, read_frame, read_matrix
+from adnn.inputs.connections.readers.matrix_keys import MatrixFile
+from adnn.inputs.connections.weight_rules import WEIGHT_RULES
+from adnn.inputs.reading.opening import shown
 
 _LARGEST = 1e12  # As for any parameter. A fit's squares then stay finite.
 

@@ -7,7 +7,7 @@ import numpy as np
 from adnn.base import limits
 from adnn.base.errors import InputError
 from adnn.inputs.connections.forms import Dense, Sparse
-from adnn.inputs.reading.files import sized
+from adnn.inputs.reading.opening import sized
 
 DENSE_NEURONS = 4096
 LINKS = 2**25

@@ -8,8 +8,8 @@ from statistics import median_low
 from typing import NamedTuple
 
 from adnn.base.errors import InputError
-from adnn.inputs.reading.files import check_values
-from adnn.inputs.reading.tables import Row, is_number
+from adnn.inputs.reading.opening import check_values
+from adnn.inputs.reading.text_tables import Row, is_number
 
 # From light to heavy. Of two characters the heavier is 1, and any other is heavier than these.
 _GROUNDS = ".·_-□○░⬜0oO"

@@ -7,7 +7,7 @@ import numpy as np
 
 from adnn.base.errors import InputError
 from adnn.inputs.patterns.levels import check_finite, otsu
-from adnn.inputs.reading.files import check_values
+from adnn.inputs.reading.opening import check_values
 
 IMAGES = (
     *(".png", ".bmp", ".gif", ".jpg", ".jpeg", ".tif", ".tiff", ".webp"),

@@ -6,7 +6,7 @@ from numpy.typing import ArrayLike
 from adnn.base import limits
 from adnn.base.errors import InputError
 from adnn.inputs.patterns.options import Treatment
-from adnn.inputs.reading.files import check_values, sized
+from adnn.inputs.reading.opening import check_values, sized
 
 _SAY_THRESHOLD = "mend that, or give a threshold, as in {file: ..., threshold: 0.5}"
 

@@ -8,7 +8,7 @@ import numpy as np
 from pydantic import BeforeValidator, Field
 
 from adnn.base.errors import InputError, suggest
-from adnn.base.keys import Strict, parse
+from adnn.base.parsing import Strict, parse
 
 _THRESHOLDS = ("otsu", "median", "mean")
 

@@ -14,7 +14,6 @@ import numpy as np
 
 from adnn.base.errors import InputError, suggest, under_key
 from adnn.base.paths import shareable
-from adnn.inputs.patterns.files import is_pattern_file, read_pattern, visible
 from adnn.inputs.patterns.levels import to_bits
 from adnn.inputs.patterns.options import (
     FileSource,
@@ -23,9 +22,10 @@ from adnn.inputs.patterns.options import (
     label_text,
     parse_source,
 )
+from adnn.inputs.patterns.single_files import is_pattern_file, read_pattern, visible
 from adnn.inputs.patterns.stacks import Shape, read_stack
 from adnn.inputs.patterns.texts import as_square
-from adnn.inputs.reading.files import shown, sized, status_of
+from adnn.inputs.reading.opening import shown, sized, status_of
 
 DATA = Path(__file__).parent / "data"
 BUILT_IN = ("adachi", "numerals")  # Each has the folders stored/, cues/ and untrained/.

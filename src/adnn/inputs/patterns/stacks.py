@@ -7,13 +7,13 @@ from typing import NamedTuple
 import numpy as np
 
 from adnn.base.errors import InputError, suggest
-from adnn.inputs.patterns.files import UNREADABLE
 from adnn.inputs.patterns.images import IMAGES, read_image
 from adnn.inputs.patterns.levels import binarise, check_finite, choose_threshold
 from adnn.inputs.patterns.options import FileSource, label_text
+from adnn.inputs.patterns.single_files import UNREADABLE
 from adnn.inputs.patterns.texts import Contents, as_square, many_patterns, one_hot_labels
 from adnn.inputs.reading.arrays import array_shapes, as_numbers, read_array
-from adnn.inputs.reading.files import ARRAYS, is_text_file, read_text, reading, sized
+from adnn.inputs.reading.opening import ARRAYS, is_text_file, read_text, reading, sized
 
 Shape = tuple[int, int]
 

@@ -10,9 +10,9 @@ import numpy as np
 from adnn.base.errors import InputError, suggest
 from adnn.inputs.patterns.drawings import drawn_rows
 from adnn.inputs.patterns.options import label_text
-from adnn.inputs.reading import tables
-from adnn.inputs.reading.files import sized
-from adnn.inputs.reading.tables import Row, Table, counts_up, is_heading, is_number
+from adnn.inputs.reading import text_tables
+from adnn.inputs.reading.opening import sized
+from adnn.inputs.reading.text_tables import Row, Table, counts_up, is_heading, is_number
 
 _LABEL_NAMES = ("label", "labels", "class", "target", "name", "digit", "letter", "pattern")
 _INDEX_NAMES = ("", "#", "index", "id", "row", "unnamed: 0")
@@ -33,7 +33,7 @@ def as_square(pixels: int) -> tuple[int, int] | None:
 
 def numeric_rows(text: str) -> list[Row]:
     """The rows of a table in which 0 and 1 need no separator."""
-    rows = tables.split_rows(text)
+    rows = text_tables.split_rows(text)
     packed = 2 * sum(bool(re.fullmatch(r"[01]{2,}\0*", row.joined)) for row in rows) >= len(rows)
     bits = re.compile(r"^\d+(?=\0*$)" if packed else r"(?<![^\0])[01]{8,}(?![^\0])")
     return [
@@ -46,13 +46,13 @@ def numeric_rows(text: str) -> list[Row]:
 
 def pixel_table(rows: list[Row]) -> Table:
     """A first row of 0, 1, 2, ... is a header too, as pandas writes it."""
-    header, rows = tables.split_headings(rows)
+    header, rows = text_tables.split_headings(rows)
     cells = rows[0].filled
     numbers = list(filter(is_number, cells))
     under_index = not cells[0] and numbers[:1] == ["0"] and len(numbers) == len(cells) - 1
     if rows[1:] and counts_up(numbers) and (len(numbers) > 2 or under_index):
         header, rows = rows[0], rows[1:]
-    return tables.make_table(header, rows)
+    return text_tables.make_table(header, rows)
 
 
 def has_index(table: Table) -> bool:
@@ -69,7 +69,7 @@ def one_grid(rows: list[Row]) -> np.ndarray:
     """The numbers of a table, without its titles, its header and the names of its rows."""
     table = pixel_table(rows)
     plain = table.without_comments()
-    named = plain.width > 1 and plain.has_words(0) and tables.are_names(plain.column(0))
+    named = plain.width > 1 and plain.has_words(0) and text_tables.are_names(plain.column(0))
     if named or has_index(plain):
         return _with_labelled_rows(table, plain).numbers(range(1, table.width))
     return plain.numbers(range(table.width))
@@ -83,7 +83,7 @@ def _with_labelled_rows(table: Table, plain: Table) -> Table:
 
 def titled_blocks(rows: list[Row]) -> list[tuple[str, list[Row]]]:
     """The groups of rows that blank lines or comments part, each with the title above it."""
-    width, title = tables.usual_width(rows), ""
+    width, title = text_tables.usual_width(rows), ""
     blocks: list[tuple[str, list[Row]]] = []
     for row in rows:
         if blocks and blocks[-1][1][-1].line == row.line - 1:
@@ -105,13 +105,13 @@ def many_patterns(text: str, pixels: int | None, labels: int | str | None) -> Co
     """`pixels` is a pattern's size if that is known, and `labels` names a column."""
     drawn = drawn_rows(text, many=True)
     rows = drawn or numeric_rows(text)
-    blocks, width = titled_blocks(rows), tables.usual_width(rows)
+    blocks, width = titled_blocks(rows), text_tables.usual_width(rows)
     height = max((len(block) for _, block in blocks), default=0)
     header = blocks[0][1][0].cells if blocks else []
     has_labels = (
         labels is not None
         or any(name.casefold() in _LABEL_NAMES for name in header)
-        or any(map(tables.is_word, rows[-1].cells))
+        or any(map(text_tables.is_word, rows[-1].cells))
     )
     all_titled = all(title for title, _ in blocks)
     if len(blocks) > 1:
@@ -149,7 +149,7 @@ def _row_per_pattern(table: Table, pixels: int | None, labels: int | str | None)
         return Contents(values, None)
     cells = table.column(named[0])
     if all(is_number(cell) and not cell.isalpha() for cell in cells):  # 7.0 is the label 7.
-        return Contents(values, [label_text(tables.number(cell)) for cell in cells], True)
+        return Contents(values, [label_text(text_tables.number(cell)) for cell in cells], True)
     return Contents(values, [label_text(cell) for cell in cells], True)
 
 

@@ -8,7 +8,7 @@ from typing import IO, Any
 import numpy as np
 
 from adnn.base.errors import InputError, suggest
-from adnn.inputs.reading.files import FILE_BYTES, FILE_VALUES, check_values, sized
+from adnn.inputs.reading.opening import FILE_BYTES, FILE_VALUES, check_values, sized
 
 
 def array_shapes(path: Path) -> dict[str, tuple[int, ...]]:

@@ -8,9 +8,9 @@ import re
 from pathlib import Path
 
 from adnn.base.errors import InputError
-from adnn.inputs.reading import tables
-from adnn.inputs.reading.files import read_text, reading
-from adnn.inputs.reading.tables import Row, Table, are_names, is_number
+from adnn.inputs.reading import text_tables
+from adnn.inputs.reading.opening import read_text, reading
+from adnn.inputs.reading.text_tables import Row, Table, are_names, is_number
 
 _INDEX_NAMES = ("", "#", "unnamed: 0")
 
@@ -42,11 +42,11 @@ def table_of_records(header: Row | None, rows: list[Row]) -> Table:
         raise InputError("it has a header but no rows; add some")
     if header and _lacks_corner(header, rows[0]):
         header = header._replace(joined="\0" + header.joined)
-    table = tables.make_table(header, rows, len(header.filled) if header else None)
+    table = text_tables.make_table(header, rows, len(header.filled) if header else None)
     plain = table.without_comments()
     doubtful = next((row for row in rows if row.commented), None)
     if doubtful and plain.has_words(0):
-        raise tables.comment_or_label(doubtful)
+        raise text_tables.comment_or_label(doubtful)
     return plain
 
 
@@ -63,7 +63,7 @@ def read_records(path: Path) -> dict[int, dict[str, str]]:
     """
     with reading(path):
         text = read_text(path)
-        rows = tables.split_rows(text)
+        rows = text_tables.split_rows(text)
         header = _find_header(rows, text)
         table = table_of_records(header, [row for row in rows if row.line > header.line])
         return {row.line: dict(zip(table.header, row.cells, strict=False)) for row in table.rows}
@@ -73,7 +73,7 @@ def _find_header(rows: list[Row], text: str) -> Row:
     """The first line that is no title. If that holds values, the line or a comment above it."""
     rows = [row for row in rows if not row.commented or row.cells[0] == "#"] or rows
     start = 0
-    if tables.usual_width(rows) > 1:  # A line of one cell is then a title.
+    if text_tables.usual_width(rows) > 1:  # A line of one cell is then a title.
         start = next(index for index, row in enumerate(rows) if len(row.filled) > 1)
     first = rows[start]
     candidates = [first]

@@ -4,10 +4,10 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from adnn.measures.outcomes import Regime
+from adnn.measures.regimes import Regime
 from adnn.paper.bitmaps import STORED
-from adnn.paper.claims import rules
-from adnn.paper.claims.rules import Claim, judge
+from adnn.paper.claims import verdicts
+from adnn.paper.claims.verdicts import Claim, judge
 from adnn.paper.contents import PUBLISHED, SETS
 from adnn.paper.evidence import Data, Evidence, largest, variable
 
@@ -91,7 +91,7 @@ def _examples(clean: Evidence, opening: Evidence) -> Iterator[Claim]:
     yield judge(
         opening,
         lambda runs: runs["hits"].sel(pattern="p4").isin([391, 392, 393]),
-        rules.example,
+        verdicts.example,
         id="p4-hits",
         claim="Shown P4, the Ideal-M-AdNN retrieves it 391 times in the first 500 frames",
         paper="391 hits",
@@ -107,7 +107,7 @@ def _examples(clean: Evidence, opening: Evidence) -> Iterator[Claim]:
     yield judge(
         p4,
         lambda runs: runs["period"] == 14,
-        rules.example,
+        verdicts.example,
         id="p4-period",
         claim="Shown P4, the Ideal-M-AdNN has period 14",
         paper="period 14",
@@ -118,7 +118,7 @@ def _examples(clean: Evidence, opening: Evidence) -> Iterator[Claim]:
     yield judge(
         clean.sel(stimulus=list(STORED)),
         variable("ideal"),
-        rules.example,
+        verdicts.example,
         id="adachi-ideal",
         claim="The Ideal-M-AdNN is ideal for each of the paper's four patterns",
         paper="all four",
@@ -171,8 +171,8 @@ def _fading(stored: Evidence) -> Claim:
         claim="Recognition fades once noise passes 34% (rates at 15, 34, 40 and 50%)",
         paper="fades past 34%",
         test="`recognised` falls from 15% to 34% to 40% to 50% noise, and mostly past 34%",
-        verdict=rules.trend(series, onset=1),
+        verdict=verdicts.trend(series, onset=1),
         rule="trend",
         figure="rates",
-        **rules.findings(stored, whole, brief),
+        **verdicts.findings(stored, whole, brief),
     )

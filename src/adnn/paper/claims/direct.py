@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 
 from adnn.inputs.patterns.table1 import INNER_PRODUCTS
-from adnn.measures.outcomes import NEUTRAL
+from adnn.measures.regimes import NEUTRAL
 from adnn.paper.bitmaps import STORED
-from adnn.paper.claims.rules import Claim, direct
+from adnn.paper.claims.verdicts import Claim, direct
 from adnn.paper.contents import PUBLISHED
 from adnn.paper.evidence import Data
 

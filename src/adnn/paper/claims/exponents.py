@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 import xarray as xr
 
-from adnn.paper.claims.rules import Claim, judge
+from adnn.paper.claims.verdicts import Claim, judge
 from adnn.paper.contents import PUBLISHED
 from adnn.paper.evidence import Data, Evidence, by_start, largest
 

@@ -5,12 +5,12 @@ from collections.abc import Iterator
 import numpy as np
 import xarray as xr
 
-from adnn.measures.outcomes import Regime
+from adnn.measures.regimes import Regime
 from adnn.paper import designs
 from adnn.paper.bitmaps import STORED
-from adnn.paper.claims import rules
+from adnn.paper.claims import verdicts
 from adnn.paper.claims.benchmark import regime_counts
-from adnn.paper.claims.rules import Claim, judge
+from adnn.paper.claims.verdicts import Claim, judge
 from adnn.paper.contents import SETS
 from adnn.paper.evidence import (
     Data,
@@ -79,7 +79,7 @@ def adnn_claims(data: Data) -> Iterator[Claim]:
     yield judge(
         resting,
         lambda runs: (_LENGTH(runs) >= 21_000 / 3) & (_LENGTH(runs) <= 21_000 * 3),
-        rules.capability,
+        verdicts.capability,
         id="adnn-transient",
         claim="The AdNN's transient can be about 21,000 steps, within a factor of three",
         paper="about 21,000",
@@ -93,7 +93,7 @@ def adnn_claims(data: Data) -> Iterator[Claim]:
     yield judge(
         wandering,
         lambda runs: recalled(runs) == runs.sizes["pattern"],
-        rules.capability,
+        verdicts.capability,
         id="adnn-recall",
         claim="The AdNN can wander through all its stored patterns",
         paper="under certain settings",
@@ -121,7 +121,7 @@ def _better_memory(every_start: Evidence) -> Claim:
     memory, (other_starts, fixed) = by_start(every_start)
     wins, untied, other_wins = memory.rates(_wins), memory.rates(_untied_wins), fixed.rates(_wins)
     losses = memory.rates(lambda runs: _gain_at_7(runs) < 0)
-    remark = rules.in_short(f"better {other_starts}", other_wins)
+    remark = verdicts.in_short(f"better {other_starts}", other_wins)
     whole = {
         name: f"better in {wins[name]} with ties counted, and in {untied[name]} without"
         for name in SETS
@@ -136,12 +136,13 @@ def _better_memory(every_start: Evidence) -> Claim:
         claim="The AdNN is a better associative memory at a = 7 than at a = 2",
         paper="better at a = 7",
         test=f"more patterns, or their negatives, show within 5,000 steps, {_STARTS}",
-        verdict=rules.comparison(
-            rules.together(wins, other_wins), rules.together(untied, fixed.rates(_untied_wins))
+        verdict=verdicts.comparison(
+            verdicts.together(wins, other_wins),
+            verdicts.together(untied, fixed.rates(_untied_wins)),
         ),
         rule="comparison",
         figure="forerunners",
-        **rules.findings(memory, whole, brief, remark),
+        **verdicts.findings(memory, whole, brief, remark),
     )
 
 
@@ -163,8 +164,8 @@ def _occlusion(data: Data) -> Claim:
             f"`recognised`, with a random {designs.OCCLUSION:.0%} of the pixels black, at the α "
             f"from {min(designs.ALPHAS)} to {max(designs.ALPHAS)} that did best on other masks"
         ),
-        verdict=rules.capability(rates),
+        verdict=verdicts.capability(rates),
         rule="capability",
         figure="occlusion",
-        **rules.findings(Evidence.of(data, "occlusion"), rates, brief, f"at α = {alpha:g}"),
+        **verdicts.findings(Evidence.of(data, "occlusion"), rates, brief, f"at α = {alpha:g}"),
     )

@@ -10,7 +10,7 @@ from adnn.paper.bitmaps import Bitmaps
 from adnn.paper.contents import SWEEPS
 from adnn.paper.designs import design
 from adnn.paper.experiments.examples import example_experiments
-from adnn.paper.experiments.neurons import neuron_experiments
+from adnn.paper.experiments.neuron_runs import neuron_experiments
 from adnn.study.store.netcdf import save
 
 

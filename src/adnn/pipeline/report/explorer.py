@@ -9,10 +9,10 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from adnn.analysis import axes
+from adnn.analysis import metadata
+from adnn.analysis.checking import grid_dims
 from adnn.analysis.rates import NO_CYCLE, summarise
-from adnn.analysis.records import grid_dims
-from adnn.pipeline.report.packing import packed
+from adnn.pipeline.report.embedding import packed
 
 MOST_CELLS = 400_000
 _MOST_VALUES = 1000  # along one axis
@@ -23,7 +23,7 @@ _LISTED_FIRST = ("ideal", "recognised", "lyapunov", *NO_CYCLE)
 
 def explorer(runs: xr.Dataset, study: str, keys: Mapping[str, Any], budget: int) -> dict[str, Any]:
     """What explorer.js draws, in about `budget` bytes at most. `keys` are the study's config."""
-    kinds = len(set(runs["kind"].values)) if axes.has_patterns(runs) else 1
+    kinds = len(set(runs["kind"].values)) if metadata.has_patterns(runs) else 1
     strides = _strides({dim: runs.sizes[dim] for dim in grid_dims(runs)}, MOST_CELLS // kinds)
     summary = _summary(runs.isel(_every(strides)))
     variables = _variables(summary)
@@ -38,7 +38,7 @@ def explorer(runs: xr.Dataset, study: str, keys: Mapping[str, Any], budget: int)
 
     summary = summary.sortby([dim for dim in strides if summary[dim].dtype.kind in "iuf"])
     dims = [str(dim) for dim in summary["runs"].dims]
-    chart_axes = [_axis(runs, summary, name) for name in (*dims, *axes.point_axes(runs))]
+    chart_axes = [_axis(runs, summary, name) for name in (*dims, *metadata.point_axes(runs))]
     return {
         "study": study,
         "axes": chart_axes,
@@ -72,7 +72,7 @@ def _variables(summary: xr.Dataset) -> list[dict[str, Any]]:
     named = [str(name) for name, column in summary.items() if "long_name" in column.attrs]
     variables = []
     for name in dict.fromkeys([*(first for first in _LISTED_FIRST if first in named), *named]):
-        meaning = axes.long_name(summary, name)
+        meaning = metadata.long_name(summary, name)
         variable: dict[str, Any] = {"name": name, "isShare": meaning.startswith("share of")}
         if name in NO_CYCLE:
             values = pd.Series(summary[name].values.ravel())
@@ -147,8 +147,8 @@ def _axis(runs: xr.Dataset, summary: xr.Dataset, name: str) -> dict[str, Any]:
     axis = {
         "name": name,
         "dim": summary["runs"].dims.index(dim),
-        "symbol": axes.symbol(runs, name),
-        "meaning": axes.long_name(runs, name),
+        "symbol": metadata.symbol(runs, name),
+        "meaning": metadata.long_name(runs, name),
         "texts": [str(value) for value in values.tolist()],
         "numbers": values.tolist() if numeric else None,
         "log": numeric and _is_geometric(ordered),
@@ -157,18 +157,18 @@ def _axis(runs: xr.Dataset, summary: xr.Dataset, name: str) -> dict[str, Any]:
     }
     if name != dim:
         return axis
-    defaults = (axes.default(runs, variant, name) for variant in axes.models(runs))
+    defaults = (metadata.default(runs, variant, name) for variant in metadata.models(runs))
     usual = next((value for value in defaults if value is not None), None)
     swept = [other for other, size in summary.sizes.items() if size > 1]
     return axis | {
-        "start": axes.held_index(summary, name, usual, swept),
+        "start": metadata.held_index(summary, name, usual, swept),
         "selections": [_selection(runs, name, value) for value in values.tolist()],
     }
 
 
 def _selection(runs: xr.Dataset, dim: str, value: Any) -> str:
     """An entry of the mapping that `sel` takes. As a keyword, `tolerance` would be sel's own."""
-    if dim == "kind" and axes.has_patterns(runs):
+    if dim == "kind" and metadata.has_patterns(runs):
         dim, value = "stimulus", runs["stimulus"].values[runs["kind"].values == value].tolist()[0]
     return f"{dim!r}: {value!r}" if dim in runs.dims else ""
 
@@ -178,4 +178,4 @@ def _classes(runs: xr.Dataset, keys: Mapping[str, Any]) -> list[str | None]:
     given = keys.get("variant", [])
     entries = given if isinstance(given, list) else [given]
     files = {entry.rpartition(":")[2]: repr(entry) for entry in entries if ":" in entry}
-    return [files.get(variant) for variant in axes.models(runs)]
+    return [files.get(variant) for variant in metadata.models(runs)]

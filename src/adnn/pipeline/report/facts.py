@@ -9,12 +9,12 @@ import numpy as np
 import xarray as xr
 import yaml
 
-from adnn.analysis import axes
+from adnn.analysis import metadata
+from adnn.analysis.checking import grid_dims
 from adnn.analysis.pieces import point_blocks
-from adnn.analysis.records import grid_dims
 from adnn.analysis.scores import goal, search_keys
-from adnn.measures.outcomes import NEUTRAL
-from adnn.pipeline.report.wording import CAVEATS, UNSTABLE_SYNCHRONY
+from adnn.measures.regimes import NEUTRAL
+from adnn.pipeline.report.explanations import CAVEATS, UNSTABLE_SYNCHRONY
 
 _LISTED = 10
 _LONGEST_SOURCE = 300  # characters; the study's keys give the rest
@@ -50,7 +50,7 @@ def config_text(name: str, keys: Mapping[str, Any]) -> str:
 def best_point_config(name: str, keys: Mapping[str, Any], runs: xr.Dataset) -> str:
     """A search's config, with its first winner in place of the search."""
     kept = {key: value for key, value in keys.items() if key not in ("search", "figures")}
-    point = {axis: runs[axis][0].item() for axis in axes.point_axes(runs)}
+    point = {axis: runs[axis][0].item() for axis in metadata.point_axes(runs)}
     return config_text(
         f"{name:.50}-best", kept | {"trials": runs.sizes["trial"], "points": [point]}
     )
@@ -94,7 +94,7 @@ def _stimuli(runs: xr.Dataset) -> str:
 
 def _points(runs: xr.Dataset) -> str:
     """A few points are given whole and in their order. Of many, each parameter's extent is."""
-    names, count = axes.point_axes(runs), runs.sizes["point"]
+    names, count = metadata.point_axes(runs), runs.sizes["point"]
     if count > _LISTED:
         extents = (_extent(name, runs[name].values) for name in names)
         return f"{count:,}, with {'; '.join(extents)}"
@@ -116,13 +116,15 @@ def _extent(name: str, values: np.ndarray) -> str:
 
 def described(runs: xr.Dataset) -> dict[str, str]:
     facts = {}
-    if axes.has_patterns(runs):
+    if metadata.has_patterns(runs):
         facts = {"Patterns": _patterns(runs), "Stimuli": _stimuli(runs)}
     window = f"{runs['steps'].item():,} steps measured after {runs['transient'].item():,}"
     facts |= {
         "Search": _search(runs) if "search" in runs.dims else "",
         "Points": _points(runs) if "point" in runs.dims else "",
-        "Swept": "; ".join(f"{n}: {_listed(runs[n].values.tolist())}" for n in axes.swept(runs)),
+        "Swept": "; ".join(
+            f"{n}: {_listed(runs[n].values.tolist())}" for n in metadata.swept(runs)
+        ),
         "Runs": (
             f"records: {runs['regime'].size:,}; trials: {runs.sizes['trial']:,}; "
             f"seed {runs['seed'].item()}; {window}"
@@ -136,13 +138,13 @@ def fixed_axes(runs: xr.Dataset) -> list[str]:
     """The axes that are not swept, and that `fixed_parameters` can state as one value each."""
     return [
         name
-        for name in axes.axes(runs)
+        for name in metadata.axes(runs)
         if name not in ("variant", *runs.dims) and set(runs[name].dims) <= {"variant"}
     ]
 
 
 def _by_variant(runs: xr.Dataset) -> Iterator[tuple[dict[str, Any], xr.Dataset]]:
-    for variant, model in axes.models(runs).items():
+    for variant, model in metadata.models(runs).items():
         yield model, runs.sel(variant=[variant]) if "variant" in runs.dims else runs
 
 
@@ -156,7 +158,7 @@ def fixed_parameters(runs: xr.Dataset) -> dict[str, dict[str, str]]:
             if isinstance(start, dict)
         }
         for name in fixed_axes(runs):
-            if axes.acts(own, name) and not axes.is_unset(own[name].item()):
+            if metadata.acts(own, name) and not metadata.is_unset(own[name].item()):
                 stated[model["label"]][name] = str(own[name].item())
     return stated
 
@@ -171,13 +173,13 @@ def remarks(runs: xr.Dataset) -> list[str]:
 
 
 def caveats(runs: xr.Dataset) -> list[str]:
-    return [CAVEATS[name] for name in axes.models(runs) if name in CAVEATS]
+    return [CAVEATS[name] for name in metadata.models(runs) if name in CAVEATS]
 
 
 def has_a_choice(runs: xr.Dataset) -> bool:
     """Whether some variant has several points to be ranked."""
     return any(
-        runs.sizes[dim] > 1 and axes.acts(runs, dim)
+        runs.sizes[dim] > 1 and metadata.acts(runs, dim)
         for dim in grid_dims(runs)
-        if axes.role(runs, dim) not in ("variant", "cue", "set")
+        if metadata.role(runs, dim) not in ("variant", "cue", "set")
     )

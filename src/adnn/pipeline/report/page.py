@@ -9,16 +9,16 @@ from typing import Any
 import xarray as xr
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from adnn.analysis import axes
-from adnn.analysis.files import table_names
+from adnn.analysis import metadata
+from adnn.analysis.table_files import table_names
 from adnn.api.config import PaperConfig
-from adnn.figures.requests import figure_names
+from adnn.figures.keys import figure_names
 from adnn.paper import contents
 from adnn.pipeline.report import facts
+from adnn.pipeline.report.embedding import charting_library, licence_notices, packed, picture
+from adnn.pipeline.report.explanations import GLOSSARY, PATTERN_GLOSSARY, WINNERS_LEGEND
 from adnn.pipeline.report.explorer import explorer
-from adnn.pipeline.report.packing import charting_library, licence_notices, packed, picture
-from adnn.pipeline.report.tables import read_rows, table
-from adnn.pipeline.report.wording import GLOSSARY, PATTERN_GLOSSARY, WINNERS_LEGEND
+from adnn.pipeline.report.html_tables import read_rows, table
 from adnn.study.spec import Study
 from adnn.study.store.netcdf import open_results
 
@@ -46,7 +46,7 @@ def write_report(
     with ExitStack() as files:
         data = {n: files.enter_context(open_results(results / n / "runs.nc")) for n in studies}
         points = [runs["regime"].size // runs.sizes["trial"] for runs in data.values()]
-        with_patterns = paper or any(map(axes.has_patterns, data.values()))
+        with_patterns = paper or any(map(metadata.has_patterns, data.values()))
         sections = []
         picture_bytes = _PICTURE_BYTES
         for number, (name, study) in enumerate(studies.items()):
@@ -97,7 +97,7 @@ def _tables(folder: Path, study: Study, runs: xr.Dataset) -> list[dict[str, Any]
     names = [name for name in table_names(study) if name != "best.csv" or facts.has_a_choice(runs)]
     if study.search:  # Its best.csv has all of the main table.
         names = ["best.csv", *(name for name in names[1:] if name != "best.csv")]
-    labels = [*axes.axes(runs), *axes.label_coords(runs), "study_noise"]
+    labels = [*metadata.axes(runs), *metadata.label_coords(runs), "study_noise"]
     shown = []
     for name in names:
         # A schedule's segments have their own noise, whatever the study's is.
@@ -117,7 +117,7 @@ def _study(
     chart_bytes: int,
     picture_bytes: int,
 ) -> dict[str, Any]:
-    caveats, models = facts.caveats(runs), axes.models(runs)
+    caveats, models = facts.caveats(runs), metadata.models(runs)
     asked = [request["name"] for request in study.figures]
     figures = _figures(folder / "figures", picture_bytes, asked)
     for figure in figures:
@@ -126,7 +126,8 @@ def _study(
     return {
         "name": folder.name,
         "labels": [model["label"] for model in models.values()],
-        "swept": [axis for axis in axes.swept(runs) if axis != "variant"] + axes.point_axes(runs),
+        "swept": [axis for axis in metadata.swept(runs) if axis != "variant"]
+        + metadata.point_axes(runs),
         "records": runs["regime"].size,
         "facts": facts.described(runs),
         "fixed": facts.fixed_parameters(runs),

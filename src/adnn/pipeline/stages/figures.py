@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from adnn.figures.study import draw_figures
+from adnn.figures.from_files import draw_figures
 from adnn.study.memory.spec import study_from_json
 
 if TYPE_CHECKING:

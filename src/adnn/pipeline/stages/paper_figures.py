@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from adnn.paper.plates import draw_plates
+from adnn.paper.figures import draw_plates
 
 if TYPE_CHECKING:
     from adnn.pipeline.run import Request

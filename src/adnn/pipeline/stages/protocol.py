@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING
 
 from adnn.study.memory.spec import study_from_json
-from adnn.study.protocols.joining import join
+from adnn.study.protocols.assembling import join
 from adnn.study.store.netcdf import save
 from adnn.study.store.shard_file import read_records
 

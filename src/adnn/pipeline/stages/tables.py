@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from adnn.analysis.files import write_tables
+from adnn.analysis.table_files import write_tables
 from adnn.study.memory.spec import study_from_json
 
 if TYPE_CHECKING:

@@ -4,7 +4,7 @@ from typing import Annotated, Any
 
 from pydantic import BeforeValidator, Field
 
-from adnn.base.keys import Count, Range, Strict, one_or_more, shown_as
+from adnn.base.parsing import Count, Range, Strict, one_or_more, shown_as
 from adnn.inputs.patterns.options import FileSource, FolderSource
 from adnn.study.keys import StudyKeys
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from adnn.measures.outcomes import Regime
+from adnn.measures.regimes import Regime
 
 
 def own_hits(hits: np.ndarray, target: np.ndarray) -> np.ndarray:

@@ -9,8 +9,8 @@ import numpy as np
 
 from adnn.base import limits
 from adnn.base.errors import InputError, suggest, under_key
-from adnn.base.keys import expand, is_listed, parse
 from adnn.base.limits import refuse_past
+from adnn.base.parsing import expand, is_listed, parse
 from adnn.inputs.patterns import sources
 from adnn.inputs.patterns.sources import Pattern, load_patterns
 from adnn.models.declarations import STARTS

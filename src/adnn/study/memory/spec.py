@@ -8,11 +8,11 @@ from typing import Any, ClassVar, Self
 from adnn.base.axes import Axis
 from adnn.base.wording import some, span
 from adnn.models.variants import BUILT_IN, Variant, load_variant
-from adnn.study.axes import declare
 from adnn.study.design import Design
 from adnn.study.grid import Box
 from adnn.study.memory.design import MemoryDesign
 from adnn.study.memory.stimuli import CUE_AXES, SET_AXES, Stimulus
+from adnn.study.possible_axes import declare
 from adnn.study.spec import Study
 
 # Programs index results by position, so these dimensions keep their order.

@@ -8,7 +8,7 @@ import numpy as np
 
 from adnn.base import limits
 from adnn.base.axes import Axis
-from adnn.study.axes import NEURONS
+from adnn.study.possible_axes import NEURONS
 
 KINDS = ("stored", "cue", "untrained", "rest")
 

@@ -4,7 +4,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import ArrayLike
 
-from adnn.measures.outcomes import NEUTRAL
+from adnn.measures.regimes import NEUTRAL
 
 WINDOW = 50  # Steps of the moving exponent.
 SHORTEST = 2 * WINDOW  # A shorter segment's second half is too short to judge.

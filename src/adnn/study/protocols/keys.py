@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field
 
-from adnn.base.keys import Strict, Whole
+from adnn.base.parsing import Strict, Whole
 
 # What switching.nc has besides the coordinates of runs.nc.
 SWITCHING_NAMES = {

@@ -10,7 +10,7 @@ from adnn.base import streams
 from adnn.engine.measure import measure
 from adnn.engine.orbit import stretches
 from adnn.engine.runs import Cues, Runs
-from adnn.measures.outcomes import Regime, classify
+from adnn.measures.regimes import Regime, classify
 from adnn.study.batches import Arrays, Batch, recipes, store_rows, survey
 from adnn.study.grid import Box
 from adnn.study.memory.design import MemoryDesign

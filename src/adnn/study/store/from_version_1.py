@@ -12,7 +12,7 @@ import xarray as xr
 
 from adnn.base.errors import InputError
 from adnn.base.regions import regions
-from adnn.measures.outcomes import Regime
+from adnn.measures.regimes import Regime
 from adnn.models.tolerance import default_tolerance
 
 _BLOCK_ITEMS = 2**22

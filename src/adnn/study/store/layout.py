@@ -11,7 +11,7 @@ from adnn import engine
 from adnn.base.paths import with_shareable_paths
 from adnn.engine.runs import statistics_of
 from adnn.inputs.connections.matrices import to_variables
-from adnn.measures.outcomes import regime_flags
+from adnn.measures.regimes import regime_flags
 from adnn.study.design import Design
 from adnn.study.spec import Study
 from adnn.study.store.schema import Variable, file_attributes

@@ -8,7 +8,7 @@ import numpy as np
 
 from adnn.base.regions import regions
 from adnn.engine.runs import statistics_of
-from adnn.measures import outcomes
+from adnn.measures import regimes
 from adnn.measures.attractors import number_attractors
 from adnn.study.design import Design
 from adnn.study.grid import Box
@@ -95,9 +95,9 @@ class Merge:
     def labels(self, region: Region) -> dict[str, np.ndarray]:
         lyapunov, period = (self.gather(name, region) for name in ("lyapunov", "period"))
         diverged, late = (self.gather(name, region) > 0 for name in ("diverged", "_settled_late"))
-        labels = {"regime": outcomes.classify(lyapunov[..., 0], period, diverged, late)}
+        labels = {"regime": regimes.classify(lyapunov[..., 0], period, diverged, late)}
         if "dimension" in self.layout.variables:
-            labels["dimension"] = outcomes.kaplan_yorke(lyapunov, self._state_sizes(region))
+            labels["dimension"] = regimes.kaplan_yorke(lyapunov, self._state_sizes(region))
         return labels
 
     def _state_sizes(self, region: Region) -> np.ndarray:

@@ -7,7 +7,7 @@ import json
 
 import xarray as xr
 
-from adnn.measures.outcomes import Regime, regime_flags
+from adnn.measures.regimes import Regime, regime_flags
 from adnn.study.store.from_version_1 import to_version_2
 from adnn.study.store.schema import FORMAT_VERSION
 

@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 from adnn.figures import style
 from adnn.figures.style import NamedFigure
 from adnn.figures.text import symbol
-from adnn.measures.outcomes import Regime
+from adnn.measures.regimes import Regime
 from adnn.paper.bitmaps import CUES, NAMES, SHAPE, STORED, cue_note
 from adnn.paper.contents import PUBLISHED
 from adnn.paper.evidence import Data, Evidence, variable

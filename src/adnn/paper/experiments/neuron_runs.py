@@ -6,7 +6,7 @@ import numpy as np
 import xarray as xr
 from scipy.special import expit
 
-from adnn.api.neurons import aihara_neuron, nagumo_sato_neuron, two_state_neuron
+from adnn.api.single_neurons import aihara_neuron, nagumo_sato_neuron, two_state_neuron
 
 _A = {"start": 0, "stop": 1, "step": 0.001}
 

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from adnn.analysis.files import table_columns
+from adnn.analysis.table_files import table_columns
 from adnn.base.errors import InputError
 from adnn.engine.runs import statistics_of
 from adnn.models.declarations import check_names

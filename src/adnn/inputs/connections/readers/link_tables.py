@@ -8,12 +8,12 @@ import numpy as np
 from adnn.base import limits
 from adnn.base.errors import InputError, suggest
 from adnn.base.wording import some
-from adnn.inputs.connections.link_headers import Ends, link_table, plain_name
-from adnn.inputs.connections.links import Links
-from adnn.inputs.connections.matrix_keys import NO_WEIGHT, MatrixFile
-from adnn.inputs.connections.nodes import natural_order, node_names, refuse_twins
+from adnn.inputs.connections.readers.link_headers import Ends, link_table, plain_name
+from adnn.inputs.connections.readers.links import Links
+from adnn.inputs.connections.readers.matrix_keys import NO_WEIGHT, MatrixFile
+from adnn.inputs.connections.readers.nodes import natural_order, node_names, refuse_twins
 from adnn.inputs.reading.records import is_index
-from adnn.inputs.reading.tables import Row, Table
+from adnn.inputs.reading.text_tables import Row, Table
 
 _WEIGHT_NAMES = ("weight", "weights", "w", "strength", "value", "count", "synapses")
 _TYPES = {"directed", "undirected"}

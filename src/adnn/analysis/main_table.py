@@ -6,10 +6,10 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from adnn.analysis.axes import has_patterns, is_noisy, start_dims
+from adnn.analysis.checking import checked, grid_dims
+from adnn.analysis.metadata import has_patterns, is_noisy, start_dims
 from adnn.analysis.pieces import at_points, point_table
 from adnn.analysis.rates import groups_of, reduced, usual_columns
-from adnn.analysis.records import checked, grid_dims
 from adnn.base.errors import InputError
 
 NOISY_NOTE = (

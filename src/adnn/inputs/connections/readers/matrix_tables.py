@@ -9,9 +9,9 @@ import numpy as np
 from adnn.base.errors import InputError
 from adnn.base.wording import some
 from adnn.inputs.connections import storage
-from adnn.inputs.connections.nodes import node_names
-from adnn.inputs.reading import tables
-from adnn.inputs.reading.tables import Row, are_names, counts_up, is_number
+from adnn.inputs.connections.readers.nodes import node_names
+from adnn.inputs.reading import text_tables
+from adnn.inputs.reading.text_tables import Row, are_names, counts_up, is_number
 
 _SUMS = ("total", "grand total", "sum", "all")
 _MEANS = ("mean", "average")
@@ -31,7 +31,7 @@ class Square(NamedTuple):
 
 def read_square(rows: list[Row], missing_is_zero: bool) -> tuple[np.ndarray, list[str], str]:
     """The weights, the nodes' names and the corner cell of a table in text."""
-    may_list_links = tables.usual_width(rows) in (2, 3)
+    may_list_links = text_tables.usual_width(rows) in (2, 3)
     try:
         square = _with_margins(rows)
         values, nodes = aligned(square, missing_is_zero)
@@ -42,10 +42,10 @@ def read_square(rows: list[Row], missing_is_zero: bool) -> tuple[np.ndarray, lis
 
 
 def _with_margins(rows: list[Row]) -> Square:
-    header, rows = tables.split_headings(rows)
+    header, rows = text_tables.split_headings(rows)
     if _is_header_of_ids(rows):
         header, rows = rows[0], rows[1:]
-    table = tables.make_table(header, rows)
+    table = text_tables.make_table(header, rows)
     if not _has_row_names(table.without_comments()):
         table = table.without_comments()
         return Square(table.numbers(range(table.width)), [], table.header, "")
@@ -56,7 +56,7 @@ def _with_margins(rows: list[Row]) -> Square:
 
 def _is_header_of_ids(rows: list[Row]) -> bool:
     """Whether a first row of integers is a header, which the table's shape must show."""
-    (corner, *others), width = rows[0].filled, tables.usual_width(rows)
+    (corner, *others), width = rows[0].filled, text_tables.usual_width(rows)
     height = sum(not row.commented for row in rows)
     if height < 2 or not others or not are_names(others):
         return False
@@ -73,7 +73,7 @@ def _is_header_of_ids(rows: list[Row]) -> bool:
     return are_names(cells) and (height == width + 1 or len(cells) == width - 1)
 
 
-def _has_row_names(table: tables.Table) -> bool:
+def _has_row_names(table: text_tables.Table) -> bool:
     first = table.column(0)
     if table.has_words(0) or table.header[:1] == [""]:
         return table.width > 1

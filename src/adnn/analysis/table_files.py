@@ -72,20 +72,20 @@ def write_tables(study: Study, folder: Path, out: Mapping[str, Path]) -> None:
     from adnn.analysis import (
         basins,
         confusion,
+        main_table,
         ranking,
         retrievals,
         scores,
         sensitivity,
         switches,
-        tables,
     )
     from adnn.analysis.csv import write_csv
     from adnn.study.store.netcdf import open_results
 
     best = scores.winners_table if study.search else ranking.best_points
     makers = {
-        "summary.csv": tables.summary_blocks,
-        "recognition.csv": tables.recognition_blocks,
+        "summary.csv": main_table.summary_blocks,
+        "recognition.csv": main_table.recognition_blocks,
         "best.csv": lambda runs: [best(runs)],
         "search.csv": lambda runs: [scores.search_table(runs)],
         "sensitivity.csv": sensitivity.sensitivity_blocks,

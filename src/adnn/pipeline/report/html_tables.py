@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from adnn.analysis.csv import unquoted
-from adnn.pipeline.report.wording import TABLE_LEGENDS, TABLE_TITLES
+from adnn.pipeline.report.explanations import TABLE_LEGENDS, TABLE_TITLES
 
 MOST_ROWS = 300
 _WIDEST_LABEL = 24

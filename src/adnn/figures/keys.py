@@ -8,7 +8,7 @@ import numpy as np
 from pydantic import Field, GetJsonSchemaHandler, field_validator, model_validator
 
 from adnn.base.errors import InputError, suggest, under_key
-from adnn.base.keys import Strict
+from adnn.base.parsing import Strict
 from adnn.figures import arguments
 from adnn.figures.arguments import Outline
 from adnn.figures.defaults import Catalogue, FigurePlan

@@ -12,8 +12,8 @@ from pathlib import Path
 import adnn.plot
 from adnn.figures.animation import save_animation
 from adnn.figures.defaults import Catalogue, FigurePlan
+from adnn.figures.keys import ANIMATION, optional_figures, planned_figures
 from adnn.figures.orbits import clips
-from adnn.figures.requests import ANIMATION, optional_figures, planned_figures
 from adnn.figures.saving import save_captions, save_figure
 from adnn.figures.style import NamedFigure
 from adnn.study.spec import Study

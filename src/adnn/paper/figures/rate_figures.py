@@ -17,7 +17,7 @@ from adnn.figures import style
 from adnn.figures.marks import LINE, POSITION, draw_intervals, draw_lines
 from adnn.figures.style import NamedFigure
 from adnn.inputs.patterns.sources import BUILT_IN
-from adnn.measures.outcomes import Regime
+from adnn.measures.regimes import Regime
 from adnn.paper import designs
 from adnn.paper.bitmaps import STORED
 from adnn.paper.contents import PUBLISHED, SETS

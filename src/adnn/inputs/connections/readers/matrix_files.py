@@ -10,14 +10,15 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from adnn.base.errors import InputError
-from adnn.inputs.connections import link_tables, storage
-from adnn.inputs.connections.link_headers import END_NAMES, end_columns, find_link_header
-from adnn.inputs.connections.links import Links
-from adnn.inputs.connections.matrix_keys import MatrixFile
-from adnn.inputs.connections.matrix_tables import Square, aligned, read_square
+from adnn.inputs.connections import storage
+from adnn.inputs.connections.readers import link_tables
+from adnn.inputs.connections.readers.link_headers import END_NAMES, end_columns, find_link_header
+from adnn.inputs.connections.readers.links import Links
+from adnn.inputs.connections.readers.matrix_keys import MatrixFile
+from adnn.inputs.connections.readers.matrix_tables import Square, aligned, read_square
 from adnn.inputs.reading.arrays import array_shapes, read_array
-from adnn.inputs.reading.files import ARRAYS, TEXT, read_text, reading
-from adnn.inputs.reading.tables import split_rows
+from adnn.inputs.reading.opening import ARRAYS, TEXT, read_text, reading
+from adnn.inputs.reading.text_tables import split_rows
 
 _LISTS_OF_LINKS = (".edges", ".edgelist")
 _MARKET_NUMBER = r"[+-]?(\d+(\.\d*)?|\.\d+)(E[+-]?\d+)?"

@@ -20,8 +20,8 @@ from adnn.inputs.patterns.texts import (
     titled_blocks,
 )
 from adnn.inputs.reading.arrays import as_numbers, read_array
-from adnn.inputs.reading.files import ARRAYS, TEXT, is_text_file, read_text, reading, shown, sized
-from adnn.inputs.reading.tables import is_word
+from adnn.inputs.reading.opening import ARRAYS, TEXT, is_text_file, read_text, reading, shown, sized
+from adnn.inputs.reading.text_tables import is_word
 
 READABLE = (*TEXT, *ARRAYS, *IMAGES)
 UNREADABLE = "it is not a .txt, .csv, .dat, .npy, .npz, .mat or image file; convert it"

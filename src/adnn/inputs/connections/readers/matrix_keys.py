@@ -4,9 +4,9 @@ from typing import Annotated, Literal
 
 from pydantic import BeforeValidator, ConfigDict, Field
 
-from adnn.base.keys import Strict
+from adnn.base.parsing import Strict
 from adnn.base.paths import shareable
-from adnn.inputs.reading.files import path_as_text, shown
+from adnn.inputs.reading.opening import path_as_text, shown
 
 NO_WEIGHT = "none"  # as the value of `weight`
 

@@ -18,7 +18,7 @@ from typing import NamedTuple
 import numpy as np
 
 from adnn.base.errors import InputError
-from adnn.inputs.reading.files import FILE_VALUES
+from adnn.inputs.reading.opening import FILE_VALUES
 
 # What precedes a comment, outside quotes. A spreadsheet's #N/A or #REF! is a fault, and no comment.
 _BEFORE_COMMENT = re.compile(

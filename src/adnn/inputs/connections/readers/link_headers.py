@@ -8,7 +8,7 @@ import numpy as np
 
 from adnn.base.errors import InputError
 from adnn.inputs.reading.records import comments_above, table_of_records
-from adnn.inputs.reading.tables import Row, Table, is_number
+from adnn.inputs.reading.text_tables import Row, Table, is_number
 
 Ends = tuple[int, int]  # the columns of the sources and of the targets
 

@@ -20,7 +20,7 @@ from adnn.base.fingerprint import code_digest, digest
 from adnn.models.user_files import UserFile
 from adnn.models.variants import BUILT_IN, Variant
 from adnn.pipeline.opened_files import OpenedFiles
-from adnn.pipeline.user_sources import Sources, sources_of
+from adnn.pipeline.user_code import Sources, sources_of
 from adnn.study import probes
 from adnn.study.design import Design
 from adnn.study.grid import Box

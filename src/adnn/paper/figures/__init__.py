@@ -10,9 +10,9 @@ from adnn.figures.style import NamedFigure, styled
 from adnn.paper.bitmaps import SHAPE
 from adnn.paper.contents import ANIMATION, FILM, PUBLISHED
 from adnn.paper.evidence import Data, open_data
-from adnn.paper.plates.networks import network_figures
-from adnn.paper.plates.neurons import neuron_figures
-from adnn.paper.plates.rates import rate_figures
+from adnn.paper.figures.network_figures import network_figures
+from adnn.paper.figures.neuron_figures import neuron_figures
+from adnn.paper.figures.rate_figures import rate_figures
 
 _CLIPS = {"p5": "P5: 15% noise", "p4-noise33": "33% noise", "p6": "P6: untrained"}
 _FRAMES = 56

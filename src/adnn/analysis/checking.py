@@ -13,7 +13,7 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from adnn.analysis.axes import all_axes, has_patterns, is_unset, models, without_unused_axes
+from adnn.analysis.metadata import all_axes, has_patterns, is_unset, models, without_unused_axes
 from adnn.base.errors import InputError
 from adnn.models.variants import BUILT_IN
 from adnn.study.store.chunked import unchunked

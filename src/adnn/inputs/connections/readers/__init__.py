@@ -1,0 +1,1 @@
+"""Matrices from files: square tables, lists of links and arrays."""

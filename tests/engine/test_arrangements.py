@@ -1,0 +1,144 @@
+"""However runs are laid out in SIMD lanes and shared among threads, every bit stays the same."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from scipy import sparse
+
+import adnn
+from adnn.compiler.llvm import products
+from adnn.engine import workspace
+from adnn.engine.measure import measure
+from adnn.engine.orbit import advance
+from adnn.inputs.connections.forms import Dense, LowRank, Sparse
+
+from support.plain import make_runs
+from support.random_models import EVERY, SMOOTH, RandomModel
+
+FORMS = ["low rank", "diagonal", "dense", "sparse"]
+
+
+def random_runs(seed, operations, first, form, neurons, patterns=11, alike=False):
+    rng = np.random.default_rng(seed)
+    model = RandomModel(rng, operations, first)
+    stored, cue = rng.integers(0, 2, (patterns, neurons)), rng.integers(0, 2, (3, neurons))
+    matrix = rng.normal(size=(neurons, neurons)) / np.sqrt(neurons)
+    weights = {
+        "low rank": LowRank((2.0 * stored[None] - 1) * rng.uniform(0.5, 1, neurons) ** (1 - alike)),
+        "diagonal": LowRank(2.0 * stored[None] - 1, self_coupling=0.3),
+        "dense": Dense(matrix),
+        "sparse": Sparse(sparse.csr_array(matrix * (rng.uniform(size=matrix.shape) < 0.3))),
+    }
+    start = None if alike else rng.normal(size=(3, len(model.state), neurons))
+    reals = {"c": rng.uniform(0.5, 1.5, 3), "odd": [1, 3, 2], "decay": rng.uniform(0, 0.6, 3)}
+    return make_runs(model, stored, cue, weights[form], start, **reals)
+
+
+def arrange(monkeypatch, **sizes):
+    def arrangement(prepared, tangents, *_):
+        return prepared.kernel.layout.sizes._replace(**sizes)
+
+    monkeypatch.setattr(workspace, "_arrangement", arrangement)
+
+
+def everything(runs, exponents, transient=20, steps=20, **options):
+    found = measure(runs, transient, np.array([steps // 2, steps]), exponents, **options)
+    return {**found._asdict(), **found.values, "values": 0}
+
+
+@pytest.mark.parametrize(
+    ("seed", "first", "form"),
+    [
+        (1, "weights", "low rank"),
+        (2, "largest", "diagonal"),
+        (11, "two products", "dense"),
+        (14, "indices", "sparse"),
+    ],
+)
+def test_any_model_has_the_same_bits_in_every_arrangement(seed, first, form, monkeypatch):
+    runs = random_runs(seed, EVERY, first, form, neurons=37)
+    arrange(monkeypatch)
+    expected = {count: everything(runs, count) for count in (1, 19)}
+    orbit = advance(runs, 9, tangent=True)
+    assert np.isfinite(expected[19]["growth"]).all()
+
+    arrange(monkeypatch, lanes=1, shared=True)
+    np.testing.assert_equal(everything(runs, 1), expected[1])
+    np.testing.assert_equal(advance(runs, 9, tangent=True)[2:], orbit[2:])
+    arrange(monkeypatch, lanes=16, shared=seed > 1)
+    np.testing.assert_equal(everything(runs, 1), expected[1])
+    arrange(monkeypatch, lanes=1, block=8, shared=seed % 2 == 1)
+    np.testing.assert_equal(everything(runs, 19, threads=3), expected[19])
+
+
+def test_blocks_of_vectors_keep_classes_collapses_and_skipped_laps(monkeypatch):
+    def spectra():
+        keys = {"variant": ["adnn", "ideal-m-adnn"], "k_r": [0.3, 0.9], "noise": 0.1}
+        return adnn.sweep("adachi", **keys, exponents="all", transient=300, steps=200, threads=1)
+
+    arrange(monkeypatch)
+    expected = spectra()
+    assert np.isneginf(expected.lyapunov).any() and expected.period.any()
+    assert not expected.period.all()
+    arrange(monkeypatch, lanes=1, block=16)
+    assert spectra().identical(expected)
+
+
+@pytest.mark.parametrize("form", ["low rank", "dense", "sparse"])
+def test_threads_share_the_rows_of_a_product(form, monkeypatch):
+    runs = random_runs(5, {"weights": SMOOTH["weights"]}, "weights", form, 203, patterns=90)
+    arrange(monkeypatch)
+    expected = everything(runs, 1, steps=200)
+    monkeypatch.undo()
+    monkeypatch.setattr(products, "_TASK_ENTRIES", 1)
+    monkeypatch.setattr(products, "_TASK_SPARSE_ROWS", 16)
+    assistants, assist = [], workspace._assist
+    monkeypatch.setattr(workspace, "_assist", lambda space: assistants.append(assist(space)))
+    np.testing.assert_equal(
+        everything(runs.take(slice(1)), 1, steps=200, threads=3)["growth"], expected["growth"][:1]
+    )
+    assert assistants
+
+
+def test_runs_share_their_patterns_only_with_those_that_have_the_same(monkeypatch):
+    runs = random_runs(5, {"patterns": SMOOTH["patterns"]}, "patterns", "diagonal", 40, patterns=9)
+    runs = runs.take(np.arange(12) % 3)
+    stored = np.random.default_rng(0).integers(0, 2, (2, 9, 40), np.uint8)
+    stored[:, :, 1] = stored[:, :, 0]
+    cue, start = runs.cues.cue.copy(), runs.start.copy()
+    cue[:4, 3], start[:4, :, 3], stored[:, :, 3] = cue[:4, 2], start[:4, :, 2], stored[:, :, 2]
+    cues = runs.cues._replace(stored=stored, stored_index=np.arange(12) % 2, cue=cue)
+    runs = replace(runs, cues=cues, start=start, weights=LowRank(2.0 * stored - 1))
+    expected = everything(runs, 1)
+    monkeypatch.setattr(workspace, "_SHARED_FROM", 1)
+    seen, arrangement = set(), workspace._arrangement
+
+    def noted(*given):
+        seen.add(arrangement(*given).shared)
+        return arrangement(*given)
+
+    monkeypatch.setattr(workspace, "_arrangement", noted)
+    np.testing.assert_equal(everything(runs, 1), expected)
+    assert seen == {False, True}
+
+
+@pytest.mark.parametrize("trials", [1, 3])
+def test_a_sweep_gives_its_idle_threads_to_a_large_run(trials, monkeypatch):
+    class Random(adnn.Model):
+        state = ("h",)
+
+        def connect(self, net):
+            return net.rng.normal(size=(net.neurons, net.neurons)) / np.sqrt(net.neurons)
+
+        def step(self, net, h):
+            return (2 * (net.weights @ np.tanh(h)),)
+
+    keys = {"variant": Random, "neurons": 70, "initial": {"h": {"normal": [0, 1]}}}
+    keys |= {"exponents": "all", "trials": trials, "transient": 0, "steps": 300}
+    assistants, assist = [], workspace._assist
+    monkeypatch.setattr(workspace, "_assist", lambda space: assistants.append(assist(space)))
+    alone = adnn.sweep(**keys, threads=1)
+    assert np.isfinite(alone.lyapunov).all() and not assistants
+    assert adnn.sweep(**keys, threads=4).identical(alone)
+    assert len(assistants) == 4 - trials

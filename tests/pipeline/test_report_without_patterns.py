@@ -1,0 +1,182 @@
+"""The report of studies without stored patterns, in a real browser."""
+
+import re
+
+import numpy as np
+import pytest
+
+import adnn
+from adnn.measures.regimes import Regime
+from adnn.pipeline.report import facts, html_tables
+
+from support.browser import Page, chromium
+from support.folder import Folder
+from support.report_checks import assert_shows, assert_tables_match, read_csv, replayed
+
+MODELS = """
+import numpy as np
+import adnn
+
+class Henon(adnn.Model):
+    state = ("x", "y")
+    initial = {"x": 0.1, "y": 0.1}
+    a: float = 1.4
+    b: float = 0.3
+
+    def step(self, net, x, y):
+        return 1 - self.a * x**2 + y, self.b * x
+
+    def observe(self, net, x, y):
+        return {"size": (x * x).mean()}
+
+class Coupled(adnn.Model):
+    state = ("u",)
+    initial = {"u": 0.3}
+    kind: float = 0.1  # A name that only a study with patterns has a use for.
+
+    def step(self, net, u):
+        mapped = 3.9 * u * (1 - u)
+        return ((1 - self.kind) * mapped + self.kind * mapped.mean(),)
+
+def reach(orbit):
+    return {"far": bool(orbit["x"].max() > 1.2), "last": float(orbit["x"][-1, 0])}
+"""
+HENON = {"variant": "models.py:Henon", "transient": 600, "steps": 200}
+STUDIES = {
+    "plane": {
+        **{"a": [0.2, 0.5, 1.0, 1.4, 2.0], "b": [0.1, 0.2, 0.3], "trials": 4, **HENON},
+        **{"initial": {"x": {"uniform": [0, 0.5]}}, "measures": ["models.py:reach"]},
+    },
+    "basins": {
+        **{"a": 1.0, "b": 0.48, "measures": ["attractor"], **HENON},
+        "initial": {name: {"start": -1, "stop": 1, "num": 11} for name in "xy"},
+    },
+    "sampled": {"sample": {"number": 16, "ranges": {"a": [0.2, 1.4], "b": [0.1, 0.3]}}, **HENON},
+    "sizes": {
+        **{"variant": "models.py:Coupled", "neurons": [2, 5], "kind": [0.1, 0.2, 0.9]},
+        **{"measures": ["transverse"], "transient": 100, "steps": 300},
+    },
+    "single": HENON,
+}
+
+
+@pytest.fixture(scope="module")
+def results(tmp_path_factory):
+    folder = Folder(tmp_path_factory.mktemp("plain"), {"studies": STUDIES})
+    (folder / "models.py").write_text(MODELS)
+    folder.run()
+    return folder / "results"
+
+
+@pytest.fixture(scope="module")
+def page(results):
+    with chromium() as driver:
+        opened = Page(driver, results / "report.html")
+        yield opened
+        assert not opened.complaints()
+
+
+def test_nothing_speaks_of_patterns_or_cues(page):
+    prose = page.script(
+        """const page = document.querySelector("main").cloneNode(true);
+        page.querySelectorAll("script, pre").forEach(code => code.remove());
+        return page.textContent"""
+    )
+    assert not re.findall(r"(?i).{20}\b(?:cues?|ideal|stimul\w+|recogni\w+|patterns?)\b", prose)
+
+
+@pytest.mark.parametrize("name", STUDIES)
+def test_tables_give_the_files_values_and_the_call_replays_the_cell(page, results, name):
+    assert "summary.csv" in assert_tables_match(page, results, name)
+    section = page.study(name)
+    record = replayed(page, section, results)["record"]
+    for axis, value in (part.split(" = ") for part in section.where().split(", ")):
+        assert str(record[axis].item()) == value
+
+
+def test_the_chart_gives_observables_users_measures_and_the_period(page, results):
+    section, summary = page.study("plane"), read_csv(results / "plane/summary.csv")
+    assert '{"uniform": [0.0, 0.5]}' in section.texts(".fixed dd")[0]
+    section.choose(a=1.0, b=0.3)
+    readout, row = section.readout(), summary.query("a == '1.0' and b == '0.3'").iloc[0]
+    assert readout.pop("period") == "4"
+    assert {"size", "size_max", "far", "last", "unstable"} <= readout.keys()
+    assert readout["far"].startswith("1 [0.51")
+    for name, text in readout.items():
+        assert_shows(text, row, name, digits=4)
+
+    section.view("period")
+    ticks = section.texts(".colorbar .tick text, .colorbar .cbaxis text")
+    shown = [shade is not None and ticks[shade] for shade in section.traces()[0]["z"][-1]]
+    assert shown == ["1", "2", "4", "none", False]  # The last runs diverge.
+
+
+def test_only_cells_with_runs_are_grey_and_the_rest_is_hatched(page):
+    section, grey, white = page.study("plane"), (187, 187, 187), (255, 255, 255)
+    section.view("lyapunov")
+    section.choose(a=1.0, b=0.2)
+    section.button("zoom-out").click()
+    diverged, never_swept = (4, 1), (5.5, 1)  # The five values of a are at 0 to 4.
+    page.until(lambda: len(section.colours_at(*never_swept)) > 1)
+    assert white in section.colours_at(*never_swept)
+    assert section.colours_at(*diverged) == {grey}
+    section.point_at(*diverged)
+    page.until(lambda: "a = 2.0" in section.where())
+    assert section.readout()["diverged"].startswith("1 ")
+    section.button("reset").click()
+
+
+def test_the_line_of_points_names_only_points_that_were_run(results):
+    sample = adnn.open_results(results / "sampled/runs.nc")
+    few = sample.isel(point=[0, 1, 2]).assign_coords(
+        a=sample.a[:3].copy(data=[1.2, 0.4, 1.2]), b=sample.b[:3].copy(data=[0.1, 0.3, 0.2])
+    )
+    assert facts.described(few)["Points"] == "3, with (a, b) = (1.2, 0.1), (0.4, 0.3), (1.2, 0.2)"
+    many = sample.assign_coords(
+        a=sample.a.copy(data=[1.2, 0.4] * 8), b=sample.b.copy(data=[0.1, 0.3] * 8)
+    )
+    assert facts.described(many)["Points"] == "16, with a from 0.4 to 1.2; b from 0.1 to 0.3"
+
+
+def test_basins_open_as_a_map_of_attractors(page, results):
+    section = page.study("basins")
+    runs = adnn.open_results(results / "basins/runs.nc").squeeze("trial")
+    # Chaos and the cycle each have their own shade, and escapes have none.
+    shades = (runs.attractor + 1).where(runs.regime != Regime.DIVERGED)
+    assert set(shades.fillna(-1).values.flat) == {-1, 0, 1}
+    drawn = np.array(section.traces()[0]["z"], float)
+    np.testing.assert_array_equal(drawn, shades.transpose("initial_y", "initial_x"))
+
+
+def test_values_that_differ_only_by_rounding_are_drawn_level(page):
+    section = page.study("sizes")
+    section.view(x="neurons")
+    (exponent,) = set(section.traces()[0]["y"])
+    low, high = section.ranges()[1]
+    assert low + 0.01 < exponent < high - 0.01
+
+
+def test_a_sample_is_drawn_as_dots_that_can_be_chosen(page, results):
+    section, runs = page.study("sampled"), adnn.open_results(results / "sampled/runs.nc")
+    (dots,) = section.traces()
+    assert [dots["x"], dots["y"]] == [runs.a.values.tolist(), runs.b.values.tolist()]
+    section.pick(dots["x"][9], dots["y"][9])
+    assert section.where().startswith(f"point = 9, a = {dots['x'][9]}")
+    exponent = runs.lyapunov.sel(point=9).item()
+    assert float(section.readout()["lyapunov"]) == pytest.approx(exponent, rel=1e-5)
+
+
+def test_it_says_when_a_synchronous_orbit_is_unstable(page):
+    # The map's exponent is about 0.49, so synchrony needs a coupling above 1 - exp(-0.49) = 0.39.
+    (remark,) = [text for text in page.study("sizes").texts(".caveat") if "synchronous" in text]
+    assert "in 4 of its 6 records" in remark
+    assert not any("synchronous" in text for text in page.study("plane").texts(".caveat"))
+
+
+def test_a_table_that_the_page_does_not_know_is_shown_by_its_form(tmp_path):
+    path = tmp_path / "first_order.csv"
+    path.write_text("outcome,factor,index,index_low,index_high\nsize,a,0.123456,0.1,0.2\n")
+    shown = html_tables.table(path)
+    (row,) = shown["rows"]
+    assert (shown["title"], row["labels"]) == ("First order", {"outcome": "size", "factor": "a"})
+    assert [(cell["text"], cell["interval"]) for cell in row["cells"]] == [("0.1235", "[0.1, 0.2]")]

@@ -1,0 +1,13 @@
+"""The logistic map, from random starts."""
+
+import adnn
+
+
+class Logistic(adnn.Model):
+    state = ("x",)
+    initial = {"x": {"uniform": [0, 1]}}  # noqa: RUF012
+    r: float = 3.5
+    shift: float = 0.0
+
+    def step(self, net, x):
+        return ((self.r + self.shift) * x * (1 - x),)

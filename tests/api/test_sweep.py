@@ -13,7 +13,7 @@ from adnn.study import cost, simulate
 from adnn.study.datasets import write_runs, write_trajectories
 from adnn.study.memory.design import MemoryDesign
 from adnn.study.store import merge
-from adnn.study.store.placement import Part
+from adnn.study.store.placement import SimulatedBox
 from adnn.study.trajectories import orbit_records
 
 VARIANTS = ["adnn", "m-adnn", "ideal-m-adnn", "gated-adnn"]
@@ -155,7 +155,7 @@ def test_files_from_any_boxes_hold_what_a_sweep_returns(tmp_path, stored):
     study = make_study(**keys, trajectories=True)
     wider = make_study(**keys | {"k_r": [0.2, 0.3, 0.5], "trials": 4, "stimuli": None})
     parts = [
-        Part(design, box, simulate.simulate(design, box, 1, int).__getitem__)
+        SimulatedBox(design, box, simulate.simulate(design, box, 1, int).__getitem__)
         for design in wider.designs
         for box in wider.box(design).split(4)
     ]

@@ -73,7 +73,7 @@ from adnn.models import Model
 from adnn.study.store.layout import Layout
 from adnn.study.store.merge import Merge
 from adnn.study.store.netcdf import new_file, open_results
-from adnn.study.store.placement import Part
+from adnn.study.store.placement import SimulatedBox
 from adnn.study.keys import PlainKeys
 from adnn.study.resolve import resolve_plain
 from adnn.study.simulate import simulate
@@ -85,7 +85,7 @@ class Logistic(Model):
 
 study = resolve_plain(parse(PlainKeys, {"variant": Logistic, "initial": {"x": 0.4}}), {})
 layout, (design,) = Layout(study), study.designs
-part = Part(design, study.box(design), simulate(design, study.box(design), 1, int).__getitem__)
+part = SimulatedBox(design, study.box(design), simulate(design, study.box(design), 1, int).__getitem__)
 skeleton = xr.Dataset(coords=layout.coordinates(layout.variables), attrs=layout.attributes())
 with new_file(Path("runs.nc"), skeleton, layout.variables) as arrays:
     Merge(layout, [part]).fill_runs(arrays)

@@ -24,7 +24,7 @@ from adnn.study.points import WINNERS, Columns, Ranges, generation_size
 from adnn.study.probes import check_repeatable
 from adnn.study.simulate import simulate
 from adnn.study.spec import Study
-from adnn.study.store.placement import Part
+from adnn.study.store.placement import SimulatedBox
 
 _EXPLORED = 0.2  # the share of the budget that is spread evenly before a population evolves
 _MARGIN = 0.02  # A point this far outside a range counts as its end, so that ends are reached.
@@ -92,7 +92,7 @@ class Searcher:
         self.work = self.keys["budget"] * self.trying.trials + WINNERS * study.trials
         self.done = 0.0
 
-    def run(self, checkpoints: Checkpoints) -> tuple[Study, list[Part]]:
+    def run(self, checkpoints: Checkpoints) -> tuple[Study, list[SimulatedBox]]:
         """The study with its winners as its points, and their runs."""
         tried = self._try_points(checkpoints)
         if tried["score"].isna().all():
@@ -141,7 +141,7 @@ class Searcher:
         parts = self._simulate(generation, checkpoints)
         return {"values": cell_values(in_memory(generation, parts, orbits=[]), self.name)}
 
-    def _simulate(self, study: Study, kept: Checkpoints) -> list[Part]:
+    def _simulate(self, study: Study, kept: Checkpoints) -> list[SimulatedBox]:
         parts, designs = [], study.designs
         for design in designs:
             whole = study.box(design)
@@ -151,7 +151,7 @@ class Searcher:
                 measures = kept.recall(
                     [design.digest, box.to_json()], partial(self._measure, design, box, share)
                 )
-                parts.append(Part(design, box, measures.__getitem__))
+                parts.append(SimulatedBox(design, box, measures.__getitem__))
         return parts
 
     def _measure(self, design: Design, box: Box, share: float, _: Checkpoints) -> Arrays:

@@ -20,7 +20,7 @@ from adnn.study.protocols.units import units
 from adnn.study.simulate import simulate
 from adnn.study.spec import NO_FRESH_TRIALS, Study
 from adnn.study.store.merge import NO_DERIVATIVE
-from adnn.study.store.placement import Part
+from adnn.study.store.placement import SimulatedBox
 from adnn.study.threads import on_threads, thread_count
 from adnn.study.trajectories import orbit_records
 
@@ -58,7 +58,9 @@ def run_study(study: Study, threads: int) -> xr.Dataset:
     boxes = [(design, study.box(design)) for design in study.designs]
     total = sum(box.runs for _, box in boxes) * (1 + study.trajectories)
     with _progress(total=total, unit="run") as bar:
-        parts = [Part(*pair, simulate(*pair, threads, bar.update).__getitem__) for pair in boxes]
+        parts = [
+            SimulatedBox(*pair, simulate(*pair, threads, bar.update).__getitem__) for pair in boxes
+        ]
         runs = in_memory(
             study, parts, ((*pair, orbit_records(*pair, bar.update)) for pair in boxes)
         )

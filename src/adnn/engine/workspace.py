@@ -38,7 +38,7 @@ class Workspace(NamedTuple):
     """The arrays end in a lane axis. `adnn.compiler.llvm.memory_map` says what lies where."""
 
     numbers: Any
-    kinds: np.ndarray  # as in Layout
+    kinds: np.ndarray  # as in MemoryMap
     memory: np.ndarray
     tangents: np.ndarray
     tape: np.ndarray

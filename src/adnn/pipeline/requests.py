@@ -47,7 +47,7 @@ def request_file(job: str) -> Path:
 
 
 @dataclass(frozen=True)
-class Outline:
+class RulesOverview:
     """All that is needed to define the rules."""
 
     jobs: dict[str, Job]  # without their arguments
@@ -60,7 +60,7 @@ class Outline:
 class RequestsOnDisk:
     """The requests as a job finds them when it reads the Snakefile again."""
 
-    def __init__(self, results: Path, outline: Outline) -> None:
+    def __init__(self, results: Path, outline: RulesOverview) -> None:
         self.results, self.outline = results, outline
         self.home = results.parent  # the study's folder, or a module's prefix
 
@@ -98,7 +98,7 @@ class Requests(RequestsOnDisk):
         self.ledger = Ledger(call.results, self.plan.jobs)  # It is read again under the lock.
         super().__init__(call.results, self._outline(config))
 
-    def _outline(self, config: dict[str, Any]) -> Outline:
+    def _outline(self, config: dict[str, Any]) -> RulesOverview:
         results, jobs, receipts = self.call.results, self.plan.jobs, self.ledger.receipts
         # A figure that was once drawn on request is kept current until it is deleted.
         wanted = [
@@ -109,7 +109,7 @@ class Requests(RequestsOnDisk):
         ]
         used = (shard for name in jobs.keys() & receipts for shard in receipts[name].shards)
         gone = {Path(shard).stem for shard in used if not (results / shard).exists()}
-        return Outline(
+        return RulesOverview(
             {name: replace(job, arguments={}) for name, job in jobs.items()},
             wanted,
             self.ledger.obsolete(),

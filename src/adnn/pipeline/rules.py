@@ -27,7 +27,7 @@ from adnn.pipeline.files import RESULTS
 from adnn.pipeline.invocation import Invocation
 from adnn.pipeline.job import Job
 from adnn.pipeline.lock import check_platform, unlock
-from adnn.pipeline.requests import Outline, Requests, RequestsOnDisk
+from adnn.pipeline.requests import Requests, RequestsOnDisk, RulesOverview
 from adnn.pipeline.settings import DEFAULT_CONFIG, load_settings, read_config
 
 _QUEUE_SECONDS = 60  # A job estimated below this is not worth a cluster's queue.
@@ -75,7 +75,7 @@ def _load(call: Invocation, config: dict[str, Any]) -> "Rules":
 def _read_again(call: Invocation, config: dict[str, Any], run: str) -> RequestsOnDisk:
     """A job reads the Snakefile again, and must see the config as it was when its run began."""
     try:
-        outline: Outline = pickle.loads(Path(run).read_bytes())
+        outline: RulesOverview = pickle.loads(Path(run).read_bytes())
     except FileNotFoundError:  # This ends the job before Snakemake deletes its outputs.
         raise InputError("a newer run has taken over this folder") from None
     config.update(outline.config)

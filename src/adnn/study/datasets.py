@@ -15,10 +15,10 @@ from adnn.study.spec import Study
 from adnn.study.store.layout import Variables
 from adnn.study.store.merge import REGION_ITEMS, Merge, Orbits
 from adnn.study.store.netcdf import new_file, open_results
-from adnn.study.store.placement import Part
+from adnn.study.store.placement import SimulatedBox
 
 
-def _merge(study: Study, parts: Sequence[Part] = ()) -> Merge:
+def _merge(study: Study, parts: Sequence[SimulatedBox] = ()) -> Merge:
     return (MemoryMerge if isinstance(study, MemoryStudy) else Merge)(layout_of(study), parts)
 
 
@@ -29,7 +29,7 @@ def skeleton(study: Study, variables: Variables, remarks: Sequence[str] = ()) ->
     return xr.Dataset(coords=layout.coordinates(variables), attrs=attrs)
 
 
-def write_runs(study: Study, parts: Sequence[Part], path: Path) -> None:
+def write_runs(study: Study, parts: Sequence[SimulatedBox], path: Path) -> None:
     merge = _merge(study, parts)
     variables = merge.layout.variables
     with new_file(path, skeleton(study, variables, merge.remarks()), variables) as arrays:
@@ -61,7 +61,7 @@ def copy_with_present_models(study: Study, earlier: Path, path: Path) -> None:
                     array[tuple(region)] = dataset[name].variable[tuple(region)].values
 
 
-def in_memory(study: Study, parts: Sequence[Part], orbits: Iterable[Orbits]) -> xr.Dataset:
+def in_memory(study: Study, parts: Sequence[SimulatedBox], orbits: Iterable[Orbits]) -> xr.Dataset:
     """What runs.nc would hold, and beside it what trajectories.nc would if the study has one."""
     merge = _merge(study, parts)
     variables = merge.layout.variables

@@ -7,7 +7,7 @@ from llvmlite import ir
 
 from adnn.compiler.llvm import memory_map as at
 from adnn.compiler.llvm.emit import Environment, emit
-from adnn.compiler.llvm.memory_map import Layout
+from adnn.compiler.llvm.memory_map import MemoryMap
 from adnn.compiler.llvm.vectors import Cells, Register, Repeated, Vector, entry_at, loop
 from adnn.compiler.tracing.graph import MEMBERS, Shape
 from adnn.compiler.tracing.programs import Program
@@ -17,7 +17,7 @@ from adnn.compiler.tracing.rewrite import with_shared_matrices
 class Function:
     """A function of (memory, a tangent vector or all of them, a record or the tape, settings)."""
 
-    def __init__(self, code: ir.IRBuilder, pointers: list[ir.Value], layout: Layout) -> None:
+    def __init__(self, code: ir.IRBuilder, pointers: list[ir.Value], layout: MemoryMap) -> None:
         self.code, self.layout, self.lanes = code, layout, layout.sizes.lanes
         *arrays, self.settings = pointers
         self.memory, self.tangent, self.record = (Cells(code, a, self.lanes) for a in arrays)

@@ -114,7 +114,7 @@ def in_blocks(function: Function, tangent: Program) -> None:
 class _Block:
     """Copies some vectors into the lanes, advances them there, and copies them back one by one."""
 
-    def __init__(self, task: Task, layout: at.Layout, tangent: Program) -> None:
+    def __init__(self, task: Task, layout: at.MemoryMap, tangent: Program) -> None:
         self.task, self.code, self.tangent, self.size = task, task.code, tangent, layout.sizes.block
         self.run = Function(task.code, task.pointers, layout)
         self.lanes = BlockFunction(self.run, task.scratch)

@@ -7,7 +7,7 @@ from llvmlite import ir
 
 from adnn.compiler.llvm.emit import Environment, emit
 from adnn.compiler.llvm.machine import MachineCode
-from adnn.compiler.llvm.memory_map import Layout, Sizes
+from adnn.compiler.llvm.memory_map import MemoryMap, Sizes
 from adnn.compiler.llvm.stretch import emit_kernel
 from adnn.compiler.llvm.vectors import INTEGER, POINTER, Cells, entry_at, new_function
 from adnn.compiler.tracing.equations import Equations
@@ -21,7 +21,7 @@ _compiling = threading.Lock()
 
 @dataclass(frozen=True)
 class Kernel:
-    layout: Layout
+    layout: MemoryMap
     code: MachineCode
     has_classes: bool
     can_escape: bool
@@ -44,7 +44,7 @@ def compiled(equations: Equations, sizes: Sizes) -> Kernel:
 
 def _compile(equations: Equations, sizes: Sizes) -> Kernel:
     programs = build(equations, sizes.form, sizes.exponents)
-    layout = Layout(programs, equations, sizes)
+    layout = MemoryMap(programs, equations, sizes)
     module = emit_kernel(programs, layout, equations.threshold)
     inputs, scratch = _emit_prepare(module, layout.constants, sizes)
     has_classes, can_escape = allows_classes(equations, sizes.form), bool(programs.escaped)

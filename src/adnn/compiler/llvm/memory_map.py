@@ -80,7 +80,7 @@ def aligned_zeros(*shape: int) -> np.ndarray:
     return flat[first : first + size].reshape(shape)
 
 
-class Layout:
+class MemoryMap:
     def __init__(self, programs: Programs, equations: Equations, sizes: Sizes) -> None:
         variables = list(equations.step)
         self.sizes = sizes

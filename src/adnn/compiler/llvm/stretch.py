@@ -8,13 +8,13 @@ from llvmlite import ir
 from adnn.compiler.llvm import gram_schmidt
 from adnn.compiler.llvm import memory_map as at
 from adnn.compiler.llvm.function import Function
-from adnn.compiler.llvm.memory_map import Layout
+from adnn.compiler.llvm.memory_map import MemoryMap
 from adnn.compiler.llvm.vectors import INTEGER, Register, Vector, least, loop, new_function
 from adnn.compiler.tracing.graph import OUTPUT
 from adnn.compiler.tracing.programs import Program, Programs
 
 
-def emit_kernel(programs: Programs, layout: Layout, threshold: float | None) -> ir.Module:
+def emit_kernel(programs: Programs, layout: MemoryMap, threshold: float | None) -> ir.Module:
     """`stretch` steps and returns how often; `refresh` sets x; `escaped` writes its cell."""
     module = ir.Module()
 

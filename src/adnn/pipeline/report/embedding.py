@@ -14,7 +14,7 @@ _PIXELS_PER_INCH = 105  # A little over a screen's 96, so that 8-point labels ar
 _DRAWN_AT = 150
 
 
-class Picture(NamedTuple):
+class EmbeddedImage(NamedTuple):
     source: str
     width: int  # in CSS pixels
     height: int
@@ -35,7 +35,7 @@ def licence_notices(script: bytes) -> str:
     return "\n".join(dict.fromkeys(comments))
 
 
-def picture(path: Path) -> Picture:
+def picture(path: Path) -> EmbeddedImage:
     """The same pixels as lossless WebP, which is about half as large as PNG."""
     encoded = io.BytesIO()
     with Image.open(path) as image:
@@ -43,4 +43,4 @@ def picture(path: Path) -> Picture:
         width, height = (round(side * scale) for side in image.size)
         image.convert("RGB").save(encoded, "WEBP", lossless=True, method=1, quality=20)
     source = f"data:image/webp;base64,{base64.b64encode(encoded.getvalue()).decode()}"
-    return Picture(source, width, height)
+    return EmbeddedImage(source, width, height)

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 from adnn.study.datasets import write_runs
 from adnn.study.grid import Box
 from adnn.study.memory.spec import study_from_json
-from adnn.study.store.placement import Part
+from adnn.study.store.placement import SimulatedBox
 from adnn.study.store.shard_file import read_array
 
 if TYPE_CHECKING:
@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 def run(request: "Request") -> None:
     study, read = study_from_json(request.arguments["study"]), lru_cache(maxsize=8)(read_array)
     parts = [
-        Part(study.designs[source], Box.from_json(label.box), partial(read, shard, part))
+        SimulatedBox(study.designs[source], Box.from_json(label.box), partial(read, shard, part))
         for source, (shard, part, label) in request.places()
     ]
     write_runs(study, parts, request.output)

@@ -13,7 +13,7 @@ from adnn.measures.attractors import number_attractors
 from adnn.study.design import Design
 from adnn.study.grid import Box
 from adnn.study.store.layout import Layout
-from adnn.study.store.placement import Part, Placement, Region
+from adnn.study.store.placement import Placement, Region, SimulatedBox
 
 Arrays = Mapping[str, Any]  # NumPy arrays or netCDF variables
 Orbits = tuple[Design, Box, Iterable[Mapping[str, np.ndarray]]]
@@ -30,7 +30,7 @@ class Merge:
 
     derived: tuple[str, ...] = ("regime", "dimension", "attractor")  # No part has these.
 
-    def __init__(self, layout: Layout, parts: Sequence[Part] = ()) -> None:
+    def __init__(self, layout: Layout, parts: Sequence[SimulatedBox] = ()) -> None:
         self.layout, self.study, self.parts = layout, layout.study, parts
         self.placements = [Placement(self.study, part.design, part.box) for part in parts]
 

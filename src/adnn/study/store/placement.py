@@ -14,7 +14,7 @@ from adnn.study.spec import Study
 Region = Sequence[slice]  # over the dimensions in Study.sizes
 
 
-class Part(NamedTuple):
+class SimulatedBox(NamedTuple):
     """The raw measures of one box, which may reach beyond the study."""
 
     design: Design

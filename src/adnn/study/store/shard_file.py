@@ -34,7 +34,7 @@ class Label(NamedTuple):
     returned: dict[str, str]
 
 
-class Contents(NamedTuple):
+class ShardContents(NamedTuple):
     made: float
     labels: list[Label]
 
@@ -66,7 +66,7 @@ def _opened(path: Path) -> Iterator[zipfile.ZipFile]:
         raise DamagedShardError(path) from error
 
 
-def read_contents(path: Path, verify: bool = False) -> Contents:
+def read_contents(path: Path, verify: bool = False) -> ShardContents:
     """`verify` reads the whole file against its checksums."""
     with _opened(path) as archive:
         contents = json.loads(archive.read("contents.json"))
@@ -81,7 +81,7 @@ def read_contents(path: Path, verify: bool = False) -> Contents:
         if verify and archive.testzip():
             raise ValueError("a checksum is wrong")
         parts = contents["parts"] if contents.get("layout") == _LAYOUT else []
-        return Contents(contents["made"], [Label(*part["label"]) for part in parts])
+        return ShardContents(contents["made"], [Label(*part["label"]) for part in parts])
 
 
 def _array(archive: zipfile.ZipFile, member: str) -> np.ndarray:

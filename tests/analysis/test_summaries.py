@@ -17,7 +17,8 @@ from adnn.analysis.ranking import best_points
 from adnn.analysis.rates import summarise
 from adnn.analysis.retrievals import retrievals_table, transitions_table
 from adnn.analysis.switches import switching_table
-from adnn.measures.regimes import Regime, classify, kaplan_yorke
+from adnn.measures.built_in.dimension import kaplan_yorke
+from adnn.measures.regimes import Regime, classify
 from adnn.study.memory.recognition import judge
 from adnn.study.store.netcdf import save
 

@@ -7,7 +7,7 @@ import pytest
 
 import adnn
 from adnn.engine.orbit import advance, two_orbit_growth
-from adnn.measures.attractors import number_attractors
+from adnn.measures.built_in.attractor import number_attractors
 from adnn.measures.regimes import Regime
 
 from support.engine_runs import measured, runs_of

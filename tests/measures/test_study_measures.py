@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 import adnn
 from adnn.api.config import make_study
-from adnn.measures.attractors import number_attractors
+from adnn.measures.built_in.attractor import number_attractors
 from adnn.study import cost, orbits
 from adnn.study.store import merge
 

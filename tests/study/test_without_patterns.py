@@ -85,7 +85,8 @@ class Logistic(Model):
 
 study = resolve_plain(parse(PlainKeys, {"variant": Logistic, "initial": {"x": 0.4}}), {})
 layout, (design,) = Layout(study), study.designs
-part = SimulatedBox(design, study.box(design), simulate(design, study.box(design), 1, int).__getitem__)
+box = study.box(design)
+part = SimulatedBox(design, box, simulate(design, box, 1, int).__getitem__)
 skeleton = xr.Dataset(coords=layout.coordinates(layout.variables), attrs=layout.attributes())
 with new_file(Path("runs.nc"), skeleton, layout.variables) as arrays:
     Merge(layout, [part]).fill_runs(arrays)

@@ -23,7 +23,7 @@ from adnn.analysis.pieces import (
     stimulus_dim,
 )
 from adnn.base.errors import InputError
-from adnn.measures.attractors import TOLERANCE, number_attractors
+from adnn.measures.built_in.attractor import TOLERANCE, number_attractors
 from adnn.measures.regimes import Regime
 
 NO_PERIOD = -1

@@ -12,6 +12,7 @@ import xarray as xr
 
 from adnn.base.axes import ROLES, reference_index
 from adnn.base.errors import InputError
+from adnn.measures.catalogue import QUANTITIES
 from adnn.study.memory.layout import MARKS_OF_PATTERNS
 
 
@@ -35,6 +36,22 @@ def all_axes(dataset: xr.Dataset) -> list[str]:
 def is_unset(values: Any) -> np.ndarray:
     """Where a variant lacks an axis, its coordinate is NaN or an empty string."""
     return pd.isna(values) | (np.asarray(values, object) == "")
+
+
+def drawing_attributes(values: xr.DataArray) -> dict[str, str]:
+    """A variable's `label`, `units` and `colour_scale`, as far as it has them.
+
+    Files of adnn 0.3.0 and earlier lack these, and xarray drops attributes in some operations. A
+    built-in quantity then gets those of its record.
+    """
+    quantity = QUANTITIES.get(str(values.name))
+    attrs = (quantity.attributes if quantity else {}) | values.attrs
+    return {key: attrs[key] for key in ("label", "units", "colour_scale") if key in attrs}
+
+
+def is_exponent(values: xr.DataArray) -> bool:
+    """Whether its sign matters most, so that a figure should mark 0."""
+    return drawing_attributes(values).get("colour_scale") == "exponent"
 
 
 def label_coords(dataset: xr.Dataset) -> list[str]:

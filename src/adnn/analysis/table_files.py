@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from pathlib import Path
 
+from adnn.measures.catalogue import MEASURES
 from adnn.study.memory.layout import layout_of
 from adnn.study.memory.spec import MemoryStudy
 from adnn.study.spec import Study
@@ -49,7 +50,9 @@ def table_names(study: Study) -> list[str]:
 def table_columns(study: Study) -> list[str]:
     names = [name for table in table_names(study) for name in _COLUMNS[table].split()]
     ends = [name.replace("*", end) for name in names for end in ("", "_low", "_high")]
-    return [*dict.fromkeys(ends), *(f"{name}_runs" for name in ("dimension", *study.measures))]
+    measured = [quantity.name for name in study.measures for quantity in MEASURES[name].quantities]
+    counts = [f"{name}_runs" for name in ("dimension", *study.measures, *measured)]
+    return list(dict.fromkeys([*ends, *counts]))
 
 
 def rate_names(study: Study) -> list[str]:

@@ -37,8 +37,8 @@ def measure(
     last one is the window's length. The exponents come from tangent vectors that are
     orthonormalised at every step (Benettin, Galgani, Giorgilli and Strelcyn, 1980), from `warm_up`
     steps before the window on, but not in the first tenth of the transient. Without `shortcuts`,
-    every step of a cycle is computed. The model's `observe` is always measured, and those of
-    OPTIONAL_MEASURES that `optional` names. Further `threads` share in the steps of large networks.
+    every step of a cycle is computed. The model's `observe` is always measured, and so is any of
+    the engine's measures that `optional` names. Further `threads` share in large steps.
     """
     job = np.zeros(1, JOB)[0]
     job["transient"], job["end"] = transient, transient + marks[-1]

@@ -11,14 +11,6 @@ from adnn.inputs.connections.forms import Weights
 
 WARM_UP = 1000  # The steps before the window in which tangent vectors find their directions.
 MANY_EXPONENTS = 32  # With more, a run's own tangent vectors fill the SIMD lanes.
-OPTIONAL_MEASURES = (
-    "transitions",
-    "energy",
-    "first_hit",
-    "attractor",
-    "transient_length",
-    "transverse",
-)
 
 
 def statistics_of(observable: str) -> tuple[str, str, str, str]:

@@ -10,7 +10,7 @@ import xarray as xr
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from adnn.analysis.metadata import has_patterns
+from adnn.analysis.metadata import has_patterns, is_exponent
 from adnn.figures import arguments, style
 from adnn.figures.arguments import FEW_VALUES
 from adnn.figures.marks import LINE, POSITION, draw_intervals, draw_lines, draw_stacks, line_markers
@@ -168,7 +168,7 @@ def draw_curve(
             style.plain_numbers(axes.yaxis, subs=[1, 2, 5])
         elif curve == "regime" or table[curve].attrs.get("rate"):
             axes.set_ylim((0, 1) if curve == "regime" else (-0.03, 1.03))
-        elif curve in ("lyapunov", "transverse"):
+        elif is_exponent(table[curve]):
             style.zero_line(axes)
 
     against = f" against {axis_symbol(table[along])}" if along != GROUP else ""

@@ -12,6 +12,7 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 from matplotlib.ticker import LogLocator
 
+from adnn.analysis.metadata import is_exponent
 from adnn.figures import arguments, style
 from adnn.figures.basins import attractor_planes
 from adnn.figures.panels import AxesLike, Panel, PanelGrid, facets
@@ -33,7 +34,7 @@ _HATCHING: dict[str, Any] = {"hatch": "////", "edgecolor": style.GREY}
 def colour_scale(values: xr.DataArray, log: bool) -> tuple[dict[str, Any], dict[str, Any]]:
     """The colour map and norm for these values, and the options of their colour bar."""
     finite = values.values[np.isfinite(values.values)]
-    if values.name in ("lyapunov", "transverse") and not log:
+    if is_exponent(values) and not log:
         limit = float(np.clip(np.quantile(np.abs(finite), 0.99) if len(finite) else 0, 0.1, 3))
         marks = (0.05, 0.1, 0.2) if limit < 0.3 else (0.1, 0.3, 1, 3)
         ticks = [0, *(sign * mark for mark in marks if mark <= limit for sign in (-1, 1))]

@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.cm import ScalarMappable
 from matplotlib.figure import Figure
 
-from adnn.analysis.metadata import point_axes
+from adnn.analysis.metadata import is_exponent, point_axes
 from adnn.figures import arguments, style
 from adnn.figures.maps import colour_scale
 from adnn.figures.panels import AxesLike, Panel, PanelGrid, facets
@@ -79,7 +79,7 @@ def scatter_grid(
             axes.plot(bins["x"].median(), bins["y"].mean(), color=style.RED)
             grid.legend_line(meaning, color=style.RED)
         axes.set(ylabel=label, yscale="log" if log else "linear")
-        if values.name in ("lyapunov", "transverse") and not log:
+        if is_exponent(values) and not log:
             style.zero_line(axes)
     return grid
 

@@ -6,12 +6,13 @@ from typing import NamedTuple
 import numpy as np
 import xarray as xr
 
-from adnn.analysis.metadata import has_patterns
+from adnn.analysis.metadata import drawing_attributes, has_patterns
 from adnn.analysis.rates import groups_of, summarise
 from adnn.figures import style
 from adnn.figures.arguments import RATES, check_statistic, pick, rates_of
 from adnn.figures.selection import MOST_STIMULI, Selection, stimulus_title
 from adnn.figures.text import GROUP, scripts, short, title
+from adnn.measures.catalogue import QUANTITIES
 
 KIND = "kind of cue"  # of each group
 _KIND_TITLES = {
@@ -20,13 +21,8 @@ _KIND_TITLES = {
     "untrained": "untrained cues",
     "rest": "at rest",
 }
-_LABELS = {
-    "lyapunov": style.EXPONENT,
-    "transverse": "transverse exponent",
+_LABELS = {  # of variables that are no measure's quantity
     "attractor": "attractors found",
-    "dimension": "Kaplan-Yorke dimension",
-    "first_hit": "step of the first hit",
-    "transient_length": "transient length (steps)",
     "hopfield_overlap": "Hopfield network's overlap",
     "nearest_distance": "distance to the nearest pattern",
     "lyapunov_error": "standard error of the exponent",
@@ -57,15 +53,18 @@ class Reduction(NamedTuple):
 
 def no_value(value: str) -> str:
     """Why a point, or a whole figure, can lack a value of this variable."""
+    if value in QUANTITIES and QUANTITIES[value].when_missing:
+        return QUANTITIES[value].when_missing
     return {
-        "lyapunov": "no run has an exponent",
         "period": "no run has a period",
-        "first_hit": "no run shows the pattern",
-        "transient_length": "no run becomes periodic",
-        "transverse": "no run has neurons that stay alike",
-        "dimension": "no run's exponents sum to less than 0",
         "ideal": "a noisy model has no period, and so no ideal rate on stored or given cues",
     }.get(value, f"no run has a value of {short(value)}")
+
+
+def _label(values: xr.DataArray) -> str:
+    attrs, name = drawing_attributes(values), str(values.name)
+    label = attrs.get("label", _LABELS.get(name, name))
+    return scripts(f"{label} ({attrs['units']})" if "units" in attrs else label)
 
 
 def _grouping(selection: Selection) -> str | None:
@@ -90,7 +89,7 @@ def stimulus_groups(selection: Selection, runs: xr.Dataset) -> dict[str, xr.Data
 
 def per_run(selection: Selection, runs: xr.Dataset, value: str) -> tuple[xr.DataArray, str]:
     """A variable without those of its own dimensions that are not shown, and its label."""
-    values, label, at = runs[value], scripts(_LABELS.get(value, value)), selection.at
+    values, label, at = runs[value], _label(runs[value]), selection.at
     label += ": share of runs" * bool(values.attrs.get("rate"))
     for dim in (str(d) for d in values.dims if d not in (*runs["regime"].dims, *selection.shown)):
         if dim in at:
@@ -180,6 +179,8 @@ def reduce_runs(
 
     if value not in ("regime", "runs") and (counted or f"{value}_low" in table):
         table[value].attrs["rate"] = 1
+    if not counted:
+        table[value].attrs.update(drawing_attributes(first[value]))
     table, unaffected = _without_unaffected(table, selection.shown)
     notes = [unaffected, *(_dropped(table, value) if value != "regime" else ())]
     if log and (count := int((table[value] <= 0).sum())):

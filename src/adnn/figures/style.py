@@ -22,6 +22,7 @@ from matplotlib.text import Text
 from matplotlib.ticker import LogLocator, NullFormatter, StrMethodFormatter
 
 from adnn.figures.text import FONT, find_glyphs
+from adnn.measures.catalogue import LYAPUNOV
 
 PALETTE = sns.color_palette("colorblind")
 BLUE, RED = PALETTE[0], PALETTE[3]
@@ -41,7 +42,7 @@ PERIOD_COLOURS = {
 }
 # Why a cell of a map lacks a value. One without runs is clear, and shows the hatching behind it.
 GAP_COLOURS = {"diverged": INK, "no value": "#b5b5b5", "no runs": "none"}
-EXPONENT = "largest exponent"
+EXPONENT = LYAPUNOV.label
 MOST_SHAPES = 2500  # More dots or cells than this are an image within the PDF, so that it opens.
 _DPI, _PDF_IMAGE_DPI = 150, 300
 _SETTINGS: dict[Any, Any] = {

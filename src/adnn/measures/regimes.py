@@ -47,20 +47,3 @@ def regime_flags() -> dict[str, Any]:
         "flag_values": np.array(list(Regime), np.int8),
         "flag_meanings": " ".join(regime.name.lower() for regime in Regime),
     }
-
-
-def kaplan_yorke(exponents: np.ndarray, state_size: np.ndarray | float = np.nan) -> np.ndarray:
-    """The Lyapunov dimension of Kaplan and Yorke (1979), from spectra along the last axis.
-
-    It is k + (the sum of the first k exponents) / |exponent k + 1|, for the last k whose sum is not
-    negative. That is 0 if the first is negative. If the exponents never sum below 0 it is NaN,
-    unless there are `state_size` of them: the attractor then fills the whole state space.
-    """
-    spectrum = -np.sort(-np.asarray(exponents, float), axis=-1)
-    sums = np.cumsum(spectrum, axis=-1)
-    whole = (sums >= 0).sum(axis=-1, keepdims=True)
-    edge = np.full_like(whole, np.nan, float)
-    left_over = np.take_along_axis(np.concatenate([np.zeros_like(edge), sums], -1), whole, -1)
-    following = np.take_along_axis(np.concatenate([spectrum, edge], -1), whole, -1)
-    dimension = (whole + left_over / np.abs(following))[..., 0]
-    return np.where(whole[..., 0] == state_size, state_size, dimension)

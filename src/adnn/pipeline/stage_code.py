@@ -48,7 +48,10 @@ def imported_files(stage: str, package: Path = PACKAGE) -> dict[str, Path]:
     def followed(path: Path) -> list[str]:
         return [name for name in _read(path).imports if not f"{name}.".startswith(left_out)]
 
-    return follow_imports([f"adnn.pipeline.stages.{stage}"], followed, package)
+    # No import statement names a built-in measure, but every stage loads them all.
+    files = package.glob("measures/built_in/[!_]*.py")
+    measures = [f"adnn.measures.built_in.{file.stem}" for file in files]
+    return follow_imports([f"adnn.pipeline.stages.{stage}", *measures], followed, package)
 
 
 def _assets(folder: Path) -> Iterator[Path]:

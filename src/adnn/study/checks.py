@@ -12,6 +12,8 @@ from adnn.base.limits import refuse_past
 from adnn.compiler.tracing.faults import place_of
 from adnn.compiler.tracing.traits import Traits
 from adnn.inputs.connections import build
+from adnn.measures.catalogue import MEASURES
+from adnn.measures.record import ModelInUse
 from adnn.measures.user import UserMeasure
 from adnn.study.design import Design, decoded
 from adnn.study.spec import Study
@@ -122,18 +124,11 @@ def _check_form(study: Study, design: Design, values: dict[str, Any]) -> None:
     # Asking calls `connect` and `initial` once, which refuses what they return wrongly.
     design.draws_system(values)
     design.initial_draws(values)
-    if "energy" in study.measures and not traits.has_energy:
-        raise InputError(
-            f"measures: {name} has no energy; remove that measure, or give its class a method "
-            "energy, with the arguments of step"
-        )
-    if "transverse" in study.measures and (
-        not traits.allows_classes or any(map(design.shares_a_matrix, _graphs(study, values)))
-    ):
-        raise InputError(
-            f"measures: transverse needs coupling through sums or low-rank weights alone, which "
-            f"{name} does not have here; remove that measure"
-        )
+    for measure in study.measures:
+        if objection := MEASURES[measure].objection:
+            full_rank = any(map(design.shares_a_matrix, _graphs(study, values)))
+            if fault := objection(ModelInUse(name, traits, full_rank)):
+                raise InputError(f"measures: {fault}")
 
 
 def _graphs(study: Study, values: dict[str, Any]) -> Iterator[dict[str, Any]]:
@@ -154,12 +149,12 @@ def check_sizes(study: Study) -> None:
     if "attractor" in study.measures:
         starts = math.prod(study.sizes[dim] for dim in (*study.start_dims, "trial"))
         refuse_past(starts, limits.STARTS, "starts and trials for attractor", "use fewer of them")
-    if study.user_measures:
+    if of_orbits := study.designs[0].orbit_measures:
         variables = max(len(design.orbit_variables) for design in study.designs)
         refuse_past(
             variables * study.steps * study.neurons,
             limits.ORBIT_VALUES,
-            f"values in the orbit that {study.user_measures[0].name} is given",
+            f"values in the orbit that {of_orbits[0].name} is given",
             "use fewer steps",
         )
 

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 from adnn.compiler.tracing.traits import Traits
 from adnn.inputs.connections import build
 from adnn.inputs.connections.matrices import is_rule
+from adnn.measures.catalogue import MEASURES
 from adnn.study.design import Design, Values, decoded
 from adnn.study.grid import Box
 from adnn.study.possible_axes import START_AXES
@@ -88,7 +89,9 @@ def seconds_per_run(design: Design, values: Values, batch: float = math.inf) -> 
     plain = max(1, _FEWEST_VECTORS / batch) * per_vector + _PER_STEP
     linearised = max(1 + tangents, _FEWEST_VECTORS / batch) * per_vector + _PER_STEP
     linearised += tangents**2 * size * _PER_VECTOR_PAIR
-    orbits = 1 + 2 * ("transient_length" in design.measures) + bool(design.user_measures)
+    orbits = 1 + sum(MEASURES[name].extra_passes for name in design.measures)
+    if design.orbit_measures:
+        orbits += 1
     seconds = (
         (design.transient + design.steps) * orbits * plain
         + (min(design.transient, design.warm_up) + design.steps) * (linearised - plain)
@@ -96,7 +99,7 @@ def seconds_per_run(design: Design, values: Values, batch: float = math.inf) -> 
     )
     seconds += _PER_PYTHON_CALL * ((design.variant.cls.setup is not None) + design.calls_initial)
     per_call = _PER_USER_CALL + _orbit_values(design) * _PER_ORBIT_VALUE
-    return seconds + len(design.user_measures) * per_call
+    return seconds + len(design.orbit_measures) * per_call
 
 
 def box_seconds(design: Design, box: Box) -> float:
@@ -114,7 +117,7 @@ def box_seconds(design: Design, box: Box) -> float:
 def box_bytes(design: Design, box: Box) -> int:
     """The size of a box's shard."""
     patterns = design.size["patterns"]
-    own = [v["shape"] for measure in design.user_measures for v in measure.variables.values()]
+    own = [v["shape"] for measure in design.orbit_measures for v in measure.variables.values()]
     per_run = 34 + 12 * patterns + 8 * design.exponents + 32 * len(design.observed)
     per_run += 8 * (len(design.measures) + sum(max([1, *shape]) for shape in own))
     per_run += 4 * patterns**2 * ("transitions" in design.measures)
@@ -135,7 +138,7 @@ def working_bytes(design: Design, box: Box) -> int:
         rows = design.size["patterns"] + 2 * len(form.traits.state) * (design.exponents + 4) + 48
         matrix = _BYTES_PER_LINK * _links(design, values) * form.shares_a_matrix
         lanes = max(lanes, 8 * 8 * design.neurons * rows + matrix)
-    orbit = 3 * 8 * _orbit_values(design) * bool(design.user_measures)
+    orbit = 3 * 8 * _orbit_values(design) * bool(design.orbit_measures)
     return box_bytes(design, box) + 64 * box.inputs + lanes + orbit
 
 

@@ -24,6 +24,8 @@ from adnn.engine.runs import Cues
 from adnn.inputs.connections import build
 from adnn.inputs.connections.forms import Weights
 from adnn.inputs.connections.matrices import Matrix, is_rule
+from adnn.measures.catalogue import MEASURES
+from adnn.measures.record import Measure
 from adnn.measures.user import UserMeasure
 from adnn.models import initial
 from adnn.models.plain_methods import names_in, run_connect, run_initial
@@ -65,7 +67,7 @@ class Design:
     steps: int
     warm_up: int
     exponents: int
-    measures: list[str]  # the engine's optional ones
+    measures: list[str]  # the built-in ones
     observables: list[str]
     user_measures: list[UserMeasure]
 
@@ -82,6 +84,12 @@ class Design:
     def observed(self) -> list[str]:
         """What an orbit has for each step, as one number."""
         return [*["energy"] * ("energy" in self.measures), *self.observables]
+
+    @property
+    def orbit_measures(self) -> list[Measure | UserMeasure]:
+        """The measures, built in or the user's, that are given each run's whole orbit."""
+        built_in = [MEASURES[name] for name in self.measures if MEASURES[name].of_orbit]
+        return [*built_in, *self.user_measures]
 
     @cached_property
     def defaults(self) -> dict[str, Any]:

@@ -17,8 +17,9 @@ from adnn.base.parsing import (
     one_or_more,
     shown_as,
 )
-from adnn.engine.runs import OPTIONAL_MEASURES, WARM_UP
-from adnn.measures.attractors import TOLERANCE
+from adnn.engine.runs import WARM_UP
+from adnn.measures.built_in.attractor import TOLERANCE
+from adnn.measures.catalogue import ON_REQUEST
 from adnn.models.variants import BUILT_IN, DEFAULT_VARIANT
 from adnn.study.points import Sample, Search
 
@@ -42,7 +43,7 @@ def read_shape(given: Any) -> tuple[int, int]:
 _Steps = Annotated[int, Field(ge=0, le=limits.STEPS), Whole]
 _Definition = Annotated[str, Field(pattern=DEFINITION)]
 _Variant: Any = Literal[tuple(BUILT_IN)] | _Definition
-_Measure: Any = Literal[OPTIONAL_MEASURES] | _Definition
+_Measure: Any = Literal[ON_REQUEST] | _Definition
 _Variants: Any = shown_as(_Variant | list[_Variant])
 _Distribution = dict[Literal["uniform", "normal"], tuple[float, float]]
 _Initial: Any = shown_as(dict[str, float | list[float] | Range | _Distribution])

@@ -70,10 +70,10 @@ def labelled(design: Design, values: Values) -> dict[str, Any]:
 
 
 def measure_orbits(design: Design, batch: Batch, found: Arrays) -> Arrays:
-    """The variables of users' measures. A diverged run has no orbit to measure, and gets NaN."""
+    """The variables of `orbit_measures`. A diverged run has no orbit to measure, and gets NaN."""
     results = {
         name: np.full((len(batch.runs), *variable["shape"]), np.nan)
-        for own in design.user_measures
+        for own in design.orbit_measures
         for name, variable in own.variables.items()
     }
     kept = np.flatnonzero(~found["diverged"]) if results else np.arange(0)
@@ -88,9 +88,9 @@ def measure_orbits(design: Design, batch: Batch, found: Arrays) -> Arrays:
             values = of_run(batch.values, run)
             orbit = orbit_dataset(design, values, runs, stretch, design.transient, number)
             orbit = with_measures(orbit, found["lyapunov"][run], found["period"][run])
-            for own in design.user_measures:
+            for own in design.orbit_measures:
                 # A function may change what it is given.
-                given = orbit.copy(deep=own is not design.user_measures[-1])
+                given = orbit.copy(deep=own is not design.orbit_measures[-1])
                 with design.at_point(values, 0, runs.trial[number]):
                     for name, value in own(given).items():
                         results[name][run] = value

@@ -12,9 +12,9 @@ import numpy as np
 from adnn.base import limits
 from adnn.base.errors import InputError, suggest, under_key
 from adnn.base.parsing import expand, is_listed
-from adnn.engine.runs import OPTIONAL_MEASURES
 from adnn.inputs.connections.build import AXES as CONNECTION_AXES
 from adnn.inputs.connections.matrices import Matrix, is_rule, read_weights_key
+from adnn.measures.catalogue import MEASURES, ON_REQUEST
 from adnn.measures.user import UserMeasure, load_measure
 from adnn.models import initial
 from adnn.models.declarations import check_names
@@ -28,7 +28,6 @@ from adnn.study.spec import Study
 
 AnyStudy = TypeVar("AnyStudy", bound=Study)
 _PLAIN_STARTS = ("zero", "random")
-_MEASURES_OF_FRAMES = ("transitions", "first_hit")
 
 
 def resolve_plain(keys: PlainKeys, misplaced: Mapping[str, str]) -> Study:
@@ -91,8 +90,11 @@ def _plain_start(given: Any) -> str:
 
 
 def _check_plain(study: Study, sized: bool) -> None:
-    for name in set(study.measures) & set(_MEASURES_OF_FRAMES):
-        raise InputError(f"measures: {name} counts stored patterns, and the study has no `stored`")
+    for name in study.measures:
+        if MEASURES[name].needs_patterns:
+            raise InputError(
+                f"measures: {name} counts stored patterns, and the study has no `stored`"
+            )
     for rule in filter(is_rule, study.values("weights") if study.sets("weights") else []):
         raise InputError(f"weights: {rule} is made from patterns, and the study has no `stored`")
     for design in {design.variant.name: design for design in study.designs}.values():
@@ -262,12 +264,12 @@ def _with_points(
 def _read_measures(keys: StudyKeys) -> tuple[list[str], list[UserMeasure]]:
     measures, own = ["transient_length"] * keys.transient_length, []
     for given in keys.measures:
-        if isinstance(given, str) and given in OPTIONAL_MEASURES:
+        if isinstance(given, str) and given in ON_REQUEST:
             measures.append(given)
-        elif isinstance(given, str) and given == "dimension":
-            raise InputError("dimension comes with more than one exponent; write exponents: 20")
+        elif isinstance(given, str) and given in MEASURES:
+            raise InputError(f"{given} comes with {MEASURES[given].comes_with}")
         elif isinstance(given, str) and ".py" not in given:
-            hint = suggest(given, OPTIONAL_MEASURES)
+            hint = suggest(given, ON_REQUEST)
             more = ", or your own as mine.py:function" * ("?" not in hint)
             raise InputError(f"unknown measure '{given}'; {hint}{more}")
         else:

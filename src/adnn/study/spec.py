@@ -45,7 +45,7 @@ class Study:
     steps: int = 1
     warm_up: int = 0
     exponents: int = 1
-    measures: list[str] = field(default_factory=list)  # the engine's optional ones
+    measures: list[str] = field(default_factory=list)  # the built-in ones
     user_measures: list[UserMeasure] = field(default_factory=list)
     attractor_tolerance: float = 0
     trajectories: bool = False

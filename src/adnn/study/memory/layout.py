@@ -69,9 +69,7 @@ class MemoryLayout(Layout):
         if "transitions" in self.study.measures:
             about = "consecutive pairs of retrievals"
             found["transitions"] = self.per_run(np.int32, about, "pattern", "next_pattern")
-        if "first_hit" in self.study.measures:
-            about = "first step whose output is the cue's pattern"
-            found["first_hit"] = self.per_run(np.float64, about, role="measure")
+        found |= self.measured(needs_patterns=True)
         found |= {name: self.variable(self._cue_dims, *row) for name, row in _PER_CUE.items()}
         return found | self._pixels()
 

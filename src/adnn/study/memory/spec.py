@@ -7,6 +7,7 @@ from typing import Any, ClassVar, Self
 
 from adnn.base.axes import Axis
 from adnn.base.wording import some, span
+from adnn.measures.catalogue import MEASURES
 from adnn.models.variants import BUILT_IN, Variant, load_variant
 from adnn.study.design import Design
 from adnn.study.grid import Box
@@ -74,7 +75,8 @@ class MemoryStudy(Study):
         # The built-in networks treat all patterns alike, so they take them by name, and reordering
         # a list changes no rounding. Users' code can tell the order, and so can a mix.
         mixed = "mix" in self.axes and any(self.values("mix"))
-        if built_in and self.family == "fixed" and not (mixed or self.user_measures):
+        sees_orbits = self.user_measures or any(MEASURES[name].of_orbit for name in self.measures)
+        if built_in and self.family == "fixed" and not (mixed or sees_orbits):
             listed = sorted(listed)
         return MemoryDesign(
             **self._design_fields(name, neurons),

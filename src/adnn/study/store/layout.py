@@ -11,7 +11,10 @@ from adnn import engine
 from adnn.base.paths import with_shareable_paths
 from adnn.engine.runs import statistics_of
 from adnn.inputs.connections.matrices import to_variables
+from adnn.measures.catalogue import LYAPUNOV, MEASURES
+from adnn.measures.record import Measure
 from adnn.measures.regimes import regime_flags
+from adnn.measures.user import UserMeasure
 from adnn.study.design import Design
 from adnn.study.spec import Study
 from adnn.study.store.schema import Variable, file_attributes
@@ -20,11 +23,6 @@ Variables = dict[str, Variable]
 Coordinates = dict[str, tuple[Any, Any, dict[str, Any]]]  # dimensions, values and attributes
 
 _SIGNATURE_LENGTH = 8
-_MEASURES = {
-    "dimension": "Kaplan-Yorke dimension",
-    "transient_length": "first step from which the output, or else the state, is periodic",
-    "transverse": "largest exponent of a difference between like neurons",
-}
 _STATISTICS = {"std": "standard deviation", "min": "least value", "max": "greatest value"}
 
 
@@ -52,16 +50,12 @@ class Layout:
         regime = per_run(np.int8, "dynamical regime", **regime_flags())
         regime.attrs["flag_values"] = regime.attrs["flag_values"].astype(regime.dtype)
         found = {
-            "lyapunov": per_run(
-                np.float64, "Lyapunov exponents, natural logarithm per step", "exponent"
-            ),
+            "lyapunov": Variable((*study.sizes, "exponent"), np.float64, LYAPUNOV.attributes),
             "lyapunov_error": per_run(np.float64, "standard error of the largest exponent"),
             "period": per_run(np.int32, "period of the state, or 0 if none was found"),
             "regime": regime,
         }
-        for name, long_name in _MEASURES.items():
-            if name in study.measures or (name == "dimension" and study.exponents > 1):
-                found[name] = per_run(np.float64, long_name, role="measure")
+        found |= self.measured(needs_patterns=False)
         if "energy" in study.measures:
             found |= self.statistics("energy")
         ids = self._id_dims()
@@ -82,6 +76,25 @@ class Layout:
             ids, np.bool_, "each trial draws its own weights or constants"
         )
         return found | self.users_variables
+
+    @cached_property
+    def measures(self) -> list[Measure]:
+        """The built-in measures that the study gets, in the order of their names."""
+        names = [*self.study.measures]
+        if self.study.exponents > 1:
+            names.append("dimension")
+        return [MEASURES[name] for name in sorted(names)]
+
+    def measured(self, needs_patterns: bool) -> Variables:
+        """The quantities of the built-in measures that need stored patterns, or of the others."""
+        found = {}
+        for measure in self.measures:
+            if measure.needs_patterns == needs_patterns:
+                for quantity in measure.quantities:
+                    own = [f"{quantity.name}_index"] if quantity.length else []
+                    attrs = quantity.attributes | {"role": "measure"}
+                    found[quantity.name] = Variable((*self.study.sizes, *own), np.float64, attrs)
+        return found
 
     def statistics(self, observable: str) -> Variables:
         mean, *others = statistics_of(observable)
@@ -129,7 +142,8 @@ class Layout:
         """Of all dimensions."""
         study = self.study
         own = {"neuron": study.neurons, "exponent": study.exponents, "time": study.steps}
-        for measure in study.user_measures:
+        measures: list[Measure | UserMeasure] = [*self.measures, *study.user_measures]
+        for measure in measures:
             own |= {f"{n}_index": size for n, v in measure.variables.items() for size in v["shape"]}
         return study.sizes | own | {"signature": _SIGNATURE_LENGTH}
 

@@ -9,7 +9,8 @@ import numpy as np
 from adnn.base.regions import regions
 from adnn.engine.runs import statistics_of
 from adnn.measures import regimes
-from adnn.measures.attractors import number_attractors
+from adnn.measures.built_in.attractor import number_attractors
+from adnn.measures.built_in.dimension import kaplan_yorke
 from adnn.study.design import Design
 from adnn.study.grid import Box
 from adnn.study.store.layout import Layout
@@ -97,7 +98,7 @@ class Merge:
         diverged, late = (self.gather(name, region) > 0 for name in ("diverged", "_settled_late"))
         labels = {"regime": regimes.classify(lyapunov[..., 0], period, diverged, late)}
         if "dimension" in self.layout.variables:
-            labels["dimension"] = regimes.kaplan_yorke(lyapunov, self._state_sizes(region))
+            labels["dimension"] = kaplan_yorke(lyapunov, self._state_sizes(region))
         return labels
 
     def _state_sizes(self, region: Region) -> np.ndarray:

@@ -1,7 +1,13 @@
-"""Telling cycles apart by their signatures."""
+"""Telling cycles apart. The engine gives each a signature, and the merge numbers them.
+
+Its variables are labels, which have no mean, so study/store/layout.py describes them.
+"""
 
 import numpy as np
 
+from adnn.measures.record import Measure
+
+MEASURE = Measure(name="attractor")
 TOLERANCE = 1e-6
 
 

@@ -1,0 +1,35 @@
+"""The dimension of an attractor. The merge derives it from the exponents."""
+
+import numpy as np
+
+from adnn.measures.record import Measure, Quantity
+
+MEASURE = Measure(
+    name="dimension",
+    quantities=(
+        Quantity(
+            "dimension",
+            "Kaplan-Yorke dimension",
+            label="Kaplan-Yorke dimension",
+            when_missing="no run's exponents sum to less than 0",
+        ),
+    ),
+    comes_with="more than one exponent; write exponents: 20",
+)
+
+
+def kaplan_yorke(exponents: np.ndarray, state_size: np.ndarray | float = np.nan) -> np.ndarray:
+    """The Lyapunov dimension of Kaplan and Yorke (1979), from spectra along the last axis.
+
+    It is k + (the sum of the first k exponents) / |exponent k + 1|, for the last k whose sum is not
+    negative. That is 0 if the first is negative. If the exponents never sum below 0 it is NaN,
+    unless there are `state_size` of them: the attractor then fills the whole state space.
+    """
+    spectrum = -np.sort(-np.asarray(exponents, float), axis=-1)
+    sums = np.cumsum(spectrum, axis=-1)
+    whole = (sums >= 0).sum(axis=-1, keepdims=True)
+    edge = np.full_like(whole, np.nan, float)
+    left_over = np.take_along_axis(np.concatenate([np.zeros_like(edge), sums], -1), whole, -1)
+    following = np.take_along_axis(np.concatenate([spectrum, edge], -1), whole, -1)
+    dimension = (whole + left_over / np.abs(following))[..., 0]
+    return np.where(whole[..., 0] == state_size, state_size, dimension)

@@ -29,7 +29,7 @@ from adnn.study.design import Design
 from adnn.study.memory.design import MemoryDesign
 from adnn.study.memory.spec import MemoryStudy
 from adnn.study.memory.stimuli import Stimulus, pack
-from adnn.study.orbits import check_orbit, labelled, orbit_dataset, record_orbits
+from adnn.study.orbits import check_orbit, orbit_dataset, record_orbits, shown_parameters
 from adnn.study.store.merge import NO_DERIVATIVE
 from adnn.study.wiring import weights_for, wire
 
@@ -133,7 +133,7 @@ class Network:
     @property
     def parameters(self) -> Mapping[str, Any]:
         """The model's parameters and its connections' settings. To change one, use `replace`."""
-        return MappingProxyType(labelled(self._design, self._values))
+        return MappingProxyType(shown_parameters(self._design, self._values))
 
     @property
     def stored(self) -> xr.DataArray | None:

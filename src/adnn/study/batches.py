@@ -1,6 +1,17 @@
-"""Cutting a box into batches for the engine, in which identical runs stand once."""
+"""Cutting a box into batches for the engine, so that identical runs are computed only once.
+
+1. `survey` hashes what each input stores and shows.
+2. `_settings` divides the box by the axes that all runs of a batch must share.
+3. `_distinct_inputs` finds the inputs that give identical runs under a setting. All trials do so
+   if nothing is drawn at random.
+4. `_groups` divides the distinct inputs into groups whose patterns and weights fit in one batch.
+5. `_make_batch` combines each input of a group with each of some values of the per-run axes.
+
+A batch records which of its runs gives the result for each place of the box.
+"""
 
 import json
+import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from functools import partial
@@ -25,27 +36,36 @@ Arrays = dict[str, np.ndarray]
 
 _BATCH_SECONDS = 3.0  # Short enough to show progress and to answer Ctrl-C.
 _LANES = 16  # the most runs that step side by side
+_RESULTS_PER_BATCH = 2**22  # the most numbers that the engine returns at once
+_BATCHES_PER_THREAD = 8  # so that the threads end at about the same time
 
 
 class Batch(NamedTuple):
-    """Distinct runs, and the places of a box that they serve."""
+    """Distinct runs, and the places of a box that get their results.
+
+    `results[batch.place] = measured[batch.source]` copies them there.
+    """
 
     runs: Runs
     values: Values
     inputs: np.ndarray  # (run,): the place of each run's input
-    place: np.ndarray  # (record,)
-    source: np.ndarray  # (record,): the run that gives each place its result
+    place: np.ndarray  # There are more places than runs if some runs of the box are identical.
+    source: np.ndarray  # for each of those places, the run that gives its result
     identity: Arrays  # (run,) each: run_id, system_id and drawn_network
 
 
 def survey(design: Design, box: Box, threads: int = 1, baselines: bool = False) -> Arrays:
     """`Design.survey` for all of a box's inputs, in the order of their places."""
+
+    def survey_part(place: np.ndarray) -> tuple[np.ndarray, Arrays]:
+        return place, design.survey(box, place, baselines)
+
     size = design.runs_per_batch
     if design.sets_per_batch:
         size = min(size, box.count(design.stimulus_axes) * design.sets_per_batch)
-    parts = np.split(_by_network(design, box), range(size, box.inputs, size))
+    parts = np.split(_inputs_by_network(design, box), range(size, box.inputs, size))
     found: Arrays = {}
-    for place, part in on_threads(lambda p: (p, design.survey(box, p, baselines)), parts, threads):
+    for place, part in on_threads(survey_part, parts, threads):
         store_rows(found, box.inputs, place, part)
     return found
 
@@ -58,8 +78,11 @@ def store_rows(arrays: Arrays, rows: int, place: np.ndarray, part: Arrays) -> No
         arrays[name][place] = values
 
 
-def _by_network(design: Design, box: Box) -> np.ndarray:
-    """The inputs' places, ordered so that those of one stored set and trial lie together."""
+def _inputs_by_network(design: Design, box: Box) -> np.ndarray:
+    """The inputs' places, in the order (stored set, trial, cue) and not (stored set, cue, trial).
+
+    One stored set in one trial is one network, whose patterns and weights are then made once.
+    """
     places = np.arange(box.inputs).reshape(-1, box.count(design.stimulus_axes), len(box.trials))
     return places.swapaxes(1, 2).ravel()
 
@@ -72,78 +95,120 @@ def batches(design: Design, box: Box) -> Iterator[Batch]:
 def recipes(
     design: Design, box: Box, surveyed: Arrays, threads: int = 1
 ) -> Iterator[Callable[[], Batch]]:
-    """For each batch a function that makes it, on any thread."""
-    inputs = _by_network(design, box)
+    """For each batch a function that makes it, so that any thread can do that work."""
+    places = _inputs_by_network(design, box)
     for setting in _settings(design, box):
-        hashes, _ = _hashes(design, setting.values, surveyed, inputs, box.trial(inputs))
-        _, first, source = np.unique(hashes, return_index=True, return_inverse=True)
-        distinct = np.sort(first)
-        source = np.searchsorted(distinct, first)[source]
-        size = _batch_size(design, setting.values, len(distinct) * len(setting.points), threads)
-        spans = cut(setting.points, -(-len(setting.points) // size))
-        per_batch = max(1, size // len(spans[-1]))
-        for group in _groups(design, box, setting, inputs, distinct, source, per_batch):
-            for points in spans:
-                yield partial(_make_batch, design, box, surveyed, group, points)
+        inputs = _distinct_inputs(design, box, surveyed, setting.values, places)
+        points = len(setting.point_offsets)
+        size = _batch_size(design, setting.values, len(inputs.distinct) * points, threads)
+        # A batch takes as many points as it can hold, and then as many inputs as still fit.
+        point_parts = cut(setting.point_offsets, math.ceil(points / size))
+        inputs_per_batch = max(1, size // len(point_parts[-1]))  # The last part is the longest.
+        for group in _groups(design, box, setting, inputs, inputs_per_batch):
+            for point_offsets in point_parts:
+                yield partial(_make_batch, design, box, surveyed, group, point_offsets)
 
 
 def trials_differ(design: Design, box: Box) -> bool:
     """Whether a trial draws anything but its inputs, anywhere in the box."""
-    settings = (setting.values for setting in _settings(design, box))
-    return any(design.draws_start(values) or design.draws_system(values) for values in settings)
+    return any(
+        design.draws_start(setting.values) or design.draws_system(setting.values)
+        for setting in _settings(design, box)
+    )
 
 
 class _Setting(NamedTuple):
-    """One value of each axis that is fixed within a batch.
+    """One value of each axis that is fixed within a batch, and where its runs lie in the box.
 
-    A run's place is the sum of one of the `copies`, one of the `points`, and its input's place.
+    Each axis adds an offset to a run's place. Take a box with `graph: [full, random]`,
+    `degree: [5, 10]`, `a: [1, 2, 3]` and two trials. The degree has no effect on a full graph, so
+    (full, 5) and (full, 10) are one setting, whose runs begin at the `offsets` 0 and 6. The values
+    of `a` add the `point_offsets` 0, 2 and 4, and the trials add 0 or 1.
     """
 
     values: dict[str, Any]  # of its first run
-    copies: np.ndarray  # the settings that differ from it only in what has no effect
-    points: np.ndarray  # the combinations of the per-run axes that it has
+    offsets: np.ndarray  # of each combination of the fixed axes that gives this setting
+    point_offsets: np.ndarray  # of each combination of the per-run axes and listed points in it
 
 
 def _settings(design: Design, box: Box) -> Iterator[_Setting]:
-    # Listed points count among the per-run axes, even if some of their columns are fixed.
-    per_batch = [a for a in box.values if a in design.defaults and a not in design.per_run_axes]
-    per_batch = [axis for axis in per_batch if axis not in box.input_axes]
-    stride = box.runs // box.count(per_batch)
-    listed = [
-        n for n, (axis, _) in box.columns.items() if axis != n and n not in design.per_run_axes
-    ]
-    for points in _alike(box, np.arange(0, stride, box.inputs), listed):
-        served: dict[tuple[Any, ...], list[int]] = {}
+    """The different settings of a box. Each of its runs has exactly one of them."""
+
+    def values_at(place: int) -> dict[str, Any]:
+        return design.essential(box.at(place))
+
+    varying = (*design.per_run_axes, *box.input_axes)
+    fixed_axes = [axis for axis in box.values if axis in design.defaults and axis not in varying]
+    stride = box.runs // box.count(fixed_axes)  # They are the box's first axes.
+    # Listed points lie among the per-run axes, but some of their columns may have to be fixed.
+    fixed_columns = [name for name in box.listed if name not in design.per_run_axes]
+    for points in _split_by(box, np.arange(0, stride, box.inputs), fixed_columns):
+        offsets_by_setting: dict[tuple[Any, ...], list[int]] = {}
         for offset in range(0, box.runs, stride):
-            values = design.essential(box.at(offset + points[0]))
-            served.setdefault(tuple(values[axis] for axis in per_batch), []).append(offset)
-        for copies in served.values():
-            values = design.essential(box.at(copies[0] + points[0]))
+            values = values_at(offset + points[0])
+            key = tuple(values[axis] for axis in fixed_axes)
+            offsets_by_setting.setdefault(key, []).append(offset)
+        for offsets in offsets_by_setting.values():
+            # A batch has one matrix, so any real parameter that `connect` reads is fixed too.
+            values = values_at(offsets[0] + points[0])
             read = design.connect_reads(values) if design.uses_weights(values) else set()
-            for own in _alike(box, points, sorted(read - {"rng"})):
-                yield _Setting(design.essential(box.at(copies[0] + own[0])), np.array(copies), own)
+            for alike in _split_by(box, points, sorted(read - {"rng"})):
+                yield _Setting(values_at(offsets[0] + alike[0]), np.array(offsets), alike)
 
 
-def _alike(box: Box, places: np.ndarray, names: list[str]) -> list[np.ndarray]:
+def _split_by(box: Box, places: np.ndarray, names: list[str]) -> list[np.ndarray]:
     """The places, in groups that agree in these quantities."""
     group = np.zeros(len(places), np.int64)
     for name in names:
         values, index = np.unique(box.column(name, places), return_inverse=True)
-        group = np.unique(group * len(values) + index, return_inverse=True)[1]
+        _, group = np.unique(group * len(values) + index, return_inverse=True)
     order = np.argsort(group, kind="stable")
-    return np.split(places[order], 1 + np.flatnonzero(np.diff(group[order])))
+    return np.split(places[order], _changes(group[order]))
+
+
+def _changes(labels: np.ndarray) -> np.ndarray:
+    """The indices at which a label differs from the one before: 2 and 3 for [7, 7, 8, 9]."""
+    return 1 + np.flatnonzero(np.diff(labels))
+
+
+class _Inputs(NamedTuple):
+    """A box's inputs under one setting. Input i gives the same runs as `distinct[source[i]]`.
+
+    If the inputs are like A, B, A, C, then `distinct` is [0, 1, 3] and `source` is [0, 1, 0, 2].
+    """
+
+    places: np.ndarray  # of all of them, ordered by network
+    distinct: np.ndarray  # indices into `places`, in rising order
+    source: np.ndarray  # (input,): an index into `distinct`
+
+
+def _distinct_inputs(
+    design: Design, box: Box, surveyed: Arrays, values: Values, places: np.ndarray
+) -> _Inputs:
+    hashes = _hashes(design, values, surveyed, places, box.trial(places)).run
+    _, first_with_hash, hash_index = np.unique(hashes, return_index=True, return_inverse=True)
+    distinct = np.sort(first_with_hash)
+    return _Inputs(places, distinct, np.searchsorted(distinct, first_with_hash)[hash_index])
+
+
+class _Hashes(NamedTuple):
+    """64 bits for each run, which compare the runs at one grid point across trials and seeds."""
+
+    run: np.ndarray  # equal for identical runs
+    system: np.ndarray  # leaves out the start, and so is equal for runs of one dynamical system
 
 
 def _hashes(
     design: Design, values: Values, surveyed: Arrays, inputs: np.ndarray, trial: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    """64 bits that are equal for identical runs at one point, across trials and seeds.
+) -> _Hashes:
+    """The seed and the trial count only where something is drawn from them.
 
-    The second result leaves out the start, and so is equal for runs of one dynamical system.
+    Results hold these hashes as `run_id` and `system_id`, so the way to compute them must stay.
     """
-    drawn, system = streams.trial_keys(design.seed, trial), surveyed["hash"][inputs]
+    trial_keys = streams.trial_keys(design.seed, trial)
+    system = surveyed["hash"][inputs]
     if design.draws_system(values):
-        system = streams.mix(system + drawn)
+        system = streams.mix(system + trial_keys)
     if design.initial is None:
         width = values["start_width"] if values["start"] == "random" else None
         start = streams.stream(0, values["start"], repr(width))
@@ -152,21 +217,26 @@ def _hashes(
     run = streams.branch(system + start, surveyed["tag"][inputs])
     for axis in design.initial_axes:
         run = streams.mix(run + np.array(values[axis], np.float64).view(np.uint64))
-    return streams.mix(run + drawn) if design.draws_start(values) else run, system
+    if design.draws_start(values):
+        run = streams.mix(run + trial_keys)
+    return _Hashes(run, system)
 
 
 def _batch_size(design: Design, values: Values, runs: int, threads: int) -> int:
-    transitions = design.size["patterns"] ** 2 * ("transitions" in design.measures)
-    timely = int(_BATCH_SECONDS / seconds_per_run(design, values))
-    if design.exponents <= MANY_EXPONENTS and timely < 4 * _LANES:
-        timely = _LANES  # A smaller batch would leave lanes idle.
-    size = min(
-        design.runs_per_batch,
-        max(8, 2**22 // (ERROR_BLOCKS * design.exponents + transitions)),
-        timely,
-        max(4 * _LANES, runs // (8 * threads)) if threads > 1 else runs,
-    )
-    return max(1, size)
+    """The most runs in a batch, for a setting that has so many distinct `runs`."""
+    results_per_run = ERROR_BLOCKS * design.exponents
+    if "transitions" in design.measures:
+        results_per_run += design.size["patterns"] ** 2
+    by_results = max(8, _RESULTS_PER_BATCH // results_per_run)
+
+    by_time = int(_BATCH_SECONDS / seconds_per_run(design, values))
+    if design.exponents <= MANY_EXPONENTS and by_time < 4 * _LANES:
+        by_time = _LANES  # A smaller batch would leave lanes idle.
+
+    by_threads = runs
+    if threads > 1:
+        by_threads = max(4 * _LANES, runs // (_BATCHES_PER_THREAD * threads))
+    return max(1, min(design.runs_per_batch, by_results, by_time, by_threads))
 
 
 @dataclass
@@ -183,66 +253,76 @@ class _SharedWeights:
 
 
 class _Group(NamedTuple):
-    """Distinct inputs under one setting, and the places that they serve at its first point."""
+    """Distinct inputs under one setting, which go into a batch together."""
 
     values: dict[str, Any]
-    inputs: np.ndarray
-    place: np.ndarray
-    source: np.ndarray
-    weights: _SharedWeights | None
+    inputs: np.ndarray  # their places
+    place: np.ndarray  # the places that get their results, before a point's offset is added
+    source: np.ndarray  # for each of those places, an index into `inputs`
+    weights: _SharedWeights | None  # None if each batch makes its own
 
 
 def _groups(
-    design: Design,
-    box: Box,
-    setting: _Setting,
-    inputs: np.ndarray,
-    distinct: np.ndarray,
-    source: np.ndarray,
-    size: int,
+    design: Design, box: Box, setting: _Setting, inputs: _Inputs, size: int
 ) -> Iterator[_Group]:
-    """Up to `size` inputs at a time. Input i is the same as input `distinct[source[i]]`."""
-    shared, ends = design.shares_a_matrix(setting.values), [0, len(distinct)]
-    if design.sets_per_batch or design.draws_weights(setting.values):
-        network = distinct // box.count(design.stimulus_axes)
-        block = network // (1 if shared else design.sets_per_batch)
-        ends = [0, *(1 + np.flatnonzero(np.diff(block))), len(distinct)]
-    records = np.argsort(source, kind="stable")
-    starts = np.append(0, np.cumsum(np.bincount(source)))
-    for first, last in pairwise(ends):
-        weights = _SharedWeights() if shared else None
-        for span in cut(range(first, last), -(-(last - first) // size)):
-            own = records[starts[span.start] : starts[span.stop]]
+    """The distinct inputs, up to `size` at a time."""
+    shares_a_matrix = design.shares_a_matrix(setting.values)
+    # The inputs whose source is d are by_source[starts[d] : starts[d + 1]].
+    by_source = np.argsort(inputs.source, kind="stable")
+    starts = np.append(0, np.cumsum(np.bincount(inputs.source)))
+    for block in _network_blocks(design, box, setting.values, inputs.distinct):
+        weights = _SharedWeights() if shares_a_matrix else None
+        for part in cut(block, math.ceil(len(block) / size)):
+            served = by_source[starts[part.start] : starts[part.stop]]
             yield _Group(
-                setting.values,
-                inputs[distinct[span.start : span.stop]],
-                (setting.copies[:, None] + inputs[own]).ravel(),
-                np.tile(source[own] - span.start, len(setting.copies)),
-                weights,
+                values=setting.values,
+                inputs=inputs.places[inputs.distinct[part.start : part.stop]],
+                place=(setting.offsets[:, None] + inputs.places[served]).ravel(),
+                source=np.tile(inputs.source[served] - part.start, len(setting.offsets)),
+                weights=weights,
             )
 
 
+def _network_blocks(design: Design, box: Box, values: Values, distinct: np.ndarray) -> list[range]:
+    """Ranges of indices into `distinct`, each with no more networks than a batch can hold."""
+    if not (design.sets_per_batch or design.draws_weights(values)):
+        return [range(len(distinct))]  # All trials have the same patterns and weights.
+    network = distinct // box.count(design.stimulus_axes)
+    networks_per_batch = 1 if design.shares_a_matrix(values) else design.sets_per_batch
+    ends = [0, *_changes(network // networks_per_batch), len(distinct)]
+    return [range(first, stop) for first, stop in pairwise(ends)]
+
+
 def _make_batch(
-    design: Design, box: Box, surveyed: Arrays, group: _Group, points: np.ndarray
+    design: Design, box: Box, surveyed: Arrays, group: _Group, point_offsets: np.ndarray
 ) -> Batch:
-    cues, first_trial = design.cues(box, group.inputs), box.trial(int(group.inputs[0]))
-    weights = group.weights.get(design, group.values, cues, first_trial) if group.weights else None
-    # One input's points lie side by side, since their neurons fall into the same classes.
-    chosen = np.repeat(np.arange(len(group.inputs)), len(points))
-    inputs = group.inputs[chosen]
+    """A run for each of the group's inputs at each of these points."""
+    cues = design.cues(box, group.inputs)
+    weights = None
+    if group.weights is not None:
+        weights = group.weights.get(design, group.values, cues, box.trial(int(group.inputs[0])))
+
+    # The runs of one input lie side by side, since the same neurons are alike in all of them.
+    points = len(point_offsets)
+    input_of_run = np.repeat(np.arange(len(group.inputs)), points)
+    inputs = group.inputs[input_of_run]
+    trial = box.trial(inputs)
+    if cues is not None:
+        cues = cues.take(input_of_run)
     values = group.values | {
-        axis: np.tile(box.column(axis, points), len(group.inputs)) for axis in design.per_run_axes
+        axis: np.tile(box.column(axis, point_offsets), len(group.inputs))
+        for axis in design.per_run_axes
     }
-    run, system = _hashes(design, values, surveyed, inputs, box.trial(inputs))
+    hashes = _hashes(design, values, surveyed, inputs, trial)
     return Batch(
-        wire(design, values, cues and cues.take(chosen), box.trial(inputs), weights),
-        values,
-        inputs,
-        (group.place[:, None] + points).ravel(),
-        (group.source[:, None] * len(points) + np.arange(len(points))).ravel(),
-        {
-            "run_id": streams.as_ids(run),
-            "system_id": streams.as_ids(system),
+        runs=wire(design, values, cues, trial, weights),
+        values=values,
+        inputs=inputs,
+        place=(group.place[:, None] + point_offsets).ravel(),
+        source=(group.source[:, None] * points + np.arange(points)).ravel(),
+        identity={
+            "run_id": streams.as_ids(hashes.run),
+            "system_id": streams.as_ids(hashes.system),
             "drawn_network": np.full(len(inputs), design.draws_network(values)),
         },
     )

@@ -162,10 +162,11 @@ def check_sizes(study: Study) -> None:
 def try_measure(study: Study, own: UserMeasure) -> UserMeasure:
     """The measure with its variables, which it shows on one short run of each variant and size."""
     from adnn.study.batches import batches
-    from adnn.study.orbits import tried  # Other studies are planned without the engine.
+    from adnn.study.orbits import learn_variables  # Other studies are planned without the engine.
 
     for design in corner_designs(study):
         box = study.box(design)
         first = {axis: values[:1] for axis, values in box.values.items()}
-        own = tried(own, design, next(batches(design, replace(box, values=first, trials=range(1)))))
+        (batch,) = batches(design, replace(box, values=first, trials=range(1)))
+        own = learn_variables(own, design, batch)
     return own

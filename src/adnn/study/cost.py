@@ -1,4 +1,8 @@
-"""Rough costs of runs, for sizing batches and jobs. No result depends on them."""
+"""Rough costs of runs, for sizing batches and jobs. No result depends on them.
+
+The engine steps one neuron for each *class* of neurons that stay alike, so the cost of a step goes
+with the number of classes. A *vector* is the state or one tangent vector.
+"""
 
 import math
 from collections.abc import Iterator
@@ -25,15 +29,29 @@ _PER_PYTHON_CALL = 5e-5  # of `setup` or `initial`
 _PER_LINK_BUILT = 1e-7
 _PER_LINK_FITTED = 1e-4
 _PER_SETTING = 2e-3
-_PER_USER_CALL = 2e-3
+_PER_USER_CALL = 2e-3  # of a measure that is given an orbit
 _PER_ORBIT_VALUE = 1e-8  # to keep it, and for a few passes of a user's function over it
+
 _FEWEST_VECTORS = 4  # A batch's step takes as long as for this many, since lanes stay idle.
 _LINKS_PER_THREAD, _VECTORS_PER_THREAD = 2**17, 32  # that keep it busy within one step
+
+# Bytes in a shard, beside the 8 of each exponent and measure.
+_BYTES_PER_RUN = 34  # its period, error, id, flags and counts
+_BYTES_PER_RUN_AND_PATTERN = 12
+_BYTES_PER_ATTRACTOR = 64
+_BYTES_PER_INPUT = 29  # its id and the baselines' answers, beside the cue's bits
+
+# What a simulation holds in memory.
+_TYPICAL_LANES = 8
+_ORBIT_COPIES = 3  # while a measure is given one
+_WORKING_BYTES_PER_INPUT = 64
 _BYTES_PER_LINK = 24  # while a matrix is being built
 _DRAWN_MATRIX_BYTES = 3 * 2**29  # for all threads together
 
 
-class _Form(NamedTuple):
+class _Facts(NamedTuple):
+    """A design's answers on which the costs depend."""
+
     traits: Traits
     uses_weights: bool
     shares_a_matrix: bool
@@ -41,149 +59,212 @@ class _Form(NamedTuple):
     draws_system: bool
 
 
-_FORMS: dict[tuple[Any, ...], _Form] = {}
+_KNOWN_FACTS: dict[tuple[Any, ...], _Facts] = {}
 
 
-def _form(design: Design, values: Values) -> _Form:
+def _facts(design: Design, values: Values) -> _Facts:
     """As traced at the first size that was asked for, since tracing hundreds would take long."""
-    variant = design.variant
-    fixed = [
-        n for n, p in variant.parameters.items() if p.kind != "real" and not callable(p.default)
-    ]
+    parameters = design.variant.parameters
+    # A default that is a function changes with the size, so it must stay out of the key.
+    form = [values.get(name) for name in design.form_axes if not callable(parameters[name].default)]
     weights = values.get("weights")
-    connections = values.get("graph"), is_rule(weights), weights == build.CONNECT
-    key = (variant, type(design), *connections, values.get("rewire") == 0, *map(values.get, fixed))
-    if key not in _FORMS:
-        _FORMS[key] = _Form(
+    connections = (
+        values.get("graph"),
+        is_rule(weights),
+        weights == build.CONNECT,
+        values.get("rewire") == 0,
+    )
+    key = (design.variant, type(design), *connections, *form)
+    if key not in _KNOWN_FACTS:
+        _KNOWN_FACTS[key] = _Facts(
             design.traits(values),
             design.uses_weights(values),
             design.shares_a_matrix(values),
             design.draws_weights(values),
             design.draws_system(values),
         )
-    return _FORMS[key]
+    return _KNOWN_FACTS[key]
 
 
 def _links(design: Design, values: Values, neurons: int | None = None) -> int:
-    if not _form(design, values).uses_weights:
+    """The multiply-adds of one product with the weights."""
+    if not _facts(design, values).uses_weights:
         return 0
     return build.links(decoded(values), neurons or design.neurons, design.size["patterns"])
 
 
+def _classes(design: Design, values: Values) -> int:
+    """At most one for each combination of a neuron's bits in the patterns and in the cue."""
+    facts = _facts(design, values)
+    all_neurons_differ = (
+        facts.shares_a_matrix
+        or ("ramp" in facts.traits.reads and values.get("spread", 1) != 0)
+        or facts.draws_system
+        or not facts.traits.allows_classes
+        or design.calls_initial
+        or design.draws_start(values)
+    )
+    if all_neurons_differ:
+        return design.neurons
+    return min(design.neurons, 2 ** min(design.size["patterns"] + 1, 20))
+
+
+def _seconds_per_vector(design: Design, values: Values, classes: int) -> float:
+    """The cost of one step of one vector."""
+    facts = _facts(design, values)
+    links = _links(design, values, classes)
+    if facts.shares_a_matrix and links < design.neurons**2:
+        per_link = _PER_SPARSE_LINK
+    elif links < _MANY_LINKS:
+        per_link = _PER_LINK
+    else:
+        per_link = _PER_LINK_OF_MANY
+    return classes * facts.traits.operations * _PER_OPERATION + links * per_link
+
+
 def seconds_per_run(design: Design, values: Values, batch: float = math.inf) -> float:
     """The cost of a run that never settles, in a batch of so many. One on a cycle is cheaper."""
-    neurons, form = design.neurons, _form(design, values)
-    traits = form.traits
-    ramp = "ramp" in traits.reads and values.get("spread", 1) != 0
-    unlike = form.shares_a_matrix or ramp or form.draws_system or not traits.allows_classes
-    unlike = unlike or design.calls_initial or design.draws_start(values)
-    classes = neurons if unlike else min(neurons, 2 ** min(design.size["patterns"] + 1, 20))
-    per_vector = classes * traits.operations * _PER_OPERATION
-    links = _links(design, values, classes)
-    if form.shares_a_matrix and links < neurons**2:
-        per_vector += links * _PER_SPARSE_LINK
-    else:
-        per_vector += links * (_PER_LINK if links < _MANY_LINKS else _PER_LINK_OF_MANY)
-    size = len(traits.state) * classes
-    tangents = min(design.exponents, size)
-    plain = max(1, _FEWEST_VECTORS / batch) * per_vector + _PER_STEP
-    linearised = max(1 + tangents, _FEWEST_VECTORS / batch) * per_vector + _PER_STEP
-    linearised += tangents**2 * size * _PER_VECTOR_PAIR
-    orbits = 1 + sum(MEASURES[name].extra_passes for name in design.measures)
+    classes = _classes(design, values)
+    per_vector = _seconds_per_vector(design, values, classes)
+    state_size = len(_facts(design, values).traits.state) * classes
+    tangents = min(design.exponents, state_size)
+    step_alone = max(1, _FEWEST_VECTORS / batch) * per_vector + _PER_STEP
+    step_with_tangents = max(1 + tangents, _FEWEST_VECTORS / batch) * per_vector + _PER_STEP
+    step_with_tangents += tangents**2 * state_size * _PER_VECTOR_PAIR
+
+    passes = 1 + sum(MEASURES[name].extra_passes for name in design.measures)
     if design.orbit_measures:
-        orbits += 1
+        passes += 1
+    steps_with_tangents = min(design.transient, design.warm_up) + design.steps
     seconds = (
-        (design.transient + design.steps) * orbits * plain
-        + (min(design.transient, design.warm_up) + design.steps) * (linearised - plain)
-        + neurons * _PER_RUN_AND_NEURON
+        (design.transient + design.steps) * passes * step_alone
+        + steps_with_tangents * (step_with_tangents - step_alone)
+        + design.neurons * _PER_RUN_AND_NEURON
     )
-    seconds += _PER_PYTHON_CALL * ((design.variant.cls.setup is not None) + design.calls_initial)
-    per_call = _PER_USER_CALL + _orbit_values(design) * _PER_ORBIT_VALUE
-    return seconds + len(design.orbit_measures) * per_call
+
+    python_calls = sum([design.variant.cls.setup is not None, design.calls_initial])
+    seconds += python_calls * _PER_PYTHON_CALL
+    per_orbit_measure = _PER_USER_CALL + design.orbit_values * _PER_ORBIT_VALUE
+    return seconds + len(design.orbit_measures) * per_orbit_measure
 
 
 def box_seconds(design: Design, box: Box) -> float:
+    """The cost of drawing a box's inputs, making its weights and simulating it."""
+    trials = len(box.trials)
     seconds = box.inputs * design.neurons * design.size["patterns"] * _PER_INPUT_AND_PIXEL
     for values, settings, runs in _samples(design, box):
-        draws = _form(design, values).draws_weights
-        batch = max(1, runs / settings / (len(box.trials) if draws else 1))
-        seconds += runs * seconds_per_run(design, values, batch) + settings * _PER_SETTING
-        if draws:
-            each = _PER_LINK_FITTED if design.variant.cls.fitted else _PER_LINK_BUILT
-            seconds += settings * len(box.trials) * (_PER_SETTING + _links(design, values) * each)
+        draws_weights = _facts(design, values).draws_weights
+        batch = runs / settings
+        if draws_weights:  # Each trial is then a batch of its own.
+            batch /= trials
+        seconds += runs * seconds_per_run(design, values, max(1, batch)) + settings * _PER_SETTING
+        if draws_weights:
+            per_link = _PER_LINK_FITTED if design.variant.cls.fitted else _PER_LINK_BUILT
+            seconds += settings * trials * (_PER_SETTING + _links(design, values) * per_link)
     return seconds
 
 
 def box_bytes(design: Design, box: Box) -> int:
     """The size of a box's shard."""
     patterns = design.size["patterns"]
-    own = [v["shape"] for measure in design.orbit_measures for v in measure.variables.values()]
-    per_run = 34 + 12 * patterns + 8 * design.exponents + 32 * len(design.observed)
-    per_run += 8 * (len(design.measures) + sum(max([1, *shape]) for shape in own))
-    per_run += 4 * patterns**2 * ("transitions" in design.measures)
-    per_run += 64 * ("attractor" in design.measures)
-    return box.runs * per_run + box.inputs * (29 + design.neurons // 8) * bool(patterns)
+    numbers = design.exponents + len(design.measures)
+    numbers += 4 * len(design.observed)  # the mean, deviation, least and largest value
+    for measure in design.orbit_measures:
+        numbers += sum(max([1, *variable["shape"]]) for variable in measure.variables.values())
+    per_run = _BYTES_PER_RUN + _BYTES_PER_RUN_AND_PATTERN * patterns + 8 * numbers
+    if "transitions" in design.measures:
+        per_run += 4 * patterns**2
+    if "attractor" in design.measures:
+        per_run += _BYTES_PER_ATTRACTOR
+    per_input = _BYTES_PER_INPUT + design.neurons // 8 if patterns else 0
+    return box.runs * per_run + box.inputs * per_input
 
 
 def orbit_bytes(design: Design, box: Box) -> int:
     """The size of a box's trajectories."""
-    return 8 * box.runs * _orbit_values(design)
+    return 8 * box.runs * design.orbit_values
 
 
 def working_bytes(design: Design, box: Box) -> int:
     """What one thread's simulation of a box holds: its results, lanes, weights and an orbit."""
-    lanes = 0
-    for values, _, _ in _samples(design, box):
-        form = _form(design, values)
-        rows = design.size["patterns"] + 2 * len(form.traits.state) * (design.exponents + 4) + 48
-        matrix = _BYTES_PER_LINK * _links(design, values) * form.shares_a_matrix
-        lanes = max(lanes, 8 * 8 * design.neurons * rows + matrix)
-    orbit = 3 * 8 * _orbit_values(design) * bool(design.orbit_measures)
-    return box_bytes(design, box) + 64 * box.inputs + lanes + orbit
+    engine = max((_engine_bytes(design, one.values) for one in _samples(design, box)), default=0)
+    total = box_bytes(design, box) + _WORKING_BYTES_PER_INPUT * box.inputs + engine
+    if design.orbit_measures:
+        total += _ORBIT_COPIES * 8 * design.orbit_values
+    return total
+
+
+def _engine_bytes(design: Design, values: Values) -> int:
+    """The lanes, each with so many rows of a number per neuron, and any matrix."""
+    facts = _facts(design, values)
+    rows = design.size["patterns"] + 2 * len(facts.traits.state) * (design.exponents + 4) + 48
+    total = _TYPICAL_LANES * 8 * design.neurons * rows
+    if facts.shares_a_matrix:
+        total += _BYTES_PER_LINK * _links(design, values)
+    return total
 
 
 def threads_that_fit(design: Design, box: Box, threads: int) -> int:
     """Fewer threads where each would hold a large matrix of its own trial."""
-    for values, _, _ in _samples(design, box):
-        form = _form(design, values)
-        if form.draws_weights or (form.shares_a_matrix and design.sets_per_batch):
-            size = _BYTES_PER_LINK * _links(design, values)
+    for sample in _samples(design, box):
+        facts = _facts(design, sample.values)
+        if facts.draws_weights or (facts.shares_a_matrix and design.sets_per_batch):
+            size = _BYTES_PER_LINK * _links(design, sample.values)
             threads = min(threads, _DRAWN_MATRIX_BYTES // max(1, size))
     return max(1, threads)
 
 
 def threads_of_one_run(design: Design, box: Box) -> int:
     """How many threads can usefully share the steps of a single run."""
-    links = max((_links(design, values) for values, _, _ in _samples(design, box)), default=0)
+    links = max((_links(design, one.values) for one in _samples(design, box)), default=0)
     return max(1, links // _LINKS_PER_THREAD, design.exponents // _VECTORS_PER_THREAD)
 
 
-def _orbit_values(design: Design) -> int:
-    return len(design.orbit_variables) * design.steps * design.neurons
+class _Sample(NamedTuple):
+    """Typical values for a part of a box whose runs cost about the same."""
+
+    values: dict[str, Any]
+    settings: int  # how many that part has
+    runs: int  # how many distinct ones it has
 
 
-def _samples(design: Design, box: Box) -> Iterator[tuple[dict[str, Any], float, float]]:
-    """Typical values for each graph and kind of start, with the settings and the distinct runs
-    that they stand for.
-    """
-    typical = box.at(sum(len(box.values[axis]) // 2 * step for axis, step in box.strides.items()))
-    starts, graphs = (box.values.get(axis, [typical.get(axis)]) for axis in ("start", "graph"))
-    others = [start for start in starts if start != "random"]
-    kinds = {"random": len(starts) - len(others)} | dict.fromkeys(others[:1], len(others))
+def _samples(design: Design, box: Box) -> Iterator[_Sample]:
+    """One for each graph and kind of start, with every other axis at its middle value."""
+    middle = sum(len(values) // 2 * box.strides[axis] for axis, values in box.values.items())
+    typical = box.at(middle)
+    starts = box.values.get("start", [typical.get("start")])
+    graphs = box.values.get("graph", [typical.get("graph")])
+    # All starts but the random one cost the same, so the first of them stands for the rest.
+    start_counts = {"random": starts.count("random")} if "random" in starts else {}
+    if others := [start for start in starts if start != "random"]:
+        start_counts[others[0]] = len(others)
+
     steady, drawn = design.count_inputs(box)
+    trials = len(box.trials)
+    for (start, count), graph in product(start_counts.items(), graphs):
+        values = dict(typical)
+        if "start" in values:
+            values["start"] = start
+        if "graph" in values:
+            values["graph"] = graph
+        settings, points = _count_settings_and_points(design, box, values)
+        if design.draws_start(values) or _facts(design, values).draws_system:
+            inputs = (steady + drawn) * trials
+        else:
+            inputs = steady + drawn * trials
+        yield _Sample(values, count * settings, count * points * inputs)
+
+
+def _count_settings_and_points(design: Design, box: Box, values: Values) -> tuple[int, int]:
+    """How many different settings and grid points have the start and the graph of `values`."""
+    # Values of an axis that has no effect are computed once.
     conditional = START_AXES | (build.AXES if design.connected else {})
-    for (start, count), graph in product(kinds.items(), graphs):
-        if not count:
-            continue
-        values = typical | {a: v for a, v in (("start", start), ("graph", graph)) if a in typical}
-        # Settings that differ only in what has no effect are computed once.
-        idle = [name for name, axis in conditional.items() if not axis.acts(values)]
-        axes = [a for a in box.values if a not in ("start", "graph", *idle, *box.input_axes)]
-        per_run = set(design.per_run_axes) - design.connect_reads(values)
-        settings = count * box.count([a for a in axes if a in design.defaults and a not in per_run])
-        # Listed points are as many settings as they have values of what is fixed within a batch.
-        listed = [c for n, (a, c) in box.columns.items() if a != n and n not in (*per_run, *idle)]
-        settings *= max(1, len(set(zip(*listed, strict=True))))
-        differ = design.draws_start(values) or _form(design, values).draws_system
-        inputs = steady * (len(box.trials) if differ else 1) + drawn * len(box.trials)
-        yield values, settings, count * box.count(axes) * inputs
+    idle = [name for name, axis in conditional.items() if not axis.acts(values)]
+    axes = [axis for axis in box.values if axis not in ("start", "graph", *idle, *box.input_axes)]
+
+    per_run = set(design.per_run_axes) - design.connect_reads(values)
+    fixed_axes = [axis for axis in axes if axis in design.defaults and axis not in per_run]
+    # Listed points are as many settings as they have values of what is fixed within a batch.
+    fixed_columns = [box.columns[n].values for n in box.listed if n not in (*per_run, *idle)]
+    listed_settings = max(1, len(set(zip(*fixed_columns, strict=True))))
+    return box.count(fixed_axes) * listed_settings, box.count(axes)

@@ -1,12 +1,14 @@
 """A design: all that the runs of one variant at one size share.
 
 A design and a box are all that a simulation sees, so the design's digest is in its shards' key.
+A design also answers what its model reads and what it draws at random. From that `batches.py`
+learns which runs are identical, and which can share a batch.
 """
 
 import json
 import math
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import dataclass, fields
 from functools import cached_property, partial
 from typing import Any, ClassVar, Self
@@ -38,7 +40,7 @@ Values = Mapping[str, Any]
 
 
 def matrix_code(matrix: Matrix) -> str:
-    """A matrix's value in a box."""
+    """What a box holds in place of a matrix: its name, hash and file, as JSON."""
     return json.dumps(matrix.to_json(nodes=False), sort_keys=True)
 
 
@@ -51,16 +53,23 @@ def decoded(values: Values) -> dict[str, Any]:
 
 
 def of_run(values: Values, run: int) -> dict[str, Any]:
-    return {axis: v.item(run) if isinstance(v, np.ndarray) else v for axis, v in values.items()}
+    """One run's values, from those of a batch."""
+    return {
+        axis: value.item(run) if isinstance(value, np.ndarray) else value
+        for axis, value in values.items()
+    }
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Design:
+    """One variant at one size, with no stored patterns. `MemoryDesign` adds those."""
+
     variant: Variant
     shape: list[int]  # rows and columns
     connected: bool  # whether the model has weights to read
-    # None if the axis `start` says how runs begin. Otherwise, by state variable, a distribution or
-    # the default of its axis. The others are 0, or what the model's method `initial` returns.
+    # None if the axis `start` says how runs begin. Otherwise it has, for some state variables, a
+    # distribution or a number, which is the default of the axis `initial_<variable>`. The other
+    # variables start at 0, or at what the model's method `initial` returns.
     initial: dict[str, Any] | None
     seed: int
     transient: int
@@ -78,12 +87,21 @@ class Design:
     @property
     def orbit_variables(self) -> list[str]:
         """What an orbit has for each step and neuron."""
-        return [*self.variant.cls.state, *["x"] * (self.variant.cls.output is not None)]
+        if self.variant.cls.output is None:
+            return list(self.variant.cls.state)
+        return [*self.variant.cls.state, "x"]
+
+    @property
+    def orbit_values(self) -> int:
+        """How many numbers those variables have over the measured steps of one run."""
+        return len(self.orbit_variables) * self.steps * self.neurons
 
     @property
     def observed(self) -> list[str]:
         """What an orbit has for each step, as one number."""
-        return [*["energy"] * ("energy" in self.measures), *self.observables]
+        if "energy" in self.measures:
+            return ["energy", *self.observables]
+        return list(self.observables)
 
     @property
     def orbit_measures(self) -> list[Measure | UserMeasure]:
@@ -98,14 +116,22 @@ class Design:
         if self.initial is None:
             start = self.variant.cls.start or "zero"
             return own | {"start": start, "start_width": START_AXES["start_width"].default}
-        numbers = {name: v for name, v in self.initial.items() if not initial.is_distribution(v)}
-        return own | {initial.axis_name(name): value for name, value in numbers.items()}
+        return own | {
+            initial.axis_name(name): given
+            for name, given in self.initial.items()
+            if not initial.is_distribution(given)
+        }
 
     @cached_property
     def initial_axes(self) -> list[str]:
-        return [
-            axis for axis in map(initial.axis_name, self.initial or ()) if axis in self.defaults
-        ]
+        """The axes, such as `initial_x`, of the state variables that start at a given number."""
+        axes = map(initial.axis_name, self.initial or ())
+        return [axis for axis in axes if axis in self.defaults]
+
+    @cached_property
+    def form_axes(self) -> list[str]:
+        """The parameters that are whole numbers or names. A value of each is a *form*."""
+        return [name for name in self.variant.parameters if name not in self.variant.reals]
 
     @cached_property
     def per_run_axes(self) -> list[str]:
@@ -113,50 +139,58 @@ class Design:
         axes = dict.fromkeys([*self.variant.reals, "weight_scale", *self.initial_axes])
         return [axis for axis in axes if axis in self.defaults]
 
-    # What the equations read, which tells trials and batches apart.
+    # What the model reads and draws. Each answer is for the form or the setting in `values`.
 
     @cached_property
-    def _known(self) -> dict[tuple[Any, ...], Any]:
+    def _answers(self) -> dict[tuple[Any, ...], Any]:
         return {}
 
-    def _by_form(self, question: str, values: Values, find: Callable[[Values], Any]) -> Any:
-        """An answer that depends only on the parameters that are names or whole numbers."""
-        variant = self.variant
-        key = question, *(values[name] for name in variant.parameters if name not in variant.reals)
-        if key not in self._known:
+    def _once_per_form(self, question: str, values: Values, find: Callable[[Values], Any]) -> Any:
+        """What `find` answers for the first run of this form that it is asked about."""
+        key = question, *(values[name] for name in self.form_axes)
+        if key not in self._answers:
             with self.at_point(values, 0):
-                self._known[key] = find(decoded(of_run(values, 0)))
-        return self._known[key]
+                self._answers[key] = find(decoded(of_run(values, 0)))
+        return self._answers[key]
 
     def traits(self, values: Values) -> Traits:
-        return self._by_form("traits", values, self._describe)
+        """What tracing the model shows."""
+        return self._once_per_form("traits", values, self._describe)
 
     def _describe(self, values: Values) -> Traits:
-        stored, matrix = self.sample_patterns(), None
+        stored = self.sample_patterns()
+        matrix = None  # With patterns, `describe` tries the model on their Hebbian weights.
         if self.connected and stored is None:
             matrix = partial(self._sample_matrix, values)
         model = self.variant.instance(values)
         return describe(model, self.variant.reals, self.neurons, stored, weights=matrix)
 
     def _sample_matrix(self, values: Values) -> Any:
-        """A copy, since a plain method may change what it is given."""
+        """The weights of trial 0. They are a copy, since a plain method may change them."""
         stored = self.sample_patterns()
-        return self.weights(values, None if stored is None else stored[None], 0).matrix().copy()
+        sets = None if stored is None else stored[None]
+        return self.weights(values, sets, trial=0).matrix().copy()
+
+    def state_size(self, values: Values) -> int:
+        """How many numbers the state has, delayed ones included. It has as many exponents."""
+        return len(self.traits(values).state) * self.neurons
 
     def connect_reads(self, values: Values) -> set[str]:
-        """The parameters that `connect` reads, and `rng` if it draws. Empty if it is not in use."""
+        """The real parameters that `connect` reads, and `rng` if it draws, where it is in use."""
 
         def find(values: Values) -> set[str]:
             net = self.plain_net("connect", 0, stored=self.sample_patterns())
             model = self.variant.instance(values)
             _, read = run_connect(model, net)
-            return (read | net.read | names_in(model, "connect")) & self._decisive
+            return (read | net.read | names_in(model, "connect")) & self._per_run_names
 
-        in_use = values.get("weights") == build.CONNECT
-        return self._by_form("connect", values, find) if in_use else set()
+        if values.get("weights") != build.CONNECT:
+            return set()
+        return self._once_per_form("connect", values, find)
 
     @cached_property
-    def _decisive(self) -> set[str]:
+    def _per_run_names(self) -> set[str]:
+        """What `connect` can read that may differ between the runs of one form."""
         return {"rng", *self.variant.reals}
 
     @property
@@ -170,11 +204,11 @@ class Design:
         )
 
     def draws_start(self, values: Values) -> bool:
+        """Whether each trial has its own initial state."""
         if self.initial is None:
             return values["start"] == "random" and values["start_width"] != 0
-        return any(map(initial.is_distribution, self.initial.values())) or self.initial_draws(
-            values
-        )
+        has_distribution = any(map(initial.is_distribution, self.initial.values()))
+        return has_distribution or self.initial_draws(values)
 
     def initial_draws(self, values: Values) -> bool:
         """Whether the model's method `initial` reads net.rng."""
@@ -188,11 +222,12 @@ class Design:
             run_initial(model, net)
             return "rng" in net.read | names_in(model, "initial")
 
-        return self.calls_initial and self._by_form("initial", values, find)
+        return self.calls_initial and self._once_per_form("initial", values, find)
 
     def uses_weights(self, values: Values) -> bool:
+        """Whether any run may read the weights, so that they must be made."""
         cls = self.variant.cls
-        # Plain code may read the weights for some runs only.
+        # A plain method may read them for some runs only, which no single call would show.
         may_read = (cls.setup is not None or self.calls_initial) and cls.connection_axes is None
         return self.connected and (may_read or "weights" in self.traits(values).reads)
 
@@ -226,53 +261,59 @@ class Design:
 
     def check_duration(self, values: Values, steps: int) -> None:
         """Refuse runs that would go on past the end of a series that the model reads."""
-        if (most := self.traits(values).series_steps) is not None and steps > most:
+        most = self.traits(values).series_steps
+        if most is not None and steps > most:
             raise InputError(
                 f"{place_of(self.variant.cls.step)}: a series lasts {most:,} steps, but the runs "
                 f"take {steps:,}; shorten them, or write net.series(values, repeat=True)"
             )
 
-    # The weights.
+    # Calling the user's code, and making the weights.
 
     def plain_net(self, method: str, trial: int, **given: Any) -> PlainNet:
-        return PlainNet(
-            self.neurons, rng=partial(streams.generator, self.seed, method, trial), **given
-        )
+        """The `net` that a plain method is given, with that method's random numbers."""
+        rng = partial(streams.generator, self.seed, method, trial)
+        return PlainNet(self.neurons, rng=rng, **given)
 
     def weights(self, values: Values, stored: np.ndarray | None, trial: int) -> Weights:
         """The weights of one trial, before `weight_scale`. `stored` is (set, pattern, neuron)."""
-        settings = decoded(values)
-        if settings.get("weights") == build.CONNECT:
+        connections = decoded(values)
+        if connections.get("weights") == build.CONNECT:
             net = self.plain_net("connect", trial, stored=None if stored is None else stored[0])
             with self.at_point(values, 0, trial):
-                settings["weights"], read = run_connect(self.variant.instance(settings), net)
-            for name in ((read | net.read) & self._decisive) - self.connect_reads(values):
-                raise read_unforeseen(self.variant.cls.connect, name)
-        return self._connect(settings, stored, trial)
+                connections["weights"], read = run_connect(self.variant.instance(connections), net)
+            unforeseen = ((read | net.read) & self._per_run_names) - self.connect_reads(values)
+            if unforeseen:
+                raise unforeseen_read_error(self.variant.cls.connect, min(unforeseen))
+        return self._connect(connections, stored, trial)
 
-    def _connect(self, settings: Values, stored: np.ndarray | None, trial: int) -> Weights:
-        return build.connect(settings, None, (self.shape[0], self.shape[1]), self.seed, trial)
+    def _connect(self, values: Values, stored: np.ndarray | None, trial: int) -> Weights:
+        return build.connect(values, None, (self.shape[0], self.shape[1]), self.seed, trial)
 
     @contextmanager
     def at_point(self, values: Values, run: int, trial: int = 0) -> Iterator[None]:
-        """Add to a fault in the user's code where on the grid it arose."""
+        """Add to a fault in the user's code where it arose, as in "(Mine at a = 2, trial 3)"."""
         try:
             yield
         except InputError as error:
             own = of_run({name: values[name] for name in self.variant.parameters}, run)
             point = [f"{name} = {v}" for name, v in own.items() if v != self.defaults[name]]
-            point += [f"trial {trial}"] * bool(trial)
+            if trial:
+                point.append(f"trial {trial}")
             where = f" ({self.variant.name} at {', '.join(point)})" if point else ""
+            # An inner call may have added it already.
             raise InputError(str(error).removesuffix(where) + where) from error.__cause__
 
     # The inputs. Here runs are shown nothing; `memory.design` overrides all of this.
 
+    # The axes that say, together with the trial, what a run stores and what it is shown.
     input_axes: ClassVar[tuple[str, ...]] = ()
     # The last of the input axes, along which the stored patterns stay the same.
     stimulus_axes: ClassVar[tuple[str, ...]] = ()
 
     @property
     def size(self) -> dict[str, int]:
+        """The numbers of stored patterns and of neurons."""
         return {"patterns": 0, "neurons": self.neurons}
 
     @property
@@ -296,13 +337,14 @@ class Design:
     def survey(self, box: Box, place: np.ndarray, baselines: bool) -> dict[str, np.ndarray]:
         """What is known of these inputs without a simulation.
 
-        Two give the same orbit if their `hash` is equal, and the same measures if their `tag` is
-        too. Any other entries become variables of the results.
+        Two inputs give the same orbit if their `hash` is equal. They also give the same measures if
+        their `tag` is equal too, which tells the pattern that the cue stands for. Any other entries
+        become variables of the results. With `baselines` they include the baselines' answers.
         """
         return {"hash": np.zeros(len(place), np.uint64), "tag": np.zeros(len(place), np.int64)}
 
     def count_inputs(self, box: Box) -> tuple[int, int]:
-        """How many different inputs a trial has that are the same in all, and that are drawn."""
+        """How many of a trial's inputs are the same in every trial, and how many it draws anew."""
         return 1, 0
 
     def start_output(self, start: Any, cues: Cues | None) -> np.ndarray:
@@ -325,9 +367,12 @@ class Design:
     @cached_property
     def graph(self) -> str:
         """The hash of a user's traced equations at their defaults, if they can be traced there."""
-        with suppress(InputError):
-            return "" if self.variant.built_in else self._describe(self.defaults).digest
-        return ""
+        if self.variant.built_in:
+            return ""
+        try:
+            return self._describe(self.defaults).digest
+        except InputError:
+            return ""
 
     def to_json(self) -> dict[str, Any]:
         measures = [measure.to_json() for measure in self.user_measures]
@@ -343,8 +388,11 @@ class Design:
         return {field.name: getattr(self, field.name) for field in fields(self)}
 
 
-def read_unforeseen(method: Any, name: str) -> InputError:
-    """Runs were batched, or counted as one, after a first call that did not read it."""
+def unforeseen_read_error(method: Any, name: str) -> InputError:
+    """The error for a plain method that reads a name which it did not read when it was tried.
+
+    By then, runs that differ in that name have been put in one batch, or counted as identical.
+    """
     shown = "net.rng" if name == "rng" else f"self.{name}"
     return InputError(
         f"{place_of(method)}: {method.__name__} reads {shown} for some runs only, through a "

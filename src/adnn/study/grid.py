@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -18,12 +18,23 @@ def paired_axis(columns: Iterable[str]) -> str:
     return _PAIRED + ",".join(columns)
 
 
+class Column(NamedTuple):
+    """A quantity that a box sets."""
+
+    axis: str  # along which it changes
+    values: np.ndarray  # one for each value of that axis
+
+
 @dataclass(frozen=True)
 class Box:
     """Every combination of `values` and `trials`. A run's *place* is its number in C order.
 
     The axes come in three groups: those that are fixed within a batch, those that can differ from
-    run to run, and last `input_axes`. A combination of those and a trial is an *input*.
+    run to run, and last `input_axes`. A combination of those and a trial is an *input*. Since they
+    come last, the first `inputs` places have each input once, and the rest repeat them in turn.
+
+    Listed points are one axis that sets several quantities, as in
+    `{"point:a,b": [(1.2, 0.3), (1.4, 0.2)]}`. Any other axis sets the quantity of its own name.
     """
 
     values: dict[str, list[Any]]
@@ -40,10 +51,11 @@ class Box:
 
     @property
     def inputs(self) -> int:
+        """How many inputs there are."""
         return self.count(self.input_axes) * len(self.trials)
 
     def count(self, axes: Sequence[str]) -> int:
-        """The combinations of these axes' values."""
+        """How many combinations these axes' values have."""
         return math.prod(len(self.values[axis]) for axis in axes)
 
     @cached_property
@@ -56,31 +68,39 @@ class Box:
         return place // self.strides[axis] % len(self.values[axis])
 
     def trial(self, place: Any) -> Any:
+        """The trials of the runs at these places."""
         return self.trials.start + place % len(self.trials)
 
     @cached_property
-    def columns(self) -> dict[str, tuple[str, np.ndarray]]:
-        """Each quantity that the box sets: the axis along which it changes, and its values."""
-        columns: dict[str, tuple[str, np.ndarray]] = {}
+    def columns(self) -> dict[str, Column]:
+        """Each quantity that the box sets, by its name."""
+        columns = {}
         for axis, values in self.values.items():
             if axis.startswith(_PAIRED):
                 for number, name in enumerate(axis.removeprefix(_PAIRED).split(",")):
-                    columns[name] = axis, np.array([row[number] for row in values])
-            else:  # Objects, since text of a fixed width would be as long as the longest.
-                columns[axis] = (
-                    axis,
-                    np.array(values, object if isinstance(values[0], str) else None),
-                )
+                    columns[name] = Column(axis, np.array([row[number] for row in values]))
+            elif isinstance(values[0], str):
+                # Objects, since text of a fixed width would be as long as the longest.
+                columns[axis] = Column(axis, np.array(values, object))
+            else:
+                columns[axis] = Column(axis, np.array(values))
         return columns
 
+    @property
+    def listed(self) -> list[str]:
+        """The quantities that listed points set."""
+        return [name for name, column in self.columns.items() if column.axis != name]
+
     def column(self, name: str, place: np.ndarray) -> np.ndarray:
+        """The values of one quantity for the runs at these places."""
         axis, values = self.columns[name]
         return values[self.index(axis, place)]
 
     def at(self, place: int) -> dict[str, Any]:
         """The value of each quantity for one run."""
         return {
-            n: values.item(self.index(axis, place)) for n, (axis, values) in self.columns.items()
+            name: values.item(self.index(axis, place))
+            for name, (axis, values) in self.columns.items()
         }
 
     def to_json(self) -> list[Any]:
@@ -89,7 +109,10 @@ class Box:
     @classmethod
     def from_json(cls, fields: list[Any]) -> "Box":
         pairs, start, stop, input_axes = fields
-        values = {a: list(map(tuple, v)) if a.startswith(_PAIRED) else v for a, v in pairs}
+        values = dict(pairs)
+        for axis in values:
+            if axis.startswith(_PAIRED):  # JSON has made lists of its rows.
+                values[axis] = [tuple(row) for row in values[axis]]
         return cls(values, range(start, stop), tuple(input_axes))
 
     def split(self, parts: int) -> list["Box"]:
@@ -97,8 +120,11 @@ class Box:
         if parts <= 1 or self.runs == 1:
             return [self]
         for axis, values in self.values.items():
-            # Cutting along an input's axis would part runs that turn out to be identical.
-            if len(values) > 1 and (axis not in self.input_axes or len(self.trials) < parts):
-                boxes = [replace(self, values={**self.values, axis: v}) for v in cut(values, parts)]
-                return [part for box in boxes for part in box.split(-(-parts // len(boxes)))]
+            # Cutting along an input's axis would part runs that turn out to be identical, so the
+            # trials are cut instead if there are enough of them.
+            if len(values) == 1 or (axis in self.input_axes and len(self.trials) >= parts):
+                continue
+            boxes = [replace(self, values=self.values | {axis: own}) for own in cut(values, parts)]
+            parts_of_each = math.ceil(parts / len(boxes))
+            return [part for box in boxes for part in box.split(parts_of_each)]
         return [replace(self, trials=trials) for trials in cut(self.trials, parts)]

@@ -16,8 +16,8 @@ from adnn.study.design import Design, Values, decoded, of_run
 if TYPE_CHECKING:
     import xarray as xr
 
-_VALUES_AT_ONCE = 2**22
-_PROBE_TRANSIENT = 10_000
+_VALUES_AT_ONCE = 2**22  # of the orbits that are recorded together
+_PROBE_TRANSIENT = 10_000  # the longest transient of the run on which a user's measure is tried
 
 
 def check_orbit(design: Design, values: Values, before: int, steps: int, copies: int = 1) -> None:
@@ -41,21 +41,23 @@ def orbit_dataset(
     """The orbit of one of the runs, whose first recorded step is t = before + 1."""
     import xarray as xr  # Most simulations do without it, and it takes a second to load.
 
-    steps, declared = stretch.states.shape[2], len(design.variant.cls.state)
+    steps = stretch.states.shape[2]
     variables: dict[str, Any] = {
         name: (("time", "neuron"), states, {"long_name": design.variant.long_name(name)})
         for name, states in zip(design.orbit_variables, stretch.states[run], strict=True)
     }
     variables |= {name: ("time", series[run]) for name, series in stretch.observed.items()}
     variables |= design.presented(runs.cues, run)
+    declared = len(design.variant.cls.state)
     if delayed := design.traits(values).state[declared:]:  # With these the orbit can go on.
         about = {"long_name": "delayed values at the last step", "time": before + steps}
         variables["delayed_state"] = ("delayed_name", "neuron"), stretch.end[run, declared:], about
         variables["delayed_name"] = "delayed_name", list(delayed)
     attrs = {
         "variant": design.variant.name,
-        **labelled(design, of_run(values, run)),
-        **{"rows": design.shape[0], "columns": design.shape[1]},
+        **shown_parameters(design, of_run(values, run)),
+        "rows": design.shape[0],
+        "columns": design.shape[1],
     }
     if design.variant.cls.output is not None:
         attrs["threshold"] = float(design.variant.cls.threshold)
@@ -63,8 +65,8 @@ def orbit_dataset(
     return xr.Dataset(variables, coords, attrs)
 
 
-def labelled(design: Design, values: Values) -> dict[str, Any]:
-    """The parameters and the connections' settings, with a matrix's name in its place."""
+def shown_parameters(design: Design, values: Values) -> dict[str, Any]:
+    """The parameters and the connections' settings, as a user sees them: a matrix by its name."""
     own = design.variant.defaults(**design.size, connected=design.connected)
     return {name: getattr(v, "name", v) for name, v in decoded(values).items() if name in own}
 
@@ -76,8 +78,10 @@ def measure_orbits(design: Design, batch: Batch, found: Arrays) -> Arrays:
         for own in design.orbit_measures
         for name, variable in own.variables.items()
     }
-    kept = np.flatnonzero(~found["diverged"]) if results else np.arange(0)
-    size = max(1, _VALUES_AT_ONCE // (len(design.orbit_variables) * design.steps * design.neurons))
+    if not results:
+        return results
+    kept = np.flatnonzero(~found["diverged"])
+    size = max(1, _VALUES_AT_ONCE // design.orbit_values)
     for first in range(0, len(kept), size):
         chosen = kept[first : first + size]
         runs = batch.runs.take(chosen)
@@ -98,15 +102,17 @@ def measure_orbits(design: Design, batch: Batch, found: Arrays) -> Arrays:
 
 
 def with_measures(orbit: "xr.Dataset", lyapunov: np.ndarray, period: int) -> "xr.Dataset":
+    """The orbit with its run's exponents and period."""
     return orbit.assign(
         lyapunov=("exponent", lyapunov.copy()), period=period, exponent=np.arange(len(lyapunov))
     )
 
 
-def tried(own: UserMeasure, design: Design, batch: Batch) -> UserMeasure:
+def learn_variables(own: UserMeasure, design: Design, batch: Batch) -> UserMeasure:
     """The measure with the variables that it returns for a batch of one run."""
-    transient, runs, values = min(design.transient, _PROBE_TRANSIENT), batch.runs, batch.values
-    count = min(design.exponents, len(design.traits(values).state) * design.neurons)
+    runs, values = batch.runs, batch.values
+    transient = min(design.transient, _PROBE_TRANSIENT)
+    count = min(design.exponents, design.state_size(values))
     measured = measure(runs, transient, np.array([design.steps]), count, warm_up=design.warm_up)
     stretch = record_orbits(design, values, runs, design.steps, transient=transient)
     lyapunov = np.full(design.exponents, np.nan)

@@ -8,7 +8,7 @@ the workflow compares them with a shard's to learn whether that shard is stale.
 import hashlib
 from collections.abc import Mapping
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -49,7 +49,10 @@ def probed_part(box: Box) -> Box:
 
 
 def diagonal(box: Box) -> np.ndarray:
-    """The places of as few runs as have every value of every axis between them."""
+    """The places of the fewest runs in which every value of every axis occurs.
+
+    For axes of 4 and 2 values, they have the indices (0, 0), (1, 0), (2, 1) and (3, 1).
+    """
     count = max(box.shape)
     places = np.zeros(count, np.int64)
     for axis, values in box.values.items():
@@ -68,13 +71,18 @@ def check_repeatable(design: Design, box: Box) -> None:
     for prober in _probers(design):
         again = _Prober(prober.method)
         for place, first in reversed(prober.probe_box(design, box).items()):
-            if again.probe(design, box, place) != first:
+            if again.probe(design, box, place).digest != first:
                 with design.at_point(box.at(place), 0):
                     raise InputError(
                         f"{place_of(getattr(design.variant.cls, prober.method))}: {prober.method} "
                         "gives other values when it is called again, so no run could be repeated; "
                         "draw only from net.rng, and copy a global array before you change it"
                     )
+
+
+class _Probe(NamedTuple):
+    digest: str  # of what the method returns for one run
+    reads: tuple[str, ...]  # the axes on which that call depends
 
 
 class _Prober:
@@ -86,34 +94,35 @@ class _Prober:
         self._known: dict[tuple[str, ...], dict[tuple[Any, ...], str]] = {}
 
     def probe_box(self, design: Design, box: Box) -> dict[int, str]:
-        """The hash of each probe's result, by its place in the box."""
-        probes = {place: self._answer(design, box, place) for place in diagonal(box).tolist()}
-        read = {box.columns[name][0] for _, names in probes.values() for name in names}
+        """The hash of each probe's result, by its place in the box.
+
+        The diagonal comes first, and shows which axes the method reads. Then come all the
+        combinations of those axes, if they are few.
+        """
+        probes = {place: self.probe(design, box, place) for place in diagonal(box).tolist()}
+        read = {box.columns[name].axis for probe in probes.values() for name in probe.reads}
         axes = [axis for axis in box.values if axis in read]
         if box.count(axes) <= MOST_COMBINATIONS:
             for indices in np.ndindex(*(len(box.values[axis]) for axis in axes)):
                 place = sum(i * box.strides[axis] for i, axis in zip(indices, axes, strict=True))
-                probes[place] = self._answer(design, box, place)
-        return {place: result for place, (result, _) in probes.items()}
+                probes[place] = self.probe(design, box, place)
+        return {place: probe.digest for place, probe in probes.items()}
 
-    def probe(self, design: Design, box: Box, place: int) -> str:
-        return self._answer(design, box, place)[0]
-
-    def _answer(self, design: Design, box: Box, place: int) -> tuple[str, tuple[str, ...]]:
-        """The hash of what the method returns for one run, and the axes that it reads there."""
+    def probe(self, design: Design, box: Box, place: int) -> _Probe:
         values = box.at(place)
         for names, results in self._known.items():
             if (key := tuple(values[name] for name in names)) in results:
-                return results[key], names
+                return _Probe(results[key], names)
         try:
             result, read = self._call(design, values, _plain_net(design, self.method, box, place))
         except (ValueError, TypeError):  # an InputError, or a result that holds no numbers
             result, read = _FAILS, set(values)
         names = tuple(sorted(read & {*design.defaults, *design.input_axes}))
         self._known.setdefault(names, {})[tuple(values[name] for name in names)] = result
-        return result, names
+        return _Probe(result, names)
 
     def _call(self, design: Design, values: Values, net: PlainNet) -> tuple[str, set[str]]:
+        """The result's hash, and the names that it depends on, directly or through `net`."""
         if self.method == "connect" and values.get("weights") != build.CONNECT:
             return "", {"weights"}
         model = design.variant.instance(decoded(values))
@@ -123,8 +132,7 @@ class _Prober:
         if self.method == "connect":
             read.add("weights")
         if "weights" in net.read:
-            forms = design.variant.parameters.keys() - design.variant.reals
-            read |= {*build.AXES, *forms, *design.connect_reads(values)}
+            read |= {*build.AXES, *design.form_axes, *design.connect_reads(values)}
         if net.read & {"weights", "patterns"}:
             read |= set(design.input_axes) - set(design.stimulus_axes)
         if net.read & {"cue", "resting"}:
@@ -145,20 +153,22 @@ def _probers(design: Design) -> list[_Prober]:
 
 def _plain_net(design: Design, method: str, box: Box, place: int) -> PlainNet:
     """What the method is given as `net` for one run."""
-    values, cues = box.at(place), design.cues(box, np.array([place]))
+    values = box.at(place)
+    cues = design.cues(box, np.array([place]))
     given: dict[str, Any] = {} if cues is None else {"stored": cues.stored[0]}
     if method == "connect":
         return design.plain_net(method, 0, **given)
     if cues is not None:
         given |= {"cue": cues.cue[0], "resting": cues.resting[0]}
     if design.connected:
-        stored, scale = None if cues is None else cues.stored, values.get("weight_scale", 1.0)
+        stored = None if cues is None else cues.stored
+        scale = values.get("weight_scale", 1.0)
         given["weights"] = lambda: scale * design.weights(values, stored, 0).matrix()
     return design.plain_net(method, 0, **given)
 
 
 def values_digest(value: Any) -> str:
-    """Of numbers, arrays and sparse matrices, or of lists and dicts of them."""
+    """A hash of numbers, arrays and sparse matrices, or of lists and dicts of them."""
     if hasattr(value, "tocsr"):
         matrix = value.tocsr()
         value = (matrix.data, matrix.indices, matrix.indptr)

@@ -20,12 +20,13 @@ from adnn.study.threads import on_threads, with_spare_threads
 def simulate(design: Design, box: Box, threads: int, progress: Callable[[int], object]) -> Arrays:
     """Each measure with a row per run, and what the survey found with a row per input.
 
-    Labels such as `regime` are left to the merge.
+    Labels such as `regime` are left to the merge. `progress` is told how many more runs are done.
     """
 
     def work(task: tuple[Callable[[], Batch], int]) -> tuple[np.ndarray, Arrays]:
-        batch = task[0]()
-        found = measure_batch(design, batch, threads=task[1])
+        make_batch, own_threads = task
+        batch = make_batch()
+        found = measure_batch(design, batch, threads=own_threads)
         return batch.place, {name: values[batch.source] for name, values in found.items()}
 
     at_once = threads_that_fit(design, box, threads)
@@ -40,9 +41,10 @@ def simulate(design: Design, box: Box, threads: int, progress: Callable[[int], o
 
 def measure_batch(design: Design, batch: Batch, shortcuts: bool = True, threads: int = 1) -> Arrays:
     """The raw measures of a batch's distinct runs."""
-    runs, marks = batch.runs, even_marks(design.steps, ERROR_BLOCKS)
+    runs = batch.runs
+    marks = even_marks(design.steps, ERROR_BLOCKS)
     # A shorter delay gives a smaller map, which may have fewer exponents than were asked for.
-    count = min(design.exponents, len(design.traits(batch.values).state) * design.neurons)
+    count = min(design.exponents, design.state_size(batch.values))
     try:
         measured = measure(
             runs,
@@ -60,7 +62,7 @@ def measure_batch(design: Design, batch: Batch, shortcuts: bool = True, threads:
             raise
     lyapunov = np.full((len(runs), design.exponents), np.nan)
     lyapunov[:, :count] = measured.growth[:, -1] / design.steps
-    # A parameter's value can switch an observable off.
+    # An observable stays NaN if a parameter's value has switched it off.
     observed = [variable for name in design.observables for variable in statistics_of(name)]
     found = {
         **dict.fromkeys(observed, np.full(len(runs), np.nan)),
@@ -85,23 +87,26 @@ def _settled_late(
     They look like runs on an unstable cycle, until the window that follows is measured too.
     """
     late = np.zeros(len(period), bool)
-    if len(doubted := np.flatnonzero((exponent > NEUTRAL) & (period > 0))):
-        end = design.transient + 2 * design.steps
-        start = min(end, design.traits(batch.values).series_steps or end) - design.steps
-        runs, marks = batch.runs.take(doubted), np.array([design.steps])
-        later = measure(runs, start, marks, 1, warm_up=design.warm_up)
-        late[doubted] = later.growth[:, -1, 0] / design.steps <= NEUTRAL
-        late[doubted] &= later.period == period[doubted]
+    doubted = np.flatnonzero((exponent > NEUTRAL) & (period > 0))
+    if not len(doubted):
+        return late
+    end = design.transient + 2 * design.steps
+    if series_steps := design.traits(batch.values).series_steps:
+        end = min(end, series_steps)
+    runs = batch.runs.take(doubted)
+    later = measure(runs, end - design.steps, np.array([design.steps]), 1, warm_up=design.warm_up)
+    stopped_growing = later.growth[:, -1, 0] / design.steps <= NEUTRAL
+    late[doubted] = stopped_growing & (later.period == period[doubted])
     return late
 
 
 def _first_refused(runs: Runs) -> int:
-    """Which run's `setup` fails, by bisection."""
+    """The first run whose `setup` fails, found by bisection with runs of one step."""
     first, stop = 0, len(runs)
     while stop - first > 1:
         middle = (first + stop) // 2
         try:
-            measure(runs.take(slice(first, middle)), 0, np.ones(1, int), 1)
+            measure(runs.take(slice(first, middle)), 0, np.array([1]), 1)
             first = middle
         except InputError:
             stop = middle

@@ -31,8 +31,8 @@ def with_spare_threads(
     """Each task with its share of the threads, which is more than one if few run `at_once`."""
     tasks = iter(tasks)
     while together := list(islice(tasks, at_once)):
-        for place, task in enumerate(together):
-            yield task, (threads + place) // len(together)
+        for number, task in enumerate(together):
+            yield task, (threads + number) // len(together)  # 8 threads for 3 tasks: 2, 3 and 3
 
 
 def on_threads(
@@ -42,8 +42,8 @@ def on_threads(
     tasks = iter(tasks)
     first = list(islice(tasks, min(2, threads)))
     tasks = chain(first, tasks)
-    # The main thread is the one that sees Ctrl-C. And if a model's plain method has started this
-    # work, other threads would wait for that method to end.
+    # A lone task, or a lone thread's work, stays on this thread, which is the one that sees Ctrl-C.
+    # So does work that a model's plain method has started: other threads would wait for its end.
     if len(first) < 2 or ONE_CALL_AT_A_TIME.is_held_here:
         yield from map(work, tasks)
         return

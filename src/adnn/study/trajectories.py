@@ -15,12 +15,13 @@ def orbit_records(
 ) -> Iterator[Arrays]:
     """The measured steps of every run, with the same bits as `simulate` saw.
 
-    A record has variables of trajectories.nc by name, each with a row per run, from `_first_step`
-    on. Its run `_source[i]` is the box's run `_place[i]`.
+    A record holds some steps of some distinct runs, from `_first_step` on. It has the variables of
+    trajectories.nc by name, each with a row per run. Row `_source[i]` belongs to the box's place
+    `_place[i]`.
     """
     for batch in batches(design, box):
-        own = ("energy", *design.traits(batch.values).observables)
-        observe = [name for name in design.observed if name in own]
+        available = ("energy", *design.traits(batch.values).observables)
+        observe = [name for name in design.observed if name in available]
         for part in stretches(
             batch.runs, design.steps, transient=design.transient, observe=observe
         ):
@@ -35,4 +36,5 @@ def orbit_records(
             if batch.runs.cues is not None and part.steps.start == 0:
                 record["cue"] = batch.runs.cues.cue[part.runs]
             yield record
-            progress(int(served.sum()) * (part.steps.stop == design.steps))
+            finished = int(served.sum()) if part.steps.stop == design.steps else 0
+            progress(finished)

@@ -1,4 +1,4 @@
-"""From a design, the values of its axes and some inputs to the runs that the engine takes."""
+"""Making the engine's Runs: the model with its parameters, its weights, its cues and its start."""
 
 from dataclasses import replace
 from functools import partial
@@ -11,7 +11,7 @@ from adnn.engine.runs import Cues, Runs
 from adnn.inputs.connections.forms import Weights
 from adnn.models import initial
 from adnn.models.plain_methods import run_initial
-from adnn.study.design import Design, Values, decoded, of_run, read_unforeseen
+from adnn.study.design import Design, Values, decoded, of_run, unforeseen_read_error
 
 
 def weights_for(design: Design, values: Values, cues: Cues | None, trial: int) -> Weights | None:
@@ -56,10 +56,13 @@ def wire(
 
 
 def _initial_states(design: Design, values: Values, runs: Runs) -> np.ndarray:
+    """(run, variable, neuron). What `Design.initial` gives replaces what the method returns."""
     assert design.initial is not None
     states = np.zeros((len(runs), *runs.start.shape[1:]))
-    for run in range(len(runs) if design.calls_initial else 0):
-        states[run] = _returned_state(design, of_run(values, run), runs.take(slice(run, run + 1)))
+    if design.calls_initial:
+        for run in range(len(runs)):
+            alone = runs.take(slice(run, run + 1))
+            states[run] = _returned_state(design, of_run(values, run), alone)
     for name, given in design.initial.items():
         row = runs.model.state.index(name)
         if initial.is_distribution(given):
@@ -82,7 +85,7 @@ def _returned_state(design: Design, values: Values, run: Runs) -> np.ndarray:
     with design.at_point(values, 0, trial):
         state = run_initial(design.variant.instance(decoded(values)), net)
     if "rng" in net.read and not design.initial_draws(values):
-        raise read_unforeseen(design.variant.cls.initial, "rng")
+        raise unforeseen_read_error(design.variant.cls.initial, "rng")
     return state
 
 
@@ -91,7 +94,7 @@ def _scaled(weights: Weights, stored_index: int, scale: float) -> Any:
 
 
 def _started_at_random(runs: Runs, width: float) -> Runs:
-    """Draw the last state variable, by trial."""
+    """Each trial draws the last state variable, with this deviation. The others start at 0."""
     from adnn.engine.orbit import outputs  # Planning imports this module, and must not load numba.
 
     trials, index = np.unique(runs.trial, return_inverse=True)

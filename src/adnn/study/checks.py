@@ -1,7 +1,7 @@
 """The refusals that need the whole study: its limits, and its models traced at its sizes."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from itertools import product
 from typing import Any
@@ -15,10 +15,11 @@ from adnn.inputs.connections import build
 from adnn.measures.catalogue import MEASURES
 from adnn.measures.record import ModelInUse
 from adnn.measures.user import UserMeasure
+from adnn.study.batches import batches
 from adnn.study.design import Design, decoded
 from adnn.study.spec import Study
 
-_MOST_TRACES = 200
+_MOST_TRACES = 200  # the most forms of a variant that are all traced before any job
 
 
 def first_values(study: Study, design: Design) -> dict[str, Any]:
@@ -32,7 +33,7 @@ def first_values(study: Study, design: Design) -> dict[str, Any]:
 def check_grid(study: Study) -> None:
     """What can be refused before any model is traced."""
     refuse_past(study.runs, limits.RUNS, "runs", "use fewer values or trials")
-    for design in {design.variant.name: design for design in study.designs}.values():
+    for design in one_design_per_variant(study):
         varying = (*design.per_run_axes, *design.input_axes)
         swept = [axis for axis in design.defaults if axis in study.sizes and axis not in varying]
         settings = math.prod(study.sizes[axis] for axis in swept)
@@ -41,18 +42,25 @@ def check_grid(study: Study) -> None:
         )
 
 
+def one_design_per_variant(study: Study) -> list[Design]:
+    """Each variant's last design, for a question to which the size makes no difference."""
+    return list({design.variant.name: design for design in study.designs}.values())
+
+
 def corner_designs(study: Study) -> list[Design]:
-    """Those with the least and the greatest number of neurons, and of patterns."""
-    sizes = study.design_axes[1:]
+    """Each variant's designs with the least or the greatest number of neurons, and of patterns."""
+    sizes = [axis for axis in study.design_axes if axis != "variant"]
     ends = {axis: (min(study.values(axis)), max(study.values(axis))) for axis in sizes}
     return [d for d in study.designs if all(d.size[axis] in ends[axis] for axis in sizes)]
 
 
 def check_models(study: Study) -> dict[str, list[Traits]]:
-    """The traits of each variant's forms: its equations under each name and whole number."""
+    """Trace and check each variant's forms at the corner designs, and return their traits."""
     traits: dict[str, list[Traits]] = {name: [] for name in study.variants}
     for design in corner_designs(study):
         given = _given_values(study, design)
+        _check_parameters(design, given)
+        _check_weights(study, design, given)
         design.variant.cls.check_study(given, design.neurons, design.size["patterns"])
         _check_connections(design, given)
         for values in _forms(study, design, given):
@@ -63,58 +71,71 @@ def check_models(study: Study) -> dict[str, list[Traits]]:
 
 def _given_values(study: Study, design: Design) -> dict[str, list[Any]]:
     """The different values of each of the model's own axes that the study sets."""
-    variant, own = (
-        design.variant,
-        design.variant.defaults(**design.size, connected=design.connected),
-    )
+    own = design.variant.defaults(**design.size, connected=design.connected)
     given = {axis: list(dict.fromkeys(study.values(axis))) for axis in own if study.sets(axis)}
-    for name in given.keys() & variant.parameters.keys():
-        axis, values = variant.parameters[name], given[name]
-        with under_key(name):
-            for value in (min(values), max(values)) if axis.kind == "real" else values:
-                axis.checked(value, design.neurons, design.size["patterns"])
     if "weights" in given:
         given["weights"] = [study.matrices.get(name, name) for name in given["weights"]]
-        if build.CONNECT in given["weights"] and variant.cls.connect is None:
-            raise InputError(
-                f"weights: {variant.name} has no method connect; name a rule or a file"
-            )
+    return given
+
+
+def _check_parameters(design: Design, given: dict[str, list[Any]]) -> None:
+    """Bounds can differ by the variant and the size, so each design checks the values again."""
+    for name, axis in design.variant.parameters.items():
+        if name not in given:
+            continue
+        values = [min(given[name]), max(given[name])] if axis.kind == "real" else given[name]
+        with under_key(name):
+            for value in values:
+                axis.checked(value, design.neurons, design.size["patterns"])
+
+
+def _check_weights(study: Study, design: Design, given: dict[str, list[Any]]) -> None:
+    variant = design.variant
+    if build.CONNECT in given.get("weights", []) and variant.cls.connect is None:
+        raise InputError(f"weights: {variant.name} has no method connect; name a rule or a file")
     for matrix in study.matrices.values():
         if matrix.neurons != design.neurons:
             raise InputError(
                 f"weights: {matrix.name} has {matrix.neurons} rows, but some networks have "
                 f"{design.neurons} neurons; give one size"
             )
-    return given
 
 
 def _check_connections(design: Design, given: dict[str, list[Any]]) -> None:
+    """Try each graph with the least and the greatest value of each number that shapes it."""
     used = design.variant.connection_axes if design.connected else ()
     ends = {}
     for name in set(used) - {"weights"}:
         values = given.get(name, [design.defaults[name]])
         ends[name] = values if build.AXES[name].kind == "choice" else {min(values), max(values)}
-    for settings in product(*ends.values()):
-        shape = design.shape[0], design.shape[1]
-        build.check(dict(zip(ends, settings, strict=True)), shape, design.variant.cls.fitted)
+    shape = design.shape[0], design.shape[1]
+    for connections in combinations_of(ends):
+        build.check(connections, shape, design.variant.cls.fitted)
+
+
+def combinations_of(values: Mapping[str, Iterable[Any]]) -> Iterator[dict[str, Any]]:
+    """Each way to choose one of the values for every name."""
+    for chosen in product(*values.values()):
+        yield dict(zip(values, chosen, strict=True))
 
 
 def _forms(study: Study, design: Design, given: dict[str, list[Any]]) -> Iterator[dict[str, Any]]:
-    """Of very many forms, only those with the least and the greatest whole numbers."""
-    variant, first = design.variant, first_values(study, design)
-    forms = {n: given[n] for n in variant.parameters if n in given and n not in variant.reals}
+    """Values for each form. Of very many, only those with the least and greatest whole numbers."""
+    forms = {name: given[name] for name in design.form_axes if name in given}
     if math.prod(map(len, forms.values())) > _MOST_TRACES:
         for name, values in forms.items():
-            if variant.parameters[name].kind == "whole":
+            if design.variant.parameters[name].kind == "whole":
                 forms[name] = sorted({min(values), max(values)})
+    first = first_values(study, design)
     if build.CONNECT in given.get("weights", []):
         first["weights"] = build.CONNECT
-    for form in product(*forms.values()):
-        yield first | dict(zip(forms, form, strict=True))
+    for form in combinations_of(forms):
+        yield first | form
 
 
 def _check_form(study: Study, design: Design, values: dict[str, Any]) -> None:
-    name, cls, traits = design.variant.name, design.variant.cls, design.traits(values)
+    name, cls = design.variant.name, design.variant.cls
+    traits = design.traits(values)
     if "weights" in traits.reads and not design.connected:
         raise InputError(
             f"{place_of(cls.step)}: {name} reads net.weights, but there are no stored patterns to "
@@ -134,18 +155,18 @@ def _check_form(study: Study, design: Design, values: dict[str, Any]) -> None:
 def _graphs(study: Study, values: dict[str, Any]) -> Iterator[dict[str, Any]]:
     """The values under each of the study's weights and graphs."""
     axes = [axis for axis in ("weights", "graph") if study.sets(axis) and axis in values]
-    for chosen in product(*(dict.fromkeys(study.values(axis)) for axis in axes)):
-        yield decoded(values | {a: study.code(a, v) for a, v in zip(axes, chosen, strict=True)})
+    for chosen in combinations_of({axis: dict.fromkeys(study.values(axis)) for axis in axes}):
+        yield decoded(values | {axis: study.code(axis, value) for axis, value in chosen.items()})
 
 
 def check_sizes(study: Study) -> None:
+    """The limits that depend on what tracing has shown."""
     depth = max(study.depths.values())
-    refuse_past(
-        study.exponents * study.neurons * max(2, depth) // 2,
-        limits.TANGENT_ENTRIES,
-        "exponents times neurons" + " and pairs of state variables" * (depth > 2),
-        "ask for fewer exponents",
-    )
+    what = "exponents times neurons"
+    if depth > 2:
+        what += " and pairs of state variables"
+    entries = study.exponents * study.neurons * max(2, depth) // 2
+    refuse_past(entries, limits.TANGENT_ENTRIES, what, "ask for fewer exponents")
     if "attractor" in study.measures:
         starts = math.prod(study.sizes[dim] for dim in (*study.start_dims, "trial"))
         refuse_past(starts, limits.STARTS, "starts and trials for attractor", "use fewer of them")
@@ -161,8 +182,8 @@ def check_sizes(study: Study) -> None:
 
 def try_measure(study: Study, own: UserMeasure) -> UserMeasure:
     """The measure with its variables, which it shows on one short run of each variant and size."""
-    from adnn.study.batches import batches
-    from adnn.study.orbits import learn_variables  # Other studies are planned without the engine.
+    # Studies without a user's measure are planned without loading the engine.
+    from adnn.study.orbits import learn_variables
 
     for design in corner_designs(study):
         box = study.box(design)

@@ -22,8 +22,9 @@ def continue_from(runs: Runs, state: Sequence[str], given: xr.Dataset | Mapping[
     if isinstance(given, xr.Dataset):
         given, time = _last_step(given, delays=state[len(declared) :])
     else:
-        for name in given.keys() - {*state, "x"}:
-            if not isinstance(given[name], xr.DataArray):  # dict(orbit) has more than the state.
+        for name, value in given.items():
+            # Other DataArrays may pass, since dict(orbit) has more than the state.
+            if name not in (*state, "x") and not isinstance(value, xr.DataArray):
                 raise InputError(f"unknown state variable '{name}'; {suggest(name, declared)}")
     if missing := [name for name in declared if name not in given]:
         raise InputError(f"'{missing[0]}' is missing; give {' and '.join(declared)}")
@@ -32,7 +33,8 @@ def continue_from(runs: Runs, state: Sequence[str], given: xr.Dataset | Mapping[
 
 
 def _last_step(orbit: xr.Dataset, delays: Sequence[str]) -> tuple[dict[str, Any], int]:
-    if not orbit.sizes.get("time", 1):
+    """The state at an orbit's latest step, and that step's time."""
+    if orbit.sizes.get("time") == 0:
         raise InputError("the orbit has no steps; select at least one")
     if "time" in orbit.dims:
         orbit = orbit.isel(time=int(np.argmax(orbit["time"].values)))

@@ -89,8 +89,7 @@ class StudyKeys(Strict):
         Field(
             1,
             description="How many leading Lyapunov exponents. More than one also gives "
-            "`dimension`. "
-            "A variant that has fewer gets NaN for the rest",
+            "`dimension`. A variant that has fewer gets NaN for the rest",
         )
     )
     measures: Annotated[list[Any], BeforeValidator(one_or_more, _Measure | list[_Measure])] = Field(
@@ -110,7 +109,7 @@ class StudyKeys(Strict):
     )
 
     def axes(self) -> dict[str, Any]:
-        """The keys that are no fields, as they were given."""
+        """All further keys as they were given. Each must turn out to be an axis."""
         return dict(self.model_extra or {})
 
 

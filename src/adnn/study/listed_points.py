@@ -17,7 +17,7 @@ from adnn.inputs.reading.records import is_index, read_records
 from adnn.inputs.reading.text_tables import is_number, number
 from adnn.study.points import Columns, Size, point_axis
 
-Rows = dict[str, Mapping[str, Any]]  # each point, under the words that say where it stands
+Rows = dict[str, Mapping[str, Any]]  # each point by where it stands, such as "points.csv, line 3"
 
 ROW_NAMES = "point_name"  # the label that the rows' own names become
 _NO_VALUE = ("", "na", "n/a", "#n/a", "nan", "null", "none", "-")
@@ -33,27 +33,27 @@ class Listed(NamedTuple):
 def read_points(given: Any, axes: Mapping[str, Axis], size: Size, keys: Collection[str]) -> Listed:
     """The checked columns of a table's file, a DataFrame or a list of mappings.
 
-    `keys` are the study's other keys. A column that is named like one is a mistake, and no label.
+    `keys` are the study's other keys. A column that is named like one is refused as a mistake.
     """
     rows = _rows(given, axes)
     if len(rows) > limits.AXIS_VALUES:
         raise InputError(f"it is over the limit of {limits.AXIS_VALUES:,} points; list fewer")
-    first_seen: dict[str, str] = {}
-    for place, row in rows.items():
+    first_seen: dict[str, str] = {}  # for each column, the first row that has it
+    for where, row in rows.items():
         for name in row:
-            first_seen.setdefault(name, place)
+            first_seen.setdefault(name, where)
 
     listed = Listed({}, {})
-    for name, place in first_seen.items():
+    for name, where in first_seen.items():
         if name in axes:
-            with under_key(place):
+            with under_key(where):
                 axis = point_axis(name, axes)
             listed.points[name] = _parameter_column(name, rows, axis, size)
             continue
         texts = _text_column(name, rows)
         if is_index(str(name)) and _are_row_numbers(texts):
             continue
-        with under_key(place):
+        with under_key(where):
             _check_is_label(str(name), texts, axes, keys)
             label = _label_name(str(name))
             if label in listed.labels:
@@ -100,15 +100,15 @@ def _is_empty(value: Any) -> bool:
     """Whether a cell has no value. A point can have only one."""
     if np.ndim(value) or isinstance(value, Mapping):
         raise InputError("a point has one value of each parameter or label")
-    return value is None or value == "" or value != value
+    return value is None or value == "" or value != value  # NaN differs from itself.
 
 
 def _parameter_column(name: str, rows: Rows, axis: Axis, size: Size) -> list[Any]:
     values = []
-    for place, row in rows.items():
+    for where, row in rows.items():
         if name not in row:
-            raise InputError(f"{place}: only some points have '{name}'; give it for all")
-        with under_key(f"{place}: {name}"):
+            raise InputError(f"{where}: only some points have '{name}'; give it for all")
+        with under_key(f"{where}: {name}"):
             if _is_empty(row[name]):
                 raise InputError("the cell is empty; give every point a value")
             values.append(axis.read(row[name], *size))
@@ -118,8 +118,8 @@ def _parameter_column(name: str, rows: Rows, axis: Axis, size: Size) -> list[Any
 def _text_column(name: str, rows: Rows) -> list[str]:
     """Each cell as one printable line, which is empty if the point has none."""
     texts = []
-    for place, row in rows.items():
-        with under_key(f"{place}: {name}"):
+    for where, row in rows.items():
+        with under_key(f"{where}: {name}"):
             text = "" if _is_empty(row.get(name)) else str(row[name])
             if len(text) > _LONGEST_LABEL:
                 raise InputError(f"it is over the limit of {_LONGEST_LABEL} characters; shorten it")

@@ -20,7 +20,7 @@ SEARCH_COLUMNS = ("generation", "score", "mean", "rank")  # of search.csv, besid
 
 
 class Ranges(Strict):
-    """A box in the space of some parameters."""
+    """A range for each of some parameters."""
 
     ranges: dict[str, tuple[float, float]] = Field(
         min_length=1, description="The least and the greatest value of each parameter"
@@ -30,8 +30,9 @@ class Ranges(Strict):
     )
 
     def check(self, axes: Mapping[str, Axis], size: Size) -> None:
-        for name in set(self.log) - self.ranges.keys():
-            raise InputError(f"log: '{name}' has no range; {suggest(name, self.ranges)}")
+        for name in self.log:
+            if name not in self.ranges:
+                raise InputError(f"log: '{name}' has no range; {suggest(name, self.ranges)}")
         for name, (low, high) in self.ranges.items():
             axis = point_axis(name, axes)
             with under_key(f"ranges.{name}"):
@@ -43,23 +44,32 @@ class Ranges(Strict):
                     raise InputError("a range under `log` must be positive")
 
     def spread(self, unit: np.ndarray, axes: Mapping[str, Axis]) -> Columns:
-        """Map points (point, parameter) of the unit cube, whose columns are in name order."""
+        """Map points (point, parameter) of the unit cube onto the ranges, sorted by name."""
         columns = {}
         for name, share in zip(sorted(self.ranges), unit.T, strict=True):
-            whole, (low, high) = axes[name].kind == "whole", self.ranges[name]
-            ends = np.array([low, high + whole])  # Each whole number gets a like share.
-            if name in self.log:
-                values = np.exp(np.interp(share, [0, 1], np.log(ends)))
+            low, high = self.ranges[name]
+            if axes[name].kind == "whole":
+                # Going up to high + 1 and rounding down gives each whole number a like share.
+                values = np.floor(_between(low, high + 1, share, log=name in self.log))
+                columns[name] = np.clip(values, low, high).astype(int).tolist()
             else:
-                values = np.interp(share, [0, 1], ends)
-            if whole:
-                columns[name] = np.clip(np.floor(values), low, high).astype(int).tolist()
-                continue
-            # A millionth of the range is fine enough, and short enough to paste into a config.
-            digits = 7 + min(5, int(math.log10(max(-low, high, high - low) / (high - low))))
-            rounded = list(map(float, map(f"{{:.{digits}g}}".format, values.tolist())))
-            columns[name] = np.clip(rounded, low, high).tolist()
+                values = _between(low, high, share, log=name in self.log)
+                columns[name] = np.clip(_rounded(values, low, high), low, high).tolist()
         return {name: columns[name] for name in self.ranges}
+
+
+def _between(low: float, high: float, share: np.ndarray, log: bool) -> np.ndarray:
+    if log:
+        return np.exp(np.interp(share, [0, 1], np.log([low, high])))
+    return np.interp(share, [0, 1], [low, high])
+
+
+def _rounded(values: np.ndarray, low: float, high: float) -> list[float]:
+    """A millionth of the range is fine enough, and short enough to paste into a config."""
+    width = high - low
+    # A narrow range that lies far from 0 needs more digits.
+    digits = 7 + min(5, int(math.log10(max(-low, high, width) / width)))
+    return [float(f"{value:.{digits}g}") for value in values.tolist()]
 
 
 class Sample(Ranges):
@@ -95,13 +105,19 @@ class Search(Ranges):
         self.check(axes, size)
         if (self.maximise is None) == (self.minimise is None):
             raise InputError("give either maximise or minimise, as in maximise: lyapunov")
-        for name in self.ranges.keys() & SEARCH_COLUMNS:
-            raise InputError(f"ranges: '{name}' is a column of search.csv; rename the parameter")
+        for name in self.ranges:
+            if name in SEARCH_COLUMNS:
+                raise InputError(
+                    f"ranges: '{name}' is a column of search.csv; rename the parameter"
+                )
         return self.spread(np.linspace([0] * len(self.ranges), 1, WINNERS), axes)
 
 
 def generation_size(budget: int) -> int:
-    """So large that there are about four times as many generations. It fills the SIMD lanes."""
+    """The points that a search tries at once: 16 for a budget of 1,000.
+
+    There are then about four times as many generations. A multiple of 8 fills the SIMD lanes.
+    """
     return 8 * math.ceil(math.sqrt(budget) / 2 / 8)
 
 
@@ -109,9 +125,8 @@ def point_axis(name: str, axes: Mapping[str, Axis]) -> Axis:
     """The axis of that name, if points may differ in it."""
     if name not in axes:
         raise InputError(f"'{name}' is no parameter of this study; {suggest(name, axes)}")
-    if name == "weights" or not (
-        axes[name].role in ("parameter", "connection") or name.startswith("initial_")
-    ):
+    can_differ = axes[name].role in ("parameter", "connection") or name.startswith("initial_")
+    if name == "weights" or not can_differ:
         raise InputError(
             f"'{name}' cannot change from point to point; give it as a key of the study"
         )

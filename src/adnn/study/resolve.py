@@ -1,10 +1,21 @@
-"""From a study's keys to a Study: read its files, and check what types alone cannot."""
+"""From a study's keys to a Study: read its files, and check what types alone cannot.
+
+A study is built in three steps, each of which returns a more complete Study:
+
+1. Its variants, its sizes and its `start` are read. `resolve_plain` does that here, and
+   `memory.resolve` does it for a study with stored patterns.
+2. `with_keys` adds the keys that any study has.
+3. `traced` checks the models, and adds what tracing them shows.
+
+`misplaced` maps keys that belong elsewhere to the end of their error message, such as "noise" to
+"needs stored patterns; add `stored`".
+"""
 
 import json
 import os
 from collections.abc import Mapping
 from dataclasses import replace
-from itertools import combinations, product
+from itertools import combinations
 from typing import Any, TypeVar
 
 import numpy as np
@@ -23,15 +34,18 @@ from adnn.study import checks
 from adnn.study.batches import trials_differ
 from adnn.study.keys import PlainKeys, StudyKeys, read_shape
 from adnn.study.listed_points import read_points
+from adnn.study.points import Size
 from adnn.study.possible_axes import NEURONS
 from adnn.study.spec import Study
 
 AnyStudy = TypeVar("AnyStudy", bound=Study)
 _PLAIN_STARTS = ("zero", "random")
+# The keys that a Study takes over as they are.
+_COPIED = ("trials", "seed", "transient", "steps", "warm_up", "attractor_tolerance", "trajectories")
 
 
 def resolve_plain(keys: PlainKeys, misplaced: Mapping[str, str]) -> Study:
-    """A study without stored patterns. `misplaced` says what is wrong with some further keys."""
+    """A study without stored patterns."""
     variants, variant_axis = read_variants(keys)
     for name, variant in variants.items():
         if variant.built_in or variant.cls.fitted:
@@ -39,48 +53,50 @@ def resolve_plain(keys: PlainKeys, misplaced: Mapping[str, str]) -> Study:
                 f"'stored' is missing, and {name} needs stored patterns; add it, or name a model "
                 "of your own under variant"
             )
-    shapes, sized = _read_size(keys, variants)
+    shapes = _read_shapes(keys, variants)
     axes: dict[str, Any] = {"variant": variant_axis}
-    neurons = max(shapes) if sized else None
+    neurons = max(shapes, default=None)
     if "weights" in keys.axes():
         with under_key("weights"):
             axes["weights"], matrices = read_weights_key(keys.axes()["weights"], neurons)
     else:
         matrices = _own_matrices(variants, neurons)
-    for matrix in matrices.values():
-        if sized and len(shapes) > 1:
+    if matrices:
+        matrix = next(iter(matrices.values()))
+        if len(shapes) > 1:
             raise InputError(f"neurons: {matrix.name} fits one size only; give one number")
-        shapes, sized = shapes if sized else {matrix.neurons: [1, matrix.neurons]}, True
-    axes["neurons"] = (
-        list(shapes)
-        if is_listed(keys.neurons) or isinstance(keys.neurons, Mapping)
-        else max(shapes)
-    )
+        shapes = shapes or {matrix.neurons: [1, matrix.neurons]}
+    has_size = bool(shapes)
+    shapes = shapes or {1: [1, 1]}  # A model that couples no neurons needs no size.
+    is_swept = is_listed(keys.neurons) or isinstance(keys.neurons, Mapping)
+    axes["neurons"] = list(shapes) if is_swept else max(shapes)
     if "start" in keys.axes():
         with under_key("start"):
             axes["start"] = expand(keys.axes()["start"], _plain_start)
     study = Study(variants=variants, shapes=shapes, axes=axes, matrices=matrices)
     study = with_keys(study, keys, misplaced)
-    _check_plain(study, sized)
+    _check_plain(study, has_size)
     size = {"neurons": axes["neurons"]} if keys.shape is None else {"shape": study.shape}
     return traced(replace(study, config=study.config | size), keys.exponents)
 
 
-def _read_size(keys: PlainKeys, variants: dict[str, Variant]) -> tuple[dict[int, list[int]], bool]:
-    """The shapes by their number of neurons, and whether the study or a class has given any."""
+def _read_shapes(keys: PlainKeys, variants: dict[str, Variant]) -> dict[int, list[int]]:
+    """The shapes that the study or else its classes give, if any, by their number of neurons."""
     if keys.shape is not None:
         with under_key("shape"):
             if keys.neurons is not None:
                 raise InputError("it sets the number of neurons too; remove `neurons`")
             rows, columns = read_shape(keys.shape)
-            return {NEURONS.read(rows * columns): [rows, columns]}, True
+            return {NEURONS.read(rows * columns): [rows, columns]}
     with under_key("neurons"):
         if keys.neurons is not None:
             sizes = np.ravel(NEURONS.read(keys.neurons)).tolist()
             limits.refuse_past(len(sizes), limits.SIZES, "sizes", "list fewer")
-        elif len(sizes := list({v.cls.neurons for v in variants.values()} - {None})) > 1:
-            raise InputError("the variants' classes have different sizes; give one here")
-    return {int(size): [1, int(size)] for size in sizes or [1]}, bool(sizes)
+        else:
+            sizes = list({variant.cls.neurons for variant in variants.values()} - {None})
+            if len(sizes) > 1:
+                raise InputError("the variants' classes have different sizes; give one here")
+    return {int(size): [1, int(size)] for size in sizes}
 
 
 def _plain_start(given: Any) -> str:
@@ -89,15 +105,18 @@ def _plain_start(given: Any) -> str:
     return name
 
 
-def _check_plain(study: Study, sized: bool) -> None:
+def _check_plain(study: Study, has_size: bool) -> None:
+    """Refuse what needs patterns, or a start or a size that nothing has given."""
     for name in study.measures:
         if MEASURES[name].needs_patterns:
             raise InputError(
                 f"measures: {name} counts stored patterns, and the study has no `stored`"
             )
-    for rule in filter(is_rule, study.values("weights") if study.sets("weights") else []):
-        raise InputError(f"weights: {rule} is made from patterns, and the study has no `stored`")
-    for design in {design.variant.name: design for design in study.designs}.values():
+    if study.sets("weights") and (rules := list(filter(is_rule, study.values("weights")))):
+        raise InputError(
+            f"weights: {rules[0]} is made from patterns, and the study has no `stored`"
+        )
+    for design in checks.one_design_per_variant(study):
         name, cls = design.variant.name, design.variant.cls
         if design.initial is None and not study.sets("start") and cls.start not in _PLAIN_STARTS:
             example = ", ".join(f"{variable}: 0.1" for variable in cls.state)
@@ -105,7 +124,7 @@ def _check_plain(study: Study, sized: bool) -> None:
                 f"{name} has no initial state, and zero is a fixed point of many maps; add "
                 f"initial: {{{example}}} to the study, or to the class"
             )
-        if not sized and design.traits(checks.first_values(study, design)).couples:
+        if not has_size and design.traits(checks.first_values(study, design)).couples:
             raise InputError(f"{name} couples its neurons; say how many, as in neurons: 100")
 
 
@@ -127,52 +146,67 @@ def start_name(given: Any) -> str:
 
 def with_keys(study: AnyStudy, keys: StudyKeys, misplaced: Mapping[str, str]) -> AnyStudy:
     """Add the keys that any study has to one that has its variants, its sizes and its `start`."""
-    if "weights" in keys.axes() and "weights" not in study.axes:
-        with under_key("weights"):
-            labels, matrices = read_weights_key(keys.axes()["weights"], study.neurons)
-        study = replace(study, axes=study.axes | {"weights": labels}, matrices=matrices)
-    elif not (study.matrices or "weights" in study.axes):
-        study = replace(study, matrices=_own_matrices(study.variants, study.neurons))
+    study = _with_weights(study, keys)
     _check_keys(study, keys, misplaced)
     size = study.neurons, study.designs[-1].size["patterns"]
-    axes: dict[str, Any] = {
-        name: study.axes[name] for name in ("weights", "start") if name in keys.axes()
-    }
-    for name, given in keys.axes().items():
-        with under_key(name):
-            axes[name] = axes.get(name) or study.possible_axes[name].read(given, *size)
+    axes = _read_axes(study, keys, size)
     with under_key("initial"):
-        begun = _read_initial(study, keys)
-    drawn = {name: value for name, value in begun.items() if initial.is_distribution(value)}
-    numbers = {initial.axis_name(n): value for n, value in begun.items() if n not in drawn}
+        starts = _read_initial(study, keys)
+    drawn = {name: given for name, given in starts.items() if initial.is_distribution(given)}
+    numbers = {initial.axis_name(n): given for n, given in starts.items() if n not in drawn}
     with under_key("measures"):
         measures, user_measures = _read_measures(keys)
-    copied = (
-        "trials",
-        "seed",
-        "transient",
-        "steps",
-        "warm_up",
-        "attractor_tolerance",
-        "trajectories",
-    )
-    typed = keys.model_dump(
-        include={*copied, "exponents", "transient_length", "stimuli", "sample", "search"},
-        exclude_none=True,
-    )
-    config = {"variant": as_text(keys.variant), "measures": as_text(keys.measures), **axes, **typed}
-    config |= {"initial": begun} if begun else {}
-    config |= {} if keys.points is None else {"points": as_text(keys.points)}
     study = replace(
         study,
         axes=study.axes | axes | numbers,
         distributions=drawn,
         measures=measures,
         user_measures=user_measures,
-        config=json.loads(json.dumps(config)),
-        **{name: getattr(keys, name) for name in copied},
+        config=_recorded_config(keys, axes, starts),
+        **{name: getattr(keys, name) for name in _COPIED},
     )
     return _with_points(study, keys, size, misplaced)
+
+
+def _with_weights(study: AnyStudy, keys: StudyKeys) -> AnyStudy:
+    """A plain study may have them already, since it can take its size from a matrix."""
+    if "weights" in study.axes:
+        return study
+    if "weights" in keys.axes():
+        with under_key("weights"):
+            labels, matrices = read_weights_key(keys.axes()["weights"], study.neurons)
+        return replace(study, axes=study.axes | {"weights": labels}, matrices=matrices)
+    if study.matrices:
+        return study
+    return replace(study, matrices=_own_matrices(study.variants, study.neurons))
+
+
+def _read_axes(study: Study, keys: StudyKeys, size: Size) -> dict[str, Any]:
+    """The checked values of the keys that are axes. `weights` and `start` were read before."""
+    axes: dict[str, Any] = {
+        name: study.axes[name] for name in ("weights", "start") if name in keys.axes()
+    }
+    for name, given in keys.axes().items():
+        if name not in axes:
+            with under_key(name):
+                axes[name] = study.possible_axes[name].read(given, *size)
+    return axes
+
+
+def _recorded_config(
+    keys: StudyKeys, axes: dict[str, Any], starts: dict[str, Any]
+) -> dict[str, Any]:
+    """The keys as results record them, in the types that JSON has."""
+    typed = keys.model_dump(
+        include={*_COPIED, "exponents", "transient_length", "stimuli", "sample", "search"},
+        exclude_none=True,
+    )
+    config = {"variant": as_text(keys.variant), "measures": as_text(keys.measures), **axes, **typed}
+    if starts:
+        config["initial"] = starts
+    if keys.points is not None:
+        config["points"] = as_text(keys.points)
+    return json.loads(json.dumps(config))
 
 
 def _own_matrices(variants: dict[str, Variant], neurons: int | None) -> dict[str, Matrix]:
@@ -180,14 +214,16 @@ def _own_matrices(variants: dict[str, Variant], neurons: int | None) -> dict[str
     matrices: dict[str, Matrix] = {}
     for variant in variants.values():
         with under_key(f"the weights of {variant.name}"):
-            for label, matrix in read_weights_key(variant.cls.weights, neurons)[1].items():
+            _, own = read_weights_key(variant.cls.weights, neurons)
+            for label, matrix in own.items():
                 if matrices.setdefault(label, matrix).digest != matrix.digest:
                     raise InputError(f"another variant's file is {label} too; rename one of them")
-            neurons = neurons or next((matrix.neurons for matrix in matrices.values()), None)
+                neurons = neurons or matrix.neurons
     return matrices
 
 
 def _check_keys(study: Study, keys: StudyKeys, misplaced: Mapping[str, str]) -> None:
+    """Refuse a parameter that is named like a key, and a key that names nothing."""
     reserved = {*type(keys).model_fields, "stored", "threads"}
     reserved |= {name for name, axis in study.possible_axes.items() if axis.role != "parameter"}
     for variant in study.variants.values():
@@ -195,31 +231,42 @@ def _check_keys(study: Study, keys: StudyKeys, misplaced: Mapping[str, str]) -> 
         check_names(variant.cls, parameters, dict.fromkeys(reserved, "a key of this study"))
     own = [name for variant in study.variants.values() for name in variant.parameters]
     initials = {initial.axis_name(n): n for v in study.variants.values() for n in v.cls.state}
-    for key in keys.axes().keys() - own:
+    for key in keys.axes():
+        if key in own:
+            continue
         if key in misplaced:
             raise InputError(f"'{key}' {misplaced[key]}")
         if key in initials:
             raise InputError(f"unknown key '{key}'; write initial: {{{initials[key]}: ...}}")
         if key not in study.possible_axes and key != "weights":
-            for name, variant in study.variants.items():
-                if type(value := getattr(variant.cls, key, None)) in (int, float):
-                    raise InputError(
-                        f"'{key}' is a constant of {name}; to set it in a study, write "
-                        f"`{key}: float = {value}` in the class"
-                    )
+            _refuse_constant(study, key)
             known = dict.fromkeys([*own, *type(keys).model_fields, *study.possible_axes])
             raise InputError(f"unknown key '{key}'; {suggest(key, known)}")
-    _refuse_paired(keys.axes() | (dict(keys.initial) if isinstance(keys.initial, Mapping) else {}))
+    given = keys.axes()
+    if isinstance(keys.initial, Mapping):
+        given.update(keys.initial)
+    _refuse_paired(given)
+
+
+def _refuse_constant(study: Study, key: str) -> None:
+    """A number in a class is a parameter only if it has a type annotation."""
+    for name, variant in study.variants.items():
+        value = getattr(variant.cls, key, None)
+        if type(value) in (int, float):
+            raise InputError(
+                f"'{key}' is a constant of {name}; to set it in a study, write "
+                f"`{key}: float = {value}` in the class"
+            )
 
 
 def _refuse_paired(given: dict[str, Any]) -> None:
     """Arrays along one dimension, or columns of one table, are meant as points."""
-    along = {}
+    along = {}  # for each DataArray its dimension, and for each Series its index
     for name, values in given.items():
         if hasattr(values, "to_numpy") and hasattr(values, "loc") and np.ndim(values) == 1:
-            along[name] = getattr(values, "dims", None) or tuple(values.index), len(values)
+            along[name] = getattr(values, "dims", None) or tuple(values.index)
     for one, other in combinations(along, 2):
-        if along[one] == along[other] and along[one][1] > 1:
+        if along[one] == along[other] and len(given[one]) == len(given[other]) > 1:
             raise InputError(
                 f"{one} and {other} lie along one dimension, but as axes they would form a grid. "
                 "For paired values give a DataFrame as points=...; for a grid, give plain lists"
@@ -236,8 +283,9 @@ def _read_initial(study: Study, keys: StudyKeys) -> dict[str, Any]:
 
 
 def _with_points(
-    study: AnyStudy, keys: StudyKeys, size: tuple[int, int], misplaced: Mapping[str, str]
+    study: AnyStudy, keys: StudyKeys, size: Size, misplaced: Mapping[str, str]
 ) -> AnyStudy:
+    """Add the points that the study lists or samples, or stand-ins for a search's winners."""
     given = [key for key in ("points", "sample", "search") if getattr(keys, key) is not None]
     if not given:
         return study
@@ -262,7 +310,9 @@ def _with_points(
 
 
 def _read_measures(keys: StudyKeys) -> tuple[list[str], list[UserMeasure]]:
-    measures, own = ["transient_length"] * keys.transient_length, []
+    """The built-in measures, and the user's."""
+    measures = ["transient_length"] if keys.transient_length else []
+    own = []
     for given in keys.measures:
         if isinstance(given, str) and given in ON_REQUEST:
             measures.append(given)
@@ -270,8 +320,9 @@ def _read_measures(keys: StudyKeys) -> tuple[list[str], list[UserMeasure]]:
             raise InputError(f"{given} comes with {MEASURES[given].comes_with}")
         elif isinstance(given, str) and ".py" not in given:
             hint = suggest(given, ON_REQUEST)
-            more = ", or your own as mine.py:function" * ("?" not in hint)
-            raise InputError(f"unknown measure '{given}'; {hint}{more}")
+            if not hint.endswith("?"):  # No built-in name is close.
+                hint += ", or your own as mine.py:function"
+            raise InputError(f"unknown measure '{given}'; {hint}")
         else:
             own.append(load_measure(given))
     return list(dict.fromkeys(measures)), own
@@ -280,25 +331,17 @@ def _read_measures(keys: StudyKeys) -> tuple[list[str], list[UserMeasure]]:
 def traced(study: AnyStudy, exponents: int | str) -> AnyStudy:
     """Check the study, and add what only tracing its models and trying its measures shows."""
     checks.check_grid(study)
-    forms = checks.check_models(study)
-    depths = {name: max(len(form.state) for form in found) for name, found in forms.items()}
+    depths, observed, noisy = {}, {}, {}
+    for name, forms in checks.check_models(study).items():
+        depths[name] = max(len(traits.state) for traits in forms)
+        observed[name] = list(dict.fromkeys(n for traits in forms for n in traits.observables))
+        if any("noise" in traits.reads for traits in forms):
+            noisy[name] = _forms_without_noise(study, name)
     most = max(depths.values()) * study.neurons
     if isinstance(exponents, int) and exponents > most:
         raise InputError(f"exponents: this network has only {most}; ask for fewer, or all")
-    study = replace(
-        study,
-        depths=depths,
-        observed={
-            name: list(dict.fromkeys(n for form in found for n in form.observables))
-            for name, found in forms.items()
-        },
-        noisy={
-            name: _quiet_settings(study, name)
-            for name, found in forms.items()
-            if any("noise" in form.reads for form in found)
-        },
-        exponents=exponents if isinstance(exponents, int) else most,
-    )
+    count = exponents if isinstance(exponents, int) else most
+    study = replace(study, depths=depths, observed=observed, noisy=noisy, exponents=count)
     checks.check_sizes(study)
     if study.search:
         draws = any(trials_differ(d, study.box(d)) for d in checks.corner_designs(study))
@@ -308,16 +351,15 @@ def traced(study: AnyStudy, exponents: int | str) -> AnyStudy:
     )
 
 
-def _quiet_settings(study: Study, name: str) -> list[dict[str, Any]]:
+def _forms_without_noise(study: Study, name: str) -> list[dict[str, Any]]:
     """The values of a variant's swept names and whole numbers at which it draws no noise."""
     design = next(design for design in study.designs if design.variant.name == name)
-    first, variant = checks.first_values(study, design), design.variant
-    forms = (axis for axis in variant.parameters if axis not in variant.reals)
-    swept = {
-        a: dict.fromkeys(study.values(a)) for a in forms if a in study.sizes or a in study.points
-    }
-    settings = (dict(zip(swept, chosen, strict=True)) for chosen in product(*swept.values()))
-    return [one for one in settings if one and "noise" not in design.traits(first | one).reads]
+    swept = [axis for axis in design.form_axes if axis in study.sizes or axis in study.points]
+    if not swept:
+        return []
+    first = checks.first_values(study, design)
+    forms = checks.combinations_of({axis: dict.fromkeys(study.values(axis)) for axis in swept})
+    return [form for form in forms if "noise" not in design.traits(first | form).reads]
 
 
 def as_text(value: Any) -> Any:

@@ -1,4 +1,8 @@
-"""A study with its files read and its defaults known. It survives JSON."""
+"""The Study: a config's study with its files read and its defaults known.
+
+It knows the dimensions of its results, and divides its runs into designs and boxes. Jobs get it as
+JSON.
+"""
 
 import math
 from collections.abc import Collection, Iterator, Mapping
@@ -27,16 +31,21 @@ NO_FRESH_TRIALS = (
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Study:
+    """A study without stored patterns. `MemoryStudy` adds those."""
+
     variants: dict[str, Variant]
     shapes: dict[int, list[int]]  # rows and columns, by the number of neurons
-    axes: dict[str, Any]  # A list is a dimension, a plain value is not.
-    points: dict[str, list[Any]] = field(default_factory=dict)  # columns along `point`
+    # The values that the study gives its axes. A list is a dimension, and a single value is not.
+    axes: dict[str, Any]
+    # Listed, sampled or searched points: a column of values along `point` for each parameter.
+    points: dict[str, list[Any]] = field(default_factory=dict)
     # Columns of text along `point`. No design or box has them, so they change no simulation.
     point_labels: dict[str, list[str]] = field(default_factory=dict)
-    # The key `search`, with the `trials` that it tries each point on, and whether a trial `draws`
-    # more than its inputs. Until a search has run, `points` only stand in for its winners.
+    # The key `search`, with two more entries: the `trials` on which it tries each point, and
+    # `draws`, which says whether a trial draws more than its inputs. Until the search has run,
+    # `points` only stand in for its winners.
     search: dict[str, Any] | None = None
-    tried: dict[str, list[Any]] = field(default_factory=dict)  # search.csv's columns, once it has
+    tried: dict[str, list[Any]] = field(default_factory=dict)  # search.csv's columns, after it ran
     matrices: dict[str, Matrix] = field(default_factory=dict)  # those that `weights` names
     distributions: dict[str, Any] = field(default_factory=dict)  # of `initial`, by state variable
     trials: int = 1
@@ -54,10 +63,12 @@ class Study:
     # The keys as the user gave them, with defaults and without figures.
     config: dict[str, Any] = field(default_factory=dict)
 
-    # What tracing each variant has shown.
-    depths: dict[str, int] = field(default_factory=dict)  # state variables with delays, at most
+    # What tracing has shown, by the variant's name.
+
+    # The most state variables that any of its forms has, delayed ones included.
+    depths: dict[str, int] = field(default_factory=dict)
     observed: dict[str, list[str]] = field(default_factory=dict)  # the names that `observe` gives
-    # The variants that read net.noise(), each with the swept settings under which it does not.
+    # The variants that read net.noise(), each with the swept forms in which it does not.
     noisy: dict[str, list[dict[str, Any]]] = field(default_factory=dict)
 
     # Each combination of these axes' values is a design of its own.
@@ -84,11 +95,12 @@ class Study:
     @cached_property
     def digest(self) -> str:
         """A hash of all that its datasets depend on, apart from the models' and measures' code."""
-        code = {
+        replaced = {
             "variants": [variant.identity for variant in self.variants.values()],
             "user_measures": [(own.name, own.variables) for own in self.user_measures],
+            "figures": None,
         }
-        return digest(self.to_json() | code | {"figures": None})
+        return digest(self.to_json() | replaced)
 
     @property
     def sources_digest(self) -> str:
@@ -113,7 +125,8 @@ class Study:
     @cached_property
     def possible_axes(self) -> dict[str, Axis]:
         """Every axis that the study may set."""
-        return declare(self.variants.values(), any(map(self.connects, self.variants.values())))
+        variants = self.variants.values()
+        return declare(variants, connected=any(map(self.connects, variants)))
 
     @cached_property
     def declared(self) -> dict[str, Axis]:
@@ -122,13 +135,15 @@ class Study:
         return {name: axis for name, axis in self.possible_axes.items() if name in used}
 
     def role(self, axis: str) -> str:
+        """One of `base.axes.ROLES`."""
         return "parameter" if axis == "point" else self.possible_axes[axis].role
 
     def sets(self, axis: str) -> bool:
+        """Whether the study gives this axis values, and does not leave it at its default."""
         return axis in self.axes or axis in self.points
 
     def values(self, axis: str) -> list[Any]:
-        """Those that the study gives an axis, or its column of the listed points."""
+        """The values of an axis that the study sets, always as a list."""
         if axis == "point":
             return list(range(self.sizes["point"]))
         given = self.axes[axis] if axis in self.axes else self.points[axis]
@@ -159,11 +174,15 @@ class Study:
         return [dim for dim in self.sizes if dim in self.axes and self.role(dim) == "start"]
 
     def held_index(self, axis: str, default: Any, shown: Collection[str] = ()) -> int:
-        """Where a figure or a diagram of the `shown` axes holds this one."""
-        needs = (
-            self.possible_axes[name].acts_under for name in shown if name in self.possible_axes
-        )
-        preferred = [value for under in needs for value in under.get(axis, ())]
+        """The index at which a figure or a diagram of the `shown` axes holds this other axis.
+
+        It prefers a value under which the shown axes have an effect, such as a `graph` that has a
+        `degree`.
+        """
+        preferred: list[str] = []
+        for name in shown:
+            if name in self.possible_axes:
+                preferred += self.possible_axes[name].acts_under.get(axis, ())
         return reference_index(self.values(axis), default, preferred)
 
     # Designs and boxes.
@@ -181,7 +200,7 @@ class Study:
     def at_points(self, points: dict[str, list[Any]]) -> Self:
         """The study at other values of the same columns, with the designs that it has traced."""
         study = replace(self, points=points)
-        vars(study)["designs"] = self.designs
+        vars(study)["designs"] = self.designs  # That fills the cached property.
         return study
 
     def _design(self, *values: Any) -> Design:
@@ -205,19 +224,21 @@ class Study:
         }
 
     def _initial(self, variant: Variant) -> dict[str, Any] | None:
-        """The study's entries replace the class's, variable by variable."""
+        """A variant's `Design.initial`. The study's entries replace the class's, one by one."""
         cls = variant.cls
-        swept = [name for name in cls.state if self.sets(initial.axis_name(name))]
-        drawn = {name: v for name, v in self.distributions.items() if name in cls.state}
-        if "start" in self.axes or not (swept or drawn or cls.initial is not None):
+        numbered = [name for name in cls.state if self.sets(initial.axis_name(name))]
+        drawn = {name: given for name, given in self.distributions.items() if name in cls.state}
+        if "start" in self.axes or not (numbered or drawn or cls.initial is not None):
             return None
-        own = (
-            initial.read_distributions(cls.initial, cls.state)
-            if isinstance(cls.initial, Mapping)
-            else {}
-        )
-        numbers = {n: own[n] if isinstance(own.get(n), float) else 0.0 for n in swept}
-        return own | numbers | drawn
+        entries = {}
+        if isinstance(cls.initial, Mapping):
+            entries = initial.read_distributions(cls.initial, cls.state)
+        # The study's numbers are in the box. The design has only each axis's default, which is the
+        # class's number, or else 0.
+        for name in numbered:
+            if not isinstance(entries.get(name), float):
+                entries[name] = 0.0
+        return entries | drawn
 
     def code(self, axis: str, value: Any) -> Any:
         """A value as a box holds it. A file that is edited under the same name is another value."""
@@ -226,19 +247,22 @@ class Study:
         return value
 
     def box_axis(self, dim: str) -> str:
+        """The name that a dimension has in a box."""
         return paired_axis(sorted(self.points)) if dim == "point" else dim
 
     @cached_property
     def codes(self) -> dict[str, list[Any]]:
         """The values of each dimension but `trial`, as boxes hold them."""
-        codes = {d: [self.code(d, v) for v in self.axes[d]] for d in self.sizes if d in self.axes}
+        swept = [dim for dim in self.sizes if dim in self.axes]
+        codes = {dim: [self.code(dim, value) for value in self.axes[dim]] for dim in swept}
         if self.points:
-            codes["point"] = list(zip(*(self.points[n] for n in sorted(self.points)), strict=True))
+            columns = [self.points[name] for name in sorted(self.points)]
+            codes["point"] = list(zip(*columns, strict=True))
         return codes
 
     @cached_property
     def positions(self) -> dict[str, dict[Any, list[int]]]:
-        """Where along its dimension each code lies. A listed point can lie in several places."""
+        """Where along its dimension each code lies. A listed point can be there several times."""
         positions: dict[str, dict[Any, list[int]]] = {dim: {} for dim in self.codes}
         for dim, codes in self.codes.items():
             for index, code in enumerate(codes):
@@ -249,10 +273,11 @@ class Study:
         """All runs of a design. Axes that its variant ignores are left out, and cost nothing."""
 
         def codes(axis: str) -> list[Any]:
-            return self.codes.get(axis) or [
-                self.code(axis, self.axes.get(axis, design.defaults[axis]))
-            ]
+            if axis in self.codes:
+                return self.codes[axis]
+            return [self.code(axis, self.axes.get(axis, design.defaults[axis]))]
 
+        # In the order that Box needs: the fixed axes, the per-run ones, and those of the inputs.
         axes = [a for a in design.defaults if a not in self.points and a not in design.input_axes]
         values = {axis: codes(axis) for axis in axes if axis not in design.per_run_axes}
         if self.points:
@@ -265,21 +290,28 @@ class Study:
 
     def summary(self) -> list[str]:
         """What was read, and the defaults that follow from it."""
-        lines = [self._size_in_words()]
+        lines = self._sizes_in_words()
         lines += [
             f"weights {name}: {m.neurons:,} x {m.neurons:,}, {m.links:,} of them not 0"
             for name, m in self.matrices.items()
         ]
-        sized: dict[str, dict[Any, None]] = {}
+        if sized := self._sized_defaults():
+            defaults = ", ".join(f"{name} {span(values)}" for name, values in sized.items())
+            lines.append(f"defaults at this size: {defaults}")
+        return lines
+
+    def _sizes_in_words(self) -> list[str]:
+        noun = "neurons" if self.neurons > 1 else "neuron"
+        return [f"{span(list(self.shapes))} {noun}, and no stored patterns"]
+
+    def _sized_defaults(self) -> dict[str, list[Any]]:
+        """The values of the parameters that are left at a default which depends on the size."""
+        sized: dict[str, list[Any]] = {}
         for design in self.designs:
             for name, parameter in design.variant.parameters.items():
                 if callable(parameter.default) and not self.sets(name):
-                    sized.setdefault(name, {})[design.defaults[name]] = None
-        defaults = ", ".join(f"{name} {span(list(values))}" for name, values in sized.items())
-        return lines + [f"defaults at this size: {defaults}"] * bool(defaults)
-
-    def _size_in_words(self) -> str:
-        return f"{span(list(self.shapes))} neuron{'s' * (self.neurons > 1)}, and no stored patterns"
+                    sized.setdefault(name, []).append(design.defaults[name])
+        return {name: list(dict.fromkeys(values)) for name, values in sized.items()}
 
     def remarks(self) -> list[str]:
         """What may surprise the user, in plain sentences."""
@@ -287,47 +319,62 @@ class Study:
             f"{name} has noise in its dynamics, so its runs have no period where that noise acts."
             for name in self.noisy
         ]
-        return [*noisy, *self.doubts(), *self._idle_axes(), *self._of_points()]
+        return [*noisy, *self.doubts(), *self._remarks_on_idle_axes(), *self._remarks_on_points()]
 
     def doubts(self) -> list[str]:
         """The remarks on input that may not mean what its author thinks. A sweep warns of them."""
         of_matrices = [matrix.remark for matrix in self.matrices.values() if matrix.remark]
-        return [*self.replaced_starts(), *of_matrices]
+        return [*self._remarks_on_random_start(), *of_matrices]
 
-    def replaced_starts(self) -> list[str]:
+    def _remarks_on_random_start(self) -> list[str]:
         """`start: random` is easily taken for "draw from the class's `initial`"."""
-        is_random = self.sets("start") and "random" in self.values("start")
+        if not (self.sets("start") and "random" in self.values("start")):
+            return []
         return [
             f"`start: random` replaces the `initial` of {name}: it draws only "
             f"{variant.cls.state[-1]}, near 0. For other draws, use `initial` without `start`."
             for name, variant in self.variants.items()
-            if is_random and variant.cls.initial is not None
+            if variant.cls.initial is not None
         ]
 
-    def _of_points(self) -> Iterator[str]:
+    def _remarks_on_points(self) -> Iterator[str]:
         if "attractor" in self.measures and "start" in map(self.role, self.points):
             yield (
                 "Attractors are numbered within each point, so their numbers do not compare "
                 "between points. For basins, give the starts under `initial`."
             )
         if self.search and not self.search["draws"]:
-            steady, drawn = self.designs[-1].count_inputs(self.box(self.designs[-1]))
-            if not drawn:
+            steady, _ = self._count_inputs()
+            if self.lacks_fresh_trials:
                 yield NO_FRESH_TRIALS
             elif steady:
                 yield "Some cues draw nothing, and so have no fresh trials. best.csv marks them."
 
-    def _idle_axes(self, read_elsewhere: Collection[str] = ()) -> Iterator[str]:
-        def taken(axis: str) -> set[Any]:
-            defaults = [design.defaults[axis] for design in self.designs if axis in design.defaults]
-            return set(self.values(axis) if defaults and self.sets(axis) else defaults)
+    @property
+    def lacks_fresh_trials(self) -> bool:
+        """Whether it is a search in which nothing is drawn, so that all trials are the same."""
+        if not self.search or self.search["draws"]:
+            return False
+        _, drawn = self._count_inputs()
+        return not drawn
 
+    def _count_inputs(self) -> tuple[int, int]:
+        design = self.designs[-1]
+        return design.count_inputs(self.box(design))
+
+    def _remarks_on_idle_axes(self, read_elsewhere: Collection[str] = ()) -> Iterator[str]:
+        """Of the axes that the study sets to no effect."""
         for name, axis in self.declared.items():
             if not self.sets(name) or axis.role in ("variant", "set") or name in read_elsewhere:
                 continue
-            if not taken(name):
+            if not self._values_in_use(name):
                 yield f"No variant of this study reads {name}, so it changes nothing."
                 continue
             for other, needed in axis.acts_under.items():
-                if not taken(other) & set(needed):
+                if self._values_in_use(other).isdisjoint(needed):
                     yield f"{name} changes nothing here: it needs {other}: {' or '.join(needed)}."
+
+    def _values_in_use(self, axis: str) -> set[Any]:
+        """The values that any run has of an axis. There are none if no variant reads it."""
+        defaults = {design.defaults[axis] for design in self.designs if axis in design.defaults}
+        return set(self.values(axis)) if defaults and self.sets(axis) else defaults

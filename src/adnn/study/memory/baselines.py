@@ -39,7 +39,8 @@ def hopfield_recall(
     """
     _, patterns, neurons = stored.shape
     keys, order_index = np.unique(order_keys, return_inverse=True)
-    index, overlap = np.full(len(cue), -1, np.int32), np.full(len(cue), np.nan)
+    index = np.full(len(cue), -1, np.int32)
+    overlap = np.full(len(cue), np.nan)
     _settle(
         np.ascontiguousarray(2 * stored.astype(np.int8).swapaxes(1, 2) - 1),
         np.array(stored_index, np.int64),
@@ -66,10 +67,17 @@ def _settle(
     index: np.ndarray,
     overlap: np.ndarray,
 ) -> None:
-    """A neuron's field follows from the state's inner products with the patterns, in p steps."""
+    """Update each of `states` until it rests, and fill in its `index` and `overlap`.
+
+    `sigmas` (set, neuron, pattern) and `states` (run, neuron) hold -1 and 1. The weights are never
+    formed. Instead `products` keeps the state's inner product with each pattern s, and the field of
+    neuron i is the sum of sigma[i, s] * products[s], less the part of the weights' diagonal.
+    """
     _, neurons, patterns = sigmas.shape
     for run in range(len(states)):
-        sigma, state, order = sigmas[stored_index[run]], states[run], orders[order_index[run]]
+        sigma = sigmas[stored_index[run]]
+        state = states[run]
+        order = orders[order_index[run]]
         for s in range(patterns):
             product = 0
             for i in range(neurons):
@@ -82,12 +90,13 @@ def _settle(
             for s in range(patterns):
                 field += sigma[i, s] * products[s]
             if field * state[i] < 0:
-                state[i], unchanged = -state[i], 0
+                state[i] = -state[i]
+                unchanged = 0
                 for s in range(patterns):
                     products[s] += 2 * sigma[i, s] * state[i]
             unchanged += 1
             turn = turn + 1 if turn + 1 < neurons else 0
-        for s in range(patterns - 1, -1, -1):
+        for s in range(patterns - 1, -1, -1):  # backwards, so that the first match is kept
             if products[s] == neurons:
                 index[run] = s
         if target[run] >= 0:

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, ClassVar
 
 import numpy as np
@@ -23,7 +23,7 @@ from adnn.study.wiring import wire
 class MemoryDesign(Design):
     family: str  # "fixed", or how each trial draws its own stored patterns
     patterns: list[str]  # in the order in which the model has them
-    listed: list[str]  # in the study's order, wherever that can change a result
+    listed: list[str]  # in the study's order if that can change a result, and else by name
     stored: dict[str, str]  # the bits of fixed patterns
 
     input_axes: ClassVar[tuple[str, ...]] = (*LEVELS, "stimulus")
@@ -49,9 +49,9 @@ class MemoryDesign(Design):
 
     @property
     def sets_per_batch(self) -> int | None:
-        return (
-            None if self.family == "fixed" else max(1, 2**21 // (self.neurons * len(self.patterns)))
-        )
+        if self.family == "fixed":
+            return None
+        return max(1, 2**21 // (self.neurons * len(self.patterns)))
 
     def sample_patterns(self) -> np.ndarray:
         return self.sets.stored(np.zeros(1, int))[0]
@@ -88,11 +88,14 @@ class MemoryDesign(Design):
         mix, noise = np.ix_(box.values["mix"], box.values["noise"])
         steady = drawn = 0
         for stimulus in map(Stimulus.from_code, box.values["stimulus"]):
-            draws = self.sets.drawn([stimulus], np.zeros(1, int), mix, noise)
-            each = box.count(("shift", "occlusion"))
-            if stimulus.kind == "rest":  # No level of a cue changes it.
-                draws, each = draws[:1, :1], 1
-            steady, drawn = steady + each * int((~draws).sum()), drawn + each * int(draws.sum())
+            # Whether it is drawn, as (mix, noise). Shifts and occlusions only multiply the count.
+            is_drawn = self.sets.drawn([stimulus], np.zeros(1, int), mix, noise)
+            copies = box.count(("shift", "occlusion"))
+            if stimulus.kind == "rest":  # No level of a cue changes it, so it counts once.
+                is_drawn = is_drawn[:1, :1]
+                copies = 1
+            steady += copies * int((~is_drawn).sum())
+            drawn += copies * int(is_drawn.sum())
         sets = box.count(("density", "correlation"))
         return sets * steady, sets * drawn
 
@@ -118,25 +121,33 @@ class MemoryDesign(Design):
             "cue": ("neuron", cues.cue[run].copy(), {"long_name": "presented pixels"}),
         }
 
-    def _connect(self, settings: Values, stored: np.ndarray | None, trial: int) -> Weights:
+    def _connect(self, values: Values, stored: np.ndarray | None, trial: int) -> Weights:
         """A rule takes the patterns by name, so that reordering a list changes no rounding."""
         assert stored is not None
+        by_name = stored.take(self.sets.by_name, axis=1)
+        shape = self.shape[0], self.shape[1]
+        orbit = partial(self._orbit_to_fit, stored, trial) if self.variant.cls.fitted else None
+        return build.connect(values, by_name, shape, self.seed, trial, orbit)
 
-        def orbit_to_fit(full: Weights, transient: int, steps: int) -> np.ndarray:
-            """The outputs of the plain AdNN at rest. At its defaults, so one fit serves a batch."""
-            from adnn.engine.orbit import advance
+    def _orbit_to_fit(
+        self, stored: np.ndarray, trial: int, full: Weights, transient: int, steps: int
+    ) -> np.ndarray:
+        """The outputs (time, neuron) of the AdNN at rest, to which a graph's links are fitted.
 
-            plain, zero = (
-                replace(self, variant=load_variant("adnn"), initial=None),
-                np.zeros(1, int),
-            )
-            rest = Cues(stored, zero, np.zeros((1, self.neurons), np.uint8), zero == 0, zero - 1)
-            runs = wire(plain, plain.defaults | {"start": "random"}, rest, zero + trial, full)
-            return advance(runs, steps, transient=transient).states[0, -1]
+        That AdNN has its default parameters, so that one fit serves a whole batch.
+        """
+        from adnn.engine.orbit import advance  # Planning must not load numba.
 
-        by_name, shape = stored.take(self.sets.by_name, axis=1), (self.shape[0], self.shape[1])
-        orbit = orbit_to_fit if self.variant.cls.fitted else None
-        return build.connect(settings, by_name, shape, self.seed, trial, orbit)
+        adnn = replace(self, variant=load_variant("adnn"), initial=None)
+        rest = Cues(
+            stored=stored,
+            stored_index=np.array([0]),
+            cue=np.zeros((1, self.neurons), np.uint8),
+            resting=np.array([True]),
+            target=np.array([-1]),
+        )
+        runs = wire(adnn, adnn.defaults | {"start": "random"}, rest, np.array([trial]), full)
+        return advance(runs, steps, transient=transient).states[0, -1]
 
 
 def design_from_json(given: Mapping[str, Any]) -> Design:

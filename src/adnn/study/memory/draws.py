@@ -68,30 +68,35 @@ class PatternSets:
         trial: np.ndarray,
         levels: Mapping[str, Any],
     ) -> Cues:
-        """The inputs of runs that show stimuli[which] in those trials.
+        """What some runs store and are shown. Run i shows stimuli[which[i]] in trial[i].
 
         Each of LEVELS is a number or one per run, and takes its default if it is left out.
         """
         level = {
-            n: np.broadcast_to(levels.get(n, a.default), len(trial)) for n, a in LEVELS.items()
+            name: np.broadcast_to(levels.get(name, axis.default), len(trial))
+            for name, axis in LEVELS.items()
         }
         stored, stored_index = self._sets_of(trial, level["density"], level["correlation"])
         target = self.positions([stimulus.target for stimulus in stimuli])[which]
         resting = np.array([stimulus.kind == "rest" for stimulus in stimuli])[which]
+
+        # A stimulus has bits of its own, or is a stored pattern, or is drawn, or stays blank.
         blank = np.zeros(self.neurons, np.uint8)
         cue = np.array([unpack(s.bits, self.neurons) if s.bits else blank for s in stimuli])[which]
-        own = np.array([stimulus.kind == "stored" for stimulus in stimuli])[which]
-        cue[own] = stored[stored_index[own], target[own]]
-        fresh = np.array([stimulus.is_random for stimulus in stimuli])[which]
+        is_stored = np.array([stimulus.kind == "stored" for stimulus in stimuli])[which]
+        cue[is_stored] = stored[stored_index[is_stored], target[is_stored]]
+        is_random = np.array([stimulus.is_random for stimulus in stimuli])[which]
         # Fair pixels at any density: the default tolerance bounds false accepts only for those.
-        fresh_keys = streams.branch(streams.stream(self.seed, "untrained"), trial[fresh])
-        cue[fresh] = streams.fair_bits(fresh_keys, self.neurons)
+        random_keys = streams.branch(streams.stream(self.seed, "untrained"), trial[is_random])
+        cue[is_random] = streams.fair_bits(random_keys, self.neurons)
 
+        # Only a cue with a target has a next pattern to be mixed with, and rest gets no noise.
         amounts = {name: level[name] for name in CUE_AXES}
-        amounts |= {"mix": level["mix"] * (target >= 0), "noise": level["noise"] * ~resting}
-        following = (
-            stored[stored_index, self._following()[target]] if amounts["mix"].any() else None
-        )
+        amounts["mix"] = np.where(target >= 0, level["mix"], 0)
+        amounts["noise"] = np.where(resting, 0, level["noise"])
+        following = None
+        if amounts["mix"].any():
+            following = stored[stored_index, self._following()[target]]
         noise_keys = np.array([streams.stream(self.seed, "noise", s.name) for s in stimuli])
         keys = streams.branch(noise_keys[which], trial)
         cue = distort(cue, keys, self.shape[1], following=following, **amounts)
@@ -103,12 +108,14 @@ class PatternSets:
         """Whether each trial draws the stored patterns or the cue of these inputs."""
 
         def chooses_pixels(share: Any) -> np.ndarray:
+            """A share that comes to no pixel, or to all of them, leaves nothing to chance."""
             return np.round(np.multiply(share, self.neurons)) % self.neurons > 0
 
-        traits = [(s.is_random, bool(s.target), s.kind != "rest") for s in stimuli]
-        random, mixed, noisy = np.array(traits)[which].T
-        damaged = (mixed & chooses_pixels(mix)) | (noisy & chooses_pixels(noise))
-        return (self.family != "fixed") | random | damaged
+        is_random = np.array([stimulus.is_random for stimulus in stimuli])[which]
+        takes_mix = np.array([bool(stimulus.target) for stimulus in stimuli])[which]
+        takes_noise = np.array([stimulus.kind != "rest" for stimulus in stimuli])[which]
+        damaged = (takes_mix & chooses_pixels(mix)) | (takes_noise & chooses_pixels(noise))
+        return (self.family != "fixed") | is_random | damaged
 
     def _sets_of(
         self, trial: np.ndarray, density: np.ndarray, correlation: np.ndarray
@@ -118,7 +125,7 @@ class PatternSets:
         if self.family == "fixed":
             return self.stored(trial), index
         sets: list[np.ndarray] = []
-        pairs = density + 1j * correlation
+        pairs = density + 1j * correlation  # Each pair is one number, for np.unique.
         for pair in np.unique(pairs):
             rows = pairs == pair
             trials, within = np.unique(trial[rows], return_inverse=True)
@@ -138,8 +145,8 @@ class PatternSets:
         return streams.as_ids(pixel_hashes(stored.take(self.by_name, axis=1)))
 
     def in_name_order(self, cues: Cues) -> Cues:
-        """The same inputs in an order that no model and no list changes."""
-        target = np.append(np.argsort(self.by_name), -1)[cues.target]
+        """The same cues, with the stored patterns in the order of their names."""
+        target = np.append(np.argsort(self.by_name), -1)[cues.target]  # A target of -1 stays -1.
         return cues._replace(stored=cues.stored.take(self.by_name, axis=1), target=target)
 
 
@@ -147,8 +154,9 @@ def pixel_hashes(pixels: np.ndarray) -> np.ndarray:
     """64 bits for each row, equal for equal rows."""
     octets = np.packbits(pixels.reshape(len(pixels), -1), axis=1)
     words = np.pad(octets, [(0, 0), (0, -octets.shape[1] % 8)]).view("<u8")
-    places = np.arange(words.shape[1]) + pixels[0].size
-    return streams.mix(streams.branch(streams.mix(words), places).sum(axis=1))
+    # Each word is hashed with its position and the row's length, and the hashes are summed.
+    positions = np.arange(words.shape[1]) + pixels[0].size
+    return streams.mix(streams.branch(streams.mix(words), positions).sum(axis=1))
 
 
 def cue_hashes(cues: Cues) -> np.ndarray:

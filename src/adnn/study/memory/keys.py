@@ -27,12 +27,12 @@ class RandomSets(Strict):
     correlation: _Shares = Field(
         0.0,
         description="The correlation of any two patterns. Each pixel copies a hidden parent "
-        "pattern "
-        "with a chance that is the square root of this",
+        "pattern with a chance that is the square root of this",
     )
 
 
 def _names(given: Any) -> Any:
+    """A pattern may be named by a number, as a digit is."""
     return [str(name) if isinstance(name, int | str) else name for name in one_or_more(given)]
 
 

@@ -16,13 +16,20 @@ def judge(
 ) -> tuple[np.ndarray, np.ndarray]:
     """Whether each run is `recognised` and `ideal`, by Qin and Oommen's test and benchmark.
 
-    `hits` ends with the pattern. A target of -1 is an untrained cue or rest.
+    Both need that no other stored pattern is shown. A run is then recognised if the cue's own
+    pattern recurs. It is ideal if it is periodic and shows that pattern or, for a cue that has no
+    pattern, if it is chaotic and never shows the cue.
+
+    `hits` (..., pattern) counts the frames that equal each pattern, and `echoes` those that equal
+    the cue. A target of -1 is an untrained cue or rest.
     """
     own = own_hits(hits, target)
     no_other = hits.sum(axis=-1) == own
     locked = (regime == Regime.PERIODIC) & (own > 0)
     unmoved = (regime == Regime.CHAOTIC) & (echoes == 0)
-    return no_other & (locked | (own > 1)), no_other & np.where(target >= 0, locked, unmoved)
+    recognised = no_other & (locked | (own > 1))
+    ideal = no_other & np.where(target >= 0, locked, unmoved)
+    return recognised, ideal
 
 
 def overlaps(frames: np.ndarray, patterns: np.ndarray) -> np.ndarray:

@@ -1,9 +1,9 @@
 """From the keys of a study with stored patterns to a MemoryStudy: read its files, and check it."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -14,6 +14,7 @@ from adnn.base.parsing import expand, is_listed, parse
 from adnn.inputs.patterns import sources
 from adnn.inputs.patterns.sources import Pattern, load_patterns
 from adnn.models.declarations import STARTS
+from adnn.models.variants import Variant
 from adnn.study.keys import read_shape
 from adnn.study.memory.keys import MemoryKeys, RandomSets
 from adnn.study.memory.spec import MemoryStudy
@@ -24,6 +25,7 @@ _OF_THE_SETS = (
     "belongs to the stored patterns; write stored: {random: [2, 4], shape: [10, 10], density: 0.5, "
     "correlation: 0}"
 )
+_AXIS_OF_KEY = {"random": "patterns", "density": "density", "correlation": "correlation"}
 
 
 def resolve_memory(keys: MemoryKeys) -> MemoryStudy:
@@ -34,21 +36,25 @@ def resolve_memory(keys: MemoryKeys) -> MemoryStudy:
             study = _with_starts(study, expand(keys.axes()["start"], start_name))
     with under_key("stimuli"):
         study = replace(study, stimuli=_chosen(study.stimuli, keys.stimuli))
-    study = with_keys(
-        study, keys, dict.fromkeys((*SET_AXES, *RandomSets.model_fields), _OF_THE_SETS)
-    )
+    misplaced = dict.fromkeys((*SET_AXES, *RandomSets.model_fields), _OF_THE_SETS)
+    study = with_keys(study, keys, misplaced)
+    _check(study)
+    return traced(replace(study, config=_recorded_config(study, keys)), keys.exponents)
+
+
+def _recorded_config(study: MemoryStudy, keys: MemoryKeys) -> dict[str, Any]:
+    """The keys as results record them, with those of the patterns first."""
     given = {key: as_text(getattr(keys, key)) for key in ("stored", "untrained", "cues")}
     if study.family == "random":  # A config file gives their numbers as text.
         shapes = list(study.shapes.values())
         shape = shapes if "neurons" in study.sizes else shapes[0]
         numbers = study.axes | {"random": study.axes["patterns"], "shape": shape}
         given["stored"] = {key: numbers[key] for key in keys.stored}
-    config = given | {"noise": study.axes["noise"]} | study.config
-    _check(study)
-    return traced(replace(study, config=config), keys.exponents)
+    return given | {"noise": study.axes["noise"]} | study.config
 
 
 def _check(study: MemoryStudy) -> None:
+    """Refuse what the smallest set or the largest cannot serve, and a model with no output."""
     fewest = min(study.values("patterns"))
     known = {"", *study.patterns[:fewest]}
     for name, start in study.starts.items():
@@ -70,6 +76,7 @@ def _check(study: MemoryStudy) -> None:
 
 
 def _with_starts(study: MemoryStudy, given: str | list[str]) -> MemoryStudy:
+    """Add the axis `start`, and the patterns that it names."""
     named = {s.name: s for s in study.stimuli if s.bits or s.kind == "stored"}
     starts = given if isinstance(given, list) else [given]
     for start in starts:
@@ -81,80 +88,98 @@ def _with_starts(study: MemoryStudy, given: str | list[str]) -> MemoryStudy:
     return replace(study, axes=study.axes | {"start": given}, starts=patterns)
 
 
-def _read_patterns(keys: MemoryKeys, variants: dict[str, Any], variant_axis: Any) -> MemoryStudy:
+class _Stored(NamedTuple):
+    """What the key `stored` says."""
+
+    family: str
+    names: list[str]  # of the patterns in the largest set
+    patterns: list[Pattern]  # empty if each trial draws its own
+    shapes: list[tuple[int, int]]
+    axes: dict[str, Any]  # of the sets that each trial draws
+
+
+def _read_patterns(
+    keys: MemoryKeys, variants: dict[str, Variant], variant_axis: str | list[str]
+) -> MemoryStudy:
     """The study with its sizes and all of its stimuli, and nothing else yet."""
-    names = sources.array_names()
+    free_names = sources.array_names()  # for the patterns that come without one
     with under_key("stored"):
-        family, axes, shapes = _drawn_sets(keys.stored)
-        if family == "fixed":
-            if isinstance(keys.stored, np.ndarray) and keys.stored.ndim > 1:
-                # Reading it would take eight bytes for each pixel.
-                _check_size(len(keys.stored), math.prod(keys.stored.shape[1:]))
-            stored = load_patterns(keys.stored, "stored", names)
-            if not stored:
-                raise InputError("the list is empty; name at least one pattern")
-            _check_size(len(stored), stored[0].grid.size)
-            shapes, patterns = [sources.common_shape(stored)], [p.name for p in stored]
-        else:
-            most = max(axes["patterns"]) if is_listed(axes["patterns"]) else axes["patterns"]
-            _check_size(most, max(map(math.prod, shapes)))
-            stored, patterns = [], [next(names) for _ in range(most)]
-    # Patterns that came as flat rows take the shape of any picture among the others.
-    flat = family == "fixed" and all(1 in pattern.grid.shape for pattern in stored)
-    cues = []
-    if not (isinstance(keys.cues, Mapping | list) and not keys.cues):
-        if family != "fixed":
-            raise InputError("cues: each trial draws its own stored patterns, so use noise instead")
-        cues = sources.load_cues(keys.cues, patterns, names, shapes[0])
+        stored = _read_stored(keys.stored, free_names)
+    cues = _read_cues(keys.cues, stored, free_names)
     with under_key("untrained"):
-        files, random = _split_untrained(keys.untrained)
-        untrained = load_patterns(files, "untrained", names, shapes[0])
-        if untrained and len(shapes) > 1:
+        files, with_random = _split_untrained(keys.untrained)
+        untrained = load_patterns(files, "untrained", free_names, stored.shapes[0])
+        if untrained and len(stored.shapes) > 1:
             raise InputError("a file fits only one of the shapes; use random, or give one shape")
-    extra = [pattern for pattern, _ in cues] + untrained
-    named = stored or [Pattern(name, untrained[0].grid, family) for name in patterns if untrained]
-    sources.check_names(named + extra)
-    if flat:
-        shapes = [sources.common_shape(stored + extra)]
-    elif len(shapes) == 1:
-        sources.common_shape(extra, shapes[0])
-    sizes = {"patterns": len(patterns), "neurons": math.prod(shapes[0])} | axes
+    others = [pattern for pattern, _ in cues] + untrained
+    _check_names(stored, others)
+    shapes = _common_shapes(stored, others)
+
+    stimuli = [Stimulus(name, "stored", target=name) for name in stored.names]
+    stimuli += [Stimulus(cue.name, "cue", target, pack(cue.grid)) for cue, target in cues]
+    stimuli += [Stimulus(one.name, "untrained", bits=pack(one.grid)) for one in untrained]
+    if with_random:
+        stimuli.append(Stimulus("random", "untrained"))
+    stimuli.append(Stimulus("rest", "rest"))
+
+    axes = {
+        "variant": variant_axis,
+        "noise": 0.0,
+        "patterns": len(stored.names),
+        "neurons": math.prod(shapes[0]),
+    }
+    notes = [pattern.note for pattern in stored.patterns + others if pattern.note]
     return MemoryStudy(
         variants=variants,
-        family=family,
-        patterns=patterns,
+        family=stored.family,
+        patterns=stored.names,
         shapes={math.prod(shape): list(shape) for shape in shapes},
-        stored={pattern.name: pack(pattern.grid) for pattern in stored},
-        axes={"variant": variant_axis, "noise": 0.0} | sizes,
-        stimuli=[
-            *(Stimulus(name, "stored", name) for name in patterns),
-            *(Stimulus(cue.name, "cue", target, pack(cue.grid)) for cue, target in cues),
-            *(Stimulus(pattern.name, "untrained", "", pack(pattern.grid)) for pattern in untrained),
-            *[Stimulus("random", "untrained")] * random,
-            Stimulus("rest", "rest"),
-        ],
-        note=" ".join(dict.fromkeys(pattern.note for pattern in stored + extra if pattern.note)),
-        pattern_remarks=sources.remarks(stored, extra),
+        stored={pattern.name: pack(pattern.grid) for pattern in stored.patterns},
+        axes=axes | stored.axes,
+        stimuli=stimuli,
+        note=" ".join(dict.fromkeys(notes)),
+        pattern_remarks=sources.remarks(stored.patterns, others),
     )
 
 
-def _drawn_sets(source: Any) -> tuple[str, dict[str, Any], list[tuple[int, int]]]:
-    """The family, and for sets that each trial draws their axes and shapes."""
+def _read_stored(source: Any, free_names: Iterator[str]) -> _Stored:
+    axes: dict[str, Any]
     if isinstance(source, str) and source in sources.DRAWN:
-        return source, {"patterns": 4}, [(10, 10)]
-    if not isinstance(source, Mapping) or {"file", "folder"} & source.keys():
-        return "fixed", {}, []
-    for key in source.keys() - RandomSets.model_fields.keys():
-        known = [*RandomSets.model_fields, "file", "folder"]
-        raise InputError(f"unknown key '{key}'; {suggest(key, known)}")
+        family, axes, shapes = source, {"patterns": 4}, [(10, 10)]  # as in the paper's Table 1
+    elif isinstance(source, Mapping) and "file" not in source and "folder" not in source:
+        family = "random"
+        axes, shapes = _read_random_sets(source)
+    else:
+        return _read_fixed(source, free_names)
+    most = max(axes["patterns"]) if is_listed(axes["patterns"]) else axes["patterns"]
+    _check_size(most, max(map(math.prod, shapes)))
+    names = [next(free_names) for _ in range(most)]
+    return _Stored(family, names, patterns=[], shapes=shapes, axes=axes)
+
+
+def _read_fixed(source: Any, free_names: Iterator[str]) -> _Stored:
+    if isinstance(source, np.ndarray) and source.ndim > 1:
+        # Reading it would take eight bytes for each pixel.
+        _check_size(len(source), math.prod(source.shape[1:]))
+    patterns = load_patterns(source, "stored", free_names)
+    if not patterns:
+        raise InputError("the list is empty; name at least one pattern")
+    _check_size(len(patterns), patterns[0].grid.size)
+    names = [pattern.name for pattern in patterns]
+    return _Stored("fixed", names, patterns, shapes=[sources.common_shape(patterns)], axes={})
+
+
+def _read_random_sets(source: Mapping[str, Any]) -> tuple[dict[str, Any], list[tuple[int, int]]]:
+    """The axes and the shapes of `stored: {random: ...}`."""
+    for key in source:
+        if key not in RandomSets.model_fields:
+            known = [*RandomSets.model_fields, "file", "folder"]
+            raise InputError(f"unknown key '{key}'; {suggest(key, known)}")
     if "random" not in source:
         raise InputError("give 'file', 'folder' or 'random', as in {random: 10, shape: [10, 10]}")
-    sets, axes = parse(RandomSets, source), {}
-    for key, axis in {
-        "random": "patterns",
-        "density": "density",
-        "correlation": "correlation",
-    }.items():
+    sets = parse(RandomSets, source)
+    axes = {}
+    for key, axis in _AXIS_OF_KEY.items():
         with under_key(key):
             axes[axis] = SET_AXES[axis].read(getattr(sets, key))
     with under_key("shape"):
@@ -169,7 +194,35 @@ def _drawn_sets(source: Any) -> tuple[str, dict[str, Any], list[tuple[int, int]]
         raise InputError(
             f"{sizes:,} sizes are over the limit of {limits.SIZES}; list fewer counts or shapes"
         )
-    return "random", axes, shapes
+    return axes, shapes
+
+
+def _read_cues(given: Any, stored: _Stored, free_names: Iterator[str]) -> list[tuple[Pattern, str]]:
+    """The user's distorted copies, each with the name of its stored pattern."""
+    if isinstance(given, Mapping | list) and not given:
+        return []
+    if stored.family != "fixed":
+        raise InputError("cues: each trial draws its own stored patterns, so use noise instead")
+    return sources.load_cues(given, stored.names, free_names, stored.shapes[0])
+
+
+def _check_names(stored: _Stored, others: list[Pattern]) -> None:
+    if stored.patterns:
+        sources.check_names(stored.patterns + others)
+    elif others:
+        # Patterns that are yet to be drawn take up their names too. Any pixels can stand in.
+        drawn = [Pattern(name, others[0].grid, stored.family) for name in stored.names]
+        sources.check_names(drawn + others)
+
+
+def _common_shapes(stored: _Stored, others: list[Pattern]) -> list[tuple[int, int]]:
+    """The shapes of the study's networks, which the cues and untrained patterns must fit."""
+    if stored.patterns and all(1 in pattern.grid.shape for pattern in stored.patterns):
+        # Patterns that came as flat rows take the shape of any picture among the others.
+        return [sources.common_shape(stored.patterns + others)]
+    if len(stored.shapes) == 1:
+        sources.common_shape(others, stored.shapes[0])
+    return stored.shapes
 
 
 def _check_size(patterns: int, neurons: int) -> None:

@@ -16,7 +16,7 @@ from adnn.study.memory.stimuli import CUE_AXES, SET_AXES, Stimulus
 from adnn.study.possible_axes import declare
 from adnn.study.spec import Study
 
-# Programs index results by position, so these dimensions keep their order.
+# Users' programs index results by position, so these dimensions keep their order.
 _LEADING = (
     *("variant", *SET_AXES, "weights", "self_coupling", "graph", "degree", "rewire"),
     *("cue_input", "lock", "epsilon", "a", "alpha", "k_r", "k_f", "gain", "global_neuron"),
@@ -38,8 +38,8 @@ class MemoryStudy(Study):
     stimuli: list[Stimulus]
     starts: dict[str, Stimulus] = field(default_factory=dict)  # the patterns that `start` names
     schedule: list[dict[str, Any]] = field(default_factory=list)
-    note: str
-    pattern_remarks: list[str]
+    note: str  # what must be said of these patterns wherever their results show
+    pattern_remarks: list[str]  # on likely mistakes, such as blank or identical patterns
 
     design_axes: ClassVar[tuple[str, ...]] = ("variant", "patterns", "neurons")
 
@@ -58,7 +58,9 @@ class MemoryStudy(Study):
         """xarray joins only files with the same coordinates, so each has all the built-in axes."""
         used = super().declared
         return {
-            n: a for n, a in self.possible_axes.items() if n in used or not n.startswith("initial_")
+            name: axis
+            for name, axis in self.possible_axes.items()
+            if name in used or not name.startswith("initial_")
         }
 
     @cached_property
@@ -71,9 +73,12 @@ class MemoryStudy(Study):
 
     def _design(self, *values: Any) -> MemoryDesign:
         name, patterns, neurons = values
-        listed, built_in = self.patterns[:patterns], self.variants[name].built_in
+        listed = self.patterns[:patterns]
+        built_in = self.variants[name].built_in
         # The built-in networks treat all patterns alike, so they take them by name, and reordering
-        # a list changes no rounding. Users' code can tell the order, and so can a mix.
+        # a list changes no rounding. Users' code can tell the order, and so can a mix and a
+        # measure that is given the orbit. Where nothing can, the design forgets the order, so that
+        # its shards serve any.
         mixed = "mix" in self.axes and any(self.values("mix"))
         sees_orbits = self.user_measures or any(MEASURES[name].of_orbit for name in self.measures)
         if built_in and self.family == "fixed" and not (mixed or sees_orbits):
@@ -101,21 +106,21 @@ class MemoryStudy(Study):
         return [stimulus for stimulus in self.stimuli if stimulus.target in known]
 
     def box(self, design: Design) -> Box:
-        box, codes = super().box(design), [stimulus.code for stimulus in self.stimuli_of(design)]
+        box = super().box(design)
+        codes = [stimulus.code for stimulus in self.stimuli_of(design)]
         return replace(box, values=box.values | {"stimulus": codes})
 
-    def summary(self) -> list[str]:
-        first, *rest = super().summary()
-        for kind, noun in (("untrained", "untrained pattern"), ("cue", "cue")):
-            if read := [s.name for s in self.stimuli if s.kind == kind and s.bits]:
-                rest.insert(0, f"{len(read):,} {noun}{'s' * (len(read) > 1)} ({some(read)})")
-        return [first, *rest]
-
-    def _size_in_words(self) -> str:
+    def _sizes_in_words(self) -> list[str]:
         counts = span(self.values("patterns"))
+        noun = "pattern" if counts == "1" else "patterns"
         shapes = some([f"{rows} x {columns}" for rows, columns in self.shapes.values()])
         names = f" ({some(self.patterns)})" if self.family == "fixed" else ", drawn in each trial"
-        return f"{counts} stored pattern{'s' * (counts != '1')} of {shapes}{names}"
+        lines = [f"{counts} stored {noun} of {shapes}{names}"]
+        for kind, noun in (("cue", "cue"), ("untrained", "untrained pattern")):
+            if read := [s.name for s in self.stimuli if s.kind == kind and s.bits]:
+                plural = "s" if len(read) > 1 else ""
+                lines.append(f"{len(read):,} {noun}{plural} ({some(read)})")
+        return lines
 
     def remarks(self) -> list[str]:
         noisy = [
@@ -124,8 +129,8 @@ class MemoryStudy(Study):
             for name in self.noisy
         ]
         # The nearest-pattern baseline reads `tolerance`.
-        idle = self._idle_axes(read_elsewhere=["tolerance"])
-        return [*self.pattern_remarks, *noisy, *self.doubts(), *idle, *self._of_points()]
+        idle = self._remarks_on_idle_axes(read_elsewhere=["tolerance"])
+        return [*self.pattern_remarks, *noisy, *self.doubts(), *idle, *self._remarks_on_points()]
 
 
 def study_from_json(given: Mapping[str, Any]) -> Study:

@@ -13,13 +13,13 @@ from adnn.study.possible_axes import NEURONS
 KINDS = ("stored", "cue", "untrained", "rest")
 
 
-def _share(name: str, long_name: str, role: str, default: float = 0.0) -> dict[str, Axis]:
-    return {name: Axis(default, long_name, name, ge=0, le=1, role=role)}
+def _share(name: str, long_name: str, role: str, default: float = 0.0) -> Axis:
+    return Axis(default, long_name, name, ge=0, le=1, role=role)
 
 
 _SET_LEVELS = {
-    **_share("density", "share of drawn pixels that are 1", "set", 0.5),
-    **_share("correlation", "correlation of the drawn patterns", "set"),
+    "density": _share("density", "share of drawn pixels that are 1", "set", default=0.5),
+    "correlation": _share("correlation", "correlation of the drawn patterns", "set"),
 }
 SET_AXES = {
     "patterns": Axis(None, "stored patterns", "p", ge=1, kind="whole", role="set"),
@@ -31,13 +31,13 @@ CUE_AXES = {
         0,
         "columns by which the cue moves right",
         "shift",
-        -limits.NEURONS,
+        ge=-limits.NEURONS,
         kind="whole",
         role="cue",
     ),
-    **_share("mix", "share of the cue taken from the next pattern", "cue"),
-    **_share("occlusion", "share of the cue blacked out", "cue"),
-    **_share("noise", "share of the cue's pixels flipped", "cue"),
+    "mix": _share("mix", "share of the cue taken from the next pattern", "cue"),
+    "occlusion": _share("occlusion", "share of the cue blacked out", "cue"),
+    "noise": _share("noise", "share of the cue's pixels flipped", "cue"),
 }
 LEVELS = _SET_LEVELS | CUE_AXES  # With the stimulus and the trial, they say what a run is shown.
 
@@ -52,7 +52,7 @@ def unpack(bits: str, neurons: int) -> np.ndarray:
 
 class Stimulus(NamedTuple):
     name: str
-    kind: str
+    kind: str  # one of KINDS
     target: str = ""  # the stored pattern that it stands for
     bits: str = ""  # empty if it is a stored pattern, drawn at random, or rest
 

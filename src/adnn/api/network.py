@@ -4,7 +4,6 @@ import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
-from pathlib import Path
 from types import MappingProxyType
 from typing import Any
 
@@ -12,6 +11,7 @@ import numpy as np
 import xarray as xr
 
 from adnn.api.config import make_study
+from adnn.api.presenting import presenter_of
 from adnn.base import limits
 from adnn.base.errors import InputError, suggest, under_key
 from adnn.base.parsing import is_listed
@@ -21,15 +21,12 @@ from adnn.engine.runs import WARM_UP, Cues, Runs
 from adnn.inputs.connections.forms import LowRank, Weights
 from adnn.inputs.patterns import sources
 from adnn.measures.exponent_error import ERROR_BLOCKS, even_marks
-from adnn.models.declarations import STARTS
 from adnn.models.variants import DEFAULT_VARIANT, load_variant
 from adnn.study.checks import first_values
 from adnn.study.continuing import continue_from
 from adnn.study.design import Design
-from adnn.study.memory.design import MemoryDesign
-from adnn.study.memory.spec import MemoryStudy
-from adnn.study.memory.stimuli import Stimulus, pack
 from adnn.study.orbits import check_orbit, orbit_dataset, record_orbits, shown_parameters
+from adnn.study.spec import Study
 from adnn.study.store.merge import NO_DERIVATIVE
 from adnn.study.wiring import weights_for, wire
 
@@ -67,7 +64,7 @@ class Network:
         trial: int = 0,
         **parameters: Any,
     ) -> None:
-        if isinstance(stored, type) and variant == DEFAULT_VARIANT:
+        if isinstance(stored, type) and variant == DEFAULT_VARIANT:  # as in Network(Henon)
             stored, variant = None, stored
         if is_listed(variant):
             raise InputError("variant: a Network takes one value; use adnn.sweep for several")
@@ -77,26 +74,22 @@ class Network:
             variant = load_variant(variant)
         self._given = {"stored": stored, "variant": variant, "seed": seed, "trial": trial}
         self._given |= parameters
+
+        # A Network is a study of one grid point, so that it takes and checks the same keys.
         keys: dict[str, Any] = {"transient": 0, "steps": 1}
         if isinstance(stored, str) and stored in sources.BUILT_IN:
             keys |= {"cues": {sources.BUILT_IN_CUES_OF: stored}, "untrained": stored}
-        begins = parameters.get("initial", variant.cls.initial or variant.cls.start)
-        self._needs_start = stored is None and begins is None
-        if self._needs_start:
+        default_start = parameters.get("initial", variant.cls.initial or variant.cls.start)
+        self._needs_start = stored is None and default_start is None
+        if self._needs_start:  # A study must have a start, but each run will bring its own.
             keys["start"] = "zero"
-        study = make_study(stored=stored, variant=variant, seed=seed, **(parameters | keys))
-        axes = study.possible_axes.items()
-        known = [name for name, axis in axes if axis.role in ("connection", "parameter")]
-        known += ["start_width", "initial", *["neurons", "shape"] * (stored is None)]
-        for name in parameters.keys() - known:
-            raise InputError(f"unknown parameter '{name}'; {suggest(name, known)}")
-        for axis in study.sizes.keys() - {"stimulus", "trial"}:
-            raise InputError(f"{axis}: a Network takes one value; use adnn.sweep for several")
-        self._study, self._design = study, study.designs[0]
-        if isinstance(study, MemoryStudy) and isinstance(self._design, MemoryDesign):
-            self._design = replace(self._design, listed=study.patterns)
-        self._values = first_values(study, self._design)
-        self._trial = np.array([_count("trial", trial, 0)])
+        self._study = make_study(stored=stored, variant=variant, seed=seed, **(parameters | keys))
+        _check_parameters(self._study, parameters, takes_size=stored is None)
+
+        self._trial = _count("trial", trial, 0)
+        self._presenter = presenter_of(self._study, self._trial)
+        self._design = self._presenter.design
+        self._values = first_values(self._study, self._design)
 
     def __repr__(self) -> str:
         settings = ", ".join(f"{name}={value!r}" for name, value in self.parameters.items())
@@ -173,12 +166,12 @@ class Network:
             (100, 100)
         """
         steps, transient = _count("steps", steps, 1), _count("transient", transient, 0)
-        design, values, runs = self._design, self._values, self._wire(cue, start)
-        check_orbit(design, values, runs.time + transient, steps)
+        design, values = self._design, self._values
+        runs = self._wire(cue, start)
+        before = runs.time + transient
+        check_orbit(design, values, before, steps)
         stretch = record_orbits(design, values, runs, steps, transient=transient)
-        return self._noted(
-            orbit_dataset(design, values, runs, stretch, runs.time + transient), [cue]
-        )
+        return self._noted(orbit_dataset(design, values, runs, stretch, before), [cue])
 
     def follow(self, schedule: Sequence[tuple[Any, int]], *, start: Any = None) -> xr.Dataset:
         """Show cues in turn, with no reset in between.
@@ -196,15 +189,17 @@ class Network:
         """
         if not schedule or not all(isinstance(s, tuple | list) and len(s) == 2 for s in schedule):
             raise InputError("schedule: give (cue, steps) pairs, as in [('p1', 400), (None, 400)]")
-        cues, lengths = [cue for cue, _ in schedule], [_count("steps", n, 1) for _, n in schedule]
-        design, values, runs = self._design, self._values, self._wire(cues[0], start)
+        cues = [cue for cue, _ in schedule]
+        lengths = [_count("steps", steps, 1) for _, steps in schedule]
+        design, values = self._design, self._values
+        runs = self._wire(cues[0], start)
         check_orbit(design, values, runs.time, sum(lengths), copies=2)
+        shown = [self._cues(cue) for cue in cues]  # A bad cue is refused before any step.
+
         orbits = []
-        tangent: Any = True
-        for number, (shown, length) in enumerate(
-            zip(list(map(self._cues, cues)), lengths, strict=True)
-        ):
-            runs = replace(runs, cues=shown)
+        tangent: Any = True  # The first segment makes a tangent vector, and the others go on.
+        for segment, length in enumerate(lengths):
+            runs = replace(runs, cues=shown[segment])
             stretch = record_orbits(design, values, runs, length, tangent=tangent)
             orbit = orbit_dataset(design, values, runs, stretch, runs.time)
             orbit["growth"] = (
@@ -212,8 +207,10 @@ class Network:
                 np.asarray(stretch.growth)[0],
                 {"long_name": "log growth of a tangent vector"},
             )
-            orbits.append(orbit.assign_coords(segment=("time", np.full(length, number))))
-            runs, tangent = runs.continued(stretch.end, runs.time + length), stretch.tangent
+            orbits.append(orbit.assign_coords(segment=("time", np.full(length, segment))))
+            runs = runs.continued(stretch.end, runs.time + length)
+            tangent = stretch.tangent
+
         in_time = [name for name, variable in orbits[-1].items() if "time" in variable.dims]
         whole = xr.concat([orbit[in_time] for orbit in orbits], "time")
         last = orbits[-1].drop_dims("time").drop_vars("cue", errors="ignore")
@@ -255,9 +252,9 @@ class Network:
             -0.105
         """
         steps, transient = _count("steps", steps, 1), _count("transient", transient, 0)
-        neurons = self._study.neurons
-        dimension = len(self._design.traits(self._values).state) * neurons
-        most = min(dimension, 2 * limits.TANGENT_ENTRIES // max(dimension, 2 * neurons))
+        dimension = self._design.state_size(self._values)
+        # The limit counts pairs of state variables, and a model with one variable as one pair.
+        most = min(dimension, 2 * limits.TANGENT_ENTRIES // max(dimension, 2 * self._study.neurons))
         count = _count("exponents", dimension if exponents == "all" else exponents, 1, most)
         marks = even_marks(steps, _HISTORY_POINTS if history else ERROR_BLOCKS)
         runs = self._wire(cue, start)
@@ -270,83 +267,61 @@ class Network:
                 warnings.warn(
                     f"{self.variant} has no Lyapunov exponent, because {fault}", stacklevel=2
                 )
-        elif method != "two-orbit":
-            raise InputError(f"method: unknown '{method}'; {suggest(method, ['qr', 'two-orbit'])}")
-        elif count > 1 or not d0 > 0:
-            raise InputError("the two-orbit method gives one exponent, and needs a positive d0")
-        else:
+        elif method == "two-orbit":
+            if count > 1 or not d0 > 0:
+                raise InputError("the two-orbit method gives one exponent, and needs a positive d0")
             growth = two_orbit_growth(runs, transient, marks, float(d0))[:, None]
+        else:
+            raise InputError(f"method: unknown '{method}'; {suggest(method, ['qr', 'two-orbit'])}")
         coords = {"time": runs.time + transient + marks, "exponent": np.arange(count)}
         estimates = xr.DataArray(growth / marks[:, None], coords, name="lyapunov")
         return estimates if history else estimates.isel(time=-1, drop=True)
 
     @cached_property
     def _weights(self) -> Weights | None:
-        return weights_for(self._design, self._values, self._cues(None), int(self._trial[0]))
+        return weights_for(self._design, self._values, self._cues(None), self._trial)
 
     @cached_property
-    def _with_start(self) -> Design:
+    def _design_without_initial(self) -> Design:
         """A run's own start replaces the `initial` of the class or of the Network."""
         return self._design if self._design.initial is None else replace(self._design, initial=None)
 
     def _wire(self, cue: Any, start: Any) -> Runs:
+        """The one run that is shown this cue, from this start."""
         if start is None and self._needs_start:
             example = ", ".join(f"'{name}': 0.1" for name in self._design.variant.cls.state)
             raise InputError(f"{self.variant} has no initial state; give start={{{example}}}")
-        design, cues = self._design if start is None else self._with_start, self._cues(cue)
+        design = self._design if start is None else self._design_without_initial
         values = first_values(self._study, design)
+        cues, trial = self._cues(cue), np.array([self._trial])
         with under_key("start"):
             if isinstance(start, Mapping):  # A Dataset is one too.
-                runs = wire(design, values | {"start": "zero"}, cues, self._trial, self._weights)
+                runs = wire(design, values | {"start": "zero"}, cues, trial, self._weights)
                 return continue_from(runs, design.traits(values).state, start)
-            if isinstance(start, str) and start in STARTS and (cues or start != "cue"):
-                values["start"] = start
-            elif start is not None:
-                pixels = self._shown(start, STARTS).cue[0]
-                values["start"] = Stimulus("start", "untrained", bits=pack(pixels)).code
-        return wire(design, values, cues, self._trial, self._weights)
+            if start is not None:
+                values["start"] = self._presenter.start_code(start)
+        return wire(design, values, cues, trial, self._weights)
 
     def _cues(self, cue: Any) -> Cues | None:
         with under_key("cue"):
-            return (
-                None
-                if cue is None and not isinstance(self._study, MemoryStudy)
-                else self._shown(cue)
-            )
-
-    def _shown(self, cue: Any, also_known: Sequence[str] = ()) -> Cues:
-        study, design = self._study, self._design
-        if not (isinstance(study, MemoryStudy) and isinstance(design, MemoryDesign)):
-            raise InputError(
-                f"this Network stores no patterns, so it cannot show {cue!r:.40}; write "
-                "run(steps=500), with start={...} for a state of your choice"
-            )
-        named = {stimulus.name: stimulus for stimulus in study.stimuli}
-        name = "rest" if cue is None else cue
-        if isinstance(name, str) and name in named:
-            stimulus = named[name]
-        elif isinstance(name, str) and name.isidentifier() and not Path(name).exists():
-            hint = suggest(name, [*also_known, *named])
-            raise InputError(f"no pattern or file is named '{name}'; {hint}")
-        else:
-            shape = study.shape[0], study.shape[1]
-            given = (
-                cue if sources.is_path(cue) or isinstance(cue, Mapping) else [np.atleast_2d(cue)]
-            )
-            patterns = sources.load_patterns(given, "cues", iter(["given"]), shape)
-            if len(patterns) > 1:
-                raise InputError(f"{cue} holds {len(patterns)} patterns; name one file")
-            sources.common_shape(patterns, shape)
-            stimulus = Stimulus("given", "untrained", bits=pack(patterns[0].grid))
-        return design.sets.cues([stimulus], np.zeros(1, int), self._trial, self._values)
+            return self._presenter.cues(cue)
 
     def _noted(self, orbit: xr.Dataset, cues: Sequence[Any]) -> xr.Dataset:
-        """With the study's note, if one of its own cues is shown."""
-        if isinstance(study := self._study, MemoryStudy) and study.note:
-            noted = {stimulus.name for stimulus in study.stimuli if stimulus.bits}
-            if any(isinstance(cue, str) and cue in noted for cue in cues):
-                return orbit.assign_attrs(note=study.note)
-        return orbit
+        note = self._presenter.note(cues)
+        return orbit.assign_attrs(note=note) if note else orbit
+
+
+def _check_parameters(study: Study, parameters: Mapping[str, Any], takes_size: bool) -> None:
+    """Refuse what a study takes, but a Network does not: other keys, and several values."""
+    axes = study.possible_axes
+    known = [name for name, axis in axes.items() if axis.role in ("connection", "parameter")]
+    known += ["start_width", "initial"]
+    if takes_size:
+        known += ["neurons", "shape"]
+    if unknown := [name for name in parameters if name not in known]:
+        raise InputError(f"unknown parameter '{unknown[0]}'; {suggest(unknown[0], known)}")
+    if swept := [dim for dim in study.sizes if dim not in ("stimulus", "trial")]:
+        raise InputError(f"{swept[0]}: a Network takes one value; use adnn.sweep for several")
 
 
 def _count(name: str, value: Any, least: int, most: int = limits.STEPS) -> int:

@@ -1,4 +1,11 @@
-"""Parameter studies of chaotic neural networks and other maps."""
+"""Parameter studies of chaotic neural networks and other maps.
+
+Write a `Model`, or name a built-in network. `sweep` runs it over a grid of parameters and returns
+an xarray Dataset, which `plot` draws. `Network` gives single runs, and `replay` gives the orbit
+behind any run of a sweep.
+
+To read the source, begin with `adnn.api`, and go on to `adnn.study`.
+"""
 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
@@ -43,7 +50,8 @@ __all__ = [
     "two_state_neuron",
 ]
 
-# Imported on first use, so that planning a workflow loads neither numba nor xarray.
+# The module of each name. It is imported on first use, so that planning a workflow loads neither
+# numba nor xarray.
 _HOMES = {
     "InputError": "base.errors",
     "Model": "models.base",

@@ -13,26 +13,30 @@ from adnn.study.spec import Study
 
 _DIMENSIONS = ("time", "neuron", "exponent", "signature")
 _IN_ORBITS = (*_DIMENSIONS, "lyapunov", "period", "pattern", "stored", "cue")
+_PARTS_OF_ORBITS = dict.fromkeys(
+    ("delayed_state", "delayed_name", "growth", "segment"), "a part of orbits"
+)
+
+Meanings = dict[str, str]  # for each name that is taken, what it stands for in an error's words
 
 
 def check_own_names(study: Study) -> None:
     """Parameters, state variables, observables, measures and labels share one Dataset."""
     taken = _taken(study)
-    of_orbits = dict.fromkeys(
-        ("delayed_state", "delayed_name", "growth", "segment"), "a part of orbits"
-    )
     parameters = {name: "a parameter" for v in study.variants.values() for name in v.parameters}
     states = {name: "a state variable" for v in study.variants.values() for name in v.cls.state}
     # State variables reach runs.nc's Dataset only with trajectories, and no table.
-    beside_states = (
-        taken if study.trajectories else {n: w for n, w in taken.items() if n in _IN_ORBITS}
-    )
+    beside_states = taken
+    if not study.trajectories:
+        beside_states = {name: meaning for name, meaning in taken.items() if name in _IN_ORBITS}
     for variant in study.variants.values():
         cls, observed = variant.cls, study.observed[variant.name]
         check_names(cls, dict.fromkeys(variant.parameters, "parameter"), taken)
-        check_names(cls, dict.fromkeys(cls.state, "state variable"), beside_states | of_orbits)
+        check_names(
+            cls, dict.fromkeys(cls.state, "state variable"), beside_states | _PARTS_OF_ORBITS
+        )
         variables = {name: "observable" for own in observed for name in statistics_of(own)}
-        check_names(cls, variables, taken | parameters | states | of_orbits)
+        check_names(cls, variables, taken | parameters | states | _PARTS_OF_ORBITS)
     taken |= parameters | states
     taken |= {name: "an observable" for own in study.observables for name in statistics_of(own)}
     for measure in study.user_measures:
@@ -42,17 +46,17 @@ def check_own_names(study: Study) -> None:
                 raise measure.refuse(f"gives '{name}', which is the name of {taken[name]}; {fix}")
             taken |= dict.fromkeys((name, f"{name}_index"), "another measure")
     for name in study.point_labels:
-        if meaning := (taken | of_orbits).get(name):
+        if meaning := (taken | _PARTS_OF_ORBITS).get(name):
             raise InputError(
                 f"points: the name '{name}' is reserved for {meaning}; rename the column"
             )
 
 
-def _taken(study: Study) -> dict[str, str]:
+def _taken(study: Study) -> Meanings:
     """The names that the study's files would have without anything of the user's."""
     # Only names matter here, and the coordinates of all steps and trials could take gigabytes.
-    plain = replace(study, observed={}, user_measures=[], point_labels={}, steps=1, trials=1)
-    layout = layout_of(plain)
+    bare = replace(study, observed={}, user_measures=[], point_labels={}, steps=1, trials=1)
+    layout = layout_of(bare)
     parameters = {name for variant in study.variants.values() for name in variant.parameters}
     # A parameter's own coordinate is no clash, unless another coordinate has taken its place.
     coordinates = layout.coordinates(layout.variables | layout.trajectory_variables)
@@ -65,9 +69,9 @@ def _taken(study: Study) -> dict[str, str]:
     if study.trajectories:
         names |= {f"{name}_trace" for design in study.designs for name in design.observed}
     if study.bifurcation:
-        names |= {"direction", "overlap_with"} | (
-            {"potential", "overlap"} & {study.bifurcation["observe"]}
-        )
+        names |= {"direction", "overlap_with"}
+        if study.bifurcation["observe"] in ("potential", "overlap"):
+            names.add(study.bifurcation["observe"])
     return (
         dict.fromkeys(table_columns(study), "a column of this study's tables")
         | dict.fromkeys(names, "a dimension or coordinate of this study's results")

@@ -33,23 +33,30 @@ _MARGIN = 0.02  # A point this far outside a range counts as its end, so that en
 def optimise(
     evaluate: Callable[[np.ndarray], np.ndarray], dimensions: int, budget: int, seed: int
 ) -> None:
-    """Try `budget` points (point, parameter) of the unit cube, to make `evaluate` small."""
-    rng, size, left = streams.generator(seed, "search", 0), generation_size(budget), budget
-    explored = size * math.ceil(_EXPLORED * budget / size)
-    even = qmc.Sobol(dimensions, rng=rng).random_base2((budget + explored).bit_length())
+    """Try `budget` points (point, parameter) of the unit cube, to make `evaluate` small.
+
+    Points of a Sobol sequence come first, and the best of them are the population of a differential
+    evolution. If that ends early, it all begins again with the sequence's next points.
+    """
+    rng = streams.generator(seed, "search", 0)
+    size = generation_size(budget)
+    explored = size * math.ceil(_EXPLORED * budget / size)  # in whole generations
+    sequence = qmc.Sobol(dimensions, rng=rng).random_base2((budget + explored).bit_length())
+    left = budget
     known: list[np.ndarray] = []  # the losses of a first population, which SciPy asks for again
 
     def loss(points: np.ndarray) -> np.ndarray:
         nonlocal left
         if known:
             return known.pop()
-        found, count = np.zeros(len(points)), min(len(points), left)  # Past the budget, any do.
-        if count:
-            found[:count], left = evaluate(points[:count].clip(0, 1)), left - count
+        found = np.zeros(len(points))  # Points past the budget keep this 0, which nothing reports.
+        if count := min(len(points), left):
+            found[:count] = evaluate(points[:count].clip(0, 1))
+            left -= count
         return found
 
     while left:
-        points, even = even[:explored], even[explored:]
+        points, sequence = sequence[:explored], sequence[explored:]
         found = np.concatenate([loss(part) for part in np.split(points, explored // size)])
         if left:
             best = np.argsort(found, kind="stable")[:size]
@@ -83,12 +90,14 @@ class Searcher:
 
     def __init__(self, study: Study, threads: int, progress: Callable[[float], object]) -> None:
         assert study.search is not None
-        self.study, self.keys, self.threads, self.progress = study, study.search, threads, progress
+        self.study, self.threads, self.progress = study, threads, progress
+        self.keys = study.search
         self.name, self.sign = goal(self.keys)
         self.of_rates = self.name in rate_names(study)
-        # Another seed, so that the study's own trials stay fresh.
+        # Points are tried in a study with another seed, so that the winners' trials stay fresh.
         seed = int(streams.stream(study.seed, "search")) >> 33
         self.trying = replace(study, search=None, seed=seed, trials=self.keys["trials"])
+        # The whole search, counted in trials of one point, and the share of it that is done.
         self.work = self.keys["budget"] * self.trying.trials + WINNERS * study.trials
         self.done = 0.0
 
@@ -109,16 +118,20 @@ class Searcher:
         """The rows of search.csv."""
         ranges = Ranges(ranges=self.keys["ranges"], log=self.keys["log"])
         tables: list[pd.DataFrame] = []
+        # A cell is one kind of cue at one value of each other axis. A point's score is its worst.
         found: list[np.ndarray] = []  # for each generation, its values as (point, cell)
-        seen: list[np.ndarray] = []  # and each cell's greatest value, to tell which have any
+        greatest: list[np.ndarray] = []  # and each cell's greatest value, to tell which have any
 
         def evaluate(unit: np.ndarray) -> np.ndarray:
             points = ranges.spread(unit, self.study.possible_axes)
             tables.append(pd.DataFrame({"generation": len(tables)} | points))
-            found.append(checkpoints.recall(points, partial(self._evaluate, points))["values"])
-            self._advance(sum(map(len, found)) * self.trying.trials / self.work - self.done)
-            seen.append(np.fmax.reduce(found[-1]))
-            return losses(found[-1][:, usable(np.array(seen))], self.sign, self.of_rates)
+            values = checkpoints.recall(points, partial(self._evaluate, points))["values"]
+            found.append(values)
+            greatest.append(np.fmax.reduce(values))
+            # Work that was recalled from a checkpoint has not been reported yet.
+            share_done = sum(map(len, found)) * self.trying.trials / self.work
+            self._advance(share_done - self.done)
+            return losses(values[:, usable(np.array(greatest))], self.sign, self.of_rates)
 
         try:
             optimise(evaluate, len(ranges.ranges), self.keys["budget"], self.study.seed)
@@ -126,7 +139,7 @@ class Searcher:
             if isinstance(fault := error.__cause__, InputError):  # SciPy has wrapped it.
                 raise fault from fault.__cause__
             raise
-        values = np.concatenate(found)[:, usable(np.array(seen))]
+        values = np.concatenate(found)[:, usable(np.array(greatest))]
         return pd.concat(tables, ignore_index=True).assign(
             score=worst_of(values, self.sign),
             mean=pd.DataFrame(values).mean(axis=1),
@@ -141,14 +154,16 @@ class Searcher:
         parts = self._simulate(generation, checkpoints)
         return {"values": cell_values(in_memory(generation, parts, orbits=[]), self.name)}
 
-    def _simulate(self, study: Study, kept: Checkpoints) -> list[SimulatedBox]:
-        parts, designs = [], study.designs
-        for design in designs:
+    def _simulate(self, study: Study, checkpoints: Checkpoints) -> list[SimulatedBox]:
+        """All runs of a study, in boxes that each take the time between two checkpoints."""
+        parts = []
+        share_of_design = study.sizes["point"] * study.trials / self.work / len(study.designs)
+        for design in study.designs:
             whole = study.box(design)
-            share = study.sizes["point"] * study.trials / self.work / len(designs) / whole.runs
-            pieces = math.ceil(box_seconds(design, whole) / self.threads / kept.seconds)
+            share = share_of_design / whole.runs
+            pieces = math.ceil(box_seconds(design, whole) / self.threads / checkpoints.seconds)
             for box in whole.split(pieces):
-                measures = kept.recall(
+                measures = checkpoints.recall(
                     [design.digest, box.to_json()], partial(self._measure, design, box, share)
                 )
                 parts.append(SimulatedBox(design, box, measures.__getitem__))

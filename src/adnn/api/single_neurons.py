@@ -79,6 +79,8 @@ def two_state_neuron(**parameters: Any) -> Network:
 def _iterate(model: type[Model], transient: int, steps: int, **given: Any) -> xr.Dataset:
     keys = {"variant": model, "initial": {"y": 0}, "transient": transient, "steps": steps, **given}
     study = make_study(**keys)
+    # The orbits' size is checked before they are asked for, so that the error names a fix that
+    # these functions offer.
     check_memory(16 * (study.steps + 50) * study.runs, "use fewer steps or values")
     runs = run_study(make_study(**keys, trajectories=True), thread_count(None))
     runs = runs.isel(trial=0, neuron=0, exponent=0)

@@ -12,6 +12,7 @@ from tqdm.auto import tqdm
 from adnn.api.config import make_study
 from adnn.base.errors import InputError
 from adnn.base.limits import check_memory
+from adnn.study.batches import Arrays
 from adnn.study.datasets import in_memory
 from adnn.study.memory.layout import layout_of
 from adnn.study.protocols.assembling import join
@@ -53,20 +54,25 @@ def sweep(stored: Any = None, *, threads: int | None = None, **keys: Any) -> xr.
 
 
 def run_study(study: Study, threads: int) -> xr.Dataset:
+    """Simulate each design's whole box, and merge the results in memory."""
     layout = layout_of(study)
     check_memory(layout.result_bytes + layout.trajectory_bytes, "run this study with snakemake")
     boxes = [(design, study.box(design)) for design in study.designs]
-    total = sum(box.runs for _, box in boxes) * (1 + study.trajectories)
+    total = sum(box.runs for _, box in boxes)
+    if study.trajectories:  # Each run is then made twice.
+        total *= 2
     with _progress(total=total, unit="run") as bar:
-        parts = [
-            SimulatedBox(*pair, simulate(*pair, threads, bar.update).__getitem__) for pair in boxes
-        ]
-        runs = in_memory(
-            study, parts, ((*pair, orbit_records(*pair, bar.update)) for pair in boxes)
-        )
-    for remark in json.loads(runs.attrs["remarks"]):
-        if NO_DERIVATIVE in remark or remark in study.doubts():
-            warnings.warn(remark, stacklevel=3)
+        parts = []
+        for design, box in boxes:
+            measures = simulate(design, box, threads, bar.update)
+            parts.append(SimulatedBox(design, box, read=measures.__getitem__))
+        # These are computed only if they are read.
+        orbits = ((design, box, orbit_records(design, box, bar.update)) for design, box in boxes)
+        runs = in_memory(study, parts, orbits)
+    doubts = study.doubts()
+    doubts += [remark for remark in json.loads(runs.attrs["remarks"]) if NO_DERIVATIVE in remark]
+    for doubt in doubts:
+        warnings.warn(doubt, stacklevel=3)
     return runs
 
 
@@ -111,20 +117,23 @@ def search(
         >>> best.k_r.dims
         ('point',)
     """
-    from adnn.api.searching import (
-        Checkpoints,
-        Searcher,
-    )  # A sweep need not wait for SciPy's optimisers.
+    # A sweep need not wait for SciPy's optimisers to load.
+    from adnn.api.searching import Checkpoints, Searcher
 
-    given = {"ranges": ranges, "budget": budget, "log": log, "fresh_trials": fresh_trials}
-    given |= {"maximise": maximise, "minimise": minimise}
-    given = {key: value for key, value in given.items() if value is not None}
+    given = _without_none(
+        ranges=ranges,
+        budget=budget,
+        log=log,
+        fresh_trials=fresh_trials,
+        maximise=maximise,
+        minimise=minimise,
+    )
     study = make_study(stored=stored, search=given, **keys)
     with _progress(total=1.0, desc="search", bar_format="{l_bar}{bar}| {remaining}") as bar:
-        found = Searcher(study, thread_count(threads), bar.update).run(Checkpoints())
-    if NO_FRESH_TRIALS in study.remarks():
+        winners, parts = Searcher(study, thread_count(threads), bar.update).run(Checkpoints())
+    if study.lacks_fresh_trials:
         warnings.warn(NO_FRESH_TRIALS, stacklevel=2)
-    return in_memory(*found, orbits=[])
+    return in_memory(winners, parts, orbits=[])
 
 
 def switching(
@@ -190,18 +199,25 @@ def bifurcation(
     """
     if along is None:
         raise InputError("along: name the swept axis, as in along='k_r'")
-    options = {"carry": carry, "observe": observe, "pattern": pattern, "neuron": neuron}
     diagram = dict(along) if isinstance(along, dict) else {"along": along}
-    diagram |= {key: value for key, value in options.items() if value is not None}
+    diagram |= _without_none(carry=carry, observe=observe, pattern=pattern, neuron=neuron)
     study = make_study(stored=stored, bifurcation=diagram, **keys)
     return _run_protocol(study, "bifurcation", threads)
 
 
+def _without_none(**options: Any) -> dict[str, Any]:
+    return {key: value for key, value in options.items() if value is not None}
+
+
 def _run_protocol(study: Study, kind: str, threads: int | None) -> xr.Dataset:
-    work, threads = units(study, kind), thread_count(threads)
-    each = max(1, threads // len(work))
-    done = on_threads(
-        lambda number: (number, compute(work[number], each)), range(len(work)), threads
-    )
+    """Compute the units of a schedule or a diagram side by side, and join them in their order."""
+    work = units(study, kind)
+    threads = thread_count(threads)
+    threads_of_each = max(1, threads // len(work))
+
+    def compute_unit(number: int) -> tuple[int, Arrays]:
+        return number, compute(work[number], threads_of_each)
+
+    done = on_threads(compute_unit, range(len(work)), threads)
     parts = dict(_progress(done, total=len(work), unit="part"))
     return join(study, kind, [parts[number] for number in range(len(work))])

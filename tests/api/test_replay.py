@@ -183,3 +183,18 @@ def test_version_1_records_replay(opener):
         assert not orbit.matches_record or (hits == record.hits).all()
         matched += [orbit.matches_record] * bool(record.period)
     assert np.mean(matched) > 0.7  # The rest reach their cycle through a chaotic transient.
+
+
+def test_a_measure_named_stored_is_not_taken_for_patterns():
+    class Logistic(adnn.Model):
+        state = ("x",)
+
+        def step(self, net, x):
+            return 3.9 * x * (1 - x)
+
+    def stored(orbit):
+        return orbit.x.sum()
+
+    runs = adnn.sweep(variant=Logistic, initial={"x": 0.3}, measures=[stored], **SHORT)
+    record = runs.sel(trial=0)
+    assert_replays(record, record.x, variant=Logistic)

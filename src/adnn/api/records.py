@@ -181,7 +181,10 @@ def read_record(given: Any) -> Record:
     """A record of either kind."""
     if not isinstance(given, xr.Dataset):
         raise InputError(f"replay takes a record of a Dataset, not a {type(given).__name__}")
-    return MemoryRecord(given) if "stored" in given or has_patterns(given) else Record(given)
+    # Format 1 lacks what `has_patterns` looks for, and `stored` alone may be a user's measure.
+    if has_patterns(given) or ("stored" in given and "pattern" in given.coords):
+        return MemoryRecord(given)
+    return Record(given)
 
 
 def _with_whole_patterns(record: xr.Dataset) -> xr.Dataset:

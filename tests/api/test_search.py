@@ -271,3 +271,10 @@ def test_a_diverged_run_has_no_value_for_a_count():
     assert adnn.sweep("adachi", g=2, **keys).changes.item() == 0
     best = adnn.search("adachi", ranges={"g": [0, 2]}, minimise="changes", budget=16, **keys)
     assert (best.g <= 1).all() and (best.changes >= 19).all()
+
+
+def test_a_parameter_named_schedule_is_not_taken_for_a_schedule():
+    class Cooled(Bowl):
+        schedule: float = 0
+
+    assert search(variant=Cooled, schedule=0.5, budget=8).schedule == 0.5

@@ -160,7 +160,8 @@ def resolve(config: MemoryConfig | PlainConfig) -> Study:
 
 def _check_search(study: Study, config: MemoryConfig | PlainConfig) -> None:
     for key in ("trajectories", "schedule", "bifurcation"):
-        if getattr(config, key, None):
+        # Without patterns `schedule` is no field, and so may be a parameter of the model.
+        if key in type(config).model_fields and getattr(config, key):
             raise InputError(f"search: it excludes {key}; give its best point a study of its own")
     assert config.search is not None
     # A whole generation is held in memory, and may be larger than the winners' results.

@@ -69,7 +69,8 @@ def _rounded(values: np.ndarray, low: float, high: float) -> list[float]:
     width = high - low
     # A narrow range that lies far from 0 needs more digits.
     digits = 7 + min(5, int(math.log10(max(-low, high, width) / width)))
-    return [float(f"{value:.{digits}g}") for value in values.tolist()]
+    spec = f".{digits}g"
+    return [float(format(value, spec)) for value in values.tolist()]
 
 
 class Sample(Ranges):

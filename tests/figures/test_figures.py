@@ -21,9 +21,10 @@ import adnn
 from adnn import InputError, plot
 from adnn.api.config import make_study
 from adnn.figures import style
+from adnn.figures.fonts import find_glyphs
 from adnn.figures.from_files import draw_figures
 from adnn.figures.keys import figure_names, optional_figures, planned_figures
-from adnn.figures.text import find_glyphs, plain, symbol, untypeset
+from adnn.figures.text import plain, symbol, untypeset
 from adnn.pipeline.settings import load_settings
 from adnn.study.store.netcdf import save
 

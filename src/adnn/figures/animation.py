@@ -10,7 +10,8 @@ from matplotlib.backends.backend_agg import FigureCanvasAgg
 from PIL import Image
 
 from adnn.figures import style
-from adnn.figures.text import find_glyphs, plain, short
+from adnn.figures.fonts import find_glyphs
+from adnn.figures.text import plain, short
 
 _MILLISECONDS = 350  # Under three flashes a second, the usual limit for photosensitive readers.
 _DPI = 100
@@ -36,6 +37,7 @@ def save_animation(clips: Sequence[Clip], gif_path: Path, json_path: Path) -> No
 
 
 def _bits(pixels: np.ndarray | None) -> str | None:
+    """The pixels row by row, as a text such as "0110"."""
     return None if pixels is None else (pixels.astype(np.uint8) + ord("0")).tobytes().decode()
 
 
@@ -57,7 +59,7 @@ def _pictures(clips: Sequence[Clip]) -> list[Image.Image]:
     figure = style.new_figure(3.2 * len(clips), 2.6)
     figure.set_dpi(_DPI)
     moving = []
-    for clip, part in zip(clips, figure.subfigures(1, len(clips), False)[0], strict=True):
+    for clip, part in zip(clips, figure.subfigures(1, len(clips), squeeze=False)[0], strict=True):
         grid = part.add_gridspec(2, 2, width_ratios=[1, 2.3])
         part.suptitle(plain(clip.title), fontsize="medium")
         stills = {"cue": clip.cue, f"target {short(clip.target_name)}".strip(): clip.target}
@@ -73,7 +75,8 @@ def _pictures(clips: Sequence[Clip]) -> list[Image.Image]:
     find_glyphs(figure)
     canvas = FigureCanvasAgg(figure)
     canvas.draw()
-    background, pictures = canvas.copy_from_bbox(figure.bbox), []
+    background = canvas.copy_from_bbox(figure.bbox)
+    pictures = []
     for time in range(len(clips[0].frames)):
         canvas.restore_region(background)
         for clip, axes in zip(clips, moving, strict=True):

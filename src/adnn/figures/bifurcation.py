@@ -9,7 +9,7 @@ from adnn.figures import style
 from adnn.figures.panels import AxesLike, PanelGrid
 from adnn.figures.scales import set_scale
 from adnn.figures.selection import At, select
-from adnn.figures.text import axis_symbol, scripts
+from adnn.figures.text import axis_symbol, with_subscripts
 
 _MOST_VALUES = 4000
 # The second is drawn smaller, so that both show where they agree.
@@ -44,7 +44,7 @@ def draw_bifurcation(diagram: xr.Dataset, *, at: At | None = None, ax: AxesLike 
     ]
     panels = [panel for panel in panels if panel.data.notnull().any()]
     grid = PanelGrid(panels, ax, (3.4, 2.6) if len(panels) > 1 else (5.0, 3.2), share="x")
-    what = scripts(selection.first[observed].attrs.get("long_name", observed))
+    what = with_subscripts(selection.first[observed].attrs.get("long_name", observed))
     what = what.replace("eta + xi", "$η$ + $ξ$")
     scale = float(np.clip((60 / diagram.sizes[along]) ** 0.5, 0.8, 2.5))  # Few values, larger dots.
     for number, (axes, values) in enumerate(grid):
@@ -56,7 +56,7 @@ def draw_bifurcation(diagram: xr.Dataset, *, at: At | None = None, ax: AxesLike 
                 one = values.sel(direction=direction) if "direction" in values.dims else values
                 style.dots(axes, x, one.transpose(..., along), size * scale, 0.8, colour)
                 grid.legend_line(label, marker="o", linestyle="", color=colour)
-        if not grid.own or number % grid.columns == 0:
+        if not grid.owns_figure or number % grid.columns == 0:
             axes.set_ylabel(what, wrap=True)
     carried = ", with the state carried from each value to the next" * bool(grid.legend)
     caption = (

@@ -22,10 +22,6 @@ from adnn.figures.selection import MOST_VALUES, At, outline_of, select
 from adnn.figures.text import axis_symbol
 
 _LINEAR = 0.1  # The exponents' colour scale is linear this near zero, and logarithmic beyond.
-_PERIOD_NAMES = (
-    *("no period", *(f"period {period}" for period in range(1, 9))),
-    *("9 to 16", "17 to 64", "65 or more"),
-)
 _MOST_CELLS = 2_000_000  # in all panels together
 _AGREEING = "share of the most common regime"
 _HATCHING: dict[str, Any] = {"hatch": "////", "edgecolor": style.GREY}
@@ -106,9 +102,8 @@ def _classified(table: xr.Dataset, value: str) -> tuple[xr.Dataset, dict[str, An
         table[_AGREEING] = shares.max("variable").where(exists, 1)
         classes = shares.argmax("variable")
     else:
-        colours = dict(zip(_PERIOD_NAMES, style.PERIOD_COLOURS.values(), strict=True))
-        colours |= style.GAP_COLOURS
-        classes = table[value].copy(data=np.digitize(table[value], [*style.PERIOD_COLOURS]) - 1)
+        colours = dict(style.PERIOD_CLASSES.values()) | style.GAP_COLOURS
+        classes = table[value].copy(data=np.digitize(table[value], [*style.PERIOD_CLASSES]) - 1)
         classes = classes.where(table[value].notnull(), list(colours).index("diverged"))
     return table.assign({value: classes.where(exists, list(colours).index("no runs"))}), colours
 

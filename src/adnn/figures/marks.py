@@ -12,12 +12,15 @@ import seaborn as sns
 from matplotlib.axes import Axes
 from matplotlib.colors import to_rgba
 
-POSITION, LINE = "position on x", "name of line"  # the columns that place a row of a tidy table
+# The columns that say where a row of a table is drawn.
+POSITION = "position on x"
+LINE = "name of line"
+_MARKERS = "osD^vP<>Xh"
 _MOST_MARKERS = 30  # along one line
 
 
 def line_markers(colours: Mapping[str, Any]) -> dict[str, str]:
-    return {name: "osD^vP<>Xh"[number % 10] for number, name in enumerate(colours)}
+    return {name: _MARKERS[number % len(_MARKERS)] for number, name in enumerate(colours)}
 
 
 def draw_lines(
@@ -28,9 +31,11 @@ def draw_lines(
     The rows of a line are consecutive and sorted. It is broken where a value is not finite.
     """
     finite = np.isfinite(table[value])
-    table, unbroken = table[finite], (~finite).cumsum()[finite]
+    piece = (~finite).cumsum()[finite]  # Rows with no gap between them get the same number.
+    table = table[finite]
     if table.empty:
         return
+    look = {"markersize": 3.5, "markeredgewidth": 0, "markeredgecolor": "auto"} | look
     before = len(axes.lines)
     sns.lineplot(
         table,
@@ -38,14 +43,14 @@ def draw_lines(
         y=table[value].to_numpy(),
         hue=LINE,
         style=LINE,
-        units=unbroken.to_numpy(),
+        units=piece.to_numpy(),
         palette=dict(colours),
-        markers="marker" not in look and line_markers(colours),
+        markers=False if "marker" in look else line_markers(colours),
         dashes=False,
         estimator=None,
         legend=False,
         ax=axes,
-        **{"markersize": 3.5, "markeredgewidth": 0, "markeredgecolor": "auto", **look},
+        **look,
     )
     for line in axes.lines[before:]:
         if np.size(line.get_xdata()) == 1:  # A point without neighbours shows only by a marker.
@@ -58,15 +63,27 @@ def draw_intervals(
     axes: Axes, table: pd.DataFrame, value: str, colours: Mapping[str, Any], bands: bool = True
 ) -> None:
     """Draw `<value>_low` to `<value>_high` of each line, as bars or, where it can be, as a band."""
-    for name, line in table.groupby(LINE, sort=False) if f"{value}_low" in table else ():
+    if f"{value}_low" not in table:
+        return
+    for name, line in table.groupby(LINE, sort=False):
         x, low, high = line[[POSITION, f"{value}_low", f"{value}_high"]].to_numpy(float).T
-        colour, known = colours[name], np.isfinite(low)
-        in_band = known & (np.append(known[1:], False) | np.append(False, known[:-1])) & bands
+        colour = colours[name]
+        known = np.isfinite(low)
+        has_neighbour = np.append(known[1:], False) | np.append(False, known[:-1])
+        in_band = known & has_neighbour & bands
         if in_band.any():  # The outline keeps it apart from the bands that it overlaps.
             fill, edge = to_rgba(colour, 0.1), to_rgba(colour, 0.5)
             axes.fill_between(x, low, high, in_band, fc=fill, ec=edge, linewidth=0.4)
         if (bars := known & ~in_band).any():
             axes.vlines(x[bars], low[bars], high[bars], color=colour, linewidth=1)
+
+
+def _edges_around(centres: np.ndarray) -> np.ndarray:
+    """The edges of a cell around each centre: 0, 1 and 3 give -0.5, 0.5, 2 and 4."""
+    if len(centres) == 1:
+        return centres[0] + np.array([-0.5, 0.5])
+    extended = np.pad(centres, 1, "reflect", reflect_type="odd")
+    return (extended[1:] + extended[:-1]) / 2
 
 
 def draw_stacks(
@@ -81,8 +98,8 @@ def draw_stacks(
         return {}
     table = heights[list(shown)].fillna(0).melt(var_name="layer", ignore_index=False)
     scale = getattr(axes, f"{along}axis").get_transform()
-    centres = np.pad(scale.transform(heights.index), 1, "reflect", reflect_type="odd")
-    edges = (centres[1:] + centres[:-1]) / 2 if len(heights) > 1 else centres[0] + np.r_[-0.5, 0.5]
+    edges = _edges_around(scale.transform(heights.index))
+    # seaborn stacks only histograms, so each position is a bin, and its height is a weight.
     sns.histplot(
         **{along: table.index.to_numpy()},
         weights=table["value"].to_numpy(),

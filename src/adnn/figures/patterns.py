@@ -127,7 +127,7 @@ def draw_patterns(runs: xr.Dataset, *, at: At | None = None, ax: AxesLike = None
     grid = PanelGrid([Panel("", None)] if stored else [], ax)
     for axes, _ in grid:
         width, height = _place(axes, groups, shape[0] / shape[1])
-        if grid.own:
+        if grid.owns_figure:
             grid.figure.set_size_inches(_INCHES * width + 0.2, _INCHES * height + 0.4)
     held = [entry_name(point[axis]) for axis in ("trial", *swept) if axis in runs["stored"].dims]
     drawn = f"The set that was drawn for {', '.join(held)}." if held else ""

@@ -115,7 +115,7 @@ def pairs_grid(
         sns.scatterplot(
             x=x, y=y, ax=axes, legend=False, **look | {"linewidth": 0.2, "edgecolor": style.GREY}
         )
-        if grid.own:
+        if grid.owns_figure:
             axes.label_outer()
     if corner:
         grid.colour_bar(ScalarMappable(**colours), label, shrink=0.7, **bar)

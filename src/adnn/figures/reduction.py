@@ -11,7 +11,7 @@ from adnn.analysis.rates import groups_of, summarise
 from adnn.figures import style
 from adnn.figures.arguments import RATES, check_statistic, pick, rates_of
 from adnn.figures.selection import MOST_STIMULI, Selection, stimulus_title
-from adnn.figures.text import GROUP, scripts, short, title
+from adnn.figures.text import GROUP, short, title, with_subscripts
 from adnn.measures.catalogue import QUANTITIES
 
 KIND = "kind of cue"  # of each group
@@ -64,7 +64,7 @@ def no_value(value: str) -> str:
 def _label(values: xr.DataArray) -> str:
     attrs, name = drawing_attributes(values), str(values.name)
     label = attrs.get("label", _LABELS.get(name, name))
-    return scripts(f"{label} ({attrs['units']})" if "units" in attrs else label)
+    return with_subscripts(f"{label} ({attrs['units']})" if "units" in attrs else label)
 
 
 def _grouping(selection: Selection) -> str | None:

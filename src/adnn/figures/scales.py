@@ -1,5 +1,7 @@
 """Laying the values of a swept axis along a side of a panel."""
 
+import math
+
 import numpy as np
 import xarray as xr
 from matplotlib.axis import Axis
@@ -11,9 +13,11 @@ from adnn.figures.text import GROUP, axis_label, value_text
 
 _FEW_CELLS = 8  # So few get one width and a tick each, however they are spaced.
 _MOST_NAMES = 24
+_MOST_SLANTED = 12  # More names than this are turned upright if they crowd each other.
 
 
 def is_numeric(values: xr.DataArray) -> bool:
+    """Whether the values span a scale. A single number is placed as a name would be."""
     return values.dtype.kind in "fiu" and values.size > 1
 
 
@@ -31,17 +35,24 @@ def is_logarithmic(values: np.ndarray) -> bool:
 
 def name_ticks(axis: Axis, names: list[str], offset: float = 0) -> None:
     """Tick the positions 0, 1, ... with names, or as many of them as stay readable."""
-    every = -(-len(names) // _MOST_NAMES)
+    every = math.ceil(len(names) / _MOST_NAMES)
     axis.set_ticks(offset + np.arange(0, len(names), every), names[::every])
     crowded = sum(len(name) + 2 for name in names[::every]) > 42
-    if axis.axis_name == "x" and crowded:  # type: ignore[attr-defined]
-        axis.set_tick_params(labelrotation=90 if len(names) > 12 else 35)
-        for label in axis.get_ticklabels() if len(names) <= 12 else ():
+    if axis.axis_name != "x" or not crowded:  # type: ignore[attr-defined]
+        return
+    if len(names) > _MOST_SLANTED:
+        axis.set_tick_params(labelrotation=90)
+    else:
+        axis.set_tick_params(labelrotation=35)
+        for label in axis.get_ticklabels():
             label.set(horizontalalignment="right", rotation_mode="anchor")
 
 
 def set_scale(axis: Axis, values: xr.DataArray, cells: bool = False) -> np.ndarray:
-    """Scale and label an axis for sorted values, or for a cell each. Return their positions."""
+    """Scale and label a side of a panel for these sorted values, and return their positions.
+
+    `cells` says that each value will be drawn as an area, as in a map, and not as a point.
+    """
     if values.name not in ("variant", GROUP):  # Their values say what they are.
         axis.set_label_text(axis_label(values))
     if not is_numeric(values) or (cells and values.size <= _FEW_CELLS):

@@ -10,7 +10,7 @@ from adnn.base.errors import InputError, suggest
 from adnn.figures import style
 from adnn.figures.panels import AxesLike, Panel, PanelGrid
 from adnn.figures.points import dots, pairs_grid, scatter_grid
-from adnn.figures.text import scripts
+from adnn.figures.text import with_subscripts
 
 _VIEWS = ("progress", "scatter", "pairs")
 _CHOSEN = "These scores chose the winners, so the best of them are too good."
@@ -38,7 +38,7 @@ def draw_search(runs: xr.Dataset, view: str = "progress", *, ax: AxesLike = None
     keys, tried = search_keys(runs), search_table(runs)
     name, sign = goal(keys)
     several = not tried["score"].equals(tried["mean"])
-    label = scripts(name) + " in the worst cell" * several
+    label = with_subscripts(name) + " in the worst cell" * several
     about = f"The score, {label}, of each of the {len(tried):,} points that the search tried"
     lacking = tried["score"].isna().sum()
     note = f"{lacking:,} points have no score." if lacking else ""

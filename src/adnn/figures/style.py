@@ -1,4 +1,7 @@
-"""The one style of all figures. It never changes matplotlib's settings for anyone else."""
+"""The one style of all figures: colours, settings, and the small marks that many of them share.
+
+It never changes matplotlib's settings for anyone else.
+"""
 
 import io
 import os
@@ -21,12 +24,16 @@ from matplotlib.rcsetup import cycler
 from matplotlib.text import Text
 from matplotlib.ticker import LogLocator, NullFormatter, StrMethodFormatter
 
-from adnn.figures.text import FONT, find_glyphs
+from adnn.figures.fonts import FONT, find_glyphs
 from adnn.measures.catalogue import LYAPUNOV
 
 PALETTE = sns.color_palette("colorblind")
-BLUE, RED = PALETTE[0], PALETTE[3]
-INK, GREY, PALE, YELLOW = "#222222", "#8a8a8a", "#dddddd", "#e3d26f"
+BLUE = PALETTE[0]
+RED = PALETTE[3]
+INK = "#222222"
+GREY = "#8a8a8a"
+PALE = "#dddddd"
+YELLOW = "#e3d26f"
 REGIME_COLOURS: dict[str, Any] = {
     "periodic": BLUE,
     "stable": "#8fd0c5",
@@ -35,16 +42,27 @@ REGIME_COLOURS: dict[str, Any] = {
     "chaotic": RED,
     "diverged": INK,
 }
-# The first period of each class of periods, and its colour. 0 is none.
-PERIOD_COLOURS = {
-    **{0: "#f4f4f4", 1: "#332288", 2: "#88ccee", 3: "#117733", 4: "#44aa99", 5: "#999933"},
-    **{6: "#ddcc77", 7: "#ee8866", 8: "#cc6677", 9: "#aa4499", 17: "#882255", 65: "#b3a2e0"},
+# The classes of a map of periods: each one's least period, its name and its colour.
+PERIOD_CLASSES = {
+    0: ("no period", "#f4f4f4"),
+    1: ("period 1", "#332288"),
+    2: ("period 2", "#88ccee"),
+    3: ("period 3", "#117733"),
+    4: ("period 4", "#44aa99"),
+    5: ("period 5", "#999933"),
+    6: ("period 6", "#ddcc77"),
+    7: ("period 7", "#ee8866"),
+    8: ("period 8", "#cc6677"),
+    9: ("9 to 16", "#aa4499"),
+    17: ("17 to 64", "#882255"),
+    65: ("65 or more", "#b3a2e0"),
 }
 # Why a cell of a map lacks a value. One without runs is clear, and shows the hatching behind it.
 GAP_COLOURS = {"diverged": INK, "no value": "#b5b5b5", "no runs": "none"}
 EXPONENT = LYAPUNOV.label
 MOST_SHAPES = 2500  # More dots or cells than this are an image within the PDF, so that it opens.
-_DPI, _PDF_IMAGE_DPI = 150, 300
+_DPI = 150
+_PDF_IMAGE_DPI = 300
 _SETTINGS: dict[Any, Any] = {
     "font.family": [FONT],
     "font.size": 9,
@@ -86,8 +104,8 @@ def styled() -> Iterator[None]:
 class StyledFigure(Figure):
     """A Figure that is saved in the style, shows itself in a notebook, and needs no pyplot."""
 
-    notes = ""
-    glyph_note = ""
+    notes = ""  # the text of its footnote
+    glyph_note = ""  # on letters that no font had when it was saved
 
     def savefig(self, fname: Any, **options: Any) -> None:
         is_pdf = _format_of(fname, options.get("format")) == "pdf"
@@ -98,7 +116,7 @@ class StyledFigure(Figure):
             if self.glyph_note:
                 warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not")
                 _small_print(self, f"{self.notes} {self.glyph_note}")
-                find_glyphs(self)
+                find_glyphs(self)  # The footnote is new, and may need other fonts too.
             if isinstance(fname, PdfPages):
                 # Its fonts are embedded when the caller closes it, and the pages must match them.
                 mpl.rcParams["pdf.fonttype"] = callers_font_type
@@ -175,6 +193,7 @@ def footnote(figure: Figure, *texts: str) -> None:
 
 
 def _small_print(figure: Figure, text: str) -> None:
-    width = int(figure.get_figwidth() * 17.5)
+    letters_per_inch = 17.5
+    width = int(figure.get_figwidth() * letters_per_inch)
     lines = textwrap.fill(text.strip(), width, break_long_words=False, break_on_hyphens=False)
     figure.supxlabel(lines, fontsize=7, color="#555555")

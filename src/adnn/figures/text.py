@@ -1,16 +1,10 @@
-"""Text in figures: symbols are typeset, users' names stay text, and every letter finds a font."""
+"""Text in figures: symbols are typeset, and users' names stay as they were written."""
 
 import re
-from functools import cache
 from typing import Any
 
 import xarray as xr
-from matplotlib import font_manager
-from matplotlib.artist import Artist
-from matplotlib.ft2font import FT2Font
-from matplotlib.text import Text
 
-FONT = "DejaVu Sans"  # It comes with matplotlib, so figures look the same everywhere.
 # The dimension of a figure's groups of cues. Like the other names that figures add to a table, it
 # has a space, so that no parameter or measure can have it too.
 GROUP = "group of cues"
@@ -35,7 +29,7 @@ def short(name: object) -> str:
     return plain(text)
 
 
-def scripts(text: str) -> str:
+def with_subscripts(text: str) -> str:
     """A phrase with real subscripts in place of `k_r` and the like."""
     return _SUBSCRIPTED.sub(r"$\1_{\2}$", plain(text))
 
@@ -43,10 +37,11 @@ def scripts(text: str) -> str:
 def symbol(name: str) -> str:
     """A parameter or a state variable, typeset: a single letter is in italics."""
     name = _GREEK.get(name, name)
-    return f"${name}$" if re.fullmatch(_LETTER, name) else scripts(name)
+    return f"${name}$" if re.fullmatch(_LETTER, name) else with_subscripts(name)
 
 
 def title(*names: str) -> str:
+    """The names that are not empty, each made `short`, with commas between them."""
     return ", ".join(filter(None, map(short, names)))
 
 
@@ -56,17 +51,20 @@ def axis_symbol(values: xr.DataArray) -> str:
 
 def axis_label(values: xr.DataArray) -> str:
     """Such as "refractory decay k_r" or "cue gain", or else the axis's name alone."""
-    long_name, sign = values.attrs.get("long_name", ""), axis_symbol(values)
+    long_name = values.attrs.get("long_name", "")
+    written = axis_symbol(values)
     if long_name in ("", values.name) or len(long_name) > _LONGEST_LABEL:
-        return sign
-    if sign.startswith("$"):
-        return f"{scripts(long_name)} {sign}"
-    return scripts(long_name) if sign in long_name else sign
+        return written
+    if written.startswith("$"):  # It is typeset, and not a word.
+        return f"{with_subscripts(long_name)} {written}"
+    return with_subscripts(long_name) if written in long_name else written
 
 
 def value_text(value: Any) -> str:
     """Short, but with the digits that tell 0.90001 from 0.90002."""
-    return f"{value:.6g}".replace("-", "−", value < 0) if isinstance(value, float) else short(value)
+    if not isinstance(value, float):
+        return short(value)
+    return f"−{-value:.6g}" if value < 0 else f"{value:.6g}"
 
 
 def entry_name(entry: xr.DataArray) -> str:
@@ -78,62 +76,9 @@ def entry_name(entry: xr.DataArray) -> str:
 
 def untypeset(text: str) -> str:
     """The plain form of a label, for a caption."""
-    return _without_math(text).replace(r"\$", "$")
+    return without_math(text).replace(r"\$", "$")
 
 
-def _without_math(text: str) -> str:
+def without_math(text: str) -> str:
+    """Turn `$k_{r}$` back into `k_r`. A user's escaped dollar signs stay escaped."""
     return _MATH.sub(lambda match: re.sub("[{}]", "", match[1]), text)
-
-
-@cache
-def _letters_of(path: str) -> frozenset[str]:
-    try:
-        return frozenset(map(chr, FT2Font(path).get_charmap()))
-    except (OSError, RuntimeError):
-        return frozenset()
-
-
-@cache
-def _installed_fonts() -> list[str]:
-    """Regular sans-serif faces first. matplotlib's own list misses fonts installed after it."""
-
-    def unusual(path: str) -> tuple[bool, bool, str]:
-        name = path.casefold()
-        return bool(re.search("bold|italic|oblique|light|mono", name)), "sans" not in name, name
-
-    return sorted(font_manager.findSystemFonts(), key=unusual)
-
-
-@cache
-def _family_in(path: str) -> str | None:
-    try:
-        font_manager.fontManager.addfont(path)
-    except (OSError, RuntimeError):  # A bitmap font, such as colour emoji.
-        return None
-    return FT2Font(path).family_name
-
-
-@cache
-def _family_with(letter: str) -> str | None:
-    having = (path for path in _installed_fonts() if letter in _letters_of(path))
-    return next(filter(None, map(_family_in, having)), None)
-
-
-def find_glyphs(artist: Artist) -> str:
-    """Give each text the installed fonts that it needs. Return a note on any letters left over."""
-    usual = _letters_of(font_manager.findfont(FONT)) | {"\n"}
-    missing = set()
-    for text in artist.findobj(Text):
-        if foreign := sorted(set(text.get_text()) - usual):
-            families = [_family_with(letter) for letter in foreign]
-            text.set_fontfamily([*text.get_fontfamily(), *dict.fromkeys(filter(None, families))])
-            text.set_text(_without_math(text.get_text()))  # Typeset text has one font only.
-            missing |= {letter for letter in foreign if not _family_with(letter)}
-    if not missing:
-        return ""
-    codes = ", ".join(f"U+{ord(letter):04X}" for letter in sorted(missing)[:6])
-    more = ", …" if len(missing) > 6 else ""
-    return (
-        f"Boxes stand for letters that no installed font has ({codes}{more}); "
-        "install a font for their script, such as Noto, and draw the figure again."
-    )

@@ -1,4 +1,8 @@
-"""The arguments that ask for a figure, and their checks: the same for a config and for Python."""
+"""The arguments that ask for a figure, and their checks: the same for a config and for Python.
+
+The checks read only an `Outline`, which keys.py makes from a study before any job has run, and
+selection.py from a Dataset.
+"""
 
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
@@ -9,8 +13,8 @@ from numpy.typing import ArrayLike
 from adnn.base.errors import InputError, suggest
 from adnn.measures.regimes import Regime
 
-# What is counted over the runs of a point, with its label. They are columns of the study's table.
 _REGIME_SHARES = {name.lower(): f"share of {name.lower()} runs" for name in Regime.__members__}
+# What is counted over the runs of a point, with its label. They are columns of the study's table.
 RATES = {
     **_REGIME_SHARES,
     "ideal": "share of ideal runs",
@@ -24,21 +28,36 @@ RATES = {
 }
 # The variables of runs.nc that are labels or pixels, and have no mean.
 NOT_MEASURES = (
-    *("cue", "stored", "nearest", "repeat", "exists", "attractor_signature", "attractor_error"),
-    *("run_id", "set_id", "cue_id", "system_id", "regime_v1", "regime_v2"),
-    *("drawn_cue", "drawn_network", "ideal_v2"),
+    "cue",
+    "stored",
+    "nearest",
+    "repeat",
+    "exists",
+    "attractor_signature",
+    "attractor_error",
+    "run_id",
+    "set_id",
+    "cue_id",
+    "system_id",
+    "drawn_cue",
+    "drawn_network",
+    "regime_v1",
+    "regime_v2",
+    "ideal_v2",
 )
 ONE_EXPONENT = "a spectrum needs more than one exponent; set 'exponents' to a number or to 'all'"
 FEW_VALUES = 4  # An axis with no more values gets points or a line for each, and no default map.
-_TYPED_DIGITS = 5e-3  # 0.0133 finds 0.0133352, since nobody types a log range's values in full.
+# Nobody types a log range's values in full, so 0.0133 finds 0.0133352. Whole numbers must match.
+_RELATIVE_TOLERANCE = 5e-3
 
 
 class Outline(NamedTuple):
     """What a study or a Dataset offers to a figure."""
 
-    axes: dict[str, list[Any]]  # with the fixed ones, and `variant`
-    others: dict[str, Sequence[Any]]  # stimulus, kind, trial, pattern and so on
-    variables: dict[str, tuple[str, ...]]  # each with the dimensions that it has beyond a run's
+    axes: dict[str, list[Any]]  # the values of each axis, swept or fixed, and of `variant`
+    others: dict[str, Sequence[Any]]  # those of all else that `at` can name, such as `stimulus`
+    # What can be drawn, and any dimensions along which one run has several values of it.
+    variables: dict[str, tuple[str, ...]]
     starts: list[str]  # the swept axes `initial_<variable>`, which are pooled unless they are shown
 
     @property
@@ -46,7 +65,7 @@ class Outline(NamedTuple):
         return [name for name, values in self.axes.items() if len(values) > 1 and name != "variant"]
 
     @property
-    def score(self) -> str:
+    def default_value(self) -> str:
         """What is drawn unless another value is named."""
         return "ideal" if "kind" in self.others else "lyapunov"
 
@@ -57,6 +76,7 @@ def rates_of(with_patterns: bool) -> list[str]:
 
 
 def is_initial(axis: str, role: str | None) -> bool:
+    """Whether the axis sets a state variable's initial value."""
     return role == "start" and axis.startswith("initial_")
 
 
@@ -84,14 +104,16 @@ def _number(name: str, given: Any) -> float:
 def _between(name: str, known: np.ndarray, ends: Mapping[str, Any]) -> np.ndarray:
     if known.dtype.kind not in "fiu" or set(ends) - {"start", "stop", "step"}:
         raise InputError(f"at.{name}: give a value, a list, or for numbers start, stop and step")
-    low, high = _number(name, ends.get("start", -np.inf)), _number(name, ends.get("stop", np.inf))
+    low = _number(name, ends.get("start", -np.inf))
+    high = _number(name, ends.get("stop", np.inf))
     inside = np.flatnonzero((known >= low) & (known <= high))
     if not len(inside):
         span = f"{known.min():.12g} to {known.max():.12g}"
         raise InputError(f"at.{name}: no value is in that range; they run from {span}")
     if "step" not in ends:
         return inside
-    if not (step := _number(name, ends["step"])) > 0:
+    step = _number(name, ends["step"])
+    if not step > 0:  # NaN is refused too.
         raise InputError(f"at.{name}: the step must be above 0")
     steps = (known[inside] - known[inside].min()) / step
     return inside[np.abs(steps - steps.round()) < 1e-6]
@@ -106,8 +128,8 @@ def _equal_to(name: str, known: np.ndarray, value: Any) -> np.ndarray:
         return found
     number = _number(name, value)
     nearest = known[np.argmin(np.nan_to_num(np.abs(known - number), nan=np.inf))]
-    slack = _TYPED_DIGITS * abs(nearest) if nearest % 1 else 0
-    if not abs(nearest - number) <= slack:
+    tolerance = 0 if nearest % 1 == 0 else _RELATIVE_TOLERANCE * abs(nearest)
+    if not abs(nearest - number) <= tolerance:
         raise InputError(f"at.{name}: there is no {value}; the nearest value is {nearest:.12g}")
     return np.flatnonzero(known == nearest)
 
@@ -123,14 +145,17 @@ def check_at(outline: Outline, at: Mapping[str, Any], shown: Sequence[str | None
         held = name in outline.swept and name not in (*shown, *outline.starts)
         if len(pick(name, known[name], wanted)) > 1 and held:
             raise InputError(f"at.{name}: the figure does not show this axis; give it one value")
-    if {"kind", "stimulus"} <= {*at} & {*outline.others} and not len(chosen_stimuli(outline, at)):
+    names_both = all(name in at and name in outline.others for name in ("kind", "stimulus"))
+    if names_both and not len(chosen_stimuli(outline, at)):
         raise InputError("at: no stimulus is of that kind; give 'stimulus' or 'kind' alone")
 
 
 def chosen_stimuli(outline: Outline, at: Mapping[str, Any]) -> np.ndarray:
+    """The positions of the stimuli that `at` leaves, by their name and by their kind."""
     chosen = np.arange(len(outline.others["stimulus"]))
-    for name in (name for name in ("stimulus", "kind") if name in at):
-        chosen = np.intersect1d(chosen, pick(name, outline.others[name], at[name]))
+    for name in ("stimulus", "kind"):
+        if name in at:
+            chosen = np.intersect1d(chosen, pick(name, outline.others[name], at[name]))
     return chosen
 
 
@@ -151,7 +176,9 @@ def check_dimensions(outline: Outline, value: str, dims: Mapping[str, str | None
             raise InputError(f"{key}: '{name}' has one value only; sweep it, or name another axis")
         if name not in allowed:
             raise InputError(f"{key}: '{name}' is no axis of {value}; {suggest(name, allowed)}")
-    if len({"kind" if name in of_cues else name for name in given.values()}) < len(given):
+    # `kind` and `stimulus` are two ways to divide one dimension.
+    distinct = {"kind" if name in of_cues else name for name in given.values()}
+    if len(distinct) < len(given):
         raise InputError(f"{' and '.join(given)} name the same axis; name two different ones")
 
 
@@ -170,7 +197,7 @@ def map_axes(
 ) -> tuple[str, str]:
     """Check a map's arguments, and return its x and y, by default the first swept axes."""
     check_value(outline, "map", value)
-    check_at(outline, at, list(outline.axes))
+    check_at(outline, at, shown=list(outline.axes))  # So far any axis may come to be shown.
     check_dimensions(outline, value, {"x": x, "y": y})
     free = iter(free_axes(outline, at, [x, y]))
     x = x or next(free, None)
@@ -186,12 +213,15 @@ def curve_axis(
 ) -> str:
     """Check a curve's arguments, and return its x: the first swept axis, or else the cues."""
     check_value(outline, "curve", value)
-    check_at(outline, at, list(outline.axes))
+    check_at(outline, at, shown=list(outline.axes))  # So far any axis may come to be shown.
     check_dimensions(outline, value, {"x": x, "by": by})
-    last_resort = (
-        "kind" if "kind" in outline.others and by not in ("kind", "stimulus") else "variant"
-    )
-    x = x or next(iter(free_axes(outline, at, [by])), last_resort)
+    if x is None:
+        if free := free_axes(outline, at, [by]):
+            x = free[0]
+        elif "kind" in outline.others and by not in ("kind", "stimulus"):
+            x = "kind"
+        else:
+            x = "variant"
     check_at(outline, at, [x, by])
     return x
 

@@ -139,7 +139,7 @@ def draw_curve(
         >>> figure = adnn.plot.curve(runs, "lyapunov", x="a", by="k_r")
     """
     outline = outline_of(runs)
-    curve = curve or outline.score
+    curve = curve or outline.default_value
     x = arguments.curve_axis(outline, curve, x, by, at or {})
     selection = select(runs, at, shown=[x, by], every_variant=True)
     compared = {"ideal": [*COMPARISONS], "recognised": [*COMPARISONS][1:]}.get(curve, [])

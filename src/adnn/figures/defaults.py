@@ -17,6 +17,8 @@ _MOST_FURTHER = 3  # axes that get a default curve beside the main ones
 
 
 class FigurePlan(NamedTuple):
+    """One figure of a study: its file's name, and the call that draws it."""
+
     name: str
     function: str  # of adnn.plot
     arguments: dict[str, Any]
@@ -27,19 +29,31 @@ def _along(function: str, x: str | None, source: str = "runs") -> FigurePlan:
     return FigurePlan(f"{function}_{x}" if x else function, function, {"x": x}, source)
 
 
+def _of_points(value: str, function: str) -> FigurePlan:
+    return FigurePlan(f"{value}_{function}", function, {function: value})
+
+
 class Catalogue:
     """The figures of one study."""
 
     def __init__(self, study: Study) -> None:
         self.study = study
-        self.kinds = {s.kind for s in study.stimuli} if isinstance(study, MemoryStudy) else set()
-        self.scores = ["ideal", "lyapunov"] if self.kinds else ["lyapunov"]
+        if isinstance(study, MemoryStudy):
+            self.cue_kinds = {stimulus.kind for stimulus in study.stimuli}
+            self.main_values = ["ideal", "lyapunov"]
+            self.overview = FigurePlan("recognition", "overview", {})
+        else:
+            self.cue_kinds = set()
+            self.main_values = ["lyapunov"]
+            self.overview = FigurePlan("overview", "overview", {})
         swept = [axis for axis in study.sizes if axis in study.axes and study.sizes[axis] > 1]
         self.distortions = [axis for axis in swept if study.role(axis) == "cue"]
-        idle = ["variant", *(self.distortions if self.kinds == {"rest"} else ())]
-        self.axes = [axis for axis in swept if axis not in idle]
+        # The axes along which a figure can be drawn.
+        self.axes = [axis for axis in swept if axis != "variant"]
+        if self.cue_kinds == {"rest"}:  # There is no cue to distort.
+            self.axes = [axis for axis in self.axes if axis not in self.distortions]
         self.longest_first = sorted(self.axes, key=lambda axis: -study.sizes[axis])
-        self.listed = study.sizes.get("point", 1) > 1
+        self.lists_points = study.sizes.get("point", 1) > 1
         # What the study has asked to measure, each with any dimension that it has beyond a run's.
         self.measures = {
             name: variable.dims[len(study.sizes) :]
@@ -48,56 +62,86 @@ class Catalogue:
         }
 
     def defaults(self) -> list[FigurePlan]:
-        return list({plan.name: plan for plan in self._by_interest()}.values())[:MOST_DEFAULTS]
+        """The figures that the study gets without asking."""
+        by_name = {plan.name: plan for plan in self._by_interest()}
+        return list(by_name.values())[:MOST_DEFAULTS]
 
     def named(self) -> dict[str, FigurePlan]:
         """Every figure that the study can give by its name alone, the default ones included."""
-        plans = [*self._by_interest(), self._overview()]
-        plans += [*self._of_keys([]), *self._of_keys(self.axes)]
-        basins = ["attractor"] * ("attractor" in self.study.measures)
-        numbers = [*self.scores, "period", *self.measures]
-        plans += [self._of(value, []) for value in numbers if value != "ideal"]
+        plans = [*self._by_interest(), self.overview]
+        plans += [*self._of_analyses([]), *self._of_analyses(self.axes)]
+        numbers = [*self.main_values, "period", *self.measures]
+        plans += [self._of_value(value, []) for value in numbers if value != "ideal"]
+        values = [*numbers, "regime"]
+        if "attractor" in self.study.measures:
+            values.append("attractor")
         for axes in (*combinations(self.axes, 1), *combinations(self.axes, 2)):
-            plans += [self._of(value, axes) for value in (*numbers, "regime", *basins)]
-        if self.listed:
-            plans += [
-                self._of_points(value, key) for value in numbers for key in ("scatter", "pairs")
-            ]
+            plans += [self._of_value(value, axes) for value in values]
+        if self.lists_points:
+            for value in numbers:
+                plans += [_of_points(value, "scatter"), _of_points(value, "pairs")]
+        # Of two plans with one name, the earlier wins.
         return {plan.name: plan for plan in reversed(plans)}
 
     def _by_interest(self) -> Iterator[FigurePlan]:
         """What a researcher would look at, most important first."""
-        main = self.longest_first[:2]
-        if len(main) == 2 and self.study.sizes[main[1]] > FEW_VALUES:
-            main = [axis for axis in self.axes if axis in main]
-            values = ["lyapunov", "regime", "period", *self.scores[:-1]]
-        else:
-            main, values = main[:1], [*self.scores, "regime"] if main else []
-        if self.kinds:
+        if self.cue_kinds:
             yield FigurePlan("patterns", "patterns", {})
         if self.study.search:
-            views = ["progress", "scatter", *["pairs"] * (len(self.study.points) > 1)]
-            yield from (FigurePlan(f"search_{view}", "search", {"view": view}) for view in views)
-            return
-        if self.listed:
-            yield from (self._of_points(value, "scatter") for value in self.scores)
-            if len(self.study.points) > 1:
-                yield self._of_points(self.scores[0], "pairs")
-            yield from self._of_keys([])
-            yield from (self._of_points(value, "scatter") for value in self.measures)
-            return
+            yield from self._of_search()
+        elif self.lists_points:
+            yield from self._of_listed_points()
+        else:
+            yield from self._of_grid()
+
+    def _of_search(self) -> Iterator[FigurePlan]:
+        views = ["progress", "scatter"]
+        if len(self.study.points) > 1:
+            views.append("pairs")
+        for view in views:
+            yield FigurePlan(f"search_{view}", "search", {"view": view})
+
+    def _of_listed_points(self) -> Iterator[FigurePlan]:
+        for value in self.main_values:
+            yield _of_points(value, "scatter")
+        if len(self.study.points) > 1:
+            yield _of_points(self.main_values[0], "pairs")
+        yield from self._of_analyses([])
+        for value in self.measures:
+            yield _of_points(value, "scatter")
+
+    def _of_grid(self) -> Iterator[FigurePlan]:
         # Figures along a distortion of the cue leave rest out, so it needs the overview.
-        if not self.axes or ("rest" in self.kinds and self.distortions == self.axes):
-            yield self._overview()
+        if not self.axes or ("rest" in self.cue_kinds and self.distortions == self.axes):
+            yield self.overview
         yield from self._basin_map()
-        yield from (self._of(value, main) for value in values)
-        yield from self._of_keys(self.longest_first[:1])
-        seen = main if len(main) != 1 else [*main, self._lines_by(main[0])]
-        further = [axis for axis in self.axes if axis not in seen or axis in self.distortions]
-        yield from (self._of(self.scores[0], [axis]) for axis in further[:_MOST_FURTHER])
-        # The number of a single run is in the table, and needs no figure.
-        measures = [name for name, own in self.measures.items() if own or self.study.runs > 1]
-        yield from (self._of(value, main) for value in measures)
+
+        main = self._main_axes()
+        shown: list[str | None] = [*main]
+        if len(main) == 2:
+            for value in ("lyapunov", "regime", "period"):
+                yield self._of_value(value, main)
+            if "ideal" in self.main_values:
+                yield self._of_value("ideal", main)
+        elif len(main) == 1:
+            for value in (*self.main_values, "regime"):
+                yield self._of_value(value, main)
+            shown.append(self._lines_by(main[0]))
+        yield from self._of_analyses(self.longest_first[:1])
+
+        further = [axis for axis in self.axes if axis not in shown or axis in self.distortions]
+        for axis in further[:_MOST_FURTHER]:
+            yield self._of_value(self.main_values[0], [axis])
+        for name, own_dims in self.measures.items():
+            if own_dims or self.study.runs > 1:  # The one number of a single run is in the table.
+                yield self._of_value(name, main)
+
+    def _main_axes(self) -> list[str]:
+        """The two longest axes if both have enough values for a map, or else the longest alone."""
+        longest = self.longest_first[:2]
+        if len(longest) == 2 and self.study.sizes[longest[1]] > FEW_VALUES:
+            return [axis for axis in self.axes if axis in longest]
+        return longest[:1]
 
     def _lines_by(self, x: str) -> str | None:
         """The first other axis that has few enough values for a line each."""
@@ -108,51 +152,56 @@ class Catalogue:
         starts = [axis for axis in self.axes if is_initial(axis, self.study.role(axis))]
         plane = list(dict.fromkeys([*starts, *self.longest_first]))[:2]
         if "attractor" in self.study.measures and starts and len(plane) == 2:
-            yield self._of("attractor", [axis for axis in self.axes if axis in plane])
+            yield self._of_value("attractor", [axis for axis in self.axes if axis in plane])
 
-    def _overview(self) -> FigurePlan:
-        return FigurePlan("recognition" if self.kinds else "overview", "overview", {})
-
-    def _of(self, value: str, axes: Sequence[str]) -> FigurePlan:
+    def _of_value(self, value: str, axes: Sequence[str]) -> FigurePlan:
         """A value at one grid point, along one axis, or over a plane."""
-        if own := self.measures.get(value):  # An array is drawn along its own entries.
+        if own_dims := self.measures.get(value):  # An array is drawn along its own entries.
             by = axes[0] if axes else None
-            return FigurePlan(value, "curve", {"curve": value, "x": own[0], "by": by})
+            return FigurePlan(value, "curve", {"curve": value, "x": own_dims[0], "by": by})
         if not axes:
             return FigurePlan(value, "spread", {"spread": value})
         if len(axes) == 2:
             x, y = axes
             return FigurePlan(f"{value}_{x}_{y}", "map", {"map": value, "x": x, "y": y})
         (x,) = axes
-        name = f"recognition_{x}" if value == "ideal" and self.kinds else f"{value}_{x}"
+        # Without patterns, `ideal` can only be a user's own measure.
+        name = f"recognition_{x}" if value == "ideal" and self.cue_kinds else f"{value}_{x}"
         return FigurePlan(name, "curve", {"curve": value, "x": x, "by": self._lines_by(x)})
 
-    def _of_points(self, value: str, function: str) -> FigurePlan:
-        return FigurePlan(f"{value}_{function}", function, {function: value})
-
-    def _of_keys(self, axes: list[str]) -> Iterator[FigurePlan]:
+    def _of_analyses(self, axes: list[str]) -> Iterator[FigurePlan]:
         """The figures that a key such as `schedule` or `exponents` brings, along some of `axes`."""
         study = self.study
         if isinstance(study, MemoryStudy) and study.schedule:
-            along = (None, *self.distortions, *axes)
-            yield from (_along("switching", x, "switching") for x in along)
+            for x in (None, *self.distortions, *axes):
+                yield _along("switching", x, "switching")
         if study.bifurcation:
             name = f"bifurcation_{study.bifurcation['along']}"
             yield FigurePlan(name, "bifurcation", {}, "bifurcation")
-        if study.sizes.get("patterns", 1) > 1 and "stored" in self.kinds:
+        if study.sizes.get("patterns", 1) > 1 and "stored" in self.cue_kinds:
             yield FigurePlan("capacity", "capacity", {})
-        if "cue" in self.kinds:
+        if "cue" in self.cue_kinds:
             yield FigurePlan("confusion", "confusion", {})
         if "attractor" in study.measures:
-            systems = [axis for axis in axes if study.role(axis) not in ("start", "set")]
-            yield from (_along("basins", x) for x in list[str | None](systems) or [None])
+            usable = [axis for axis in axes if study.role(axis) not in ("start", "set")]
+            for x in usable:
+                yield _along("basins", x)
+            if not usable:
+                yield _along("basins", None)
         if study.exponents > 1:
             numeric = [axis for axis in axes if not isinstance(study.values(axis)[0], str)]
-            yield from (_along("spectrum", x) for x in (None, *numeric))
+            for x in (None, *numeric):
+                yield _along("spectrum", x)
         if "transitions" in study.measures:
-            yield from (FigurePlan(name, name, {}) for name in ("retrievals", "transitions"))
+            yield FigurePlan("retrievals", "retrievals", {})
+            yield FigurePlan("transitions", "transitions", {})
         if study.trajectories:
-            for name in ("raster", "distances") if self.kinds else ("raster",):
-                yield FigurePlan(name, name, {}, "trajectories")
-            for name in (*["energy"] * ("energy" in study.measures), *study.observables):
-                yield FigurePlan(f"{name}_time", "series", {"series": name}, "trajectories")
+            yield from self._of_trajectories()
+
+    def _of_trajectories(self) -> Iterator[FigurePlan]:
+        yield FigurePlan("raster", "raster", {}, "trajectories")
+        if self.cue_kinds:
+            yield FigurePlan("distances", "distances", {}, "trajectories")
+        energy = ["energy"] if "energy" in self.study.measures else []
+        for name in (*energy, *self.study.observables):
+            yield FigurePlan(f"{name}_time", "series", {"series": name}, "trajectories")

@@ -2,7 +2,7 @@
 
 import re
 from contextlib import suppress
-from typing import Any, Literal, Self
+from typing import Any, Literal, NamedTuple, Self
 
 import numpy as np
 from pydantic import Field, GetJsonSchemaHandler, field_validator, model_validator
@@ -18,20 +18,35 @@ from adnn.study.spec import Study
 
 CAPTIONS = "captions.json"
 ANIMATION = ("frames.gif", "frames.json")
-# Each kind of figure, and the keys that it takes besides `name` and `at`.
-_SCALE = ("statistic", "log")
+
+
+class _FigureKind(NamedTuple):
+    """What a config can say to a function of adnn.plot, and what the function needs."""
+
+    options: tuple[str, ...] = ()  # the keys that it takes besides its own, `name` and `at`
+    names_a_value: bool = False  # Its own key says what to draw, and cannot be `true`.
+    source: str = "runs"  # the result file that it draws
+    needs_patterns: bool = False
+    needs_measure: str | None = None
+
+
+# Each is a field of FigureRequest, and a function of adnn.plot.
 _KINDS = {
-    "map": ("x", "y", *_SCALE),
-    "curve": ("x", "by", *_SCALE),
-    **dict.fromkeys(("scatter", "pairs"), _SCALE),
-    **dict.fromkeys(("spectrum", "basins"), ("x",)),
-    **dict.fromkeys(("patterns", "confusion", "retrievals", "transitions"), ()),
-    **dict.fromkeys(("raster", "series", "distances", "energy"), ()),
+    "map": _FigureKind(("x", "y", "statistic", "log"), names_a_value=True),
+    "curve": _FigureKind(("x", "by", "statistic", "log"), names_a_value=True),
+    "scatter": _FigureKind(("statistic", "log"), names_a_value=True),
+    "pairs": _FigureKind(("statistic", "log"), names_a_value=True),
+    "spectrum": _FigureKind(("x",)),
+    "basins": _FigureKind(("x",), needs_measure="attractor"),
+    "patterns": _FigureKind(needs_patterns=True),
+    "confusion": _FigureKind(needs_patterns=True),
+    "retrievals": _FigureKind(needs_patterns=True),
+    "transitions": _FigureKind(needs_patterns=True, needs_measure="transitions"),
+    "raster": _FigureKind(source="trajectories"),
+    "series": _FigureKind(source="trajectories", names_a_value=True),
+    "distances": _FigureKind(source="trajectories", needs_patterns=True),
+    "energy": _FigureKind(source="trajectories", needs_measure="energy"),
 }
-_OF_A_VALUE = ("map", "curve", "scatter", "pairs", "series")
-_OF_TRAJECTORIES = ("raster", "series", "distances", "energy")
-_OF_PATTERNS = ("patterns", "confusion", "retrievals", "transitions", "distances")
-_NEEDED_MEASURE = {"basins": "attractor", "transitions": "transitions", "energy": "energy"}
 
 
 class FigureRequest(Strict):
@@ -95,7 +110,7 @@ class FigureRequest(Strict):
     def _name_alone(cls, given: Any) -> Any:
         return {"name": given} if isinstance(given, str) else given
 
-    @field_validator(*(kind for kind in _KINDS if kind not in _OF_A_VALUE), mode="before")
+    @field_validator(*(kind for kind in _KINDS if not _KINDS[kind].names_a_value), mode="before")
     @classmethod
     def _true_as_typed(cls, given: Any) -> Any:
         """A config's values arrive as the text that was typed."""
@@ -118,13 +133,14 @@ class FigureRequest(Strict):
             return self
         if len(kinds) != 1:
             raise ValueError(f"give exactly one of the keys {', '.join(_KINDS)}")
-        for key in ("x", "y", "by", *_SCALE):
-            if getattr(self, key) is not None and key not in _KINDS[kinds[0]]:
+        for key in ("x", "y", "by", "statistic", "log"):
+            if getattr(self, key) is not None and key not in _KINDS[kinds[0]].options:
                 raise ValueError(f"'{key}' does not go with '{kinds[0]}'; remove it")
         return self
 
 
 def _kind(request: dict[str, Any]) -> str | None:
+    """It is None for a request that has only a name."""
     return next((kind for kind in _KINDS if request.get(kind) is not None), None)
 
 
@@ -138,16 +154,18 @@ def _planned(study: Study, request: dict[str, Any]) -> FigurePlan:
                 f"study has; {suggest(name, known)}"
             )
         return known[name]
-    given = {key: request[key] for key in (*_KINDS[kind], "at") if request.get(key) is not None}
+    options = (*_KINDS[kind].options, "at")
+    given = {key: request[key] for key in options if request.get(key) is not None}
     if request[kind] is not True:
         given[kind] = request[kind]
-    return FigurePlan(name, kind, given, "trajectories" if kind in _OF_TRAJECTORIES else "runs")
+    return FigurePlan(name, kind, given, _KINDS[kind].source)
 
 
 def planned_figures(study: Study) -> list[FigurePlan]:
     """The user's figures and then the defaults. One with a default's name takes its place."""
+    requested = [_planned(study, request) for request in study.figures]
     planned: dict[str, FigurePlan] = {}
-    for figure in (*(_planned(study, own) for own in study.figures), *Catalogue(study).defaults()):
+    for figure in (*requested, *Catalogue(study).defaults()):
         planned.setdefault(figure.name.casefold(), figure)
     return list(planned.values())
 
@@ -160,17 +178,18 @@ def optional_figures(study: Study) -> list[str]:
 
 def figure_names(study: Study) -> list[str]:
     """Every file that is written to the study's figures/ folder without being a target."""
-    stills = [f"{plan.name}.{form}" for plan in planned_figures(study) for form in ("png", "pdf")]
-    animated = study.trajectories and isinstance(study, MemoryStudy)
-    return [*stills, *(ANIMATION if animated else ()), CAPTIONS]
+    names = [f"{plan.name}.{form}" for plan in planned_figures(study) for form in ("png", "pdf")]
+    if study.trajectories and isinstance(study, MemoryStudy):
+        names += ANIMATION
+    return [*names, CAPTIONS]
 
 
-def _sample(span: range, wanted: Any) -> list[int]:
+def _abridged(span: range, wanted: Any) -> list[int]:
     """The ends of a range too long to list, and the numbers in it that `wanted` mentions."""
     given = list(wanted.values()) if isinstance(wanted, dict) else wanted
     numbers = {span[0], span[-1]}
     for value in np.ravel(np.asarray(given, object)):
-        with suppress(TypeError, ValueError):  # The check that follows words the fault.
+        with suppress(TypeError, ValueError):  # `check_at` will refuse it, and say why.
             if span[0] <= float(value) <= span[-1]:
                 numbers.add(int(float(value)))
     return sorted(numbers)
@@ -185,11 +204,13 @@ def _outline(study: Study, source: str, at: dict[str, Any]) -> Outline:
         for name, variable in stored.items()
         if name not in arguments.NOT_MEASURES
     }
-    others: dict[str, Any] = {d: range(layout.sizes[d]) for own in variables.values() for d in own}
-    others["trial"] = _sample(range(study.trials), at.get("trial"))
+    others: dict[str, Any] = {
+        dim: range(layout.sizes[dim]) for dims in variables.values() for dim in dims
+    }
+    others["trial"] = _abridged(range(study.trials), at.get("trial"))
     if source == "trajectories":
         steps = range(study.transient + 1, study.transient + 1 + study.steps)
-        others["time"] = _sample(steps, at.get("time"))
+        others["time"] = _abridged(steps, at.get("time"))
     else:
         variables |= dict.fromkeys(arguments.rates_of(isinstance(study, MemoryStudy)), ())
     if isinstance(study, MemoryStudy):
@@ -201,17 +222,25 @@ def _outline(study: Study, source: str, at: dict[str, Any]) -> Outline:
     return Outline({name: study.values(name) for name in names}, others, variables, starts)
 
 
-def _check(study: Study, figure: FigurePlan) -> None:
-    kind, given, at = figure.function, figure.arguments, figure.arguments.get("at", {})
-    value, x = given.get(kind, ""), given.get("x")
-    if kind in _OF_PATTERNS and not isinstance(study, MemoryStudy):
+def _check_needs(study: Study, kind: str) -> None:
+    """Refuse a kind of figure for which the study computes nothing."""
+    record = _KINDS[kind]
+    if record.needs_patterns and not isinstance(study, MemoryStudy):
         raise InputError(f"'{kind}' draws stored patterns, and the study has none; remove it")
-    if figure.source == "trajectories" and not study.trajectories:
+    if record.source == "trajectories" and not study.trajectories:
         raise InputError(f"'{kind}' draws trajectories; add 'trajectories: true' to the study")
-    if kind in _NEEDED_MEASURE and _NEEDED_MEASURE[kind] not in study.measures:
-        raise InputError(f"'{kind}' needs a measure; add 'measures: [{_NEEDED_MEASURE[kind]}]'")
+    if record.needs_measure and record.needs_measure not in study.measures:
+        raise InputError(f"'{kind}' needs a measure; add 'measures: [{record.needs_measure}]'")
     if kind == "spectrum" and study.exponents < 2:
         raise InputError(arguments.ONE_EXPONENT)
+
+
+def _check_arguments(study: Study, figure: FigurePlan) -> None:
+    """Make the checks that the figure's function will make on the results."""
+    kind, given = figure.function, figure.arguments
+    value = given.get(kind, "")
+    x = given.get("x")
+    at = given.get("at", {})
     outline = _outline(study, figure.source, at)
     if value:
         arguments.check_value(outline, kind, value)
@@ -227,8 +256,8 @@ def _check(study: Study, figure: FigurePlan) -> None:
     else:
         arguments.check_along(outline, x, at)
     if kind == "confusion":
-        kinds = np.array(outline.others["kind"])[arguments.chosen_stimuli(outline, at)]
-        if not {"cue", "untrained"} & set(kinds):
+        cue_kinds = np.array(outline.others["kind"])[arguments.chosen_stimuli(outline, at)]
+        if not {"cue", "untrained"} & set(cue_kinds):
             raise InputError("a confusion matrix needs stimuli of the kind cue or untrained")
 
 
@@ -241,5 +270,6 @@ def check_figures(study: Study) -> None:
                 raise InputError(f"the name '{request['name']}' is used twice; choose another")
             names.add(request["name"].casefold())
             figure = _planned(study, request)
-            if _kind(request):
-                _check(study, figure)
+            if kind := _kind(request):
+                _check_needs(study, kind)
+                _check_arguments(study, figure)

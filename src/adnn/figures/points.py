@@ -27,7 +27,7 @@ def _reduced(
 ) -> tuple[Reduction, str, list[xr.DataArray]]:
     """The value at each point, its name, and the parameters that differ between the points."""
     outline = outline_of(runs)
-    value = value or outline.score
+    value = value or outline.default_value
     arguments.check_points(outline, key, value, at or {})
     selection = select(runs, at, shown=["point"], most=_MOST_POINTS)
     points = selection.first.coords.to_dataset().sortby("point")

@@ -36,7 +36,9 @@ def draw_bifurcation(diagram: xr.Dataset, *, at: At | None = None, ax: AxesLike 
     """
     attrs = getattr(diagram, "attrs", {})
     observed, along = attrs.get("observed", "potential"), attrs.get("along")
-    selection = select(diagram, at, observed, shown=[along], most=_MOST_VALUES, pool_starts=False)
+    selection = select(
+        diagram, at, observed, shown=[along], most_per_axis=_MOST_VALUES, pool_starts=False
+    )
     if along not in diagram.dims:
         raise InputError(f"a bifurcation diagram needs several values of '{along}'")
     panels = [

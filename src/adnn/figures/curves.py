@@ -34,7 +34,7 @@ _MOST_LINES = 10
 def line_colours(values: xr.DataArray, selection: Selection) -> dict[str, Any]:
     """The name and the colour of the line for each value."""
     if values.name == "variant":
-        colours = [part.colour for part in selection.parts]
+        colours = [part.colour for part in selection.variants]
     elif is_numeric(values) and values.size > 3:
         colours = sns.color_palette("viridis", values.size)
     else:

@@ -18,7 +18,7 @@ from adnn.figures.basins import attractor_planes
 from adnn.figures.panels import AxesLike, Panel, PanelGrid, facets
 from adnn.figures.reduction import no_value, reduce_runs
 from adnn.figures.scales import set_scale
-from adnn.figures.selection import MOST_VALUES, At, outline_of, select
+from adnn.figures.selection import MOST_PER_AXIS, At, outline_of, select
 from adnn.figures.text import axis_symbol
 
 _LINEAR = 0.1  # The exponents' colour scale is linear this near zero, and logarithmic beyond.
@@ -176,9 +176,9 @@ def draw_map(
     x, y = arguments.map_axes(outline, map, x, y, at)
     kinds = set(outline.others.get("kind", [""]))
     groups = np.size(at["stimulus"]) if "stimulus" in at else len(kinds)
-    most = min(MOST_VALUES, math.isqrt(_MOST_CELLS // (len(outline.axes["variant"]) * groups)))
+    most = min(MOST_PER_AXIS, math.isqrt(_MOST_CELLS // (len(outline.axes["variant"]) * groups)))
     basins = map == "attractor" and bool({x, y} & set(outline.starts))
-    selection = select(runs, at, shown=[x, y], most=most, pool_starts=not basins)
+    selection = select(runs, at, shown=[x, y], most_per_axis=most, pool_starts=not basins)
     over = f"over {axis_symbol(runs[x])} and {axis_symbol(runs[y])}"
     if basins:
         panels, colours = attractor_planes(selection, x, y)

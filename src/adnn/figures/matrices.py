@@ -55,7 +55,7 @@ def _confusion_panels(selection: Selection) -> Iterator[Panel]:
     patterns = selection.first.sizes["pattern"]
     kept = [*range(min(patterns, _MOST_PATTERNS)), patterns]
     counts = {
-        short(p.label): confusion(p.data).isel(truth=kept, answer=kept) for p in selection.parts
+        short(p.label): confusion(p.data).isel(truth=kept, answer=kept) for p in selection.variants
     }
     yield from (Panel(v, c["network"]) for v, c in counts.items() if c["network"].notnull().any())
     for name in ("nearest_rule", "hopfield"):
@@ -89,7 +89,7 @@ def draw_confusion(runs: xr.Dataset, *, at: At | None = None, ax: AxesLike = Non
         "Distinct runs by the cue's pattern and the answer. Right answers lie on the diagonal, and "
         "the row (none) is untrained cues."
     )
-    if any(model_of(part.data)["noisy"] for part in selection.parts):
+    if any(model_of(part.data)["noisy"] for part in selection.variants):
         caption += " A noisy model has no period, and so no answer to draw."
     patterns = selection.first.sizes["pattern"]
     cut = f"The first {_MOST_PATTERNS} of {patterns:,} patterns." * (patterns > _MOST_PATTERNS)

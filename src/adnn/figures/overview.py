@@ -89,7 +89,7 @@ def draw_overview(runs: xr.Dataset, *, at: At | None = None, ax: AxesLike = None
 
 def _strips(selection: Selection, value: str) -> Iterator[tuple[str, np.ndarray, Any]]:
     """Each variant and group of stimuli: its name, its sorted finite values, and its colour."""
-    for part in selection.parts:
+    for part in selection.variants:
         for name, runs in stimulus_groups(selection, part.data).items():
             values, counted = xr.broadcast(per_run(selection, runs, value)[0], distinct(runs))
             if value == "period":  # 0 says that there is none.

@@ -7,7 +7,7 @@ import xarray as xr
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from adnn.analysis import metadata as analysis_axes
+from adnn.analysis import metadata
 from adnn.base.errors import InputError
 from adnn.figures import style
 from adnn.figures.arguments import pick
@@ -54,8 +54,8 @@ def _cues(runs: xr.Dataset, cue_axes: list[str]) -> Iterator[Tile]:
         pixels = picture(one, one["cue"])
         damage = [
             f"{axis_symbol(one[axis])} {value_text(one[axis].item())}"
-            for axis in analysis_axes.axes(one)
-            if analysis_axes.role(one, axis) == "cue" and not one[axis].ndim and one[axis].item()
+            for axis in metadata.axes(one)
+            if metadata.role(one, axis) == "cue" and not one[axis].ndim and one[axis].item()
         ]
         kind, target = one["kind"].item(), one["target"].item()
         role = {"cue": [f"for {short(target)}"], "untrained": ["untrained"]}.get(kind, [])
@@ -113,7 +113,7 @@ def draw_patterns(runs: xr.Dataset, *, at: At | None = None, ax: AxesLike = None
         >>> figure = adnn.plot.patterns(adnn.sweep("numerals", noise=0.15))
     """
     swept = outline_of(runs, "stored").swept
-    cue_axes = [axis for axis in swept if analysis_axes.role(runs, axis) == "cue"]
+    cue_axes = [axis for axis in swept if metadata.role(runs, axis) == "cue"]
     point = first_trial(select(runs, at, "stored", shown=cue_axes, pool_starts=False).first)
     every = stored_patterns(point, at or {})
     pictures, count = picture(point, every[:_MOST_PATTERNS]), len(every)

@@ -29,7 +29,7 @@ def _reduced(
     outline = outline_of(runs)
     value = value or outline.default_value
     arguments.check_points(outline, key, value, at or {})
-    selection = select(runs, at, shown=["point"], most=_MOST_POINTS)
+    selection = select(runs, at, shown=["point"], most_per_axis=_MOST_POINTS)
     points = selection.first.coords.to_dataset().sortby("point")
     along = [points[name] for name in point_axes(points)]
     varied = [parameter for parameter in along if len(np.unique(parameter)) > 1]

@@ -6,15 +6,15 @@ from typing import NamedTuple
 import numpy as np
 import xarray as xr
 
-from adnn.analysis.metadata import drawing_attributes, has_patterns
+from adnn.analysis.metadata import drawing_attributes
 from adnn.analysis.rates import groups_of, summarise
 from adnn.figures import style
-from adnn.figures.arguments import RATES, check_statistic, pick, rates_of
+from adnn.figures.arguments import RATES, check_statistic, pick
 from adnn.figures.selection import MOST_STIMULI, Selection, stimulus_title
 from adnn.figures.text import GROUP, short, title, with_subscripts
 from adnn.measures.catalogue import QUANTITIES
 
-KIND = "kind of cue"  # of each group
+KIND = "kind of cue"  # the coordinate that gives each group's kind
 _KIND_TITLES = {
     "stored": "stored cues",
     "cue": "distorted cues",
@@ -55,32 +55,28 @@ def no_value(value: str) -> str:
     """Why a point, or a whole figure, can lack a value of this variable."""
     if value in QUANTITIES and QUANTITIES[value].when_missing:
         return QUANTITIES[value].when_missing
-    return {
-        "period": "no run has a period",
-        "ideal": "a noisy model has no period, and so no ideal rate on stored or given cues",
-    }.get(value, f"no run has a value of {short(value)}")
+    if value == "period":
+        return "no run has a period"
+    if value == "ideal":
+        return "a noisy model has no period, and so no ideal rate on stored or given cues"
+    return f"no run has a value of {short(value)}"
 
 
 def _label(values: xr.DataArray) -> str:
-    attrs, name = drawing_attributes(values), str(values.name)
+    name = str(values.name)
+    attrs = drawing_attributes(values)
     label = attrs.get("label", _LABELS.get(name, name))
     return with_subscripts(f"{label} ({attrs['units']})" if "units" in attrs else label)
 
 
-def _grouping(selection: Selection) -> str | None:
-    """Stimuli are pooled by kind, unless they are named or shown."""
-    if not has_patterns(selection.first):
-        return None
-    named = "stimulus" in selection.at and "kind" not in selection.shown
-    return "stimulus" if named or "stimulus" in selection.shown else "kind"
-
-
 def stimulus_groups(selection: Selection, runs: xr.Dataset) -> dict[str, xr.Dataset]:
     """The runs of each group of stimuli, by its title. A kind's only member goes by its name."""
-    if (by := _grouping(selection)) is None:
+    by = selection.group_by
+    if by is None:
         return {"": runs}
+    labels, _ = groups_of(runs, by)
     groups = {}
-    for label in groups_of(runs, by)[0][:MOST_STIMULI]:
+    for label in labels[:MOST_STIMULI]:
         members = runs.isel(stimulus=runs[by].values == label)
         named = by == "stimulus" or (members.sizes["stimulus"] == 1 and label != "untrained")
         groups[stimulus_title(members.isel(stimulus=0)) if named else _KIND_TITLES[label]] = members
@@ -88,18 +84,31 @@ def stimulus_groups(selection: Selection, runs: xr.Dataset) -> dict[str, xr.Data
 
 
 def per_run(selection: Selection, runs: xr.Dataset, value: str) -> tuple[xr.DataArray, str]:
-    """A variable without those of its own dimensions that are not shown, and its label."""
-    values, label, at = runs[value], _label(runs[value]), selection.at
-    label += ": share of runs" * bool(values.attrs.get("rate"))
-    for dim in (str(d) for d in values.dims if d not in (*runs["regime"].dims, *selection.shown)):
+    """A variable with one number per run and shown entry, and its label.
+
+    `hits`, for example, has an entry for each pattern. Unless the figure shows those, it is summed
+    over the patterns that `at` names. Of `closest` the least is taken, and of exponents the largest.
+    """
+    at = selection.at
+    values = runs[value]
+    label = _label(values)
+    if values.attrs.get("rate"):
+        label += ": share of runs"
+    kept = (*runs["regime"].dims, *selection.shown)
+    unshown = [str(dim) for dim in values.dims if dim not in kept]
+    for dim in unshown:
         if dim in at:
             values = values.isel({dim: pick(dim, values[dim].values, at[dim])})
         if dim == "exponent":
             values = values.sel(exponent=values["exponent"].min())
+            continue
+        if dim in at:
+            label += f": {short(', '.join(map(str, values[dim].values)))}"
+        elif "pattern" in dim:
+            label += ": all patterns"
         else:
-            every = "all patterns" if "pattern" in dim else "the sum of its entries"
-            label += f": {short(', '.join(map(str, values[dim].values))) if dim in at else every}"
-            values = values.min(dim) if value == "closest" else values.sum(dim, min_count=1)
+            label += ": the sum of its entries"
+        values = values.min(dim) if value == "closest" else values.sum(dim, min_count=1)
     if "exponent" in values.dims:
         label = "Lyapunov exponent"
     elif value == "lyapunov" and (rank := int(values.coords.get("exponent", 0))):
@@ -109,41 +118,80 @@ def per_run(selection: Selection, runs: xr.Dataset, value: str) -> tuple[xr.Data
 
 def _count_attractors(numbers: xr.DataArray, starts: list[str]) -> xr.DataArray:
     """How many different attractors each cue reaches, from all its trials and starts."""
+    over = [dim for dim in ("seed", "trial", *starts) if dim in numbers.dims]
 
     def count(values: np.ndarray) -> np.ndarray:
+        """Once the numbers are sorted, each rise is a new attractor. -1 and NaN are none."""
         ordered = np.sort(values.reshape(*values.shape[: values.ndim - len(over)], -1))
-        return ((np.diff(ordered, prepend=-1) > 0) & (ordered >= 0)).sum(axis=-1)
+        is_new = (np.diff(ordered, prepend=-1) > 0) & (ordered >= 0)
+        return is_new.sum(axis=-1)
 
-    over = [dim for dim in ("seed", "trial", *starts) if dim in numbers.dims]
     return xr.apply_ufunc(count, numbers, input_core_dims=[over]).broadcast_like(numbers)
 
 
 def _of_variant(
     selection: Selection, runs: xr.Dataset, names: list[str], statistic: str | None
 ) -> xr.Dataset:
-    """`statistic` is that of the first name, and any other variable gets its mean."""
-    by, groups = _grouping(selection), stimulus_groups(selection, runs)
-    runs = runs.isel(stimulus=slice(MOST_STIMULI)) if by == "stimulus" else runs
-    rates = rates_of(has_patterns(runs))
-    wanted: dict[str, list[str]] = {"means": [], "modes": [], "rates": []}
-    columns: dict[str, str] = {}
-    for name in (name for name in names if name not in rates):
-        values = per_run(selection, runs, name)[0]
+    """One variant's table. `statistic` is that of the first name; other variables get the mean."""
+    by = selection.group_by
+    groups = stimulus_groups(selection, runs)
+    if by == "stimulus":
+        runs = runs.isel(stimulus=slice(MOST_STIMULI))
+    shares = [name for name in names if name in selection.rates and name != "runs"]
+    variables = [name for name in names if name not in selection.rates]
+
+    means, modes, rates = [], [], []
+    renamed = {}  # from the columns that `summarise` may give to their names in the table
+    for name in variables:
+        values, _ = per_run(selection, runs, name)
         if name == "attractor":
             values = _count_attractors(values, selection.pooled)
-        # What is cut goes under another name, since the check of the runs needs the variable whole.
+        # `summarise` checks the runs, and needs their variables whole, so what is drawn goes under
+        # another name. `period` keeps its own, by which `summarise` knows that 0 means none.
         drawn = name if name == "period" else f"drawn {name}"
         runs = runs.assign({drawn: values})
-        method = "rates" if runs[name].attrs.get("rate") else "means"
-        wanted["modes" if name == names[0] and statistic == "mode" else method].append(drawn)
-        columns |= {drawn + end: name + end for end in ("", "_low", "_high", "_runs")}
-        columns[f"{drawn}_mode"] = name
-    shares = [name for name in names if name in rates and name != "runs"]
-    table = summarise(runs, by, shares=shares, pool=selection.pooled, **wanted)
-    table = table.reset_coords(drop=True).rename({c: columns[c] for c in columns if c in table})
-    table = table.rename({by: GROUP}) if by else table.expand_dims(GROUP)
-    kinds = [members["kind"].values[0] if by else "" for members in groups.values()]
+        if name == names[0] and statistic == "mode":
+            modes.append(drawn)
+        elif runs[name].attrs.get("rate"):
+            rates.append(drawn)
+        else:
+            means.append(drawn)
+        renamed |= {drawn + end: name + end for end in ("", "_low", "_high", "_runs")}
+        renamed[f"{drawn}_mode"] = name
+
+    table = summarise(
+        runs, by, means, shares=shares, rates=rates, modes=modes, pool=selection.pooled
+    ).reset_coords(drop=True)
+    table = table.rename({old: new for old, new in renamed.items() if old in table})
+    if by is None:
+        table = table.expand_dims(GROUP)
+        kinds = [""]
+    else:
+        table = table.rename({by: GROUP})
+        kinds = [members["kind"].values[0] for members in groups.values()]
     return table.assign_coords({GROUP: list(groups), KIND: (GROUP, kinds)})
+
+
+def _joined_table(selection: Selection, names: list[str], statistic: str | None) -> xr.Dataset:
+    """All variants' tables as one, with the shown axes sorted and described as in the runs."""
+    first, at = selection.first, selection.at
+    tables = [_of_variant(selection, one.data, names, statistic) for one in selection.variants]
+    table = xr.concat(
+        tables, "variant", data_vars="all", coords="minimal", compat="override", join="outer"
+    )
+    table["variant"] = [variant.label for variant in selection.variants]
+    for dim in selection.shown:
+        if dim not in table.dims or dim not in first.dims:
+            continue
+        if dim in at and dim not in first["regime"].dims:  # `select` cuts nothing within a run.
+            table = table.isel({dim: pick(dim, table[dim].values, at[dim])})
+        if table[dim].dtype.kind in "fiu":
+            table = table.sortby(dim)
+        table[dim].attrs = first[dim].attrs
+    if "exponent" in table.dims:
+        rank = table["exponent"].values + 1
+        table["exponent"] = "exponent", rank, {"long_name": "rank, largest first", "symbol": "rank"}
+    return table
 
 
 def reduce_runs(
@@ -158,38 +206,35 @@ def reduce_runs(
     `statistic` is "mean" or "mode". With `log`, values of 0 or less are left out.
     """
     check_statistic(value, statistic, log)
-    first, at = selection.first, selection.at
-    counted = value in (*rates_of(has_patterns(first)), "regime")
-    statistic = None if counted else statistic or ("mode" if value == "period" else "mean")
-    names = [*(style.REGIME_COLOURS if value == "regime" else [value]), *also]
-    names += [] if counted else ["diverged"]  # It says why a point has no value.
-    tables = [_of_variant(selection, part.data, names, statistic) for part in selection.parts]
-    table = xr.concat(
-        tables, "variant", data_vars="all", coords="minimal", compat="override", join="outer"
-    )
-    table["variant"] = [part.label for part in selection.parts]
-    for dim in (dim for dim in selection.shown if dim in table.dims and dim in first.dims):
-        if dim in at and dim not in first["regime"].dims:
-            table = table.isel({dim: pick(dim, table[dim].values, at[dim])})
-        table = table.sortby(dim) if table[dim].dtype.kind in "fiu" else table
-        table[dim].attrs = first[dim].attrs
-    if "exponent" in table.dims:
-        rank = table["exponent"].values + 1
-        table["exponent"] = "exponent", rank, {"long_name": "rank, largest first", "symbol": "rank"}
-
-    if value not in ("regime", "runs") and (counted or f"{value}_low" in table):
-        table[value].attrs["rate"] = 1
-    if not counted:
+    first = selection.first
+    if value == "regime":
+        table = _joined_table(selection, [*style.REGIME_COLOURS, *also], None)
+        label = "share of runs"
+    elif value in selection.rates:
+        table = _joined_table(selection, [value, *also], None)
+        label = RATES[value]
+        if value != "runs":
+            table[value].attrs["rate"] = 1
+    else:
+        statistic = statistic or ("mode" if value == "period" else "mean")
+        # `diverged` says why a point has no value.
+        table = _joined_table(selection, [value, *also, "diverged"], statistic)
+        _, label = per_run(selection, first, value)
+        if statistic == "mode":
+            label = f"most common {label}"
+        if f"{value}_low" in table:  # Only shares get an interval.
+            table[value].attrs["rate"] = 1
         table[value].attrs.update(drawing_attributes(first[value]))
-    table, unaffected = _without_unaffected(table, selection.shown)
-    notes = [unaffected, *(_dropped(table, value) if value != "regime" else ())]
+
+    table, unaffected_note = _without_unaffected(table, selection.shown)
+    notes = [unaffected_note]
+    if value != "regime":
+        notes += _missing_value_notes(table, value)
     if log and (count := int((table[value] <= 0).sum())):
         table[value] = table[value].where(table[value] > 0)
         notes.append(f"A log scale cannot show the {count:,} values of 0 or less.")
-    if _grouping(selection) == "stimulus" and first.sizes["stimulus"] > MOST_STIMULI:
+    if selection.group_by == "stimulus" and first.sizes["stimulus"] > MOST_STIMULI:
         notes.append(f"Only the first {MOST_STIMULI} stimuli are drawn.")
-    label = RATES.get(value, "share of runs") if counted else per_run(selection, first, value)[1]
-    label = f"most common {label}" if statistic == "mode" else label
     method = _PERIOD_MODE if (value, statistic) == ("period", "mode") else _METHODS[statistic]
     return Reduction(table, label, method, [*notes, *selection.notes])
 
@@ -201,10 +246,11 @@ def zero_period_note(values: xr.DataArray) -> str:
     return ""
 
 
-def _dropped(table: xr.Dataset, value: str) -> Iterator[str]:
+def _missing_value_notes(table: xr.Dataset, value: str) -> Iterator[str]:
     """Sentences on the points that have runs but no value, and on single runs without one."""
     missing, exists = xr.broadcast(table[value].isnull(), table["runs"] > 0)
-    total, diverged = int(exists.sum()), table.get("diverged", 0) == 1
+    total = int(exists.sum())
+    diverged = table.get("diverged", 0) == 1
     partly = ~missing & (table.get(f"{value}_runs", np.inf) < table["runs"])
     for points, reason in (
         (missing & diverged, "every run diverged"),
@@ -217,10 +263,12 @@ def _dropped(table: xr.Dataset, value: str) -> Iterator[str]:
 
 def _without_unaffected(table: xr.Dataset, shown: list[str]) -> tuple[xr.Dataset, str]:
     """Without the kinds of cue on which the first axis cannot act, such as rest under noise."""
-    x, kinds = next(iter(shown), ""), table[KIND].values
-    flat = (kinds == "rest") | ((kinds == "untrained") & (x == "mix"))
+    x = shown[0] if shown else ""
     distorts = x in table.dims and table[x].attrs.get("role") == "cue"
-    if not distorts or len(set(flat)) == 1 or {"kind", "stimulus"} & set(shown):
+    if not distorts or "kind" in shown or "stimulus" in shown:
         return table, ""
-    names = title(*table[GROUP].values[flat])
-    return table.isel({GROUP: ~flat}), f"Not drawn, since {x} cannot affect them: {names}."
+    unaffected = table[KIND].isin(["rest", "untrained"] if x == "mix" else ["rest"]).values
+    if unaffected.all() or not unaffected.any():
+        return table, ""
+    names = title(*table[GROUP].values[unaffected])
+    return table.isel({GROUP: ~unaffected}), f"Not drawn, since {x} cannot affect them: {names}."

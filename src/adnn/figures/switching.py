@@ -80,7 +80,7 @@ def _last_frames(grid: PanelGrid, axes: Axes, run: xr.Dataset) -> None:
 
 
 def _traces(selection: Selection, ax: AxesLike) -> Figure:
-    parts = selection.parts
+    parts = selection.variants
     panels = [
         Panel(title(part.label) if draw is _distances else "", (draw, part.data))
         for draw in (_distances, _exponent, _last_frames)
@@ -100,9 +100,9 @@ def _traces(selection: Selection, ax: AxesLike) -> Figure:
 
 
 def _along(selection: Selection, x: str, ax: AxesLike) -> Figure:
-    tables = [switching_summary(part.data).reset_coords(drop=True) for part in selection.parts]
+    tables = [switching_summary(part.data).reset_coords(drop=True) for part in selection.variants]
     table = xr.concat(tables, "variant").rename({f"within_{PROMPT}": "within"})
-    table = table.assign_coords(variant=[part.label for part in selection.parts])
+    table = table.assign_coords(variant=[part.label for part in selection.variants])
     table = table.sortby(x) if is_numeric(table[x]) else table
     first = selection.first
     short_ones = first["too_short"].values.astype(bool)

@@ -12,6 +12,7 @@ def panel(figure, title):
 
 
 def cells(axes):
+    """What each cell of a map or a raster holds, with NaN where it is masked."""
     return np.ma.filled(axes.collections[0].get_array(), np.nan)
 
 
@@ -52,7 +53,9 @@ def stacked(axes, positions):
 
 
 def stems(study):
+    """The names of the study's figures, each of which must come as a PNG and as a PDF."""
     names = figure_names(study)
-    stills = [[name[:-4] for name in names if name.endswith(end)] for end in (".png", ".pdf")]
-    assert stills[0] == stills[1]
-    return stills[0]
+    pngs = [name.removesuffix(".png") for name in names if name.endswith(".png")]
+    pdfs = [name.removesuffix(".pdf") for name in names if name.endswith(".pdf")]
+    assert pngs == pdfs
+    return pngs

@@ -21,7 +21,7 @@ from adnn.figures.selection import At, Selection, first_trial, outline_of, selec
 from adnn.figures.text import axis_symbol, short
 from adnn.measures.regimes import Regime
 
-# Of the attractors with the largest basins. None is like the colour of a regime without a period.
+# For the attractors with the largest basins. They all differ from the colours of _NO_PERIOD.
 _COLOURS = [style.PALETTE[index] for index in (0, 1, 2, 4, 9, 5, 6)] + ["#332288", "#999933"]
 _OTHERS = "#8f8f8f"
 _NO_PERIOD = {
@@ -36,11 +36,13 @@ def _name(row: Any) -> str:
     """What a row of basins.csv is called: by its period and pattern, or else by its regime."""
     if not row["period"]:
         return row["regime"]
-    pattern = row.get("pattern", "")
-    shows = "several patterns" if pattern == SEVERAL else short(pattern)
-    shows = f"negative of {shows}" if row.get("negative") else shows
-    unstable = "unstable" * (row["regime"] == "unstable")
-    return ", ".join(filter(None, [f"period {row['period']}", unstable, shows]))
+    words = [f"period {row['period']}"]
+    if row["regime"] == "unstable":
+        words.append("unstable")
+    if pattern := row.get("pattern"):
+        shows = "several patterns" if pattern == SEVERAL else short(pattern)
+        words.append(f"negative of {shows}" if row["negative"] else shows)
+    return ", ".join(words)
 
 
 def _names(table: pd.DataFrame) -> tuple[pd.Series, dict[str, Any]]:
@@ -48,26 +50,33 @@ def _names(table: pd.DataFrame) -> tuple[pd.Series, dict[str, Any]]:
 
     The attractors with the largest basins each have a name and a colour, and the others share one.
     """
-    names, cycles = table.apply(_name, axis=1), table["period"] > 0
-    alike = cycles & (table.groupby(names)["branch"].transform("nunique") > 1)
-    names = names.mask(alike, names + " (no. " + table["branch"].astype(str) + ")")
-    sizes = table[cycles].groupby(names, sort=False)["share"].sum()
+    names = table.apply(_name, axis=1)
+    is_cycle = table["period"] > 0
+    # Different attractors with one period and pattern are told apart by their number.
+    ambiguous = is_cycle & (table.groupby(names)["branch"].transform("nunique") > 1)
+    names = names.mask(ambiguous, names + " (no. " + table["branch"].astype(str) + ")")
+    sizes = table[is_cycle].groupby(names, sort=False)["share"].sum()
     largest = sizes.index[sizes.rank(method="first", ascending=False) <= len(_COLOURS)]
     others = f"other attractors ({len(sizes) - len(largest):,})"
     colours = dict(zip(largest, _COLOURS, strict=False)) | {others: _OTHERS} | _NO_PERIOD
-    return names.mask(cycles & ~names.isin(largest), others), colours
+    return names.mask(is_cycle & ~names.isin(largest), others), colours
 
 
 def _cells(runs: xr.Dataset, table: pd.DataFrame, x: str, y: str, names: list[str]) -> xr.Dataset:
-    """Each run's `colour number`, which the table has for each attractor and `names` for a gap."""
-    # A run without a period has no number, and is known by its regime.
-    flags = table["regime"].map(lambda regime: Regime[regime.upper()])
-    table = table.assign(attractor=table["attractor"].where(table["period"] > 0, -1 - flags))
+    """For each cell of the plane, the position in `names` of the attractor on which its run ends.
+
+    `table` is basins.csv for these runs, with that position as its column `colour number`.
+    """
+    # Runs without a period all have the number -1. Here each regime gets a negative one of its own.
+    regimes = table["regime"].map(lambda regime: Regime[regime.upper()])
+    table = table.assign(attractor=table["attractor"].where(table["period"] > 0, -1 - regimes))
     numbers = runs["attractor"].where(runs["period"] > 0, -1 - runs["regime"])
     numbers = numbers.squeeze(set(numbers.dims) - {x, y}).transpose(y, x)
+    # Attractors are numbered anew at each value of a parameter, and so that is part of the key.
     keys = ["attractor", *(axis for axis in (x, y) if axis in table)]
-    rows = numbers.to_dataframe("attractor").reset_index()[keys].merge(table, "left", keys)
-    colours = numbers.copy(data=rows["colour number"].to_numpy().reshape(numbers.shape))
+    cells = numbers.to_dataframe("attractor").reset_index()[keys]
+    cells = cells.merge(table, how="left", on=keys)
+    colours = numbers.copy(data=cells["colour number"].to_numpy().reshape(numbers.shape))
     has_run = runs["regime"].notnull().any(set(runs["regime"].dims) - {x, y})
     colours = colours.fillna(names.index("no value")).where(has_run, names.index("no runs"))
     return colours.astype(int).to_dataset(name="attractor")
@@ -83,23 +92,27 @@ def attractor_planes(selection: Selection, x: str, y: str) -> tuple[list[Panel],
         for name, runs, row in selection.by_stimulus()
     ]
     along = [axis for axis in (x, y) if axis not in outline_of(selection.first).starts]
-    table = pd.concat(dict(enumerate(basins_table(panel.data, *along) for panel in panels)))
+    # One table for all panels, so that a name has the same colour in each.
+    table = pd.concat(
+        [basins_table(panel.data, *along) for panel in panels], keys=range(len(panels))
+    )
     names, colours = _names(table)
     colours |= style.GAP_COLOURS
     table["colour number"] = names.map(list(colours).index)
-    cells = (
-        _cells(panel.data, table.loc[number], x, y, list(colours))
+    planes = [
+        panel._replace(data=_cells(panel.data, table.loc[number], x, y, list(colours)))
         for number, panel in enumerate(panels)
-    )
-    return [panel._replace(data=one) for panel, one in zip(panels, cells, strict=True)], colours
+    ]
+    return planes, colours
 
 
 def _tables(selection: Selection, x: str | None) -> Iterator[Panel]:
     for name, runs, row in selection.by_stimulus():
         table = basins_table(runs, along=x)
-        # Where each trial has its own network or cue, shares are of one such system alone.
-        for replicate in (name for name in ("seed", "trial") if name in table):
-            table = table[table[replicate] == table[replicate].min()]
+        # Where each trial has its own network or cue, the shares are those of the first trial.
+        for replicate in ("seed", "trial"):
+            if replicate in table:
+                table = table[table[replicate] == table[replicate].min()]
         if len(table):
             yield Panel(name, table, row)
 
@@ -107,21 +120,24 @@ def _tables(selection: Selection, x: str | None) -> Iterator[Panel]:
 def _bars(axes: Axes, table: pd.DataFrame) -> None:
     names, colours = _names(table)
     rows = table.groupby(names)[["share", "share_low", "share_high"]].sum(min_count=1)
+    # A bar that sums several attractors has no interval.
     rows.loc[names[names.duplicated()].unique(), ["share_low", "share_high"]] = np.nan
     rows = rows.sort_values("share", ascending=False)
     look = {"hue": rows.index, "palette": colours, "saturation": 1, "width": 0.7, "errorbar": None}
     sns.barplot(x=rows["share"], y=rows.index, ax=axes, **look)
     axes.hlines(range(len(rows)), rows["share_low"], rows["share_high"], style.GREY, linewidth=1.2)
     starts = int(table["starts"].iloc[0])
-    axes.set(xlabel=f"share of {starts:,} start{'s' * (starts > 1)}", xlim=(0, None), ylabel="")
+    noun = "starts" if starts > 1 else "start"
+    axes.set(xlabel=f"share of {starts:,} {noun}", xlim=(0, None), ylabel="")
     axes.set_ylim(max(len(rows), 4) - 0.4, -0.6)
 
 
 def _stacks(axes: Axes, table: pd.DataFrame, values: xr.DataArray) -> None:
     names, colours = _names(table)
-    shares = table.pivot_table("share", str(values.name), names, "sum")
+    shares = table.pivot_table("share", index=str(values.name), columns=names, aggfunc="sum")
     shares = shares.reindex(index=values.values, columns=list(colours))
-    shown = draw_stacks(axes, shares.set_index(set_scale(axes.xaxis, values, True)), colours)
+    positions = set_scale(axes.xaxis, values, cells=True)
+    shown = draw_stacks(axes, shares.set_index(positions), colours)
     handles = [Patch(color=colour, label=name) for name, colour in reversed(shown.items())]
     axes.legend(handles=handles, loc="upper left", bbox_to_anchor=(1, 1), fontsize=7)
     axes.set(ylim=(0, 1), ylabel="share of the starts")

@@ -2,6 +2,7 @@
 
 import numpy as np
 import xarray as xr
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from adnn.base.errors import InputError
@@ -11,12 +12,25 @@ from adnn.figures.scales import set_scale
 from adnn.figures.selection import At, select
 from adnn.figures.text import axis_symbol, with_subscripts
 
-_MOST_VALUES = 4000
-# The second is drawn smaller, so that both show where they agree.
+_MOST_PER_AXIS = 4000
+# Each one's label, colour and size of dot. The second is smaller, so both show where they agree.
 _DIRECTIONS = {
     "up": ("carried upward", style.BLUE, 2.6),
     "down": ("carried downward", style.RED, 1.1),
 }
+
+
+def _draw_dots(grid: PanelGrid, axes: Axes, values: xr.DataArray, along: str, scale: float) -> None:
+    x = set_scale(axes.xaxis, values[along])
+    values = values.transpose(..., along)
+    if "direction" not in values.coords:
+        style.dots(axes, x, values, size=1.2 * scale, alpha=0.35 * scale**0.5)
+        return
+    for direction, (label, colour, size) in _DIRECTIONS.items():
+        if direction in values["direction"].values:
+            one = values.sel(direction=direction) if "direction" in values.dims else values
+            style.dots(axes, x, one, size=size * scale, alpha=0.8, colour=colour)
+            grid.legend_line(label, marker="o", linestyle="", color=colour)
 
 
 @style.styled()
@@ -34,10 +48,11 @@ def draw_bifurcation(diagram: xr.Dataset, *, at: At | None = None, ax: AxesLike 
     Examples:
         >>> figure = adnn.plot.bifurcation(adnn.bifurcation("adachi", "k_r", k_r=[0.7, 0.8, 0.9]))
     """
-    attrs = getattr(diagram, "attrs", {})
-    observed, along = attrs.get("observed", "potential"), attrs.get("along")
+    attrs = getattr(diagram, "attrs", {})  # `select` refuses what is no Dataset.
+    observed = attrs.get("observed", "potential")
+    along = attrs.get("along")
     selection = select(
-        diagram, at, observed, shown=[along], most_per_axis=_MOST_VALUES, pool_starts=False
+        diagram, at, observed, shown=[along], most_per_axis=_MOST_PER_AXIS, pool_starts=False
     )
     if along not in diagram.dims:
         raise InputError(f"a bifurcation diagram needs several values of '{along}'")
@@ -46,23 +61,17 @@ def draw_bifurcation(diagram: xr.Dataset, *, at: At | None = None, ax: AxesLike 
     ]
     panels = [panel for panel in panels if panel.data.notnull().any()]
     grid = PanelGrid(panels, ax, (3.4, 2.6) if len(panels) > 1 else (5.0, 3.2), share="x")
-    what = with_subscripts(selection.first[observed].attrs.get("long_name", observed))
-    what = what.replace("eta + xi", "$η$ + $ξ$")
+    label = with_subscripts(selection.first[observed].attrs.get("long_name", observed))
+    label = label.replace("eta + xi", "$η$ + $ξ$")
     scale = float(np.clip((60 / diagram.sizes[along]) ** 0.5, 0.8, 2.5))  # Few values, larger dots.
     for number, (axes, values) in enumerate(grid):
-        x = set_scale(axes.xaxis, values[along])
-        if "direction" not in values.coords:
-            style.dots(axes, x, values.transpose(..., along), 1.2 * scale, 0.35 * scale**0.5)
-        for direction, (label, colour, size) in _DIRECTIONS.items():
-            if "direction" in values.coords and direction in values["direction"].values:
-                one = values.sel(direction=direction) if "direction" in values.dims else values
-                style.dots(axes, x, one.transpose(..., along), size * scale, 0.8, colour)
-                grid.legend_line(label, marker="o", linestyle="", color=colour)
+        _draw_dots(grid, axes, values, str(along), scale)
         if not grid.owns_figure or number % grid.columns == 0:
-            axes.set_ylabel(what, wrap=True)
-    carried = ", with the state carried from each value to the next" * bool(grid.legend)
+            axes.set_ylabel(label, wrap=True)
+    # The legend names the directions that were drawn.
+    carried = ", with the state carried from each value to the next" if grid.legend else ""
     caption = (
-        f"Bifurcation diagram along {axis_symbol(diagram[along])}{carried}: {what}, at "
+        f"Bifurcation diagram along {axis_symbol(diagram[along])}{carried}: {label}, at "
         f"{diagram.sizes.get('time', 1)} steps after the transient of trial 0."
     )
     return grid.finish(caption, *selection.notes, empty="every run diverged")

@@ -3,11 +3,12 @@
 import numpy as np
 import seaborn as sns
 import xarray as xr
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from adnn.base.errors import InputError
 from adnn.figures import style
-from adnn.figures.curves import draw_comparisons, draw_panel, line_colours
+from adnn.figures.curves import BASELINES, draw_comparisons, draw_panel, line_colours
 from adnn.figures.panels import AxesLike, Panel, PanelGrid
 from adnn.figures.reduction import reduce_runs
 from adnn.figures.selection import At, outline_of, select
@@ -16,6 +17,15 @@ from adnn.figures.text import GROUP
 HOPFIELD_LIMIT = 0.138  # Patterns per neuron, for large N (Amit, Gutfreund and Sompolinsky, 1985).
 _MOST_SIZES = 7
 _WIDE = 30  # Loads that span more than this factor get a log axis.
+
+
+def _draw_overlaps(axes: Axes, table: xr.Dataset) -> None:
+    """The Hopfield network's final overlap, which is the same beside every variant."""
+    overlaps = table.isel(variant=0).to_dataframe().reset_index()
+    overlaps["$N$"] = overlaps["neurons"].astype(str)
+    look = {"palette": "plasma", "marker": "o", "errorbar": None}
+    sns.lineplot(overlaps, x="load", y="hopfield_overlap", hue="$N$", ax=axes, **look)
+    axes.set_ylabel("final overlap with the cue's pattern")
 
 
 @style.styled()
@@ -35,7 +45,7 @@ def draw_capacity(runs: xr.Dataset, *, at: At | None = None, ax: AxesLike = None
     Examples:
         >>> figure = adnn.plot.capacity(adnn.sweep({"random": [2, 4, 8]}, stimuli=["p1"], trials=3))
     """
-    outline, baselines = outline_of(runs, "ideal"), ["nearest_rule", "hopfield"]
+    outline = outline_of(runs, "ideal")
     if "patterns" not in outline.swept or "stored" not in outline.others["kind"]:
         raise InputError(
             "capacity needs stored cues and sets of several sizes, as {random: [2, 8]}"
@@ -43,7 +53,7 @@ def draw_capacity(runs: xr.Dataset, *, at: At | None = None, ax: AxesLike = None
     selection = select(
         runs, {**(at or {}), "kind": "stored"}, shown=["patterns", "neurons", "kind"]
     )
-    reduced = reduce_runs(selection, "ideal", also=[*baselines, "hopfield_overlap"])
+    reduced = reduce_runs(selection, "ideal", also=[*BASELINES, "hopfield_overlap"])
     table = reduced.table.isel({GROUP: 0})
     if "neurons" not in table.dims:
         table = table.expand_dims(neurons=[selection.first["neurons"].item()])
@@ -55,16 +65,12 @@ def draw_capacity(runs: xr.Dataset, *, at: At | None = None, ax: AxesLike = None
     panels = [Panel(name, one.swap_dims(patterns="load")) for name, one in sizes.items()]
     grid = PanelGrid([*panels, Panel("Hopfield network", None)], ax, (2.9, 2.6), share="")
     colours = line_colours(table["variant"], selection)
-    for axes, one in grid:
-        if one is None:
-            overlaps = table.isel(variant=0).to_dataframe().reset_index()
-            overlaps["$N$"] = overlaps["neurons"].astype(str)
-            look = {"palette": "plasma", "marker": "o", "errorbar": None}
-            sns.lineplot(overlaps, x="load", y="hopfield_overlap", hue="$N$", ax=axes, **look)
-            axes.set_ylabel("final overlap with the cue's pattern")
+    for axes, of_size in grid:
+        if of_size is None:
+            _draw_overlaps(axes, table)
         else:
-            points = draw_panel(grid, axes, one, "ideal", "load", "variant", colours)
-            draw_comparisons(grid, axes, points, baselines, colours)
+            points = draw_panel(grid, axes, of_size, "ideal", "load", "variant", colours)
+            draw_comparisons(grid, axes, points, BASELINES, colours)
             axes.set_ylabel("share of ideal or right answers")
         wide = table["load"].max() > _WIDE * table["load"].min()
         axes.set_xscale("log" if wide else "linear")

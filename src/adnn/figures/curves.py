@@ -1,7 +1,7 @@
 """A variable or a rate along one axis."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -10,7 +10,7 @@ import xarray as xr
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from adnn.analysis.metadata import has_patterns, is_exponent
+from adnn.analysis.metadata import is_exponent
 from adnn.figures import arguments, style
 from adnn.figures.arguments import FEW_VALUES
 from adnn.figures.marks import LINE, POSITION, draw_intervals, draw_lines, draw_stacks, line_markers
@@ -20,12 +20,23 @@ from adnn.figures.scales import is_numeric, set_scale
 from adnn.figures.selection import At, Selection, outline_of, select
 from adnn.figures.text import GROUP, axis_symbol, entry_name
 
-# What is drawn beside the ideal rate: its label, colour, line style, and marker between names.
+
+class Comparison(NamedTuple):
+    """How a rate is drawn beside the ideal rate."""
+
+    label: str
+    colour: str
+    linestyle: str  # along an axis of numbers
+    marker: str  # along an axis of names
+
+
 COMPARISONS = {
-    "recognised": ("recognised (the paper's test)", style.INK, ":", "o"),
-    "nearest_rule": ("nearest-pattern rule", style.INK, "--", "+"),
-    "hopfield": ("Hopfield network", style.GREY, "-.", "x"),
+    "recognised": Comparison("recognised (the paper's test)", style.INK, ":", "o"),
+    "nearest_rule": Comparison("nearest-pattern rule", style.INK, "--", "+"),
+    "hopfield": Comparison("Hopfield network", style.GREY, "-.", "x"),
 }
+BASELINES = ("nearest_rule", "hopfield")
+_DRAWN_BESIDE = {"ideal": ("recognised", *BASELINES), "recognised": BASELINES}
 OPEN_MARKER = {"linestyle": "", "fillstyle": "none", "markersize": 7, "markeredgewidth": 1}
 TRAINED = ("stored", "cue")  # the kinds of cue that stand for a stored pattern
 _MOST_LINES = 10
@@ -34,7 +45,7 @@ _MOST_LINES = 10
 def line_colours(values: xr.DataArray, selection: Selection) -> dict[str, Any]:
     """The name and the colour of the line for each value."""
     if values.name == "variant":
-        colours = [part.colour for part in selection.variants]
+        colours = [variant.colour for variant in selection.variants]
     elif is_numeric(values) and values.size > 3:
         colours = sns.color_palette("viridis", values.size)
     else:
@@ -43,7 +54,10 @@ def line_colours(values: xr.DataArray, selection: Selection) -> dict[str, Any]:
 
 
 def _spread_apart(axes: Axes, positions: np.ndarray, lines: int, width: float) -> np.ndarray:
-    """(line, position): each line is moved a little, so that the bars do not hide each other."""
+    """The positions for one line after another, each shifted so that bars do not hide each other.
+
+    The lines are spread over the share `width` of the smallest gap between positions.
+    """
     scale = axes.xaxis.get_transform()
     scaled = scale.transform(positions)
     gap = np.diff(scaled).min() if len(scaled) > 1 else 1
@@ -55,18 +69,27 @@ def draw_panel(
     grid: PanelGrid, axes: Axes, panel: xr.Dataset, value: str, x: str, by: str, colours: Mapping
 ) -> pd.DataFrame:
     """Draw a line along `x` for each value of `by`, and return the tidy table of their points."""
-    positions, joined = set_scale(axes.xaxis, panel[x]), is_numeric(panel[x])
-    few = not joined or len(positions) <= FEW_VALUES
+    positions = set_scale(axes.xaxis, panel[x])
+    joined = is_numeric(panel[x])  # Points at names get no line between them.
+    as_points = not joined or len(positions) <= FEW_VALUES  # They have bars in place of a band.
     table = panel.to_dataframe([by, x])
+    if not joined:
+        width = 0.8
+    elif as_points and f"{value}_low" in table:
+        width = 0.25
+    else:
+        width = 0
     table[LINE] = np.repeat(list(colours), len(positions))
-    width = 0.8 if not joined else 0.25 if few and f"{value}_low" in table else 0
     table[POSITION] = _spread_apart(axes, positions, len(colours), width)
-    look: dict[str, Any] = {"linestyle": "-" if joined else "", "markersize": 4.5 if few else 3.5}
+    look: dict[str, Any] = {
+        "linestyle": "-" if joined else "",
+        "markersize": 4.5 if as_points else 3.5,
+    }
     # The whole axis shows, also where no run has a value.
-    ends = positions[[0, -1]] + (0 if joined else np.array([-0.5, 0.5]))
-    axes.update_datalim([(end, 1) for end in ends], updatey=False)
+    margin = 0 if joined else 0.5
+    axes.update_datalim([(positions[0] - margin, 1), (positions[-1] + margin, 1)], updatey=False)
     draw_lines(axes, table, value, colours, **look)
-    draw_intervals(axes, table, value, colours, bands=not few)
+    draw_intervals(axes, table, value, colours, bands=not as_points)
     for name in table[LINE][np.isfinite(table[value])].unique():
         grid.legend_line(name, color=colours[name], marker=line_markers(colours)[name], **look)
     return table
@@ -75,23 +98,29 @@ def draw_panel(
 def draw_comparisons(
     grid: PanelGrid, axes: Axes, table: pd.DataFrame, names: Sequence[str], colours: Mapping
 ) -> None:
-    """Draw some of COMPARISONS. A baseline is drawn once if it is the same for every line."""
-    values = table.index.get_level_values(1)
-    joined = pd.api.types.is_numeric_dtype(values) and values.nunique() > 1
+    """Draw some of COMPARISONS from the table that `draw_panel` returned."""
+    x = table.index.names[1]
+    x_values = table.index.get_level_values(x)
+    joined = pd.api.types.is_numeric_dtype(x_values) and x_values.nunique() > 1
     for name in names:
         label, colour, linestyle, marker = COMPARISONS[name]
-        rows, own = table, colours
-        if name == "recognised":  # It is drawn for cues that have a pattern, where it says more.
+        rows, palette = table, colours
+        if name == "recognised":
+            # It is drawn for cues that have a pattern, and only for lines where it is not `ideal`.
             rows = table.assign(recognised=table[name].where(table[KIND].isin(TRAINED)))
             differs = rows[name].notna() & (rows[name] != rows["ideal"])
             rows = rows[differs.groupby(rows[LINE]).transform("any")]
-        elif (table.groupby(level=1)[name].nunique(dropna=False) == 1).all():
-            rows = table.groupby(level=1, sort=False)[[name, POSITION]].mean().assign(**{LINE: ""})
-            own = {"": colour}
-        look = {"linestyle": linestyle, "marker": "", "linewidth": 1, "markeredgewidth": 1}
-        look = look if joined else {**OPEN_MARKER, "marker": marker}
+        elif (table.groupby(level=x)[name].nunique(dropna=False) == 1).all():
+            # A baseline that is the same for every line is drawn once, in a colour of its own.
+            rows = table.groupby(level=x, sort=False)[[name, POSITION]].mean()
+            rows[LINE] = ""
+            palette = {"": colour}
+        if joined:
+            look = {"linestyle": linestyle, "marker": "", "linewidth": 1, "markeredgewidth": 1}
+        else:
+            look = {**OPEN_MARKER, "marker": marker}
         if rows[name].notna().any():
-            draw_lines(axes, rows, name, own, **look)
+            draw_lines(axes, rows, name, palette, **look)
             grid.legend_line(label, color=colour, **look)
 
 
@@ -101,7 +130,18 @@ def _draw_regimes(grid: PanelGrid, x: str) -> None:
         shares = panel.to_dataframe().set_index(set_scale(axes.xaxis, panel[x], cells=True))
         bars: dict[str, Any] = {"shrink": 0.8} if len(shares) <= FEW_VALUES else {}
         seen |= draw_stacks(axes, shares, style.REGIME_COLOURS, **bars)
+        axes.set_ylim(0, 1)
     grid.legend_colours({name: seen[name] for name in style.REGIME_COLOURS if name in seen})
+
+
+def _scale_values(axes: Axes, values: xr.DataArray, log: bool) -> None:
+    if log:
+        axes.set_yscale("log")
+        style.plain_numbers(axes.yaxis, subs=[1, 2, 5])
+    elif values.attrs.get("rate"):
+        axes.set_ylim(-0.03, 1.03)
+    elif is_exponent(values):
+        style.zero_line(axes)
 
 
 @style.styled()
@@ -142,17 +182,22 @@ def draw_curve(
     curve = curve or outline.default_value
     x = arguments.curve_axis(outline, curve, x, by, at or {})
     selection = select(runs, at, shown=[x, by], every_variant=True)
-    compared = {"ideal": [*COMPARISONS], "recognised": [*COMPARISONS][1:]}.get(curve, [])
-    compared *= has_patterns(runs)
+    compared = [name for name in _DRAWN_BESIDE.get(curve, ()) if name in selection.rates]
     reduced = reduce_runs(selection, curve, statistic, log, also=compared)
     table = reduced.table
-    along, by = reduced.dim(x), reduced.dim(by or (GROUP if x == "variant" else "variant"))
+    along = reduced.dim(x)
+    by = reduced.dim(by or (GROUP if x == "variant" else "variant"))
     count = table.sizes[by]
     if count > _MOST_LINES and by != "variant":
         table = table.isel({by: np.linspace(0, count - 1, _MOST_LINES).round().astype(int)})
 
-    known = "periodic" if curve == "regime" else "recognised" if compared else curve
-    panels, left_out = facets(table, known, [along] if curve == "regime" else [along, by])
+    # A panel is drawn if the column `known` has a value there.
+    if curve == "regime":
+        known = "periodic"
+        panels, left_out = facets(table, known, [along])  # A stack has no room for several lines.
+    else:
+        known = "recognised" if compared else curve  # A noisy model has this, but lacks `ideal`.
+        panels, left_out = facets(table, known, [along, by])
     grid = PanelGrid(panels, ax, (3.0, 2.0) if len(panels) > 4 else (3.2, 2.7))
     if curve == "regime":
         _draw_regimes(grid, along)
@@ -161,22 +206,17 @@ def draw_curve(
         drawn = [draw_panel(grid, axes, panel, curve, along, by, colours) for axes, panel in grid]
         for axes, points in zip(grid.axes, drawn, strict=False):
             draw_comparisons(grid, axes, points, compared, colours)
+        for axes, _ in grid:
+            _scale_values(axes, table[curve], log)
     for axes, _ in grid:
         axes.set_ylabel(reduced.label)
-        if log:
-            axes.set_yscale("log")
-            style.plain_numbers(axes.yaxis, subs=[1, 2, 5])
-        elif curve == "regime" or table[curve].attrs.get("rate"):
-            axes.set_ylim((0, 1) if curve == "regime" else (-0.03, 1.03))
-        elif is_exponent(table[curve]):
-            style.zero_line(axes)
 
     against = f" against {axis_symbol(table[along])}" if along != GROUP else ""
     caption = f"The {reduced.label}{against}. {reduced.method}"
     if f"{curve}_low" in table and table[f"{curve}_low"].notnull().any():
         caption += " Bands and bars are 95% intervals."
     notes = [left_out, zero_period_note(table[known])]
-    if COMPARISONS["nearest_rule"][0] in grid.legend:
+    if COMPARISONS["nearest_rule"].label in grid.legend:
         caption += " A baseline is right if it names the cue's pattern or rejects an untrained cue."
         notes.insert(0, selection.tolerance_note())
     if table.sizes[by] < count:

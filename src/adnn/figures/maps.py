@@ -25,44 +25,56 @@ _LINEAR = 0.1  # The exponents' colour scale is linear this near zero, and logar
 _MOST_CELLS = 2_000_000  # in all panels together
 _AGREEING = "share of the most common regime"
 _HATCHING: dict[str, Any] = {"hatch": "////", "edgecolor": style.GREY}
+_ColourScale = tuple[dict[str, Any], dict[str, Any]]
 
 
-def colour_scale(values: xr.DataArray, log: bool) -> tuple[dict[str, Any], dict[str, Any]]:
+def _exponent_scale(values: xr.DataArray, finite: np.ndarray) -> _ColourScale:
+    """Blue below 0 and red above it, as far as all but the 1% most extreme values reach."""
+    reach = np.quantile(np.abs(finite), 0.99) if len(finite) else 0
+    limit = float(np.clip(reach, 0.1, 3))
+    marks = (0.05, 0.1, 0.2) if limit < 0.3 else (0.1, 0.3, 1, 3)
+    ticks = [0, *(sign * mark for mark in marks if mark <= limit for sign in (-1, 1))]
+    # The bar ends in an arrow on each side where values lie beyond it.
+    if (values < -limit).any():
+        extend = "both" if (values > limit).any() else "min"
+    else:
+        extend = "max" if (values > limit).any() else "neither"
+    norm = SymLogNorm(_LINEAR, linscale=0.8, vmin=-limit, vmax=limit)
+    return {"cmap": "RdBu_r", "norm": norm}, {"ticks": ticks, "extend": extend, "format": "{x:g}"}
+
+
+def colour_scale(values: xr.DataArray, log: bool) -> _ColourScale:
     """The colour map and norm for these values, and the options of their colour bar."""
     finite = values.values[np.isfinite(values.values)]
     if is_exponent(values) and not log:
-        limit = float(np.clip(np.quantile(np.abs(finite), 0.99) if len(finite) else 0, 0.1, 3))
-        marks = (0.05, 0.1, 0.2) if limit < 0.3 else (0.1, 0.3, 1, 3)
-        ticks = [0, *(sign * mark for mark in marks if mark <= limit for sign in (-1, 1))]
-        below, above = bool((values < -limit).any()), bool((values > limit).any())
-        extend = ("neither", "min", "max", "both")[below + 2 * above]
-        norm = SymLogNorm(_LINEAR, linscale=0.8, vmin=-limit, vmax=limit)
-        bar: dict[str, Any] = {"ticks": ticks, "extend": extend, "format": "{x:g}"}
-        return {"cmap": "RdBu_r", "norm": norm}, bar
-    bar = {"ticks": LogLocator(subs=[1, 2, 5]), "format": "{x:g}"} if log else {}
-    is_share = values.attrs.get("rate")
-    ends = (0, 1) if (is_share and not log) or not len(finite) else (finite.min(), finite.max())
-    return {"cmap": "viridis", "norm": (LogNorm if log else Normalize)(*ends)}, bar
+        return _exponent_scale(values, finite)
+    ends = (finite.min(), finite.max()) if len(finite) else (0, 1)
+    if log:
+        bar = {"ticks": LogLocator(subs=[1, 2, 5]), "format": "{x:g}"}
+        return {"cmap": "viridis", "norm": LogNorm(*ends)}, bar
+    if values.attrs.get("rate"):
+        ends = (0, 1)
+    return {"cmap": "viridis", "norm": Normalize(*ends)}, {}
 
 
 def _mesh(grid: PanelGrid, axes: Axes, plane: xr.DataArray, **options: Any) -> Any:
     """Draw values over (y, x), each in a cell around its place on the axes."""
     y, x = plane.dims
-    places = {x: set_scale(axes.xaxis, plane[x], True), y: set_scale(axes.yaxis, plane[y], True)}
-    plane = plane.assign_coords(places)
-    for dim in (dim for dim in places if plane.sizes[dim] == 1):  # xarray needs two for a width.
-        plane = plane.isel({dim: [0, 0]}).assign_coords({dim: [-0.25, 0.25]})
-    many = plane.size * len(grid.axes) > style.MOST_SHAPES
-    # An outline in the cell's own colour hides the seams that PDF viewers draw between cells.
-    options |= {"rasterized": True} if many else {"edgecolors": "face", "linewidth": 0.35}
-    logs = {
-        side: axis
-        for side, axis in (("x", axes.xaxis), ("y", axes.yaxis))
-        if axis.get_scale() == "log"
-    }
-    options |= {f"{side}scale": "log" for side in logs}
+    log_axes = []
+    for dim, axis, scale in ((x, axes.xaxis, "xscale"), (y, axes.yaxis, "yscale")):
+        plane = plane.assign_coords({dim: set_scale(axis, plane[dim], cells=True)})
+        if plane.sizes[dim] == 1:  # xarray needs two values to give a cell its width.
+            plane = plane.isel({dim: [0, 0]}).assign_coords({dim: [-0.25, 0.25]})
+        if axis.get_scale() == "log":
+            options[scale] = "log"
+            log_axes.append(axis)
+    if plane.size * len(grid.axes) > style.MOST_SHAPES:
+        options["rasterized"] = True
+    else:
+        # An outline in the cell's own colour hides the seams that PDF viewers draw between cells.
+        options |= {"edgecolors": "face", "linewidth": 0.35}
     mesh = plane.plot.pcolormesh(ax=axes, add_colorbar=False, add_labels=False, **options)
-    for axis in logs.values():
+    for axis in log_axes:  # xarray has set their scale again, and so their labels.
         style.plain_numbers(axis)
     axes.spines[:].set_visible(True)
     return mesh
@@ -76,15 +88,17 @@ def _hatch(grid: PanelGrid, panels: list[Axes]) -> None:
         grid.legend["no runs"] = Patch(facecolor="none", linewidth=0.4, **_HATCHING)
 
 
-def _classes(grid: PanelGrid, value: str, colours: Mapping[str, Any]) -> None:
+def _draw_classes(grid: PanelGrid, value: str, colours: Mapping[str, Any]) -> None:
     """Each cell holds the position of its class in `colours`, and is paler if fewer runs agree."""
-    names, palette = np.array(list(colours)), to_rgba_array(list(colours.values()))
+    names = np.array(list(colours))
+    palette = to_rgba_array(list(colours.values()))
     seen, hatched = set(), []
     for axes, plane in grid:
         mesh = _mesh(grid, axes, plane[value])
-        shape, classes = mesh.get_array().shape, plane[value].values
+        classes = plane[value].values
         agreement = plane[_AGREEING].values[..., None] if _AGREEING in plane else 1
-        mesh.set_array(np.broadcast_to(1 - agreement * (1 - palette[classes]), (*shape, 4)))
+        faded = 1 - agreement * (1 - palette[classes])  # toward white, which is 1
+        mesh.set_array(np.broadcast_to(faded, (*mesh.get_array().shape, 4)))
         here = set(names[np.unique(classes)])
         seen |= here
         if "no runs" in here:
@@ -108,7 +122,7 @@ def _classified(table: xr.Dataset, value: str) -> tuple[xr.Dataset, dict[str, An
     return table.assign({value: classes.where(exists, list(colours).index("no runs"))}), colours
 
 
-def _gaps(grid: PanelGrid, axes: Axes, plane: xr.Dataset, value: str) -> None:
+def _draw_gaps(grid: PanelGrid, axes: Axes, plane: xr.Dataset, value: str) -> None:
     """Colour the cells that have runs but no value, by whether all of their runs diverged."""
     lacking = plane[value].isnull() & (plane["runs"] > 0)
     diverged = plane.get("diverged", 0) == 1
@@ -122,11 +136,12 @@ def _gaps(grid: PanelGrid, axes: Axes, plane: xr.Dataset, value: str) -> None:
             grid.legend_colours({gap: colour})
 
 
-def _numbers(grid: PanelGrid, values: xr.DataArray, label: str, log: bool) -> None:
+def _draw_numbers(grid: PanelGrid, values: xr.DataArray, label: str, log: bool) -> None:
     colours, bar = colour_scale(values, log)
     for axes, plane in grid:
+        # An infinite value would be drawn as missing, and not in the colour of the scale's end.
         mesh = _mesh(grid, axes, plane[values.name].clip(-1e300, 1e300), **colours)
-        _gaps(grid, axes, plane, str(values.name))
+        _draw_gaps(grid, axes, plane, str(values.name))
     _hatch(grid, [axes for axes, plane in grid if not (plane["runs"] > 0).all()])
     grid.colour_bar(mesh, label, **bar).minorticks_off()
 
@@ -135,6 +150,16 @@ def _grid_for(panels: list[Panel], ax: AxesLike) -> PanelGrid:
     """One fine map is drawn larger, so that each of its cells has a pixel."""
     fine = len(panels) == 1 and max(panels[0].data.sizes.values()) > 100
     return PanelGrid(panels, ax, (4.2, 3.8) if fine else (3.1, 2.7))
+
+
+def _most_per_axis(outline: arguments.Outline, at: At) -> int:
+    """So many values of x and of y keep all panels together within _MOST_CELLS."""
+    if "stimulus" in at:
+        groups = np.size(at["stimulus"])
+    else:
+        groups = len(set(outline.others.get("kind", [""])))
+    panels = len(outline.axes["variant"]) * groups
+    return min(MOST_PER_AXIS, math.isqrt(_MOST_CELLS // panels))
 
 
 @style.styled()
@@ -172,35 +197,39 @@ def draw_map(
         >>> runs = adnn.sweep("adachi", stimuli=["p4"], a=[1, 2, 3], k_r=[0.7, 0.8, 0.9])
         >>> figure = adnn.plot.map(runs, "period", x="a", y="k_r")
     """
-    outline, at = outline_of(runs), at or {}
+    outline = outline_of(runs)
+    at = at or {}
     x, y = arguments.map_axes(outline, map, x, y, at)
-    kinds = set(outline.others.get("kind", [""]))
-    groups = np.size(at["stimulus"]) if "stimulus" in at else len(kinds)
-    most = min(MOST_PER_AXIS, math.isqrt(_MOST_CELLS // (len(outline.axes["variant"]) * groups)))
-    basins = map == "attractor" and bool({x, y} & set(outline.starts))
-    selection = select(runs, at, shown=[x, y], most_per_axis=most, pool_starts=not basins)
+    basins = map == "attractor" and (x in outline.starts or y in outline.starts)
+    selection = select(
+        runs, at, shown=[x, y], most_per_axis=_most_per_axis(outline, at), pool_starts=not basins
+    )
     over = f"over {axis_symbol(runs[x])} and {axis_symbol(runs[y])}"
     if basins:
         panels, colours = attractor_planes(selection, x, y)
-        trial = "The first trial is drawn." * (selection.first.sizes.get("trial", 1) > 1)
-        _classes(grid := _grid_for(panels, ax), map, colours)
+        grid = _grid_for(panels, ax)
+        _draw_classes(grid, map, colours)
         caption = f"Basins of attraction: where the run from each cell ends, {over}."
+        trial = "The first trial is drawn." if selection.first.sizes.get("trial", 1) > 1 else ""
         return grid.finish(caption, trial, *selection.notes)
 
-    table, label, method, notes = reduced = reduce_runs(selection, map, statistic, log)
+    reduced = reduce_runs(selection, map, statistic, log)
+    table = reduced.table
     in_classes = map == "regime" or (map == "period" and statistic != "mean" and not log)
     if in_classes:
         table, colours = _classified(table, map)
     # Where every run diverges, a map of the exponent or the period still has that to show.
     known = table["runs"] > 0 if in_classes or map == "lyapunov" else table[map].notnull()
+    # `facets` leaves out a panel in which this is NaN throughout.
     table["is known"] = known.where(known).broadcast_like(table[map])
     dims = reduced.dim(y), reduced.dim(x)
     panels, left_out = facets(table.transpose(..., *dims), "is known", dims)
     grid = _grid_for(panels, ax)
     if in_classes:
-        _classes(grid, map, colours)
+        _draw_classes(grid, map, colours)
     elif panels:
-        _numbers(grid, table[map], label, log)
-    what = "most common regime" if map == "regime" else label
-    paler = "Paler where fewer runs agree." * bool(map == "regime" and (table["runs"] > 1).any())
-    return grid.finish(f"The {what} {over}. {method}", paler, left_out, *notes, empty=no_value(map))
+        _draw_numbers(grid, table[map], reduced.label, log)
+    what = "most common regime" if map == "regime" else reduced.label
+    caption = f"The {what} {over}. {reduced.method}"
+    paler = "Paler where fewer runs agree." if map == "regime" and (table["runs"] > 1).any() else ""
+    return grid.finish(caption, paler, left_out, *reduced.notes, empty=no_value(map))

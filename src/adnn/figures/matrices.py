@@ -11,7 +11,7 @@ from matplotlib.figure import Figure
 from adnn.analysis.confusion import confusion
 from adnn.analysis.metadata import model_of
 from adnn.figures import style
-from adnn.figures.curves import COMPARISONS
+from adnn.figures.curves import BASELINES, COMPARISONS
 from adnn.figures.marks import draw_stacks
 from adnn.figures.panels import AxesLike, Panel, PanelGrid, facets
 from adnn.figures.reduction import reduce_runs
@@ -29,6 +29,7 @@ def _matrices(grid: PanelGrid, xlabel: str, ylabel: str) -> None:
     for axes, counts in grid:
         table = counts.to_pandas().fillna(0).astype(int)
         texts = table.astype(str).where(table > 0, "")
+        digits_per_row = len(table) * len(str(table.max(axis=None)))
         sns.heatmap(
             table.div(table.sum(axis=1), axis=0),
             vmin=0,
@@ -36,7 +37,7 @@ def _matrices(grid: PanelGrid, xlabel: str, ylabel: str) -> None:
             cmap="Blues",
             annot=texts if len(table) <= _MOST_NUMBERS else None,
             fmt="",
-            annot_kws={"size": min(8.5, 230 / (len(table) * len(str(table.max(axis=None)))))},
+            annot_kws={"size": min(8.5, 230 / digits_per_row)},
             cbar=False,
             xticklabels=False,
             yticklabels=False,
@@ -52,19 +53,25 @@ def _matrices(grid: PanelGrid, xlabel: str, ylabel: str) -> None:
 
 
 def _confusion_panels(selection: Selection) -> Iterator[Panel]:
+    """Each variant's matrix, and each baseline's: once, if it is the same beside every variant."""
     patterns = selection.first.sizes["pattern"]
-    kept = [*range(min(patterns, _MOST_PATTERNS)), patterns]
-    counts = {
-        short(p.label): confusion(p.data).isel(truth=kept, answer=kept) for p in selection.variants
+    kept = [*range(min(patterns, _MOST_PATTERNS)), patterns]  # The last class is "(none)".
+    by_variant = {
+        short(variant.label): confusion(variant.data).isel(truth=kept, answer=kept)
+        for variant in selection.variants
     }
-    yield from (Panel(v, c["network"]) for v, c in counts.items() if c["network"].notnull().any())
-    for name in ("nearest_rule", "hopfield"):
-        label = COMPARISONS[name][0]
-        shares = [count[name] / count[name].sum("answer") for count in counts.values()]
+    for variant, counts in by_variant.items():
+        if counts["network"].notnull().any():
+            yield Panel(variant, counts["network"])
+    for name in BASELINES:
+        label = COMPARISONS[name].label
+        matrices = [counts[name] for counts in by_variant.values()]
+        shares = [matrix / matrix.sum("answer") for matrix in matrices]
         if all(np.array_equal(share, shares[0], equal_nan=True) for share in shares):
-            yield Panel(label, next(iter(counts.values()))[name])
+            yield Panel(label, matrices[0])
         else:
-            yield from (Panel(f"{label}\nbeside {v}", count[name]) for v, count in counts.items())
+            for variant, counts in by_variant.items():
+                yield Panel(f"{label}\nbeside {variant}", counts[name])
 
 
 @style.styled()
@@ -89,11 +96,13 @@ def draw_confusion(runs: xr.Dataset, *, at: At | None = None, ax: AxesLike = Non
         "Distinct runs by the cue's pattern and the answer. Right answers lie on the diagonal, and "
         "the row (none) is untrained cues."
     )
-    if any(model_of(part.data)["noisy"] for part in selection.variants):
+    if any(model_of(variant.data)["noisy"] for variant in selection.variants):
         caption += " A noisy model has no period, and so no answer to draw."
     patterns = selection.first.sizes["pattern"]
-    cut = f"The first {_MOST_PATTERNS} of {patterns:,} patterns." * (patterns > _MOST_PATTERNS)
-    return grid.finish(caption, selection.tolerance_note(), cut, *selection.notes)
+    notes = [selection.tolerance_note()]
+    if patterns > _MOST_PATTERNS:
+        notes.append(f"The first {_MOST_PATTERNS} of {patterns:,} patterns.")
+    return grid.finish(caption, *notes, *selection.notes)
 
 
 @style.styled()
@@ -114,7 +123,7 @@ def draw_transitions(runs: xr.Dataset, *, at: At | None = None, ax: AxesLike = N
     """
     shown = ["pattern", "next_pattern"]
     reduced = reduce_runs(select(runs, at, "transitions", shown=shown), "transitions")
-    counts = (reduced.table["transitions"] * reduced.table["runs"]).round()
+    counts = (reduced.table["transitions"] * reduced.table["runs"]).round()  # from means to sums
     counts = counts.where(counts.sum(shown) > 0).transpose(..., *shown)
     panels, left_out = facets(counts.to_dataset(name="counts"), "counts", shown)
     grid = PanelGrid([one._replace(data=one.data["counts"]) for one in panels], ax, (2.7, 2.4))

@@ -1,7 +1,10 @@
 """Single runs in time, from trajectories.nc or from the orbit that `replay` returns."""
 
+import math
+
 import numpy as np
 import xarray as xr
+from matplotlib.axes import Axes
 from matplotlib.colors import Normalize
 from matplotlib.figure import Figure
 
@@ -19,18 +22,25 @@ _SOURCE = "trajectories.nc or an orbit from adnn.replay"
 _STEPS = 500  # unless `at` gives a time
 _MOST_VALUES = 2**24  # steps times neurons, in one panel
 _MOST_ROWS = 1024  # of a raster
-_MOST_PATTERNS, _MOST_SERIES = 16, 5
-_FRAMES, _MOST_CLIPS, _MOST_FILM_PIXELS = 40, 3, 2**20
+_MOST_SERIES = 5  # neurons that get a line
+_MOST_PATTERNS = 16  # that get a lane
+_MOST_CLIPS = 3
+_MOST_FRAMES = 40  # of a clip
+_MOST_CLIP_PIXELS = 2**20  # in all its frames together
+# A distance, as a share of the pixels, that is marked; and its label, colour and marker.
+_EXACT = {0: ("the pattern", style.RED, "o"), 1: ("its negative", style.INK, "s")}
 
 
-def _runs(orbits: xr.Dataset, needed: str, at: At) -> tuple[list[Panel], list[str]]:
+def _panels(orbits: xr.Dataset, needed: str, at: At) -> tuple[list[Panel], list[str]]:
     """A panel for the first trial of each variant and kind of cue, and the figure's notes."""
     selection = select(orbits, at, needed, pool_starts=False)
-    times, notes = np.sort(orbits["time"].values), selection.notes
+    times = np.sort(orbits["time"].values)
+    most = max(2, _MOST_VALUES // orbits.sizes.get("neuron", 1))
     if "time" in at:
         times = times[pick("time", times, at["time"])]
-    most = max(2, _MOST_VALUES // orbits.sizes.get("neuron", 1))
-    most = most if "time" in at else min(most, _STEPS)
+    else:
+        most = min(most, _STEPS)
+    notes = selection.notes
     if orbits.sizes.get("trial", 1) > 1:
         notes = [f"Trial {selection.first['trial'].values[0]}.", *notes]
     if len(times) > most:
@@ -42,16 +52,16 @@ def _runs(orbits: xr.Dataset, needed: str, at: At) -> tuple[list[Panel], list[st
     return panels, notes
 
 
-def _measured(orbits: xr.Dataset, needed: str, at: At) -> tuple[list[Panel], list[str]]:
-    """The same without the runs that have no value, having diverged or lacking the variable."""
-    panels, notes = _runs(orbits, needed, at)
+def _panels_with_values(orbits: xr.Dataset, needed: str, at: At) -> tuple[list[Panel], list[str]]:
+    """`_panels` without the runs that have no value, having diverged or lacking the variable."""
+    panels, notes = _panels(orbits, needed, at)
     if empty := [panel.title for panel in panels if panel.data[needed].isnull().all()]:
         notes = [f"There is no value for {'; '.join(empty)}.", *notes]
     return [panel for panel in panels if panel.title not in empty], notes
 
 
 def _frames(run: xr.Dataset) -> np.ndarray:
-    """(time, rows, columns)"""
+    """The thresholded output, over (time, rows, columns)."""
     model = model_of(run) if "model" in run.coords else run.attrs
     return picture(run, run["x"]) > model.get("threshold", 0.5)
 
@@ -61,29 +71,42 @@ def _has_output(orbits: xr.Dataset) -> bool:
     return "x" in orbits and "state" not in orbits["x"].attrs.get("long_name", "")
 
 
-def _in_time(orbits: xr.Dataset, key: str, name: str | None) -> str:
+def _variable_to_draw(orbits: xr.Dataset, key: str, name: str | None) -> str:
     """The variable that is asked for: by default the output, or else the first state variable."""
-    traced = [str(n) for n, v in getattr(orbits, "data_vars", {}).items() if "time" in v.dims]
-    if not traced:
+    variables = getattr(orbits, "data_vars", {})  # What is no Dataset has none, and is refused.
+    over_time = [str(name) for name, values in variables.items() if "time" in values.dims]
+    if not over_time:
         raise InputError(f"this figure needs variables over time, as in {_SOURCE}")
-    name = name or ("x" if _has_output(orbits) else traced[0])
+    if not name:
+        name = "x" if _has_output(orbits) else over_time[0]
     # `adnn.sweep` returns one Dataset, in which an observable's own name is that of its mean.
-    name = f"{name}_trace" if f"{name}_trace" in traced else name
-    if name not in traced:
-        raise InputError(f"{key}: there is no '{name}' over time; {suggest(name, traced)}")
+    if f"{name}_trace" in over_time:
+        return f"{name}_trace"
+    if name not in over_time:
+        raise InputError(f"{key}: there is no '{name}' over time; {suggest(name, over_time)}")
     return name
 
 
 def _chosen_neurons(values: xr.DataArray, at: At, most: int) -> tuple[xr.DataArray, str]:
-    """(neuron, time), for those that `at` names, thinned to at most so many; and a note."""
+    """The values over (neuron, time) of at most so many of the neurons in `at`, and a note."""
     if "neuron" not in values.dims:
         values = values.expand_dims("neuron")
     elif "neuron" in at:
         values = values.isel(neuron=pick("neuron", values["neuron"].values, at["neuron"]))
-    values = values.sortby("neuron") if "neuron" in values.coords else values
-    every = -(-values.sizes["neuron"] // most)
+    if "neuron" in values.coords:
+        values = values.sortby("neuron")
+    every = math.ceil(values.sizes["neuron"] / most)
     values = values.isel(neuron=slice(None, None, every)).dropna("neuron", how="all")
-    return values.transpose("neuron", "time"), f"One neuron in {every} is drawn." * (every > 1)
+    note = f"One neuron in {every} is drawn." if every > 1 else ""
+    return values.transpose("neuron", "time"), note
+
+
+def _raster_norm(panels: list[xr.DataArray], is_output: bool) -> Normalize:
+    """One scale for all panels: 0 to 1 for an output that stays there, or else the whole range."""
+    finite = np.concatenate([[], *(one.values[np.isfinite(one.values)] for one in panels)])
+    if not len(finite) or (is_output and finite.min() >= 0 and finite.max() <= 1):
+        return Normalize(0, 1)
+    return Normalize(finite.min(), finite.max())
 
 
 @style.styled()
@@ -108,17 +131,21 @@ def draw_raster(
         >>> orbit = adnn.Network("adachi").run("p4", steps=100)
         >>> figure = adnn.plot.raster(orbit, "xi", at={"time": slice(1, 50)})
     """
-    name, at = _in_time(orbits, "raster", raster), at or {}
+    name = _variable_to_draw(orbits, "raster", raster)
+    at = at or {}
     if orbits[name].sizes.get("neuron", 1) == 1:
         return draw_series(orbits, name, at=at, ax=ax)
-    panels, notes = _measured(orbits, name, at)
-    chosen = [_chosen_neurons(panel.data[name], at, _MOST_ROWS) for panel in panels]
-    panels = [Panel(panel.title, values) for panel, (values, _) in zip(panels, chosen, strict=True)]
-    grid = PanelGrid(panels, ax, (6.4, 1.7) if len(panels) > 1 else (5.2, 2.4), "x", columns=1)
-    finite = np.concatenate([[], *(v.values[np.isfinite(v.values)] for _, v in grid)])
+    runs, notes = _panels_with_values(orbits, name, at)
+    panels = []
+    for run in runs:
+        values, thinned = _chosen_neurons(run.data[name], at, _MOST_ROWS)
+        panels.append(Panel(run.title, values))
+        if thinned not in notes:
+            notes = [*notes, thinned]
+    size = (6.4, 1.7) if len(panels) > 1 else (5.2, 2.4)
+    grid = PanelGrid(panels, ax, size, share="x", columns=1)
     is_output = name == "x" and _has_output(orbits)
-    within_one = not len(finite) or (is_output and finite.min() >= 0 and finite.max() <= 1)
-    norm = Normalize(0, 1) if within_one else Normalize(finite.min(), finite.max())
+    norm = _raster_norm([values for _, values in grid], is_output)
     for axes, values in grid:
         look = {"cmap": "gray" if is_output else "viridis", "norm": norm, "rasterized": True}
         places = values["time"].values, values["neuron"].values
@@ -131,7 +158,7 @@ def draw_raster(
     if panels:
         grid.colour_bar(mesh, what)
     caption = f"Every neuron's {what} in time. A sheet of neurons is read row by row."
-    return grid.finish(caption, *notes, *dict.fromkeys(note for _, note in chosen))
+    return grid.finish(caption, *notes)
 
 
 @style.styled()
@@ -155,30 +182,55 @@ def draw_series(
         >>> orbit = adnn.Network("adachi").run("p4", steps=100)
         >>> figure = adnn.plot.series(orbit, "eta", at={"neuron": [0, 1]})
     """
-    name, at = _in_time(orbits, "series", series), at or {}
-    panels, notes = _measured(orbits, name, at)
-    grid = PanelGrid(panels, ax, (6.6, 1.5), "x", columns=1)
-    label, thinned = symbol(name.removesuffix("_trace")), ""
+    name = _variable_to_draw(orbits, "series", series)
+    at = at or {}
+    panels, notes = _panels_with_values(orbits, name, at)
+    grid = PanelGrid(panels, ax, (6.6, 1.5), share="x", columns=1)
+    label = symbol(name.removesuffix("_trace"))
+    thinned = ""
     for axes, run in grid:
         values, thinned = _chosen_neurons(run[name], at, _MOST_SERIES)
         lines = axes.plot(values["time"], values.T, linewidth=0.7)
-        for line, neuron in zip(lines, values["neuron"].values, strict=True):
-            grid.legend_line(f"neuron {neuron}" * (len(lines) > 1), color=line.get_color())
+        if len(lines) > 1:
+            for line, neuron in zip(lines, values["neuron"].values, strict=True):
+                grid.legend_line(f"neuron {neuron}", color=line.get_color())
         axes.set(xlabel="step", ylabel=label, xmargin=0.005)
     return grid.finish(f"The value of {label} in time.", *notes, thinned)
 
 
 def _distances(run: xr.Dataset, at: At) -> xr.DataArray:
-    """(pattern, time), for the patterns that `at` names, or those that the run comes nearest."""
+    """The share of the pixels that differ from each pattern, over (pattern, time).
+
+    Of many patterns it keeps those to which, or to whose negative, the run comes nearest.
+    """
     stored = stored_patterns(run, at)
     frames = np.where(_frames(run), 1.0, -1.0).reshape(run.sizes["time"], -1)
     signs = 2.0 * picture(run, stored).reshape(len(stored), -1) - 1
-    overlap = signs @ frames.T
-    nearest = np.sort(np.argsort(-np.abs(overlap).max(axis=1), kind="stable")[:_MOST_PATTERNS])
-    distance = (frames.shape[1] - overlap) / 2
-    distance[:, run["x"].isnull().all("neuron").values] = np.nan  # after the run has diverged
+    overlap = signs @ frames.T  # the pixels that agree, less those that differ
+    best_overlap = np.abs(overlap).max(axis=1)
+    nearest = np.sort(np.argsort(-best_overlap, kind="stable")[:_MOST_PATTERNS])
+    pixels = frames.shape[1]
+    share = (pixels - overlap[nearest]) / 2 / pixels
+    share[:, run["x"].isnull().all("neuron").values] = np.nan  # after the run has diverged
     coords = {"pattern": stored["pattern"].values[nearest], "time": run["time"].values}
-    return xr.DataArray(distance[nearest], coords, attrs={"neurons": frames.shape[1]})
+    return xr.DataArray(share, coords)
+
+
+def _draw_lanes(grid: PanelGrid, axes: Axes, distances: xr.DataArray) -> None:
+    """Each pattern's distance in a lane of height 1, with the first at the top."""
+    time = distances["time"].values
+    floors = -1.25 * np.arange(len(distances))
+    for floor, share in zip(floors, distances.values, strict=True):
+        axes.axhspan(floor, floor + 1, color="#f1f1f1", linewidth=0)
+        axes.plot(time, floor + share, color=style.BLUE, linewidth=0.6)
+        for end, (label, colour, marker) in _EXACT.items():
+            if (found := share == end).any():
+                axes.plot(time[found], floor + share[found], marker, color=colour, markersize=2)
+                grid.legend_line(label, color=colour, marker=marker, linestyle="", markersize=4)
+    axes.set_yticks(floors + 0.5, [short(name) for name in distances["pattern"].values])
+    axes.tick_params(axis="y", length=0)
+    axes.spines["left"].set_visible(False)
+    axes.set(xlabel="step", ylabel="distance to", xmargin=0.005)
 
 
 @style.styled()
@@ -198,27 +250,15 @@ def draw_distances(orbits: xr.Dataset, *, at: At | None = None, ax: AxesLike = N
         >>> figure = adnn.plot.distances(runs)
     """
     at = at or {}
-    outline_of(orbits, "stored")
-    panels, notes = _measured(orbits, _in_time(orbits, "distances", "x"), at)
+    outline_of(orbits, "stored")  # It refuses a result without patterns.
+    panels, notes = _panels_with_values(orbits, _variable_to_draw(orbits, "distances", "x"), at)
     panels = [panel._replace(data=_distances(panel.data, at)) for panel in panels]
     lanes = max((len(panel.data) for panel in panels), default=1)
     grid = PanelGrid(panels, ax, (6.6, 0.4 + 0.45 * lanes), share="x", columns=1)
-    marks = {0: ("the pattern", style.RED, "o"), 1: ("its negative", style.INK, "s")}
     for axes, distances in grid:
-        time, floors = distances["time"].values, -1.25 * np.arange(len(distances))
-        for floor, share in zip(floors, distances.values / distances.neurons, strict=True):
-            axes.axhspan(floor, floor + 1, color="#f1f1f1", linewidth=0)
-            axes.plot(time, floor + share, color=style.BLUE, linewidth=0.6)
-            for end, (label, colour, marker) in marks.items():
-                if (found := share == end).any():
-                    axes.plot(time[found], floor + share[found], marker, color=colour, markersize=2)
-                    grid.legend_line(label, color=colour, marker=marker, linestyle="", markersize=4)
-        axes.set_yticks(floors + 0.5, [short(name) for name in distances["pattern"].values])
-        axes.tick_params(axis="y", length=0)
-        axes.spines["left"].set_visible(False)
-        axes.set(xlabel="step", ylabel="distance to", xmargin=0.005)
+        _draw_lanes(grid, axes, distances)
     notes.insert(0, "Each lane runs from 0 at its foot to all pixels at its top.")
-    if lanes == _MOST_PATTERNS < orbits.sizes["pattern"]:
+    if lanes == _MOST_PATTERNS and orbits.sizes["pattern"] > lanes:
         notes.append(f"The {lanes} patterns that each run comes nearest are drawn.")
     return grid.finish("The output's Hamming distance to each stored pattern in time.", *notes)
 
@@ -243,14 +283,16 @@ def draw_energy(orbits: xr.Dataset, *, at: At | None = None, ax: AxesLike = None
 
 def clips(orbits: xr.Dataset) -> list[Clip]:
     """The first frames of the first few runs that the other figures show."""
-    panels, _ = _runs(orbits, "x", {})
+    panels, _ = _panels(orbits, "x", {})
     found = []
     for name, run, _ in panels[:_MOST_CLIPS]:
-        steps = int(np.clip(_MOST_FILM_PIXELS // run.sizes["neuron"], 2, _FRAMES))
-        frames, target = _frames(run.isel(time=slice(steps))), run["target"].item()
-        shown = "cue" in run and run["kind"].item() != "rest"
-        cue = picture(run, run["cue"]) if shown else None
-        wanted = picture(run, run["stored"].sel(pattern=target)) if target else None
-        name += ", diverged" * bool(run["x"].isnull().any())
-        found.append(Clip(untypeset(name), frames, cue, wanted, target, int(run["time"][0])))
+        steps = int(np.clip(_MOST_CLIP_PIXELS // run.sizes["neuron"], 2, _MOST_FRAMES))
+        frames = _frames(run.isel(time=slice(steps)))
+        has_cue = "cue" in run and run["kind"].item() != "rest"
+        cue = picture(run, run["cue"]) if has_cue else None
+        target_name = run["target"].item()
+        target = picture(run, run["stored"].sel(pattern=target_name)) if target_name else None
+        if run["x"].isnull().any():
+            name += ", diverged"
+        found.append(Clip(untypeset(name), frames, cue, target, target_name, int(run["time"][0])))
     return found

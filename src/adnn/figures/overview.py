@@ -1,7 +1,8 @@
 """What happens at one grid point: its rates, regimes and exponents, or a variable in each run."""
 
+import math
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -9,7 +10,6 @@ import xarray as xr
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from adnn.analysis.metadata import has_patterns
 from adnn.analysis.pieces import distinct
 from adnn.base.errors import InputError
 from adnn.figures import arguments, style
@@ -67,10 +67,13 @@ def draw_overview(runs: xr.Dataset, *, at: At | None = None, ax: AxesLike = None
     Examples:
         >>> figure = adnn.plot.overview(adnn.sweep("adachi", noise=0.15, trials=5))
     """
-    selection, rates = select(runs, at), ["ideal", *COMPARISONS] * has_patterns(runs)
+    selection = select(runs, at)
+    rates = [name for name in ("ideal", *COMPARISONS) if name in selection.rates]
     reduced = reduce_runs(selection, "regime", also=[*rates, "lyapunov"])
     rows = reduced.table.to_dataframe([GROUP, "variant"]).query("runs > 0").reset_index()
-    panels = [Panel("recognition", _rates)] * bool(rates) + [Panel("regimes", _regimes)]
+    panels = [Panel("regimes", _regimes)]  # Each holds the function that draws it.
+    if rates:
+        panels.insert(0, Panel("recognition", _rates))
     if rows["lyapunov"].notna().any():
         panels.append(Panel("exponent", _exponents))
     grid = PanelGrid(panels if len(rows) else [], ax, (2.7, 0.6 + 0.27 * len(rows)), share="y")
@@ -87,20 +90,25 @@ def draw_overview(runs: xr.Dataset, *, at: At | None = None, ax: AxesLike = None
     return grid.finish(caption, tolerance, *reduced.notes)
 
 
-def _strips(selection: Selection, value: str) -> Iterator[tuple[str, np.ndarray, Any]]:
-    """Each variant and group of stimuli: its name, its sorted finite values, and its colour."""
-    for part in selection.variants:
-        for name, runs in stimulus_groups(selection, part.data).items():
-            values, counted = xr.broadcast(per_run(selection, runs, value)[0], distinct(runs))
+class _Strip(NamedTuple):
+    """A row of dots, for one variant and group of stimuli."""
+
+    name: str
+    values: np.ndarray  # the finite ones, sorted
+    colour: Any
+
+
+def _strips(selection: Selection, value: str) -> Iterator[_Strip]:
+    for variant in selection.variants:
+        for group, runs in stimulus_groups(selection, variant.data).items():
+            values, _ = per_run(selection, runs, value)
+            values, counted = xr.broadcast(values, distinct(runs))
             if value == "period":  # 0 says that there is none.
                 values = values.where(values > 0)
             finite = np.sort(values.values[(counted & np.isfinite(values)).values].astype(float))
             if count := int(counted.sum()):
-                yield (
-                    f"{title(part.label, name)}\n{len(finite):,} of {count:,} runs",
-                    finite,
-                    part.colour,
-                )
+                name = f"{title(variant.label, group)}\n{len(finite):,} of {count:,} runs"
+                yield _Strip(name, finite, variant.colour)
 
 
 @style.styled()
@@ -125,20 +133,21 @@ def draw_spread(
     if spread == "regime" or spread not in runs:
         raise InputError(f"spread: '{spread}' is not one number per run; draw it as a curve")
     selection = select(runs, at)
-    strips, label = list(_strips(selection, spread)), per_run(selection, selection.first, spread)[1]
-    panels = [Panel("", None)] * any(len(values) for _, values, _ in strips)
+    strips = list(_strips(selection, spread))
+    _, label = per_run(selection, selection.first, spread)
+    panels = [Panel("", None)] if any(len(strip.values) for strip in strips) else []
     grid = PanelGrid(panels, ax, (4.6, 0.55 + 0.36 * len(strips)))
     mean: dict[str, Any] = {"marker": "|", "markersize": 14, "color": style.INK, "linestyle": ""}
     for axes, _ in grid:
         for y, (_, values, colour) in enumerate(strips):
             if len(values):
                 # seaborn's stripplot would scatter them by NumPy's global random numbers.
-                dots = values[:: -(-len(values) // _MOST_DOTS)]
+                dots = values[:: math.ceil(len(values) / _MOST_DOTS)]
                 heights = y + 0.5 * ((0.5 + _GOLDEN * np.arange(len(dots))) % 1 - 0.5)
-                style.dots(axes, dots, heights, 3.5, 0.6, colour)
+                style.dots(axes, dots, heights, size=3.5, alpha=0.6, colour=colour)
                 axes.plot(values.mean(), y, **mean)
         grid.legend_line("mean", **mean)
-        axes.set_yticks(range(len(strips)), [name for name, _, _ in strips])
+        axes.set_yticks(range(len(strips)), [strip.name for strip in strips])
         axes.set(ylim=(len(strips) - 0.5, -0.5), xlabel=label)
     caption = (
         f"The {label} in each distinct run that has a finite value. A row has at most "

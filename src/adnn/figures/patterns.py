@@ -1,5 +1,6 @@
 """The stored patterns and a few cues, as they were read, so that a misread file shows at once."""
 
+import math
 from collections.abc import Iterator
 
 import numpy as np
@@ -15,16 +16,22 @@ from adnn.figures.panels import AxesLike, Panel, PanelGrid
 from adnn.figures.selection import At, first_trial, outline_of, select
 from adnn.figures.text import axis_symbol, entry_name, plain, short, value_text
 
-_COLUMNS, _MOST_PATTERNS, _MOST_CUES = 8, 24, 4  # The last is per kind.
-_GAP, _CAPTION, _HEADING = 0.22, 0.36, 0.3  # In widths of a picture.
-_INCHES = 0.8
-Tile = tuple[str, np.ndarray]
+_COLUMNS = 8
+_MOST_PATTERNS = 24
+_MOST_CUES = 4  # of each kind
+# Lengths are in units of a picture's longer side.
+_GAP = 0.22  # between two pictures
+_CAPTION = 0.36
+_HEADING = 0.3
+_INCHES_PER_UNIT = 0.8
+Tile = tuple[str, np.ndarray]  # a caption and its picture
 
 
 def picture(run: xr.Dataset, pixels: xr.DataArray) -> np.ndarray:
     """Pixels over `neuron` as (..., rows, columns) of the run's patterns, without any padding."""
     sizes = {**run.attrs, **run.coords}  # An orbit that was run by hand has them as attributes.
-    rows, columns = int(np.max(sizes["rows"])), int(np.max(sizes["columns"]))
+    rows = int(np.max(sizes["rows"]))
+    columns = int(np.max(sizes["columns"]))
     neurons = np.arange(rows * columns)
     if "neuron" not in pixels.dims or not np.isin(neurons, pixels["neuron"]).all():
         raise InputError("this figure shows whole patterns; do not select along 'neuron'")
@@ -44,54 +51,69 @@ def stored_patterns(run: xr.Dataset, at: At) -> xr.DataArray:
     return stored.load().dropna("pattern", how="all")
 
 
-def _cues(runs: xr.Dataset, cue_axes: list[str]) -> Iterator[Tile]:
-    """The first few that were given, and one stored pattern under each kind of distortion."""
+def _example_cues(runs: xr.Dataset, cue_axes: list[str]) -> Iterator[dict[str, int]]:
+    """Where the cues to show are: their positions along `stimulus` and each distortion's axis.
+
+    They are the first few that were given or are untrained, at the mildest distortion, and the
+    first stored pattern at the mildest, middle and strongest value of each distortion.
+    """
     kinds = runs["kind"].values
     mildest = {axis: int(np.argmin(np.abs(runs[axis].values))) for axis in cue_axes}
-
-    def tile(stimulus: int, **levels: int) -> Iterator[Tile]:
-        one = runs.isel({**mildest, **levels, "stimulus": stimulus})
-        pixels = picture(one, one["cue"])
-        damage = [
-            f"{axis_symbol(one[axis])} {value_text(one[axis].item())}"
-            for axis in metadata.axes(one)
-            if metadata.role(one, axis) == "cue" and not one[axis].ndim and one[axis].item()
-        ]
-        kind, target = one["kind"].item(), one["target"].item()
-        role = {"cue": [f"for {short(target)}"], "untrained": ["untrained"]}.get(kind, [])
-        if (damage or kind != "stored") and not np.isnan(pixels).any():
-            yield "\n".join([short(one["stimulus"].item()), ", ".join(role + damage)]), pixels
-
     for kind in ("cue", "untrained"):
         for stimulus in np.flatnonzero(kinds == kind)[:_MOST_CUES]:
-            yield from tile(stimulus)
-    for stimulus in np.flatnonzero(kinds == "stored")[:1]:
-        yield from tile(stimulus)
-        for axis in cue_axes:
-            order = np.argsort(np.abs(runs[axis].values))
-            for level in dict.fromkeys(order[[len(order) // 2, -1]].tolist()):
-                if level != mildest[axis]:
-                    yield from tile(stimulus, **{axis: level})
+            yield {**mildest, "stimulus": stimulus}
+    if "stored" not in kinds:
+        return
+    first_stored = {**mildest, "stimulus": list(kinds).index("stored")}
+    yield first_stored
+    for axis in cue_axes:
+        order = np.argsort(np.abs(runs[axis].values)).tolist()
+        middle, strongest = order[len(order) // 2], order[-1]
+        for level in dict.fromkeys([middle, strongest]):
+            if level != mildest[axis]:
+                yield {**first_stored, axis: level}
+
+
+def _cue_tiles(runs: xr.Dataset, cue_axes: list[str]) -> Iterator[Tile]:
+    for index in _example_cues(runs, cue_axes):
+        run = runs.isel(index)
+        pixels = picture(run, run["cue"])
+        details = [
+            f"{axis_symbol(run[axis])} {value_text(run[axis].item())}"
+            for axis in metadata.axes(run)
+            if metadata.role(run, axis) == "cue" and not run[axis].ndim and run[axis].item()
+        ]
+        kind = run["kind"].item()
+        if kind == "cue":
+            details.insert(0, f"for {short(run['target'].item())}")
+        elif kind == "untrained":
+            details.insert(0, "untrained")
+        # A cue with no details is a stored pattern, which is shown already.
+        if details and not np.isnan(pixels).any():
+            yield f"{short(run['stimulus'].item())}\n{', '.join(details)}", pixels
 
 
 def _place(axes: Axes, groups: dict[str, list[Tile]], aspect: float) -> tuple[float, float]:
     """All pictures go on one pair of axes, which is quick. Return the width and height used."""
-    size = np.array([1, aspect]) / max(1, aspect)
-    longest = max(
-        len(line) for tiles in groups.values() for t, _ in tiles for line in t.split("\n")
-    )
-    pitch = max(1 + _GAP, 0.075 * longest)
-    columns = min(int(_COLUMNS * (1 + _GAP) / pitch), max(map(len, groups.values())))
+    tile_width, tile_height = np.array([1, aspect]) / max(1, aspect)
+    captions = [caption for tiles in groups.values() for caption, _ in tiles]
+    longest_line = max(len(line) for caption in captions for line in caption.split("\n"))
+    column_width = max(1 + _GAP, 0.075 * longest_line)
+    row_height = tile_height + _CAPTION + 0.1
+    columns_that_fit = int(_COLUMNS * (1 + _GAP) / column_width)
+    columns = min(columns_that_fit, max(map(len, groups.values())))
     top = 0.0
     for heading, tiles in groups.items():
         axes.text(0, top, heading, va="top")
         top += _HEADING
-        for number, (name, pixels) in enumerate(tiles):
-            x, y = number % columns * pitch, top + number // columns * (size[1] + _CAPTION + 0.1)
-            style.tile(axes, pixels, x, y, size[0])
-            axes.text(x, y + size[1] + 0.04, name, va="top", fontsize=7)
-        top += -(-len(tiles) // columns) * (size[1] + _CAPTION + 0.1)
-    width = max(columns * pitch, 5.0)
+        for number, (caption, pixels) in enumerate(tiles):
+            row, column = divmod(number, columns)
+            x = column * column_width
+            y = top + row * row_height
+            style.tile(axes, pixels, x, y, tile_width)
+            axes.text(x, y + tile_height + 0.04, caption, va="top", fontsize=7)
+        top += math.ceil(len(tiles) / columns) * row_height
+    width = max(columns * column_width, 5.0)
     axes.set(xlim=(-0.05, width), ylim=(top, 0))
     axes.set_axis_off()
     return width, top
@@ -116,19 +138,22 @@ def draw_patterns(runs: xr.Dataset, *, at: At | None = None, ax: AxesLike = None
     cue_axes = [axis for axis in swept if metadata.role(runs, axis) == "cue"]
     point = first_trial(select(runs, at, "stored", shown=cue_axes, pool_starts=False).first)
     every = stored_patterns(point, at or {})
-    pictures, count = picture(point, every[:_MOST_PATTERNS]), len(every)
+    count = len(every)
+    pictures = picture(point, every[:_MOST_PATTERNS])
     stored = list(zip(map(short, every["pattern"].values), pictures, strict=False))
-    shape = pictures.shape[1:]
+    rows, columns = pictures.shape[1:]
     which = f"the first {len(stored)} of {count:,}" if count > len(stored) else f"{count}"
-    heading = f"{which} stored pattern{'s' * (count != 1)} of {shape[0]} × {shape[1]} pixels"
-    groups = {heading: stored}
-    if "cue" in point and "kind" in point.coords and (cues := list(_cues(point, cue_axes))):
+    noun = "pattern" if count == 1 else "patterns"
+    groups = {f"{which} stored {noun} of {rows} × {columns} pixels": stored}
+    if "cue" in point and "kind" in point.coords and (cues := list(_cue_tiles(point, cue_axes))):
         groups["cues"] = cues
     grid = PanelGrid([Panel("", None)] if stored else [], ax)
     for axes, _ in grid:
-        width, height = _place(axes, groups, shape[0] / shape[1])
+        width, height = _place(axes, groups, aspect=rows / columns)
         if grid.owns_figure:
-            grid.figure.set_size_inches(_INCHES * width + 0.2, _INCHES * height + 0.4)
+            grid.figure.set_size_inches(
+                _INCHES_PER_UNIT * width + 0.2, _INCHES_PER_UNIT * height + 0.4
+            )
     held = [entry_name(point[axis]) for axis in ("trial", *swept) if axis in runs["stored"].dims]
     drawn = f"The set that was drawn for {', '.join(held)}." if held else ""
     caption = "The stored patterns and a few cues, as they were read. A pixel of 1 is white."

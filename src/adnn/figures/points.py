@@ -47,9 +47,21 @@ def _positions(axes: Axes, side: str, parameter: xr.DataArray) -> np.ndarray:
     return set_scale(getattr(axes, f"{side}axis"), ordered)[index]
 
 
-def dots(points: int) -> dict:
+def dot_look(points: int) -> dict:
+    """The more points there are, the smaller their dots."""
     size = float(np.clip(4000 / points, 2, 22))
     return {"s": size, "linewidth": 0, "rasterized": points > style.MOST_SHAPES}
+
+
+def _draw_trend(grid: PanelGrid, axes: Axes, x: np.ndarray, values: xr.DataArray) -> None:
+    meaning = "mean of each tenth of the points"
+    if values.name == "period":
+        values = values.where(values > 0)
+        meaning += ", less those at 0"
+    tenths = pd.qcut(x, _BINS, labels=False, duplicates="drop")
+    bins = pd.DataFrame({"x": x, "y": values.values}).groupby(tenths)
+    axes.plot(bins["x"].median(), bins["y"].mean(), color=style.RED)
+    grid.legend_line(meaning, color=style.RED)
 
 
 def scatter_grid(
@@ -62,22 +74,18 @@ def scatter_grid(
 ) -> PanelGrid:
     """For each title with its values a row of panels, with one for each parameter."""
     panels = [
-        Panel(name * (not column), (parameter, values))
+        Panel(name if column == 0 else "", (parameter, values))
         for name, values in rows
         for column, parameter in enumerate(parameters)
     ]
-    grid = PanelGrid(panels, ax, (2.5, 2.0), "y", columns=len(parameters) if rows[1:] else None)
+    columns = len(parameters) if len(rows) > 1 else None  # A single row may wrap.
+    grid = PanelGrid(panels, ax, (2.5, 2.0), share="y", columns=columns)
     for axes, (parameter, values) in grid:
         x = _positions(axes, "x", parameter)
-        sns.scatterplot(x=x, y=values.values, color=style.BLUE, alpha=0.5, ax=axes, **dots(len(x)))
+        look = dot_look(len(x))
+        sns.scatterplot(x=x, y=values.values, color=style.BLUE, alpha=0.5, ax=axes, **look)
         if trend and is_numeric(parameter) and len(x) >= 5 * _BINS:
-            tenths = pd.qcut(x, _BINS, labels=False, duplicates="drop")
-            averaged, meaning = values, "mean of each tenth of the points"
-            if values.name == "period":
-                averaged, meaning = values.where(values > 0), f"{meaning}, less those at 0"
-            bins = pd.DataFrame({"x": x, "y": averaged.values}).groupby(tenths)
-            axes.plot(bins["x"].median(), bins["y"].mean(), color=style.RED)
-            grid.legend_line(meaning, color=style.RED)
+            _draw_trend(grid, axes, x, values)
         axes.set(ylabel=label, yscale="log" if log else "linear")
         if is_exponent(values) and not log:
             style.zero_line(axes)
@@ -92,9 +100,13 @@ def pairs_grid(
     log: bool = False,
     on_top: int = 1,
 ) -> tuple[PanelGrid, str]:
-    """The panels, and a note if some are left out. With `on_top` -1, the least values show best."""
+    """A panel for each pair of parameters, and a note if some are left out.
+
+    The greatest values are drawn last, over the others, or with `on_top` -1 the least.
+    """
     shown = parameters[:_MOST_PAIRED] if values.notnull().any() else []
-    # The panels above the diagonal would repeat those below it.
+    # The panels above the diagonal would repeat those below it. A new figure leaves them blank, and
+    # the caller's axes are not spent on them.
     corner = [
         Panel("", (x, y) if column <= row else None)
         for row, y in enumerate(shown[1:])
@@ -105,23 +117,28 @@ def pairs_grid(
     grid = PanelGrid(corner, ax, size, share="", columns=max(1, len(shown) - 1))
     colours, bar = colour_scale(values, log)
     order = np.argsort((on_top * values).fillna(-np.inf).values)
-    hue = values.clip(-1e300, 1e300).values[order]
-    look = {"hue": hue, "palette": colours["cmap"], "hue_norm": colours["norm"], **dots(len(hue))}
+    look = dot_look(len(order)) | {
+        "hue": values.clip(-1e300, 1e300).values[order],  # Infinite values get a colour too.
+        "palette": colours["cmap"],
+        "hue_norm": colours["norm"],
+        "linewidth": 0.2,
+        "edgecolor": style.GREY,
+    }
     for axes, pair in grid:
         if pair is None:
             axes.set_axis_off()
             continue
-        x, y = (_positions(axes, side, one)[order] for side, one in zip("xy", pair, strict=True))
-        sns.scatterplot(
-            x=x, y=y, ax=axes, legend=False, **look | {"linewidth": 0.2, "edgecolor": style.GREY}
-        )
+        along_x, along_y = pair
+        x = _positions(axes, "x", along_x)[order]
+        y = _positions(axes, "y", along_y)[order]
+        sns.scatterplot(x=x, y=y, ax=axes, legend=False, **look)
         if grid.owns_figure:
             axes.label_outer()
     if corner:
         grid.colour_bar(ScalarMappable(**colours), label, shrink=0.7, **bar)
-    return grid, f"The first {_MOST_PAIRED} parameters are drawn." * (
-        len(parameters) > _MOST_PAIRED
-    )
+    if len(parameters) > _MOST_PAIRED:
+        return grid, f"The first {_MOST_PAIRED} parameters are drawn."
+    return grid, ""
 
 
 @style.styled()

@@ -87,7 +87,7 @@ def per_run(selection: Selection, runs: xr.Dataset, value: str) -> tuple[xr.Data
     """A variable with one number per run and shown entry, and its label.
 
     `hits`, for example, has an entry for each pattern. Unless the figure shows those, it is summed
-    over the patterns that `at` names. Of `closest` the least is taken, and of exponents the largest.
+    over the patterns that `at` names. `closest` gives its least entry, and `lyapunov` its largest.
     """
     at = selection.at
     values = runs[value]
@@ -141,7 +141,7 @@ def _of_variant(
     variables = [name for name in names if name not in selection.rates]
 
     means, modes, rates = [], [], []
-    renamed = {}  # from the columns that `summarise` may give to their names in the table
+    renamed: dict[str, str] = {}  # from the columns that `summarise` may give to the table's
     for name in variables:
         values, _ = per_run(selection, runs, name)
         if name == "attractor":

@@ -9,11 +9,11 @@ from adnn.analysis.scores import goal, search_keys, search_table
 from adnn.base.errors import InputError, suggest
 from adnn.figures import style
 from adnn.figures.panels import AxesLike, Panel, PanelGrid
-from adnn.figures.points import dots, pairs_grid, scatter_grid
+from adnn.figures.points import dot_look, pairs_grid, scatter_grid
 from adnn.figures.text import with_subscripts
 
 _VIEWS = ("progress", "scatter", "pairs")
-_CHOSEN = "These scores chose the winners, so the best of them are too good."
+_WARNING = "These scores chose the winners, so the best of them are too good."
 
 
 @style.styled()
@@ -35,42 +35,52 @@ def draw_search(runs: xr.Dataset, view: str = "progress", *, ax: AxesLike = None
     """
     if view not in _VIEWS:
         raise InputError(f"view: unknown name '{view}'; {suggest(view, _VIEWS)}")
-    keys, tried = search_keys(runs), search_table(runs)
-    name, sign = goal(keys)
-    several = not tried["score"].equals(tried["mean"])
-    label = with_subscripts(name) + " in the worst cell" * several
+    keys = search_keys(runs)
+    tried = search_table(runs)
+    name, sign = goal(keys)  # The sign is 1 if the search maximised, and -1 if it minimised.
+    # A point can have several cells, such as one for each kind of cue, and then the worst counts.
+    several_cells = not tried["score"].equals(tried["mean"])
+    label = with_subscripts(name)
+    if several_cells:
+        label += " in the worst cell"
     about = f"The score, {label}, of each of the {len(tried):,} points that the search tried"
     lacking = tried["score"].isna().sum()
     note = f"{lacking:,} points have no score." if lacking else ""
     score = xr.DataArray(tried["score"].to_numpy(), name=name)
     parameters = [
-        xr.DataArray(tried[own].to_numpy(), name=own, attrs=runs[own].attrs).assign_attrs(
-            log=own in keys["log"]
+        xr.DataArray(
+            tried[axis].to_numpy(),
+            name=axis,
+            attrs={**runs[axis].attrs, "log": axis in keys["log"]},
         )
-        for own in keys["ranges"]
+        for axis in keys["ranges"]
     ]
     if view == "scatter":
         grid = scatter_grid([("", score)], parameters, label, ax, trend=False)
-        return grid.finish(f"{about}, against each parameter. {_CHOSEN}", note)
+        return grid.finish(f"{about}, against each parameter. {_WARNING}", note)
     if view == "pairs":
         grid, cut = pairs_grid(score, parameters, label, ax, on_top=sign)
-        caption = f"{about}, over each pair of parameters. {_CHOSEN}"
+        caption = f"{about}, over each pair of parameters. {_WARNING}"
         return grid.finish(caption, cut, note, empty="only one parameter was searched")
-    grid = _progress(tried, sign, label, several, ax)
-    return grid.finish(f"{about}, in their order. {_CHOSEN}", note)
+    grid = _progress(tried, sign, label, several_cells, ax)
+    return grid.finish(f"{about}, in their order. {_WARNING}", note)
 
 
-def _progress(tried: pd.DataFrame, sign: int, label: str, several: bool, ax: AxesLike) -> PanelGrid:
-    grid, count = PanelGrid([Panel("", None)], ax, (4.2, 2.6)), np.arange(1, len(tried) + 1)
-    (axes, _), *_ = grid
-    axes.scatter(count, tried["score"], color=style.BLUE, alpha=0.5, **dots(len(tried)))
-    grid.legend_line("a point", color=style.BLUE, marker="o", markersize=3, linestyle="")
-    lines = {"best so far": (sign * np.fmax.accumulate(sign * tried["score"].values), style.RED)}
-    if several:  # While every score is zero, only this shows that the search is on a slope.
+def _progress(
+    tried: pd.DataFrame, sign: int, label: str, several_cells: bool, ax: AxesLike
+) -> PanelGrid:
+    grid = PanelGrid([Panel("", None)], ax, (4.2, 2.6))
+    order = np.arange(1, len(tried) + 1)
+    best = sign * np.fmax.accumulate(sign * tried["score"].values)
+    lines = {"best so far": (best, style.RED)}
+    if several_cells:  # While every score is zero, only this shows that the search is on a slope.
         means = tried.groupby("generation")["mean"].transform("mean")
         lines["mean of all cells in a generation"] = means.to_numpy(), style.GREY
-    for name, (values, colour) in lines.items():
-        axes.step(count, values, where="post", color=colour)
-        grid.legend_line(name, color=colour)
-    axes.set(xlabel="points tried", ylabel=label)
+    for axes, _ in grid:
+        axes.scatter(order, tried["score"], color=style.BLUE, alpha=0.5, **dot_look(len(tried)))
+        grid.legend_line("a point", color=style.BLUE, marker="o", markersize=3, linestyle="")
+        for name, (values, colour) in lines.items():
+            axes.step(order, values, where="post", color=colour)
+            grid.legend_line(name, color=colour)
+        axes.set(xlabel="points tried", ylabel=label)
     return grid

@@ -1,8 +1,11 @@
 """The Lyapunov spectrum, at one grid point or along an axis."""
 
+import math
+
 import numpy as np
 import seaborn as sns
 import xarray as xr
+from matplotlib.axes import Axes
 from matplotlib.cm import ScalarMappable
 from matplotlib.colors import ListedColormap, Normalize
 from matplotlib.figure import Figure
@@ -21,16 +24,29 @@ _MOST_LINES = 200
 _LOWEST = -5  # A saturated neuron can give an exponent of -200, which would flatten the others.
 
 
-def _along(grid: PanelGrid, x: str, ranks: np.ndarray) -> None:
+def _draw_along(grid: PanelGrid, x: str, ranks: np.ndarray) -> None:
+    """A line for each exponent, coloured by its rank. The largest is drawn last, and so on top."""
+    every = math.ceil(len(ranks) / _MOST_LINES)
     colours = ListedColormap(sns.color_palette("viridis", min(len(ranks), 256)))
     scale = ScalarMappable(Normalize(ranks.min() - 0.5, ranks.max() + 0.5), colours)
     for axes, panel in grid:
         positions = set_scale(axes.xaxis, panel[x])
-        drawn = panel["lyapunov"].transpose(x, "exponent")[:, :: -(-len(ranks) // _MOST_LINES)]
+        drawn = panel["lyapunov"].transpose(x, "exponent")[:, ::every]
         axes.set_prop_cycle(color=scale.to_rgba(drawn["exponent"].values[::-1]))
         marks = ".-" if len(positions) <= 12 else "-"
         axes.plot(positions, drawn[:, ::-1], marks, linewidth=1 if len(ranks) <= 20 else 0.5, ms=2)
     grid.colour_bar(scale, "rank, largest first", ticks=MaxNLocator(integer=True))
+
+
+def _zoom_in(axes: Axes, values: np.ndarray) -> bool:
+    """Limit the panel to the exponents above _LOWEST if others lie far below. Say if it did."""
+    upper = values[values > _LOWEST]
+    if axes.get_ylim()[0] >= 2 * _LOWEST or not len(upper):
+        return False
+    low = upper.min()
+    high = max(0, upper.max())
+    axes.set_ylim(low - 0.1 * (high - low) - 0.01, high + 0.05 * (high - low) + 0.01)
+    return True
 
 
 @style.styled()
@@ -58,17 +74,14 @@ def draw_spectrum(
     panels, left_out = facets(table, "lyapunov", selection.shown)
     grid = PanelGrid(panels, ax, share="x")
     if x and panels:
-        _along(grid, x, table["exponent"].values)
-    hidden = "Exponents of −∞ are not drawn." * bool(np.isneginf(table["lyapunov"]).any())
+        _draw_along(grid, x, table["exponent"].values)
+    hidden = "Exponents of −∞ are not drawn." if np.isneginf(table["lyapunov"]).any() else ""
     for axes, panel in grid:
         if x is None:
             colours = line_colours(panel["variant"], selection)
             draw_panel(grid, axes, panel, "lyapunov", "exponent", "variant", colours)
         style.zero_line(axes)
-        values = panel["lyapunov"].values
-        if axes.get_ylim()[0] < 2 * _LOWEST and (values > _LOWEST).any():
-            low, high = values[values > _LOWEST].min(), max(0, np.nanmax(values))
-            axes.set_ylim(low - 0.1 * (high - low) - 0.01, high + 0.05 * (high - low) + 0.01)
+        if _zoom_in(axes, panel["lyapunov"].values):
             hidden = f"Exponents below −{-_LOWEST} may lie outside the panels."
         axes.set_ylabel(label)
     along = f" along {axis_symbol(table[x])}" if x else ""

@@ -1,5 +1,7 @@
 """A schedule of cues: one run through it, or the share of prompt switches along an axis."""
 
+import math
+
 import numpy as np
 import xarray as xr
 from matplotlib.axes import Axes
@@ -18,11 +20,14 @@ from adnn.figures.text import axis_symbol, short, title
 _FRAMES = 3  # Shown from the end of each segment.
 _MOST_NAMES = 10  # of patterns in the legend, and of segments
 _MOST_SEGMENTS = 12  # that get a panel
+_MOST_VARIANTS = 4  # whose run is drawn
 _MOST_STEPS = 20_000  # drawn in a trace
 
 
 def _segment_names(run: xr.Dataset) -> list[str]:
-    noise = run["noise"].values if run["noise"].dims == ("segment",) else 0 * run["begins"].values
+    # Where the noise is swept, a segment has no one value of it to name.
+    swept = run["noise"].dims != ("segment",)
+    noise = np.zeros(run.sizes["segment"]) if swept else run["noise"].values
     return [
         f"{short(name)}, {100 * share:g}% noise" if share > 0 else short(name)
         for name, share in zip(run["stimulus"].values, noise, strict=True)
@@ -30,6 +35,7 @@ def _segment_names(run: xr.Dataset) -> list[str]:
 
 
 def _shade_segments(axes: Axes, run: xr.Dataset) -> None:
+    """Shade every second segment."""
     begins, lengths = run["begins"].values, run["length"].values
     spans = list(zip(begins[1::2] + 0.5, lengths[1::2], strict=True))
     look = {"transform": axes.get_xaxis_transform(), "color": "#eeeeee", "linewidth": 0}
@@ -40,7 +46,7 @@ def _shade_segments(axes: Axes, run: xr.Dataset) -> None:
 def _distances(grid: PanelGrid, axes: Axes, run: xr.Dataset) -> None:
     distance = run["distance"].broadcast_like(run["pattern"]).transpose("time", "pattern")
     distance = distance.dropna("pattern", how="all")
-    distance = distance[:: -(-len(distance) // _MOST_STEPS)]
+    distance = distance[:: math.ceil(len(distance) / _MOST_STEPS)]
     many = distance.size > style.MOST_SHAPES
     lines = axes.plot(distance["time"], distance, ".", markersize=1.8, rasterized=many)
     if len(lines) <= _MOST_NAMES:
@@ -53,19 +59,22 @@ def _distances(grid: PanelGrid, axes: Axes, run: xr.Dataset) -> None:
         names = [name.replace(", ", "\n") for name in _segment_names(run)]
         top.set_xticks((run["begins"] + run["length"] / 2).values, names)
         top.tick_params(length=0)
+    _shade_segments(axes, run)
 
 
 def _exponent(grid: PanelGrid, axes: Axes, run: xr.Dataset) -> None:
-    moving = run["exponent"][:: -(-run.sizes["time"] // _MOST_STEPS)]
+    moving = run["exponent"][:: math.ceil(run.sizes["time"] / _MOST_STEPS)]
     axes.plot(moving["time"], moving, color=style.INK, linewidth=0.9)
     axes.set(xlabel="step", ylabel="moving exponent")
     style.zero_line(axes)
+    _shade_segments(axes, run)
 
 
 def _last_frames(grid: PanelGrid, axes: Axes, run: xr.Dataset) -> None:
     """Each segment's last frames in a column, all on one pair of axes."""
     ends = (run["begins"] + run["length"]).values[:_MOST_NAMES]
-    height = np.divide(*picture(run, run["output"].isel(time=0)).shape)
+    rows, columns = picture(run, run["output"].isel(time=0)).shape
+    height = rows / columns  # of a frame, whose width is 1
     pitch = max(1.2, 9 * height / len(ends))
     for column, (end, length) in enumerate(zip(ends, run["length"].values, strict=False)):
         left = (column + 0.5) * pitch - 0.5
@@ -79,37 +88,39 @@ def _last_frames(grid: PanelGrid, axes: Axes, run: xr.Dataset) -> None:
     axes.spines[:].set_visible(False)
 
 
-def _traces(selection: Selection, ax: AxesLike) -> Figure:
-    parts = selection.variants
+def _one_run(selection: Selection, ax: AxesLike) -> Figure:
+    """A column of three panels for each variant."""
+    variants = selection.variants[:_MOST_VARIANTS]
     panels = [
-        Panel(title(part.label) if draw is _distances else "", (draw, part.data))
+        Panel(title(variant.label) if draw is _distances else "", (draw, variant.data))
         for draw in (_distances, _exponent, _last_frames)
-        for part in parts[:4]
+        for variant in variants
     ]
-    grid = PanelGrid(panels, ax, (5.0, 1.9), share="", columns=min(len(parts), 4))
+    grid = PanelGrid(panels, ax, (5.0, 1.9), share="", columns=len(variants))
     for axes, (draw, run) in grid:
         draw(grid, axes, run)
-        if draw is not _last_frames:
-            _shade_segments(axes, run)
     caption = (
         "Trial 0 of the schedule, with no reset between cues: the output's Hamming distance to "
         f"each stored pattern, the exponent over the last {selection.first.attrs['window']} steps, "
         "and the last output frames of each segment."
     )
-    return grid.finish(caption, "The first four variants." * (len(parts) > 4), *selection.notes)
+    cut = "The first four variants." if len(selection.variants) > _MOST_VARIANTS else ""
+    return grid.finish(caption, cut, *selection.notes)
 
 
-def _along(selection: Selection, x: str, ax: AxesLike) -> Figure:
-    tables = [switching_summary(part.data).reset_coords(drop=True) for part in selection.variants]
+def _shares_along(selection: Selection, x: str, ax: AxesLike) -> Figure:
+    """A panel for each segment, with the share of the runs that switch promptly in it."""
+    tables = [switching_summary(one.data).reset_coords(drop=True) for one in selection.variants]
     table = xr.concat(tables, "variant").rename({f"within_{PROMPT}": "within"})
-    table = table.assign_coords(variant=[part.label for part in selection.variants])
-    table = table.sortby(x) if is_numeric(table[x]) else table
+    table = table.assign_coords(variant=[variant.label for variant in selection.variants])
+    if is_numeric(table[x]):
+        table = table.sortby(x)
     first = selection.first
-    short_ones = first["too_short"].values.astype(bool)
+    too_short = first["too_short"].values.astype(bool)
     # Until the first cue is shown, distorting the cues changes nothing.
-    unreached = np.logical_and.accumulate(first["stimulus"].values == "rest")
-    unreached &= first[x].attrs.get("role") == "cue"
-    judged = np.flatnonzero(~short_ones & ~unreached)
+    before_first_cue = np.logical_and.accumulate(first["stimulus"].values == "rest")
+    unaffected = before_first_cue & (first[x].attrs.get("role") == "cue")
+    judged = np.flatnonzero(~too_short & ~unaffected)
     panels = [
         Panel(f"segment {n}: {first['switch'].values[n]}, {_segment_names(first)[n]}", n)
         for n in judged[:_MOST_SEGMENTS]
@@ -124,8 +135,8 @@ def _along(selection: Selection, x: str, ax: AxesLike) -> Figure:
         f"{axis_symbol(first[x])}, with 95% intervals where there is more than one run."
     )
     reasons = {
-        "as too short to judge": np.flatnonzero(short_ones),
-        "as no cue has been shown yet": np.flatnonzero(unreached & ~short_ones),
+        "as too short to judge": np.flatnonzero(too_short),
+        "as no cue has been shown yet": np.flatnonzero(unaffected & ~too_short),
         "for lack of room": judged[_MOST_SEGMENTS:],
     }
     left_out = [
@@ -154,10 +165,15 @@ def draw_switching(
     Examples:
         >>> figure = adnn.plot.switching(adnn.switching("adachi", [{"cue": "p1"}, {"cue": "rest"}]))
     """
-    outline_of(switching, "switch_steps")
-    cut = not {"segment", "time"} <= set(switching.dims) or "stimulus" in (at or {})
-    if cut or switching["length"].sum() != switching.sizes["time"]:
+    outline_of(switching, "switch_steps")  # It refuses any other kind of result.
+    is_whole = (
+        {"segment", "time"} <= set(switching.dims)
+        and "stimulus" not in (at or {})
+        and switching["length"].sum() == switching.sizes["time"]
+    )
+    if not is_whole:
         raise InputError("this figure shows a whole schedule; select no segment, time or stimulus")
-    x = "study_noise" if x == "noise" else x
+    if x == "noise":  # In this file `noise` is each segment's own, and the axis has another name.
+        x = "study_noise"
     selection = select(switching.sortby("begins"), at, "switch_steps", x=x, pool_starts=False)
-    return _along(selection, x, ax) if x else _traces(selection, ax)
+    return _shares_along(selection, x, ax) if x else _one_run(selection, ax)

@@ -549,3 +549,12 @@ def test_a_held_graph_or_start_lets_the_shown_axis_act():
     assert "start = random" in plot.curve(runs.sel(start="random"), "lyapunov", x="degree").caption
     diagram = adnn.bifurcation("adachi", "rewire", variant="adnn", **keys)
     assert (diagram["graph"] == "small-world").all()
+
+
+def test_only_the_axis_tolerance_stands_in_for_the_note_on_the_tolerance():
+    class Lenient(Tanh):
+        gain_tolerance: float = 0.0
+
+    runs = adnn.sweep("adachi", variant=Lenient, gain_tolerance=[0, 1], stimuli=["p1"], **QUICK)
+    caption = plot.overview(runs).caption
+    assert "gain_tolerance = 0" in caption and "nearest-pattern rule's tolerance is" in caption

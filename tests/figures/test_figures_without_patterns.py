@@ -266,3 +266,31 @@ def test_names_that_patterns_would_reserve():
 def test_a_figure_that_does_not_apply_is_refused(entry, message):
     with pytest.raises(InputError, match=message):
         make_study(variant=Logistic, r=[3, 4], trajectories=True, figures=[{"name": "f", **entry}])
+
+
+class Watched(adnn.Model):
+    state = ("u",)
+    initial = {"u": 1.0}  # noqa: RUF012
+
+    def step(self, net, u):
+        return (0.5 * u,)
+
+    def observe(self, net, u):
+        return {"x": u.mean()}
+
+
+@pytest.mark.parametrize("model", [Namesake, Watched])
+def test_an_x_that_is_no_output_is_not_drawn_by_default(model):
+    orbit = adnn.Network(variant=model).run(steps=5)
+    runs = adnn.sweep(variant=model, trajectories=True, threads=1, **QUICK)
+    for result in (orbit, runs):
+        result["x"].attrs.clear()
+        assert plot.series(result).axes[0].get_ylabel() == "$u$"
+
+
+def test_a_measures_name_does_not_make_its_entries_patterns():
+    def sizes(orbit):
+        return {"pattern_sizes": orbit["x"].values.ravel()[:3]}
+
+    runs = adnn.sweep(variant=Logistic, r=[3, 3.5], measures=[sizes], threads=1, **QUICK)
+    assert "the sum of its entries" in plot.curve(runs, "pattern_sizes").caption

@@ -97,11 +97,12 @@ def draw_panel(
 
 def draw_comparisons(
     grid: PanelGrid, axes: Axes, table: pd.DataFrame, names: Sequence[str], colours: Mapping
-) -> None:
-    """Draw some of COMPARISONS from the table that `draw_panel` returned."""
+) -> set[str]:
+    """Draw some of COMPARISONS from the table of `draw_panel`, and return those that show."""
     x = table.index.names[1]
     x_values = table.index.get_level_values(x)
     joined = pd.api.types.is_numeric_dtype(x_values) and x_values.nunique() > 1
+    drawn = set()
     for name in names:
         label, colour, linestyle, marker = COMPARISONS[name]
         rows, palette = table, colours
@@ -122,6 +123,8 @@ def draw_comparisons(
         if rows[name].notna().any():
             draw_lines(axes, rows, name, palette, **look)
             grid.legend_line(label, color=colour, **look)
+            drawn.add(name)
+    return drawn
 
 
 def _draw_regimes(grid: PanelGrid, x: str) -> None:
@@ -199,13 +202,14 @@ def draw_curve(
         known = "recognised" if compared else curve  # A noisy model has this, but lacks `ideal`.
         panels, left_out = facets(table, known, [along, by])
     grid = PanelGrid(panels, ax, (3.0, 2.0) if len(panels) > 4 else (3.2, 2.7))
+    drawn_beside: set[str] = set()
     if curve == "regime":
         _draw_regimes(grid, along)
     else:
         colours = line_colours(table[by], selection)
         drawn = [draw_panel(grid, axes, panel, curve, along, by, colours) for axes, panel in grid]
         for axes, points in zip(grid.axes, drawn, strict=False):
-            draw_comparisons(grid, axes, points, compared, colours)
+            drawn_beside |= draw_comparisons(grid, axes, points, compared, colours)
         for axes, _ in grid:
             _scale_values(axes, table[curve], log)
     for axes, _ in grid:
@@ -216,7 +220,7 @@ def draw_curve(
     if f"{curve}_low" in table and table[f"{curve}_low"].notnull().any():
         caption += " Bands and bars are 95% intervals."
     notes = [left_out, zero_period_note(table[known])]
-    if COMPARISONS["nearest_rule"].label in grid.legend:
+    if "nearest_rule" in drawn_beside:
         caption += " A baseline is right if it names the cue's pattern or rejects an untrained cue."
         notes.insert(0, selection.tolerance_note())
     if table.sizes[by] < count:

@@ -125,14 +125,15 @@ def draw_transitions(runs: xr.Dataset, *, at: At | None = None, ax: AxesLike = N
     reduced = reduce_runs(select(runs, at, "transitions", shown=shown), "transitions")
     counts = (reduced.table["transitions"] * reduced.table["runs"]).round()  # from means to sums
     counts = counts.where(counts.sum(shown) > 0).transpose(..., *shown)
-    panels, left_out = facets(counts.to_dataset(name="counts"), "counts", shown)
+    panels, left_out = facets(
+        counts.to_dataset(name="counts"), "counts", shown, "No run has two retrievals"
+    )
     grid = PanelGrid([one._replace(data=one.data["counts"]) for one in panels], ax, (2.7, 2.4))
     _matrices(grid, "next retrieval", "retrieval")
     caption = (
         "Transitions between retrievals, summed over the distinct runs. A retrieval is a step that "
         "shows a stored pattern or its negative."
     )
-    left_out = left_out.replace("has a value", "has two retrievals")
     return grid.finish(caption, left_out, *reduced.notes, empty=_NOTHING_RETRIEVED)
 
 
@@ -154,7 +155,7 @@ def draw_retrievals(runs: xr.Dataset, *, at: At | None = None, ax: AxesLike = No
     selection = select(runs, at, "retrievals", shown=["pattern"])
     reduced = reduce_runs(selection, "retrievals", also=["hits"])
     table = reduced.table.where(reduced.table["retrievals"].sum("pattern") > 0)
-    panels, left_out = facets(table, "retrievals", ["pattern"])
+    panels, left_out = facets(table, "retrievals", ["pattern"], "No run retrieves a pattern")
     grid = PanelGrid(panels, ax, (2.7, 2.3), share="x")
     colours = {"the pattern": style.BLUE, "its negative": style.RED}
     for axes, panel in grid:
@@ -167,5 +168,4 @@ def draw_retrievals(runs: xr.Dataset, *, at: At | None = None, ax: AxesLike = No
         f"Retrieval frequencies: how many of the {int(selection.first['steps'].max()):,} measured "
         "steps show each stored pattern or its negative, as a mean over the distinct runs."
     )
-    left_out = left_out.replace("has a value", "retrieves a pattern")
     return grid.finish(caption, left_out, *reduced.notes, empty=_NOTHING_RETRIEVED)

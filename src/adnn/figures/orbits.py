@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.colors import Normalize
 from matplotlib.figure import Figure
 
-from adnn.analysis.metadata import model_of
+from adnn.analysis.metadata import model_of, models
 from adnn.base.errors import InputError, suggest
 from adnn.figures import style
 from adnn.figures.animation import Clip
@@ -55,9 +55,15 @@ def _panels(orbits: xr.Dataset, needed: str, at: At) -> tuple[list[Panel], list[
 def _panels_with_values(orbits: xr.Dataset, needed: str, at: At) -> tuple[list[Panel], list[str]]:
     """`_panels` without the runs that have no value, having diverged or lacking the variable."""
     panels, notes = _panels(orbits, needed, at)
-    if empty := [panel.title for panel in panels if panel.data[needed].isnull().all()]:
+    kept, empty = [], []
+    for panel in panels:
+        if panel.data[needed].isnull().all():
+            empty.append(panel.title)
+        else:
+            kept.append(panel)
+    if empty:
         notes = [f"There is no value for {'; '.join(empty)}.", *notes]
-    return [panel for panel in panels if panel.title not in empty], notes
+    return kept, notes
 
 
 def _frames(run: xr.Dataset) -> np.ndarray:
@@ -67,8 +73,15 @@ def _frames(run: xr.Dataset) -> np.ndarray:
 
 
 def _has_output(orbits: xr.Dataset) -> bool:
-    """In a model without an output, `x` may be a state variable."""
-    return "x" in orbits and "state" not in orbits["x"].attrs.get("long_name", "")
+    """Whether `x` is the output. In a model without one, it may be a state variable."""
+    if "x" not in orbits:
+        return False
+    if "model" not in orbits.coords:  # A single orbit has a threshold only if it has an output.
+        return "threshold" in orbits.attrs
+    described = models(orbits).values()
+    if any("x" in model["state"] for model in described):
+        return False
+    return any(model.get("output", True) for model in described)  # Before format 3, all had one.
 
 
 def _variable_to_draw(orbits: xr.Dataset, key: str, name: str | None) -> str:

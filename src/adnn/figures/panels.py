@@ -27,7 +27,9 @@ class Panel(NamedTuple):
     row: Hashable = None  # Panels with equal values share a row, if that makes a full grid.
 
 
-def facets(table: xr.Dataset, value: str, shown: Sequence[str]) -> tuple[list[Panel], str]:
+def facets(
+    table: xr.Dataset, value: str, shown: Sequence[str], why_empty: str = "No run has a value"
+) -> tuple[list[Panel], str]:
     """A panel for each entry of the dimensions not shown, and a note on those with no value."""
     dims = [str(dim) for dim in table[value].dims if dim not in shown]
     # The last dimension runs along a row, so variants get the rows and groups of cues the columns.
@@ -40,7 +42,7 @@ def facets(table: xr.Dataset, value: str, shown: Sequence[str]) -> tuple[list[Pa
             panels.append(Panel(name, entry, row=index[:-1]))
         else:
             empty.append(name)
-    note = f"No run has a value for {'; '.join(empty)}." if empty and panels else ""
+    note = f"{why_empty} for {'; '.join(empty)}." if empty and panels else ""
     return panels, note
 
 

@@ -104,7 +104,7 @@ def per_run(selection: Selection, runs: xr.Dataset, value: str) -> tuple[xr.Data
             continue
         if dim in at:
             label += f": {short(', '.join(map(str, values[dim].values)))}"
-        elif "pattern" in dim:
+        elif dim in ("pattern", "next_pattern"):
             label += ": all patterns"
         else:
             label += ": the sum of its entries"

@@ -62,6 +62,7 @@ class Selection:
     at: At
     shown: list[str]  # the dimensions along which the figure draws
     pooled: list[str]  # the axes of initial states whose runs are taken together
+    stated: set[str]  # the axes whose values the notes give
     notes: list[str]  # what a reader must know: the held values, any thinning, the file's note
 
     @property
@@ -107,7 +108,7 @@ class Selection:
             default = variant.data["default_tolerance"]
             used.append(np.unique(variant.data.coords.get("tolerance", default).fillna(default)))
         varies = any(len(values) > 1 for values in used)
-        if varies or any("tolerance =" in note for note in self.notes):
+        if varies or "tolerance" in self.stated:
             return ""
         texts = dict.fromkeys(map(value_text, np.unique(used).tolist()))
         return f"The nearest-pattern rule's tolerance is {' or '.join(texts)}."
@@ -261,7 +262,8 @@ def select(
     axes = [axis for axis in (x, *shown) if axis]
     arguments.check_along(outline, x, at, axes)
     if "model" not in results.coords and not _grid(results):  # An orbit that was run by hand.
-        return Selection([VariantSlice("", style.BLUE, results)], at, axes, pooled=[], notes=[])
+        whole = VariantSlice("", style.BLUE, results)
+        return Selection([whole], at, axes, pooled=[], stated=set(), notes=[])
     if "variant" not in results.coords:
         raise InputError("the coordinate 'variant' is gone; select without drop=True")
 
@@ -276,13 +278,14 @@ def select(
     labels = _labels(results, variants)
     colours = _colours(np.atleast_1d(results["variant"].values).tolist())
     drawn = variants if every_variant else _with_parameters(results, variants, axes)
-    slices, held_values = [], {}
+    slices, held_values, stated = [], {}, set()
     for variant in drawn:
         index = {axis: _held_index(chosen, axis, [variant, *variants], axes) for axis in held}
         own = chosen.isel(index | {"variant": variants.index(variant)}, missing_dims="ignore")
         slices.append(VariantSlice(labels[variant], colours[variant], own))
-        stated = _axes_to_state(results, own, variant)
-        held_values[short(labels[variant])] = ", ".join(entry_name(own[axis]) for axis in stated)
+        to_state = _axes_to_state(results, own, variant)
+        held_values[short(labels[variant])] = ", ".join(entry_name(own[axis]) for axis in to_state)
+        stated.update(to_state)
 
     notes = _held_notes(held_values)
     if lacking := [labels[variant] for variant in variants if variant not in drawn]:
@@ -290,7 +293,7 @@ def select(
     if pooled:
         notes.append(f"All values of {title(*pooled)} are pooled.")
     notes += [*thinning_notes, plain(results.attrs.get("note", ""))]
-    return Selection(slices, at, axes, pooled, notes)
+    return Selection(slices, at, axes, pooled, stated, notes)
 
 
 def first_trial(results: xr.Dataset) -> xr.Dataset:

@@ -294,3 +294,23 @@ def test_a_measures_name_does_not_make_its_entries_patterns():
 
     runs = adnn.sweep(variant=Logistic, r=[3, 3.5], measures=[sizes], threads=1, **QUICK)
     assert "the sum of its entries" in plot.curve(runs, "pattern_sizes").caption
+
+
+class Runaway(adnn.Model):
+    """Its state overflows after about 30 steps, and is NaN from then on."""
+
+    state = ("y",)
+    initial = {"y": 1.0}  # noqa: RUF012
+
+    def output(self, y):
+        return adnn.sigmoid(y)
+
+    def step(self, net, x, y):
+        return (1e10 * y - np.roll(y, 1),)
+
+
+def test_a_raster_tells_a_diverged_run_from_an_output_of_1():
+    orbit = adnn.Network(variant=Runaway, neurons=3).run(steps=60)
+    assert (orbit["x"].sel(time=10) == 1).all() and orbit["x"].sel(time=50).isnull().all()
+    assert looks(plot.raster(orbit), [(10, 1), (50, 1)]) == ["other", "diverged or missing"]
+    assert legend(plot.raster(orbit, at={"time": slice(1, 20)})) == []

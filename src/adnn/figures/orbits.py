@@ -2,6 +2,7 @@
 
 import math
 
+import matplotlib as mpl
 import numpy as np
 import xarray as xr
 from matplotlib.axes import Axes
@@ -159,8 +160,12 @@ def draw_raster(
     grid = PanelGrid(panels, ax, size, share="x", columns=1)
     is_output = name == "x" and _has_output(orbits)
     norm = _raster_norm([values for _, values in grid], is_output)
+    # A value that is not finite would otherwise be left white, like an output of 1.
+    colours = mpl.colormaps["gray" if is_output else "viridis"].with_extremes(bad=style.RED)
     for axes, values in grid:
-        look = {"cmap": "gray" if is_output else "viridis", "norm": norm, "rasterized": True}
+        if not np.isfinite(values).all():
+            grid.legend_colours({"diverged or missing": style.RED})
+        look = {"cmap": colours, "norm": norm, "rasterized": True}
         places = values["time"].values, values["neuron"].values
         mesh = axes.pcolormesh(*places, values.values, shading="nearest", **look)  # type: ignore[arg-type]
         axes.set(xlabel="step", ylabel="neuron")

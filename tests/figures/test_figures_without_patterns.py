@@ -266,3 +266,51 @@ def test_names_that_patterns_would_reserve():
 def test_a_figure_that_does_not_apply_is_refused(entry, message):
     with pytest.raises(InputError, match=message):
         make_study(variant=Logistic, r=[3, 4], trajectories=True, figures=[{"name": "f", **entry}])
+
+
+class Watched(adnn.Model):
+    state = ("u",)
+    initial = {"u": 1.0}  # noqa: RUF012
+
+    def step(self, net, u):
+        return (0.5 * u,)
+
+    def observe(self, net, u):
+        return {"x": u.mean()}
+
+
+@pytest.mark.parametrize("model", [Namesake, Watched])
+def test_an_x_that_is_no_output_is_not_drawn_by_default(model):
+    orbit = adnn.Network(variant=model).run(steps=5)
+    runs = adnn.sweep(variant=model, trajectories=True, threads=1, **QUICK)
+    for result in (orbit, runs):
+        result["x"].attrs.clear()
+        assert plot.series(result).axes[0].get_ylabel() == "$u$"
+
+
+def test_a_measures_name_does_not_make_its_entries_patterns():
+    def sizes(orbit):
+        return {"pattern_sizes": orbit["x"].values.ravel()[:3]}
+
+    runs = adnn.sweep(variant=Logistic, r=[3, 3.5], measures=[sizes], threads=1, **QUICK)
+    assert "the sum of its entries" in plot.curve(runs, "pattern_sizes").caption
+
+
+class Runaway(adnn.Model):
+    """Its state overflows after about 30 steps, and is NaN from then on."""
+
+    state = ("y",)
+    initial = {"y": 1.0}  # noqa: RUF012
+
+    def output(self, y):
+        return adnn.sigmoid(y)
+
+    def step(self, net, x, y):
+        return (1e10 * y - np.roll(y, 1),)
+
+
+def test_a_raster_tells_a_diverged_run_from_an_output_of_1():
+    orbit = adnn.Network(variant=Runaway, neurons=3).run(steps=60)
+    assert (orbit["x"].sel(time=10) == 1).all() and orbit["x"].sel(time=50).isnull().all()
+    assert looks(plot.raster(orbit), [(10, 1), (50, 1)]) == ["other", "diverged or missing"]
+    assert legend(plot.raster(orbit, at={"time": slice(1, 20)})) == []

@@ -10,7 +10,6 @@ from typing import Any
 
 from llvmlite import ir
 
-from adnn.compiler.llvm import elementary
 from adnn.compiler.llvm import memory_map as entries
 from adnn.compiler.llvm.loops import OWN_LOOP, Loop, plan_loops
 from adnn.compiler.llvm.products import Product
@@ -26,6 +25,8 @@ from adnn.compiler.llvm.vectors import (
     loop,
 )
 from adnn.compiler.tracing.graph import Node, Shape, ancestors
+from adnn.compiler.tracing.operations.piecewise import maximum
+from adnn.compiler.tracing.operations.table import OPERATIONS
 from adnn.compiler.tracing.programs import Program
 
 _MOST_UNROLLED_PATTERNS = 8
@@ -108,7 +109,7 @@ class _Emitter:
     def _starts_of_rows(self, node: Node, columns: int) -> Vector:
         """Where each lane's present row of a series begins, or -1 outside the series."""
         time, series = self.singles[node.args[0]], node.value
-        row = elementary.remainder(time, time.like(series.rows)) if series.repeats else time
+        row = time % series.rows if series.repeats else time
         return ((row > -1.0) & (row < series.rows)).choose(row * columns, -1.0)
 
     def _from_series(self, node: Node, starts: Vector, column: Any) -> Vector:
@@ -198,9 +199,14 @@ class _Emitter:
 
 
 def _operate(node: Node, values: list[Vector]) -> Vector:
+    """The code of a node that works element by element, given that of its arguments."""
+    if node.op == "fill":
+        return values[0]
+    code = OPERATIONS[node.op].code
+    assert code is not None, f"the operation {node.op} has no code"
     if node.op == "noise":
-        return elementary.noise(values[0], values[1], node.value)
-    return elementary.OPERATIONS[node.op](*values)
+        return code(*values, draw=node.value)
+    return code(*values)
 
 
 def _gathered(source: Cells, indices: Vector, size: int, shared: bool) -> Vector:
@@ -270,7 +276,7 @@ class _Totals:
         env = self.env
         if self.node.op == "largest":  # Padding repeats a neuron, and so changes nothing.
             for value in values.split(self.size):
-                self.registers[0].store(elementary.maximum(self.registers[0].load(), value))
+                self.registers[0].store(maximum(self.registers[0].load(), value))
             return
         if self.node.op == "sum":
             self._add_products(0, values, values.like(1.0) if members is None else members)
@@ -284,7 +290,7 @@ class _Totals:
     def single(self, pattern: Any = 0) -> Vector:
         with self._running(pattern) as total:
             parts = total.load().split(self.env.sizes.lanes)
-        return reduce(elementary.maximum if self.node.op == "largest" else operator.add, parts)
+        return reduce(maximum if self.node.op == "largest" else operator.add, parts)
 
     def row(self) -> Cells:
         row = self.env.scratch(Shape.PATTERN)

@@ -1,5 +1,6 @@
 """Writing LLVM's vector instructions with Python's operators."""
 
+import math
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import lru_cache
@@ -36,19 +37,30 @@ def _comparison(symbol: str) -> Callable[..., "Vector"]:
 
 
 class Vector:
-    """Floats, 64-bit integers or truth values, as the code under construction will compute them."""
+    """Floats, 64-bit integers or truth values, as the code under construction will compute them.
+
+    It is the `Operand` that an operation's code is given, and that class describes its arithmetic.
+    """
 
     def __init__(self, code: ir.IRBuilder, value: ir.Value) -> None:
         self.code, self.value = code, value
 
     __add__ = __radd__ = _binary("fadd", "add")
     __mul__ = __rmul__ = _binary("fmul", "mul")
-    __sub__, __rsub__ = _binary("fsub", "sub"), _binary("fsub", "sub", reflected=True)
-    __truediv__, __rtruediv__ = _binary("fdiv", ""), _binary("fdiv", "", reflected=True)
-    __mod__ = _binary("frem", "")  # as C's fmod, which it calls
-    __and__, __or__, __xor__ = _binary(None, "and_"), _binary(None, "or_"), _binary(None, "xor")
-    __lshift__, __rshift__ = _binary(None, "shl"), _binary(None, "lshr")
-    __lt__, __le__, __gt__ = _comparison("<"), _comparison("<="), _comparison(">")
+    __sub__ = _binary("fsub", "sub")
+    __rsub__ = _binary("fsub", "sub", reflected=True)
+    __truediv__ = _binary("fdiv", "")
+    __rtruediv__ = _binary("fdiv", "", reflected=True)
+    _fmod = _binary("frem", "")  # exact but slow, since it calls C's fmod for each entry
+    __and__ = _binary(None, "and_")
+    __or__ = _binary(None, "or_")
+    __xor__ = _binary(None, "xor")
+    __lshift__ = _binary(None, "shl")
+    __rshift__ = _binary(None, "lshr")
+    __lt__ = _comparison("<")
+    __le__ = _comparison("<=")
+    __gt__ = _comparison(">")
+    __ge__ = _comparison(">=")
     equals = _comparison("==")
 
     @classmethod
@@ -91,7 +103,29 @@ class Vector:
     def __abs__(self) -> "Vector":
         return self.call("fabs")
 
+    def __mod__(self, other: "Vector | float") -> "Vector":
+        """The remainder with the sign of the divisor, and the very bits that NumPy gives."""
+        divisor = self.like(other)
+        quotient = (self / divisor).floor()
+        rest = Register((-quotient).fma(divisor, self))
+        needs_fmod = (abs(quotient) > 2.0**52) | abs(divisor).equals(math.inf)
+        with self.code.if_then(needs_fmod.any(), likely=False):
+            rest.store(self._fmod(divisor))
+        # The rest has the wrong sign if the quotient was rounded up to an integer, or after fmod.
+        wrong_sign = rest.load() * divisor.like(1.0).copysign(divisor) < 0.0
+        return wrong_sign.choose(rest.load() + divisor, rest.load()).copysign(divisor)
+
+    def sqrt(self) -> "Vector":
+        return self.call("sqrt")
+
+    def floor(self) -> "Vector":
+        return self.call("floor")
+
+    def copysign(self, other: "Vector | float") -> "Vector":
+        return self.call("copysign", other)
+
     def call(self, intrinsic: str, *others: "Vector | float") -> "Vector":
+        """One of LLVM's own functions of floats. Use only those that are exactly rounded."""
         name, kind, module = f"llvm.{intrinsic}.v{len(self)}f64", self.value.type, self.code.module
         signature = ir.FunctionType(kind, [kind] * (1 + len(others)))
         function = module.globals.get(name) or ir.Function(module, signature, name)

@@ -7,20 +7,9 @@ from functools import cached_property
 
 import numpy as np
 
-from adnn.compiler.tracing.graph import (
-    ACROSS,
-    COMPARISONS,
-    LEAVES,
-    TIME,
-    Node,
-    Shape,
-    ancestors,
-    listing,
-)
+from adnn.compiler.tracing.graph import ACROSS, LEAVES, TIME, Node, Shape, ancestors, listing
+from adnn.compiler.tracing.operations.table import operation_of
 from adnn.compiler.tracing.values import Recording
-
-# Each of these takes about 20 operations.
-_COSTLY = ("sigmoid", "tanh", "exp", "log", "sin", "cos", "arctan2", "power", "noise")
 
 
 @dataclass(frozen=True, eq=False)
@@ -141,7 +130,7 @@ class Equations:
         nodes = [
             n for n in self._map if n.varies and n.shape is Shape.NEURON and n.op not in LEAVES
         ]
-        return len(self.step) + sum(20 if node.op in _COSTLY else 1 for node in nodes)
+        return len(self.step) + sum(operation_of(node).cost for node in nodes)
 
 
 def _reads_time(nodes: list[Node]) -> bool:
@@ -149,8 +138,15 @@ def _reads_time(nodes: list[Node]) -> bool:
 
 
 def _jumps(nodes: list[Node]) -> list[Node]:
-    tests = [node for node in nodes if node.op in (*COMPARISONS, "floor", "remainder")]
-    # The angle jumps by 2 pi where x is negative, which it never is in arctan(y).
-    tests += [node for node in nodes if node.op == "arctan2" and not node.args[1].is_number(1)]
-    tests += [node.args[0] for node in nodes if node.op == "where"]
-    return [test for test in tests if test.varies]
+    """The nodes that can jump during a run, and the conditions that np.where can switch on."""
+    always, with_these_arguments, conditions = [], [], []
+    for node in nodes:
+        operation = operation_of(node)
+        if operation.continuous_if is not None:
+            if not operation.continuous_if(*node.args):
+                with_these_arguments.append(node)
+        elif operation.jump is not None:
+            always.append(node)
+        elif node.op == "where":
+            conditions.append(node.args[0])
+    return [node for node in always + with_these_arguments + conditions if node.varies]

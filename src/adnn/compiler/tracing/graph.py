@@ -16,7 +16,6 @@ class Shape(Enum):
 LEAVES = ("number", "input", "variable")
 # Their result at one neuron depends on others. Every other operation works neuron by neuron.
 ACROSS = ("sum", "largest", "pick", "gather", "project", "expand", "weights")
-COMPARISONS = ("less", "less_equal", "equal")
 # The variables that are not the state's. A dot keeps them apart from any name of a user's.
 OUTPUT, TIME = "net.x", "net.time"
 MEMBERS = "net.members"  # how many neurons each place in a row stands for; 0 for padding
@@ -84,6 +83,9 @@ class Graph:
     def number(self, number: float) -> Node:
         return self._node("number", (), float(number), Shape.ONE)
 
+    def as_node(self, value: Node | float) -> Node:
+        return value if isinstance(value, Node) else self.number(value)
+
     def input(self, name: str, shape: Shape = Shape.ONE) -> Node:
         return self._node("input", (), name, shape)
 
@@ -92,7 +94,7 @@ class Graph:
 
     def apply(self, op: str, *given: Node | float, value: Any = None) -> Node:
         """An operation that works neuron by neuron. One number serves for every neuron."""
-        args = tuple(arg if isinstance(arg, Node) else self.number(arg) for arg in given)
+        args = tuple(map(self.as_node, given))
         if op in ("add", "multiply"):
             for this, other in (args, args[::-1]):
                 if this.is_number(0 if op == "add" else 1):

@@ -12,7 +12,6 @@ from graphlib import CycleError, TopologicalSorter
 from adnn.compiler.tracing.equations import Equations
 from adnn.compiler.tracing.graph import (
     ACROSS,
-    COMPARISONS,
     MEMBERS,
     OUTPUT,
     TIME,
@@ -21,6 +20,7 @@ from adnn.compiler.tracing.graph import (
     ancestors,
     rewrite,
 )
+from adnn.compiler.tracing.operations.table import operation_of
 from adnn.compiler.tracing.rewrite import Form, for_the_machine, fuse_sums
 from adnn.compiler.tracing.singularities import Derivative
 
@@ -127,17 +127,12 @@ def _close_calls(equations: Equations) -> Program:
     if equations.threshold is not None:
         sides.append((graph.variable(OUTPUT), graph.number(equations.threshold)))
     for node in equations.observed_jumps():
-        first, *others = node.args or [node]
-        if node.op in COMPARISONS:
-            sides.append((first, others[0]))
-        elif node.op in ("floor", "remainder"):
-            quotient = first / others[0] if others else first
-            sides.append((quotient, (quotient + 0.5).apply("floor")))
-        else:  # An angle jumps where its y is 0, and np.where where its condition is.
-            sides.append((first if node.op == "arctan2" else node, graph.number(0)))
+        jump_of = operation_of(node).jump
+        value, level = (node, 0) if jump_of is None else jump_of(*node.args)
+        sides.append((value, graph.as_node(level)))
     counts = []
     for value, jump in dict.fromkeys(sides):
-        smooth = ancestors([value, jump], stop=lambda node: node.op in (*COMPARISONS, "floor"))
+        smooth = ancestors([value, jump], stop=lambda node: operation_of(node).is_stepwise)
         if not any(node.op == "variable" for node in smooth):
             continue  # Such as a truth value, which changes only where another value jumps.
         margin = jump.apply("absolute").apply("maximum", 1) * CLOSE_CALL

@@ -8,6 +8,7 @@ from collections import Counter
 from enum import Enum
 
 from adnn.compiler.tracing.graph import MEMBERS, Node, Shape, ancestors, rewrite
+from adnn.compiler.tracing.operations.table import operation_of
 
 _IN_ANY_ORDER = "in any order"  # the value of a sum that the compiler wrote, and not the user
 
@@ -44,11 +45,11 @@ def _lower(roots: dict[str, Node], form: Form, reordered: bool) -> dict[str, Nod
             return _low_rank(vectors[node.args[0]], node.args[1], form)  # once per pattern
         if node.op == "divide" and (reordered or _is_power_of_two(node.args[1])):
             return _by_reciprocal(node)
-        if node.op == "sigmoid":  # Its derivative needs the tail too.
-            z = _by_reciprocal(node.args[0])
-            return z.apply("logistic", z.apply("tail"))
-        if node.op in ("tanh", "exp"):
-            return _by_reciprocal(node.args[0]).apply(node.op)
+        operation = operation_of(node)
+        if operation.allows_reciprocal:
+            node = graph.like(node, map(_by_reciprocal, node.args))
+        if operation.lowered is not None:
+            return operation.lowered(*node.args)
         if node.op == "sum" and node.args[0].shape is Shape.NEURON and _can_be_infinite(node):
             # Padding counts 0 times, which would turn an infinite sum into NaN.
             return graph.sum(graph.variable(MEMBERS).apply("where", node.args[0], 0))
@@ -58,11 +59,14 @@ def _lower(roots: dict[str, Node], form: Form, reordered: bool) -> dict[str, Nod
 
 
 def _can_be_infinite(node: Node) -> bool:
-    return any(
-        (part.op in ("exp", "power", "log") and part.varies)
-        or (part.op == "divide" and part.args[1].varies)
-        for part in ancestors([node])
-    )
+    """Whether some state can make a part of it overflow, or can reach a pole."""
+    for part in ancestors([node]):
+        operation = operation_of(part)
+        if operation.overflows and part.varies:
+            return True
+        if operation.pole is not None and part.args[operation.pole].varies:
+            return True
+    return False
 
 
 def _is_power_of_two(node: Node) -> bool:

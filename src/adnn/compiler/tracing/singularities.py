@@ -13,19 +13,20 @@ import math
 from collections.abc import Iterable
 
 from adnn.compiler.tracing.derivative import Tangent, tangents
-from adnn.compiler.tracing.graph import COMPARISONS, OUTPUT, Node, ancestors, rewrite
+from adnn.compiler.tracing.graph import OUTPUT, Node, ancestors, rewrite
+from adnn.compiler.tracing.operations.table import operation_of
 
 _BESIDE = 1e-120  # the distance from a singular point; its square is still a normal number
 _UNBOUNDED = 1e15  # A larger slope at that distance has no finite limit.
 _SATURATED = 1e-10  # A difference that is exactly 0, with a slope under this, has saturated.
-_STEPS = (*COMPARISONS, "floor")
-_BOUNDED = (*COMPARISONS, "logistic", "tail", "tanh", "sin", "cos", "arctan2")
-# These can turn an infinite argument into a finite result. So can a division, by its second one.
-_SATURATING = (*_BOUNDED, "exp", "power", "minimum", "maximum")
 
 
 def _saturable(node: Node) -> tuple[Node, ...]:
-    return node.args if node.op in _SATURATING else node.args[1:] if node.op == "divide" else ()
+    """The arguments that may be infinite while the result is finite."""
+    operation = operation_of(node)
+    if operation.bounded or operation.saturates:
+        return node.args
+    return node.args[1:] if node.op == "divide" else ()
 
 
 def _finite(node: Node, limit: Node | float = math.inf) -> Node:
@@ -36,9 +37,12 @@ def _overflowing(roots: Iterable[Node], given: set[Node]) -> set[Node]:
     """The nodes that can overflow while the state is of a moderate size, if the `given` can."""
     found = set(given)
     for node in ancestors(roots):
-        product = node.op in ("multiply", "fma") and node.args[0].varies and node.args[1].varies
-        passed_on = () if node.op in _BOUNDED else node.args[: 1 if node.op == "divide" else None]
-        if node.varies and (product or node.op in ("exp", "power") or found & set(passed_on)):
+        operation = operation_of(node)
+        if operation.bounded or not node.varies:
+            continue
+        is_product = node.op in ("multiply", "fma") and node.args[0].varies and node.args[1].varies
+        grows_with = node.args[:1] if node.op == "divide" else node.args
+        if operation.overflows or is_product or found.intersection(grows_with):
             found.add(node)
     return found
 
@@ -60,7 +64,7 @@ def _positive(nodes: list[Node]) -> set[Node]:
         elif node.op == "number" and node.value > 0:
             not_negative.add(node)
             positive.add(node)
-        elif square or node.op in ("exp", "absolute", "sqrt", "logistic"):
+        elif square or operation_of(node).never_negative:
             not_negative.add(node)
     return positive
 
@@ -71,12 +75,12 @@ def _singular_arguments(nodes: list[Node]) -> list[Node]:
     absorbed = set(ancestors(arg for node in nodes for arg in _saturable(node)))
     positive, found = _positive(nodes), list[Node]()
     for node in nodes:
-        if node.op in ("sqrt", "power") or (node.op == "log" and node in absorbed):
-            found.append(node.args[0])
-        elif node.op == "divide" and node in absorbed:
-            found.append(node.args[1])
-        elif node.op == "arctan2" and not positive.intersection(node.args):
-            found += node.args
+        operation = operation_of(node)
+        singular = [node.args[index] for index in operation.singular]
+        if not positive.intersection(singular):  # They must all be 0 at once.
+            found += singular
+        if operation.pole is not None and node in absorbed:
+            found.append(node.args[operation.pole])
     return [arg for arg in found if arg not in positive]
 
 
@@ -92,7 +96,7 @@ class Derivative:
         nodes = ancestors(whole.values())
         moving = set(self._state)  # the nodes that have a slope
         for node in nodes:
-            if node.op not in _STEPS and moving.intersection(node.args):
+            if not operation_of(node).is_stepwise and moving.intersection(node.args):
                 moving.add(node)
         singular = moving.intersection(_singular_arguments(nodes))
         self._differences: dict[Node, Node] = {}  # sums moved off 0, and their negligible slopes
@@ -106,7 +110,8 @@ class Derivative:
         """The same map, with those state variables and sums moved off 0 that can make a zero."""
 
         def rule(old: Node, new: Node) -> Node:
-            if old.op in _STEPS:  # Every test keeps the outcome that it has on the point itself.
+            # Every comparison and condition keeps the outcome that it has on the point itself.
+            if operation_of(old).is_stepwise:
                 return old
             if old.op == "where":
                 return old.args[0].apply("where", *new.args[1:])
@@ -145,7 +150,8 @@ class Derivative:
         """What is 0 or infinite even beside the point is so all around it, as max(u, 0) is."""
         if node in self._differences:
             return _finite(term, self._differences[node]).apply("where", 0, term)
-        if node.op in ("sqrt", "log", "divide", *_SATURATING):
+        operation = operation_of(node)
+        if operation.singular or operation.pole is not None or _saturable(node):
             return _finite(term).apply("where", term, 0)
         return term
 

@@ -9,9 +9,9 @@ import numpy as np
 
 from adnn.compiler.tracing.faults import UntraceableError
 from adnn.compiler.tracing.graph import Graph, Node, Shape, ancestors, rewrite
-from adnn.compiler.tracing.operations import PYTHON_TYPES, elementwise, is_boolean, unsupported
+from adnn.compiler.tracing.numpy_calls import PYTHON_TYPES, elementwise, is_boolean, unsupported
+from adnn.compiler.tracing.operations.exponentials import plain_sigmoid
 
-SATURATION = 300.0  # Past this distance from zero, the sigmoid is 0 or 1 and its slope is 0.
 _SIZED_BY_THE_NETWORK = ("variable", "noise", "series", "project", "expand", "weights")
 _METHODS = ("sum", "mean", "var", "std", "min", "max", "clip", "dot", "copy")
 
@@ -433,5 +433,4 @@ def sigmoid(z: Any) -> Any:
     """
     if isinstance(z, Traced):
         return z.recording.call("sigmoid", z)
-    small = np.where(np.abs(z) >= SATURATION, 0, np.exp(-np.abs(z)))
-    return np.where(np.greater(z, 0), 1, small) / (1 + small)
+    return plain_sigmoid(z)

@@ -20,7 +20,8 @@ def tangents(
     `within_class` is for a difference between like neurons. It sums to zero, so no operation
     across neurons sees it. `mend` may replace each term of the chain rule.
     """
-    roots, found = list(roots), dict(seeds)
+    roots = list(roots)
+    found = dict(seeds)
     for node in ancestors(roots):
         given = [found.get(arg) for arg in node.args]
         if node.op in _FLAT or not any(given) or (within_class and node.op in ACROSS):
@@ -37,7 +38,7 @@ def _derivative(node: Node, given: list[Tangent], mend: Mend | None) -> Tangent:
         tied = node.args[0].apply("equal", node)
         return graph.sum(tied.apply("where", filled[0], 0)) / graph.sum(tied)
     if node.op in (*ACROSS, "fill"):
-        return graph.like(node, [filled[0], *node.args[1:]])
+        return graph.with_args(node, [filled[0], *node.args[1:]])
     operation = OPERATIONS[node.op]
     if operation.selects is not None:
         if not any(given[-2:]):

@@ -14,7 +14,7 @@ from adnn.compiler.tracing.values import Recording
 
 @dataclass(frozen=True, eq=False)
 class Equations:
-    """The variables of these graphs are the state's, the output and the time."""
+    """What a model's methods compute. Its variables are the state's, the output and the time."""
 
     recording: Recording
     declared: tuple[str, ...]  # the state variables that the class names
@@ -23,14 +23,17 @@ class Equations:
     threshold: float | None  # None without an output
     escaped: Node | None
     observables: dict[str, Node]  # `energy` if the model has it, then what `observe` returns
-    reordered: bool  # whether its arithmetic is rearranged, as it was for results of format 2
+    reordered: bool  # whether its arithmetic is rearranged, to replay results of format 2
 
     @cached_property
     def _roots(self) -> dict[str, Node]:
         roots = {f"step {name}": node for name, node in self.step.items()}
         roots |= {f"observable {name}": node for name, node in self.observables.items()}
-        optional = {"output": self.output, "escaped": self.escaped}
-        return roots | {name: node for name, node in optional.items() if node is not None}
+        if self.output is not None:
+            roots["output"] = self.output
+        if self.escaped is not None:
+            roots["escaped"] = self.escaped
+        return roots
 
     @cached_property
     def _everything(self) -> list[Node]:
@@ -39,7 +42,10 @@ class Equations:
     @cached_property
     def _map(self) -> list[Node]:
         """The nodes that the orbit depends on."""
-        return ancestors([*self.step.values(), *([self.output] if self.output else [])])
+        roots = list(self.step.values())
+        if self.output is not None:
+            roots.append(self.output)
+        return ancestors(roots)
 
     @cached_property
     def structure(self) -> str:
@@ -74,7 +80,9 @@ class Equations:
                 found.add("patterns")
             elif node.op == "input" and node.value in ("cue", "resting", "ramp"):
                 found.add(node.value)
-        used = [*self.step.values(), *(a for n in self._map if n.op != "noise" for a in n.args)]
+        # Noise is made from the time, but that does not count as reading it.
+        used = [arg for node in self._map if node.op != "noise" for arg in node.args]
+        used += self.step.values()
         if _reads_time(used):
             found.add("time")
         return frozenset(found)
@@ -86,6 +94,7 @@ class Equations:
 
     @cached_property
     def continuous(self) -> bool:
+        """Whether the step and the output have no jump."""
         return not _jumps(self._map)
 
     def observed_time(self, names: Iterable[str]) -> bool:
@@ -115,10 +124,13 @@ class Equations:
     @property
     def series_steps(self) -> int | None:
         """The most steps that a run can take before it reaches the end of a series."""
-        # The other methods see the state after a step, and with it the next row.
-        watched = set(ancestors([*self.observables.values(), *filter(None, [self.escaped])]))
+        # The observables and `escaped` see the state after a step, and so need one more row.
+        after_a_step = list(self.observables.values())
+        if self.escaped is not None:
+            after_a_step.append(self.escaped)
+        reads_ahead = set(ancestors(after_a_step))
         lengths = [
-            node.value.rows - (node in watched)
+            node.value.rows - 1 if node in reads_ahead else node.value.rows
             for node in self._everything
             if node.op == "series" and not node.value.repeats
         ]

@@ -8,6 +8,7 @@ from typing import Any
 
 from adnn.base.errors import InputError, suggest
 
+# An error is placed at the innermost frame that lies in none of these.
 _MACHINERY = ("adnn.compiler", "adnn.models.base")
 _LIBRARIES = {"numpy", "scipy", "functools"}
 
@@ -18,7 +19,9 @@ class UntraceableError(Exception):
 
 def _place(file: str, line: int | None) -> str:
     path = Path(file)
-    return f"{path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path}:{line}"
+    if path.is_relative_to(Path.cwd()):
+        path = path.relative_to(Path.cwd())
+    return f"{path}:{line}"
 
 
 def place_of(method: Callable[..., Any], returning: bool = False) -> str:
@@ -27,9 +30,10 @@ def place_of(method: Callable[..., Any], returning: bool = False) -> str:
     if code is None:
         return repr(method)
     line: int | None = code.co_firstlineno
-    for instruction in dis.get_instructions(code) if returning else ():
-        if instruction.opname.startswith("RETURN") and instruction.positions:
-            line = instruction.positions.lineno
+    if returning:
+        for instruction in dis.get_instructions(code):
+            if instruction.opname.startswith("RETURN") and instruction.positions:
+                line = instruction.positions.lineno
     return _place(code.co_filename, line)
 
 

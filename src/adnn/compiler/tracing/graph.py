@@ -1,4 +1,8 @@
-"""Expression graphs. Equal subexpressions are one node."""
+"""Expression graphs. Equal subexpressions are one node.
+
+A node is a leaf, one of the elementwise operations in operations/, or one of those that have a
+method of `Graph`, such as `sum`.
+"""
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
@@ -17,7 +21,8 @@ LEAVES = ("number", "input", "variable")
 # Their result at one neuron depends on others. Every other operation works neuron by neuron.
 ACROSS = ("sum", "largest", "pick", "gather", "project", "expand", "weights")
 # The variables that are not the state's. A dot keeps them apart from any name of a user's.
-OUTPUT, TIME = "net.x", "net.time"
+OUTPUT = "net.x"
+TIME = "net.time"
 MEMBERS = "net.members"  # how many neurons each place in a row stands for; 0 for padding
 
 
@@ -39,7 +44,7 @@ class Node:
     value: Any  # a leaf's number or name, a matrix's name, which neuron is picked, a Series
     shape: Shape
     varies: bool  # from step to step
-    age: int  # A node is younger than its arguments.
+    serial: int  # counts the nodes as they are made, so it is larger than its arguments'
 
     def apply(self, op: str, *others: "Node | float") -> "Node":
         return self.graph.apply(op, self, *others)
@@ -70,11 +75,13 @@ class Node:
 
 
 class Graph:
+    """Makes nodes, and gives the existing one when it is asked for the same again."""
+
     def __init__(self) -> None:
         self._nodes: dict[tuple[Any, ...], Node] = {}
 
     def _node(self, op: str, args: tuple[Node, ...], value: Any, shape: Shape) -> Node:
-        key = (op, args, repr(value), shape)
+        key = (op, args, repr(value), shape)  # As text, 0 differs from -0 and NaN equals NaN.
         if key not in self._nodes:
             varies = op == "variable" or any(arg.varies for arg in args)
             self._nodes[key] = Node(self, op, args, value, shape, varies, len(self._nodes))
@@ -96,15 +103,16 @@ class Graph:
         """An operation that works neuron by neuron. One number serves for every neuron."""
         args = tuple(map(self.as_node, given))
         if op in ("add", "multiply"):
-            for this, other in (args, args[::-1]):
-                if this.is_number(0 if op == "add" else 1):
-                    return other
+            neutral = 0 if op == "add" else 1
+            if args[0].is_number(neutral):
+                return args[1]
+            if args[1].is_number(neutral):
+                return args[0]
         if op == "negative" and args[0].op == "negative":
             return args[0].args[0]
         if op == "negative" and args[0].op == "number":
             return self.number(-args[0].value)
-        shape = next((arg.shape for arg in args if arg.shape is not Shape.ONE), Shape.ONE)
-        return self._node(op, args, value, shape)
+        return self._node(op, args, value, common_shape(args))
 
     def fill(self, node: Node, shape: Shape) -> Node:
         """One number, repeated for every neuron or pattern."""
@@ -123,9 +131,11 @@ class Graph:
         )
 
     def series(self, series: Series, shape: Shape) -> Node:
+        """The series' row for the present time."""
         return self._node("series", (self.variable(TIME, Shape.ONE),), series, shape)
 
     def pick(self, node: Node, which: int) -> Node:
+        """One entry of a row. For a neuron, `which` is a place in the recording's `picked`."""
         if node.op == "fill":
             return node.args[0]
         return node if node.shape is Shape.ONE else self._node("pick", (node,), which, Shape.ONE)
@@ -139,10 +149,11 @@ class Graph:
         return self._node("expand", (self.fill(node, Shape.PATTERN),), matrix, Shape.NEURON)
 
     def weights(self, node: Node, matrix: Any = None, shape: Shape = Shape.NEURON) -> Node:
-        """w @ node, before `weight_scale`; or the product with another matrix that lanes share."""
-        return self._node("weights", (node if matrix else self.fill(node, shape),), matrix, shape)
+        """w @ node, before `weight_scale`; or the product with another `matrix` that runs share."""
+        vector = self.fill(node, shape) if matrix is None else node
+        return self._node("weights", (vector,), matrix, shape)
 
-    def like(self, node: Node, args: Iterable[Node]) -> Node:
+    def with_args(self, node: Node, args: Iterable[Node]) -> Node:
         """The same operation on other arguments."""
         args = tuple(args)
         if args == node.args:
@@ -154,34 +165,42 @@ class Graph:
         if node.op == "gather":
             return self.gather(args[0], args[1], node.value)
         if node.op in (*ACROSS, "series"):
-            return self._node(
-                node.op, (self.fill(args[0], node.args[0].shape),), node.value, node.shape
-            )
+            argument = self.fill(args[0], node.args[0].shape)
+            return self._node(node.op, (argument,), node.value, node.shape)
         return self.apply(node.op, *args, value=node.value)
+
+
+def common_shape(nodes: Iterable[Node]) -> Shape:
+    """The shape of the rows among these nodes, or ONE if there is none."""
+    return next((node.shape for node in nodes if node.shape is not Shape.ONE), Shape.ONE)
 
 
 def ancestors(roots: Iterable[Node], stop: Callable[[Node], bool] | None = None) -> list[Node]:
     """The roots and all that they depend on, arguments first. Nothing behind a `stop` is taken."""
-    found, pending = set(), list(roots)
+    found = set()
+    pending = list(roots)
     while pending:
         node = pending.pop()
         if node not in found:
             found.add(node)
             if stop is None or not stop(node):
                 pending += node.args
-    return sorted(found, key=lambda node: node.age)
+    return sorted(found, key=lambda node: node.serial)
 
 
-def rewrite(roots: dict[str, Node], rule: Callable[[Node, Node], Node]) -> dict[str, Node]:
-    """Replace every node by rule(it, it with its arguments already replaced)."""
+def replace_nodes(roots: dict[str, Node], rule: Callable[[Node, Node], Node]) -> dict[str, Node]:
+    """Replace every node by rule(old, new), where `new` has the old one's arguments replaced."""
     new: dict[Node, Node] = {}
     for node in ancestors(roots.values()):
-        new[node] = rule(node, node.graph.like(node, (new[arg] for arg in node.args)))
+        new[node] = rule(node, node.graph.with_args(node, (new[arg] for arg in node.args)))
     return {name: new[node] for name, node in roots.items()}
 
 
 def listing(roots: dict[str, Node]) -> list[Any]:
-    """The graph as plain data, whichever order its nodes were made in."""
+    """The graph as plain data, whichever order its nodes were made in.
+
+    Stored results hold a hash of this, and their replay compares it, so its form must not change.
+    """
     place: dict[Node, int] = {}
     pending = list(roots.values())
     while pending:

@@ -6,21 +6,13 @@ ones. One step runs `update`, then `tangent` for each tangent vector and `within
 
 import operator
 from dataclasses import dataclass
-from functools import partial, reduce
+from functools import reduce
 from graphlib import CycleError, TopologicalSorter
 
+from adnn.compiler.tracing.close_calls import count_close_calls
+from adnn.compiler.tracing.constants import Constants
 from adnn.compiler.tracing.equations import Equations
-from adnn.compiler.tracing.graph import (
-    ACROSS,
-    MEMBERS,
-    OUTPUT,
-    TIME,
-    Node,
-    Shape,
-    ancestors,
-    rewrite,
-)
-from adnn.compiler.tracing.operations.table import operation_of
+from adnn.compiler.tracing.graph import MEMBERS, OUTPUT, TIME, Node, Shape, ancestors, replace_nodes
 from adnn.compiler.tracing.rewrite import Form, for_the_machine, fuse_sums
 from adnn.compiler.tracing.singularities import Derivative
 
@@ -31,13 +23,15 @@ FLOOR = 1e-150
 COLLAPSED = 1e-280  # A squared length that holds little but the floor.
 # A squared length, relative to the longest vector, below which orthogonalising leaves rounding.
 UNRESOLVED = 1e-24
-CLOSE_CALL = 1e-6  # An output this near the threshold may cross it while the state converges.
 MOST_CLASS_VARIABLES = 16  # With a longer state, the exponents within classes cost too much code.
+# Up to this many variables, the tangent's program also sums up its vector's squared length.
 _MOST_FUSED_SQUARES = 8
 
 
 @dataclass(frozen=True)
 class Programs:
+    """The names of their variables tell `adnn.compiler.llvm.memory_map` where each is kept."""
+
     constants: Program  # computed once per run; the other programs read them as inputs
     update: Program  # the state, `net.time`, and `net.signature`: a cheap test for recurrence
     output: Program  # x, if the model has an output
@@ -62,13 +56,14 @@ class Programs:
         def rule(old: Node, new: Node) -> Node:
             return self.update_keeps.get(old.value, new) if old.op == "variable" else new
 
-        return self.update | self.update_keeps | rewrite(self.tangent, rule)
+        return self.update | self.update_keeps | replace_nodes(self.tangent, rule)
 
 
 def allows_classes(equations: Equations, form: Form) -> bool:
     """Whether neurons that are alike in every constant and in their start stay alike."""
-    matrix = "weights" in equations.reads and form in (Form.DENSE, Form.SPARSE)
-    return equations.allows_classes and not matrix and len(equations.step) <= MOST_CLASS_VARIABLES
+    if "weights" in equations.reads and form in (Form.DENSE, Form.SPARSE):
+        return False  # Each neuron has weights of its own.
+    return equations.allows_classes and len(equations.step) <= MOST_CLASS_VARIABLES
 
 
 def _total(nodes: list[Node]) -> Node:
@@ -76,110 +71,111 @@ def _total(nodes: list[Node]) -> Node:
 
 
 def build(equations: Equations, form: Form, exponents: int) -> Programs:
-    graph, names = equations.recording.graph, list(equations.step)
-    lowered = partial(for_the_machine, form=form, reordered=equations.reordered)
-    # The map is fused alone, so that its rounding depends on nothing else that is asked for.
+    """`exponents` is the most that are wanted of a difference within a class."""
+    graph = equations.recording.graph
+
+    def lowered(program: Program) -> Program:
+        return for_the_machine(program, form, equations.reordered)
+
+    def lowered_if_any(name: str, node: Node | None) -> Program:
+        return {} if node is None else lowered({name: node})
+
+    # Each part is fused alone, so that its rounding depends on nothing else that is asked for.
     step = lowered(equations.step)
-    output = lowered({OUTPUT: equations.output} if equations.output else {})
-    linear = _Linearised(step, output.get(OUTPUT))
+    output = lowered_if_any(OUTPUT, equations.output)
 
-    vector = [graph.variable(f"tangent.{name}") for name in names]
-    tangent = dict(zip((v.value for v in vector), linear.times(vector), strict=True))
-    if len(names) <= _MOST_FUSED_SQUARES:
-        tangent["tangent.net.square"] = graph.sum(_total([v * v for v in tangent.values()]))
-    tangent = fuse_sums(_normalised(linear.cut(tangent)))
-    within = _within_classes(linear, exponents) if allows_classes(equations, form) else {}
-    logs = {name: within.pop(name) for name in list(within) if name.startswith("record.")}
-    for kind, factor in enumerate(logs.values()):
-        product = graph.variable(f"mantissa.{kind}", factor.shape) * factor
-        power = graph.variable(f"power.{kind}", factor.shape) + product.apply("binary_exponent")
-        within |= {f"mantissa.{kind}": product.apply("mantissa"), f"power.{kind}": power}
+    jacobian = _Jacobian(step, output.get(OUTPUT))
+    tangent = _tangent(jacobian)
+    within: Program = {}
+    within_logs: Program = {}
+    if allows_classes(equations, form):
+        within, within_logs = _within_classes(jacobian, exponents)
 
-    close_calls = lowered(_close_calls(equations))
-    escaped = {"record.escaped": graph.sum(equations.escaped)} if equations.escaped else {}
+    close_calls = lowered_if_any("record.close_calls", count_close_calls(equations))
+    escapes = None if equations.escaped is None else graph.sum(equations.escaped)
+    # All observables are built, so that the classes do not depend on which are asked for.
     observables: Program = {}
     for name, node in equations.observables.items():
         observables |= lowered({f"record.observable.{name}": node})
-    update = step | {"net.signature": graph.sum(_total([step[n] for n in equations.declared]))}
+
+    update = dict(step)
+    update["net.signature"] = graph.sum(_total([step[name] for name in equations.declared]))
     update[TIME] = graph.variable(TIME, Shape.ONE) + 1
 
-    constants: dict[Node, Node] = {}
-    hoisted = {
-        "update": _hoist(update, constants),
-        "output": _hoist(output, constants),
-        "update_keeps": _hoist(linear.update_keeps, constants),
-        "output_keeps": _hoist(linear.output_keeps, constants),
-        "tangent": _hoist(tangent, constants),
-        "within": _hoist(within, constants),
-        "within_logs": _hoist(logs, constants),
-        "close_calls": _hoist(close_calls, constants),
-        # All of them, so that the classes do not depend on which are asked for.
-        "observables": _hoist(observables, constants),
-        "escaped": _hoist(lowered(escaped), constants, rare=True),
-    }
-    named = {leaf.value: node for node, leaf in constants.items()}
-    return Programs(constants=named, **hoisted)
+    constants = Constants()
+    return Programs(
+        update=constants.taken_out_of(update),
+        output=constants.taken_out_of(output),
+        update_keeps=constants.taken_out_of(jacobian.update_keeps),
+        output_keeps=constants.taken_out_of(jacobian.output_keeps),
+        tangent=constants.taken_out_of(tangent),
+        within=constants.taken_out_of(within),
+        within_logs=constants.taken_out_of(within_logs),
+        close_calls=constants.taken_out_of(close_calls),
+        observables=constants.taken_out_of(observables),
+        escaped=constants.taken_out_of(lowered_if_any("record.escaped", escapes), rarely_run=True),
+        constants=constants.program,  # This comes last, when all have been taken out.
+    )
 
 
-def _close_calls(equations: Equations) -> Program:
-    """How many values are so near a jump of the frame or an observable that they may cross it."""
-    graph, sides = equations.recording.graph, []
-    if equations.threshold is not None:
-        sides.append((graph.variable(OUTPUT), graph.number(equations.threshold)))
-    for node in equations.observed_jumps():
-        jump_of = operation_of(node).jump
-        value, level = (node, 0) if jump_of is None else jump_of(*node.args)
-        sides.append((value, graph.as_node(level)))
-    counts = []
-    for value, jump in dict.fromkeys(sides):
-        smooth = ancestors([value, jump], stop=lambda node: operation_of(node).is_stepwise)
-        if not any(node.op == "variable" for node in smooth):
-            continue  # Such as a truth value, which changes only where another value jumps.
-        margin = jump.apply("absolute").apply("maximum", 1) * CLOSE_CALL
-        near = (value - jump).apply("absolute").apply("less", margin)
-        counts.append(near if near.shape is Shape.ONE else graph.sum(near))
-    return {"record.close_calls": _total(counts)} if counts else {}
-
-
-class _Linearised:
+class _Jacobian:
     """The map's Jacobian, and the values of the orbit that must be kept for it."""
 
     def __init__(self, step: Program, output: Node | None) -> None:
-        self.graph, self.step = next(iter(step.values())).graph, step
-        self._derivative = Derivative(step, output)
+        self.graph = next(iter(step.values())).graph
+        self.variables = list(step)
         self.update_keeps: Program = {}
         self.output_keeps: Program = {}
-        self._directions: set[Node] = set()
+        self._derivative = Derivative(step, output)
+        self._entries: set[Node] = set()  # of all the vectors that it has multiplied
 
     def times(self, vector: list[Node] | list[Node | None], within: bool = False) -> list[Node]:
+        """Its product with a vector that has a row for each variable. None stands for zeros."""
         graph = self.graph
-        self._directions |= {entry for entry in vector if entry}
+        self._entries.update(entry for entry in vector if entry is not None)
         found = self._derivative.times(list(vector), within)
         return [graph.fill(entry or graph.number(0), Shape.NEURON) for entry in found]
 
-    def cut(self, program: Program) -> Program:
-        """Read the orbit's values from memory, rather than compute them for each vector."""
-        directed = set(self._directions)
+    def reading_kept_values(self, program: Program) -> Program:
+        """Read the orbit's values from memory, rather than compute them for each vector.
+
+        In the product cos(u) * du, for example, cos(u) becomes a variable that `update` stores.
+        """
+        of_vector = set(self._entries)  # the nodes that depend on a vector
         for node in ancestors(program.values()):
-            if not directed.isdisjoint(node.args):
-                directed.add(node)
-        needed = {arg for node in directed for arg in node.args} | set(program.values())
+            if of_vector.intersection(node.args):
+                of_vector.add(node)
+        needed = {arg for node in of_vector for arg in node.args} | set(program.values())
+        of_orbit = {node for node in needed - of_vector if node.varies}
 
         def rule(old: Node, new: Node) -> Node:
-            if (
-                old in directed
-                or old not in needed
-                or not old.varies
-                or old.value in (OUTPUT, MEMBERS)
-            ):
+            # The output and the members are still in memory when the vectors take their step.
+            if old not in of_orbit or old.value in (OUTPUT, MEMBERS):
                 return new
-            name = f"kept.{old.age}"
+            name = f"kept.{old.serial}"
             if name not in self.update_keeps:
                 of_output = old in self._derivative.of_output
-                (self.output_keeps if of_output else self.update_keeps)[name] = old
+                keeps = self.output_keeps if of_output else self.update_keeps
+                keeps[name] = old
             return self.graph.variable(name, old.shape)
 
-        return rewrite(program, rule)
+        return replace_nodes(program, rule)
+
+
+def _tangent(jacobian: _Jacobian) -> Program:
+    """One step of a tangent vector."""
+    graph = jacobian.graph
+    names = [f"tangent.{name}" for name in jacobian.variables]
+    product = jacobian.times([graph.variable(name) for name in names])
+    program = dict(zip(names, product, strict=True))
+    if len(names) <= _MOST_FUSED_SQUARES:
+        program["tangent.net.square"] = graph.sum(_dot(product, product))
+    return fuse_sums(_normalised(jacobian.reading_kept_values(program)))
+
+
+def _dot(one: list[Node], other: list[Node]) -> Node:
+    """The sum of products over the variables, at each neuron."""
+    return _total([a * b for a, b in zip(one, other, strict=True)])
 
 
 def _normalised(program: Program) -> Program:
@@ -191,85 +187,85 @@ def _normalised(program: Program) -> Program:
             return old.apply("fma", old.graph.variable("tangent.net.scale", Shape.ONE), FLOOR)
         return new
 
-    return rewrite(program, rule)
+    return replace_nodes(program, rule)
 
 
-def _within_classes(linear: _Linearised, exponents: int) -> Program:
-    """A difference between two like neurons has its own small Jacobian, and its own exponents.
+def _within_classes(jacobian: _Jacobian, exponents: int) -> tuple[Program, Program]:
+    """The programs `within` and `within_logs`.
 
-    If that is triangular, they are the mean logarithms of its diagonal. Otherwise they take QR.
+    A difference between two like neurons has its own small Jacobian, and its own exponents. If that
+    is triangular, they are the mean logarithms of its diagonal. Otherwise they take Gram-Schmidt.
     """
-    graph, count = linear.graph, len(linear.step)
-    unit = graph.variable("net.unit")
+    graph = jacobian.graph
+    count = len(jacobian.variables)
+    unit = graph.variable("net.unit")  # It stands for 1, but is known as a vector's entry.
     columns = [
-        linear.times([unit if row == column else None for row in range(count)], within=True)
+        jacobian.times([unit if row == column else None for row in range(count)], within=True)
         for column in range(count)
     ]
+    if _is_triangular(columns):
+        both = _diagonal(jacobian, columns, unit)
+    else:
+        both = jacobian.reading_kept_values(_gram_schmidt(jacobian, min(count, exponents)))
+    both = fuse_sums(both)
+
+    logs = {name: node for name, node in both.items() if name.startswith("record.")}
+    within = {name: node for name, node in both.items() if name not in logs}
+    for j, factor in enumerate(logs.values()):
+        product = graph.variable(f"mantissa.{j}", factor.shape) * factor
+        power = graph.variable(f"power.{j}", factor.shape) + product.apply("binary_exponent")
+        within[f"mantissa.{j}"] = product.apply("mantissa")
+        within[f"power.{j}"] = power
+    return within, logs
+
+
+def _is_triangular(columns: list[list[Node]]) -> bool:
+    """Whether some order of the variables makes it so, since none feeds back through another."""
+    graph = columns[0][0].graph
     zero = graph.fill(graph.number(0), Shape.NEURON)
     feeds = {
-        j: [i for i in range(count) if i != j and columns[j][i] is not zero] for j in range(count)
+        j: [i for i, entry in enumerate(column) if i != j and entry is not zero]
+        for j, column in enumerate(columns)
     }
     try:
         TopologicalSorter(feeds).prepare()
     except CycleError:
-        return fuse_sums(linear.cut(_gram_schmidt(linear, min(count, exponents))))
-    diagonal = linear.cut({f"record.{j}": columns[j][j] for j in range(count)})
-    diagonal = rewrite(diagonal, lambda old, new: graph.number(1) if old is unit else new)
-    return fuse_sums(
-        {n: (v.args[0] if v.op == "fill" else v).apply("absolute") for n, v in diagonal.items()}
-    )
+        return False
+    return True
 
 
-def _gram_schmidt(linear: _Linearised, count: int) -> Program:
+def _diagonal(jacobian: _Jacobian, columns: list[list[Node]], unit: Node) -> Program:
+    """The size of each entry on the diagonal, as one number if it is the same for all neurons."""
+    program = {f"record.{j}": column[j] for j, column in enumerate(columns)}
+    program = jacobian.reading_kept_values(program)
+    program = replace_nodes(program, lambda old, new: unit.graph.number(1) if old is unit else new)
+    sizes = {}
+    for name, entry in program.items():
+        unfilled = entry.args[0] if entry.op == "fill" else entry
+        sizes[name] = unfilled.apply("absolute")
+    return sizes
+
+
+def _gram_schmidt(jacobian: _Jacobian, count: int) -> Program:
     """One step of `count` orthonormal vectors per class. A collapsed one regrows from the floor."""
-    graph, program = linear.graph, {}
+    graph = jacobian.graph
+    program = {}
     done: list[list[Node]] = []
-    longest = graph.number(0)
-
-    def dot(one: list[Node], other: list[Node]) -> Node:
-        return _total([a * b for a, b in zip(one, other, strict=True)])
-
+    longest = graph.number(0)  # a squared length
     for j in range(count):
-        old = [graph.variable(f"within{j}.{name}") for name in linear.step]
-        vector = [entry + FLOOR for entry in linear.times(old, within=True)]
-        longest = longest.apply("maximum", dot(vector, vector))
+        names = [f"within{j}.{name}" for name in jacobian.variables]
+        product = jacobian.times([graph.variable(name) for name in names], within=True)
+        vector = [entry + FLOOR for entry in product]
+        longest = longest.apply("maximum", _dot(vector, vector))
         for earlier in done:
-            share = dot(earlier, vector)
+            share = _dot(earlier, vector)
             vector = [entry - share * part for entry, part in zip(vector, earlier, strict=True)]
-        square = dot(vector, vector)
+        square = _dot(vector, vector)
         length = square.apply("sqrt")
         collapsed = square.apply("less_equal", longest * UNRESOLVED + COLLAPSED)
         program[f"record.{j}"] = collapsed.apply("where", 0, length)
         scale = graph.apply("less", 0, square).apply("where", 1 / length, 0)
-        done.append([scale.apply("where", entry * scale, 0) for entry in vector])
-        program |= dict(zip((entry.value for entry in old), done[-1], strict=True))
+        normalised = [scale.apply("where", entry * scale, 0) for entry in vector]
+        done.append(normalised)
+        program.update(zip(names, normalised, strict=True))
     return program
-
-
-def _hoist(program: Program, constants: dict[Node, Node], rare: bool = False) -> Program:
-    """Replace whatever does not depend on the state by an input, noted in `constants`.
-
-    A program that is `rare`ly run makes do with the rows of constants that there are, if it can.
-    """
-    derived: set[Node] = set()
-    for node in ancestors(program.values() if rare else []):
-        rows = [arg for arg in node.args if arg.shape is not Shape.ONE]
-        # Like neurons have the same bound on their weights, so that row parts no class.
-        known = all(
-            arg in constants or arg in derived or arg.value == "weight_bound" for arg in rows
-        )
-        if rows and known and node not in constants and node.op not in ACROSS:
-            derived.add(node)
-
-    def stays(node: Node) -> bool:
-        return node.varies or node in derived
-
-    nodes = ancestors(program.values(), stop=lambda node: not stays(node))
-    frontier = {node for node in nodes if not stays(node) and node.op != "number"}
-
-    def rule(old: Node, new: Node) -> Node:
-        if old not in frontier:
-            return new if stays(old) else old
-        return constants.setdefault(old, old.graph.input(f"constant.{len(constants)}", old.shape))
-
-    return rewrite(program, rule)

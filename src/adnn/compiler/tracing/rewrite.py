@@ -6,8 +6,9 @@ Only the rounding changes. It is the same on every CPU, since nothing here depen
 import math
 from collections import Counter
 from enum import Enum
+from typing import NamedTuple
 
-from adnn.compiler.tracing.graph import MEMBERS, Node, Shape, ancestors, rewrite
+from adnn.compiler.tracing.graph import MEMBERS, Node, Shape, ancestors, common_shape, replace_nodes
 from adnn.compiler.tracing.operations.table import operation_of
 
 _IN_ANY_ORDER = "in any order"  # the value of a sum that the compiler wrote, and not the user
@@ -42,12 +43,13 @@ def _lower(roots: dict[str, Node], form: Form, reordered: bool) -> dict[str, Nod
             vectors[product] = node.args[0]
             return product
         if node.op == "multiply" and node.args[0] in vectors and node.args[1].shape is Shape.ONE:
-            return _low_rank(vectors[node.args[0]], node.args[1], form)  # once per pattern
+            # The factor moves inside, where it costs a product per pattern and not per neuron.
+            return _low_rank(vectors[node.args[0]], node.args[1], form)
         if node.op == "divide" and (reordered or _is_power_of_two(node.args[1])):
             return _by_reciprocal(node)
         operation = operation_of(node)
         if operation.allows_reciprocal:
-            node = graph.like(node, map(_by_reciprocal, node.args))
+            node = graph.with_args(node, map(_by_reciprocal, node.args))
         if operation.lowered is not None:
             return operation.lowered(*node.args)
         if node.op == "sum" and node.args[0].shape is Shape.NEURON and _can_be_infinite(node):
@@ -55,7 +57,7 @@ def _lower(roots: dict[str, Node], form: Form, reordered: bool) -> dict[str, Nod
             return graph.sum(graph.variable(MEMBERS).apply("where", node.args[0], 0))
         return node
 
-    return rewrite(roots, rule)
+    return replace_nodes(roots, rule)
 
 
 def _can_be_infinite(node: Node) -> bool:
@@ -82,6 +84,7 @@ def _by_reciprocal(node: Node) -> Node:
 
 
 def _low_rank(vector: Node, factor: Node, form: Form) -> Node:
+    """factor * (w @ vector), for w = (basis.T @ basis + any further diagonal) / rank."""
     graph = vector.graph
     coupling = factor / graph.input("rank")
     product = graph.expand("basis", graph.project("basis", vector) * coupling)
@@ -102,64 +105,86 @@ def with_shared_matrices(roots: dict[str, Node]) -> dict[str, Node]:
             return node.graph.weights(node.args[0], (node.op, node.value), node.shape)
         return node
 
-    return rewrite(roots, rule)
+    return replace_nodes(roots, rule)
+
+
+class _Term(NamedTuple):
+    """One term of a sum."""
+
+    node: Node
+    negated: bool
+    used_only_here: bool
 
 
 def fuse_sums(roots: dict[str, Node], reorder: bool = True) -> dict[str, Node]:
-    """Fuse products into the sums that use them.
+    """Fuse products into the sums that use them, so that a * b + c becomes fma(a, b, c).
 
     To `reorder` a longer sum puts its constants first, so that they are added only once. That suits
     a derivative. A user's sum keeps its order, or 1 - x + 1e-20 would become 1 - x.
     """
     nodes = ancestors(roots.values())
     uses = Counter([*roots.values(), *(arg for node in nodes for arg in node.args)])
-    sums: dict[Node, list[tuple[bool, Node]]] = {}
-    absorbed: set[Node] = set()
-    for node in reversed(nodes):
+    absorbed: set[Node] = set()  # the sums and negations that become part of an outer sum
+
+    def can_be_absorbed(node: Node) -> bool:
+        is_open_sum = node.op == "add" and (reorder or node.value == _IN_ANY_ORDER)
+        return (is_open_sum or node.op == "negative") and node.varies and uses[node] == 1
+
+    def terms_of(total: Node) -> list[_Term]:
+        terms = []
+        pending = [(arg, False) for arg in reversed(total.args)]
+        while pending:
+            node, negated = pending.pop()
+            if can_be_absorbed(node):
+                absorbed.add(node)
+                if node.op == "negative":
+                    negated = not negated
+                pending += [(arg, negated) for arg in reversed(node.args)]
+            else:
+                terms.append(_Term(node, negated, used_only_here=uses[node] == 1))
+        return terms
+
+    sums: dict[Node, list[_Term]] = {}
+    for node in reversed(nodes):  # Outer sums come first.
         if node.op == "add" and node.varies and node not in absorbed:
-            sums[node], pending = [], [(False, arg) for arg in reversed(node.args)]
-            while pending:
-                negated, term = pending.pop()
-                is_open = term.op == "add" and (reorder or term.value == _IN_ANY_ORDER)
-                if (is_open or term.op == "negative") and term.varies and uses[term] == 1:
-                    absorbed.add(term)
-                    pending += [(negated != (term.op == "negative"), a) for a in term.args[::-1]]
-                else:
-                    sums[node].append((negated, term))
+            sums[node] = terms_of(node)
 
     new: dict[Node, Node] = {}
     for node in nodes:
         if node in sums:
-            new[node] = _fused([(n, new[term], uses[term] == 1) for n, term in sums[node]])
+            new[node] = _fused([term._replace(node=new[term.node]) for term in sums[node]])
         elif node not in absorbed:
-            new[node] = node.graph.like(node, (new[arg] for arg in node.args))
+            new[node] = node.graph.with_args(node, (new[arg] for arg in node.args))
     return {name: new[node] for name, node in roots.items()}
 
 
-def _fused(terms: list[tuple[bool, Node, bool]]) -> Node:
-    """The sum of (negated, term, used only here)."""
-    # A product of single numbers is better worked out once than fused for every neuron.
-    shape = next((t.shape for _, t, _ in terms if t.shape is not Shape.ONE), Shape.ONE)
+def _fused(terms: list[_Term]) -> Node:
+    """The sum of the plain terms, to which each product is then added by an fma."""
+    shape = common_shape(term.node for term in terms)
     plain: list[Node] = []
     products: list[tuple[Node, Node]] = []
-    for negated, term, only_here in terms:
-        if term.op == "multiply" and term.varies and only_here and term.shape is shape:
-            first, second = sorted(term.args, key=lambda factor: factor.varies)
+    for node, negated, used_only_here in terms:
+        # A product of single numbers is better worked out once than fused for every neuron.
+        if node.op == "multiply" and node.varies and used_only_here and node.shape is shape:
+            first, second = sorted(node.args, key=lambda factor: factor.varies)
             products.append((-first if negated else first, second))
         else:
-            plain.append(-term if negated else term)
+            plain.append(-node if negated else node)
     if not plain:
-        # g * u - g * v must stay 0 where u equals v, so two lone products are both rounded.
-        rounded = 2 if len(products) == 2 and _share_a_factor(*products) else 1
-        plain, products = [a * b for a, b in products[:rounded]], products[rounded:]
-    total, *others = sorted(plain, key=lambda term: (term.varies, term.shape is not Shape.ONE))
-    for term in others:
-        total = total + term
+        # The sum must begin with a rounded product. Two lone ones may both need rounding, since
+        # g * u - g * v must stay 0 where u equals v.
+        rounded = 2 if len(products) == 2 and _may_cancel(*products) else 1
+        plain = [a * b for a, b in products[:rounded]]
+        products = products[rounded:]
+    total, *others = sorted(plain, key=lambda node: (node.varies, node.shape is not Shape.ONE))
+    for other in others:
+        total = total + other
     for first, second in products:
         total = first.apply("fma", second, total)
     return total
 
 
-def _share_a_factor(one: tuple[Node, Node], other: tuple[Node, Node]) -> bool:
+def _may_cancel(one: tuple[Node, Node], other: tuple[Node, Node]) -> bool:
+    """Whether two products share a factor, or have no constant one. A constant comes first."""
     both_vary = one[0].varies and other[0].varies
     return both_vary or one[0] in (other[0], -other[0]) or one[1] is other[1]

@@ -3,6 +3,7 @@
 import operator
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
+from itertools import pairwise
 from typing import Any, NoReturn
 
 import numpy as np
@@ -11,7 +12,8 @@ from adnn.base.errors import InputError
 from adnn.compiler.tracing.equations import Equations
 from adnn.compiler.tracing.faults import UntraceableError, call, place_of
 from adnn.compiler.tracing.graph import OUTPUT, TIME, Node, Series, Shape
-from adnn.compiler.tracing.setup import needs_stored, newly_assigned, with_attributes
+from adnn.compiler.tracing.plain_net import needs_stored
+from adnn.compiler.tracing.setup import newly_assigned, with_attributes
 from adnn.compiler.tracing.values import Recording, Traced, TracedMatrix
 
 LONGEST_LAG = 1000
@@ -22,10 +24,12 @@ class Net:
     """What the traced methods are given as `net`."""
 
     def __init__(self, recording: Recording) -> None:
-        graph, self._recording = recording.graph, recording
-        self._lines: dict[Node, list[Node]] = {}  # each delayed value's past, latest first
-        self._draws = 0
-        self._stepping = True
+        graph = recording.graph
+        self._recording = recording
+        # For each value that is delayed, the variables that hold its past, the latest first.
+        self._pasts: dict[Node, list[Node]] = {}
+        self._draws = 0  # of noise, so far
+        self._stepping = True  # until `step` has been traced
         self.neurons = recording.sizes[Shape.NEURON]
         self.weights = TracedMatrix(recording, "weights")
         self.unscaled_weights = TracedMatrix(recording, "unscaled_weights")
@@ -73,14 +77,18 @@ class Net:
             )
         if lag == 0:
             return present
-        line = self._lines.setdefault(node, [])
-        if lag > len(line) and not self._stepping:
+        past = self._pasts.setdefault(node, [])
+        if lag > len(past) and not self._stepping:
             raise UntraceableError("only step can add a delay to the state")
-        name = node.value if node.op == "variable" else f"delayed{list(self._lines).index(node)}"
-        name = name.removeprefix("net.")
-        line += [recording.graph.variable(f"{name}_lag{k + 1}") for k in range(len(line), lag)]
-        past = Traced(recording, line[lag - 1], np.dtype(present.kind).type)
-        return past[0] if node.shape is Shape.ONE else past
+        if node.op == "variable":
+            name = node.value.removeprefix("net.")
+        else:
+            name = f"delayed{list(self._pasts).index(node)}"
+        while len(past) < lag:
+            past.append(recording.graph.variable(f"{name}_lag{len(past) + 1}"))
+        earlier = Traced(recording, past[lag - 1], np.dtype(present.kind).type)
+        # One number is kept at every neuron, as all the state is.
+        return earlier[0] if node.shape is Shape.ONE else earlier
 
     def series(self, array: Any, repeat: bool = False) -> Traced:
         """The array's row `net.time`: one number, or a value per neuron."""
@@ -124,11 +132,12 @@ def trace(
     study without stored patterns.
     """
     recording = Recording(neurons, patterns)
-    graph, net, declared = recording.graph, Net(recording), tuple(model.state)
+    net = Net(recording)
+    declared = tuple(model.state)
     model = with_attributes(model, _stand_ins(recording, model, reals, constants))
 
     def variables(*names: str) -> list[Traced]:
-        return [Traced(recording, graph.variable(name)) for name in names]
+        return [Traced(recording, recording.graph.variable(name)) for name in names]
 
     output = threshold = None
     if _has(model, "output"):
@@ -148,12 +157,13 @@ def trace(
             observables["energy"] = _one_number(recording, _only(result, "energy"), "energy")
     if _has(model, "escaped"):
         with _result_of(model, "escaped", net, *variables(*arguments)) as result:
-            if not recording.traced(_only(result, "escaped")).boolean:
+            comparison = recording.traced(_only(result, "escaped"))
+            if not comparison.boolean:
                 raise UntraceableError("escaped must return a comparison, as in np.abs(y) > 100")
-            escaped = _per_neuron(recording, _only(result, "escaped"))
+            escaped = _per_neuron(recording, comparison)
     if _has(model, "observe"):
         with _result_of(model, "observe", net, *variables(*arguments)) as result:
-            _check_observable_names(result, {*step, *(["x"] if output else [])})
+            _check_observable_names(result, {*step, "x"} if output else set(step))
             observables |= {n: _one_number(recording, v, f"'{n}'") for n, v in result.items()}
     reordered = getattr(model, "_arithmetic_of_format_2", False)
     return Equations(recording, declared, step, output, threshold, escaped, observables, reordered)
@@ -200,12 +210,18 @@ def _result_of(model: Any, name: str, *arguments: Any) -> Iterator[Any]:
 
 
 def _values(result: Any, method: str, count: int, purpose: str = "") -> list[Any]:
-    values = [] if result is None else result if isinstance(result, tuple | list) else [result]
+    """What a method returned, as a list of that many values."""
+    if result is None:
+        values = []
+    elif isinstance(result, tuple | list):
+        values = list(result)
+    else:
+        values = [result]
     if len(values) != count:
         raise UntraceableError(
             f"{method} returns {len(values)} values; it must return {count}{purpose}"
         )
-    return list(values)
+    return values
 
 
 def _only(result: Any, method: str) -> Any:
@@ -229,11 +245,12 @@ def _one_number(recording: Recording, value: Any, name: str) -> Node:
 def _add_delays(step: dict[str, Node], net: Net, model: Any) -> None:
     """Add the delayed values to the state. Each moves one place further back at every step."""
     net._stepping = False
-    for node, line in net._lines.items():
-        for past, newer in zip(line, [node.graph.fill(node, Shape.NEURON), *line], strict=False):
-            if past.value in step:
-                raise InputError(f"{place_of(model.step)}: a delay takes the name {past.value}")
-            step[past.value] = newer
+    for node, past in net._pasts.items():
+        present = node.graph.fill(node, Shape.NEURON)
+        for newer, older in pairwise([present, *past]):
+            if older.value in step:
+                raise InputError(f"{place_of(model.step)}: a delay takes the name {older.value}")
+            step[older.value] = newer
     if len(step) * net.neurons > STATE_ENTRIES:
         raise InputError(
             f"{place_of(model.step)}: {len(step):,} state variables, with the delayed ones, of "

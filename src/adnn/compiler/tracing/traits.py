@@ -9,7 +9,8 @@ import numpy as np
 from adnn.base import streams
 from adnn.base.errors import InputError
 from adnn.compiler.tracing.faults import place_of
-from adnn.compiler.tracing.setup import PlainNet, run_setup, stacked
+from adnn.compiler.tracing.plain_net import PlainNet
+from adnn.compiler.tracing.setup import run_setup, stacked
 from adnn.compiler.tracing.trace import trace
 from adnn.inputs.connections.forms import LowRank
 
@@ -41,9 +42,11 @@ def describe(
     `stored` is (pattern, neuron), or None for a study without patterns. `weights` makes the matrix
     that `setup` is tried with; with patterns it is the Hebbian one by default.
     """
-    reals, patterns = tuple(reals), 0 if stored is None else len(stored)
+    reals = tuple(reals)
+    patterns = 0 if stored is None else len(stored)
     constants, read_by_setup = _try_setup(model, neurons, stored, weights)
-    equations, again = (trace(model, reals, constants, neurons, patterns) for _ in range(2))
+    equations = trace(model, reals, constants, neurons, patterns)
+    again = trace(model, reals, constants, neurons, patterns)
     if equations.digest != again.digest:
         raise InputError(
             f"{place_of(model.step)}: the equations differ from call to call; for random "
@@ -68,15 +71,20 @@ def _try_setup(
     """The constants with the first pattern as the cue, and what `setup` may have read."""
     if weights is None and stored is not None:
         weights = LowRank(2.0 * stored[None] - 1).matrix
-    cue, rng = None if stored is None else stored[0], partial(streams.generator, 0, "setup", 0)
+    cue = None if stored is None else stored[0]
+    rng = partial(streams.generator, 0, "setup", 0)
     net = PlainNet(neurons, stored=stored, cue=cue, weights=weights, rng=rng)
     constants = run_setup(model, net)
     if not constants:
         return {}, set()
     other = net.opposite()
     first = {name: values[0] for name, values in stacked(model, [constants], other).items()}
-    # With other parameters setup may read more than it did here, so whatever is cheap counts.
-    read = net.read | {"ramp"} | (set() if other is None else other.read | {"cue", "resting"})
-    if "rng" in getattr(getattr(model.setup, "__code__", None), "co_names", ()):
+    # With other parameters setup may read more than it did here. So the ramp and the cue, which
+    # cost little, always count as read, and net.rng counts if the code names it.
+    read = net.read | {"ramp"}
+    if other is not None:
+        read |= other.read | {"cue", "resting"}
+    code = getattr(model.setup, "__code__", None)
+    if code is not None and "rng" in code.co_names:
         read.add("rng")
     return first, read

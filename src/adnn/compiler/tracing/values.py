@@ -1,4 +1,8 @@
-"""Stand-ins for NumPy arrays, which note down in a graph what is done with them."""
+"""Stand-ins for NumPy arrays, which note down in a graph what is done with them.
+
+A model's `1 - a * x` calls the operators of `Traced`, and NumPy hands `np.tanh(x)` or `np.sum(x)`
+over to its `__array_ufunc__` or `__array_function__`. Each adds a node and returns a new stand-in.
+"""
 
 import hashlib
 import operator
@@ -8,11 +12,13 @@ from typing import Any, NoReturn
 import numpy as np
 
 from adnn.compiler.tracing.faults import UntraceableError
-from adnn.compiler.tracing.graph import Graph, Node, Shape, ancestors, rewrite
+from adnn.compiler.tracing.graph import Graph, Node, Shape, ancestors, replace_nodes
 from adnn.compiler.tracing.numpy_calls import PYTHON_TYPES, elementwise, is_boolean, unsupported
 from adnn.compiler.tracing.operations.exponentials import plain_sigmoid
 
+# These give a row that is certainly over the neurons, or certainly over the patterns.
 _SIZED_BY_THE_NETWORK = ("variable", "noise", "series", "project", "expand", "weights")
+# For each of these, np.<name>(v) is v.<name>().
 _METHODS = ("sum", "mean", "var", "std", "min", "max", "clip", "dot", "copy")
 
 
@@ -23,12 +29,14 @@ class Recording:
         self.graph = Graph()
         self.sizes = {Shape.NEURON: neurons, Shape.PATTERN: patterns}
         self.arrays: dict[str, np.ndarray] = {}  # that the code made with plain NumPy
-        self.picked: list[int] = []  # The graph counts these off, so any choice compiles alike.
+        # The neurons that the code picks, as in v[7]. The graph holds only a place in this list,
+        # so that picking another neuron needs no new kernel.
+        self.picked: list[int] = []
         self.tables: list[np.ndarray] = []  # the series, which a kernel reads where they are
 
     def shape_of(self, values: np.ndarray) -> Shape:
         if values.dtype.kind not in "biuf":
-            raise UntraceableError(f"{_called(values)} is not a number or an array of numbers")
+            raise UntraceableError(f"{_described(values)} is not a number or an array of numbers")
         if values.ndim == 0:
             return Shape.ONE
         for shape, size in self.sizes.items():
@@ -40,6 +48,7 @@ class Recording:
         )
 
     def traced(self, value: Any) -> "Traced":
+        """A stand-in for any value that a model may compute with."""
         if isinstance(value, Traced):
             return value
         if isinstance(value, TracedMatrix):
@@ -66,13 +75,19 @@ class Recording:
         )
 
     def fits_both(self, node: Node) -> bool:
-        """Whether N equals p, and the node's length comes only from plain arrays."""
-        return len(set(self.sizes.values())) == 1 and not any(
-            part.shape is not Shape.ONE and part.op in _SIZED_BY_THE_NETWORK
-            for part in ancestors([node], stop=lambda part: part.shape is Shape.ONE)
-        )
+        """Whether the node could as well be a row over the neurons as over the patterns.
+
+        That is so if there are as many of each, and its length comes only from plain arrays.
+        """
+        if self.sizes[Shape.NEURON] != self.sizes[Shape.PATTERN]:
+            return False
+        parts = ancestors([node], stop=lambda part: part.shape is Shape.ONE)
+        rows = [part for part in parts if part.shape is not Shape.ONE]
+        return not any(row.op in _SIZED_BY_THE_NETWORK for row in rows)
 
     def _reshaped(self, node: Node, shape: Shape) -> Node:
+        """A node that fits both kinds of row, made anew as one of this kind."""
+
         def rule(old: Node, new: Node) -> Node:
             if old.shape is Shape.ONE:
                 return old
@@ -80,7 +95,7 @@ class Recording:
                 return self.graph.fill(old.args[0], shape)
             return self.graph.input(old.value, shape) if old.op == "input" else new
 
-        return rewrite({"node": node}, rule)["node"]
+        return replace_nodes({"node": node}, rule)["node"]
 
     def aligned(self, *values: "Traced") -> list[Node]:
         """The values' nodes, with one shape among those that are not single numbers."""
@@ -97,7 +112,8 @@ class Recording:
         return Traced(self, *elementwise(name, self.aligned(*values), kinds, by_operator))
 
 
-def _called(values: np.ndarray) -> str:
+def _described(values: np.ndarray) -> str:
+    """Words for something that is not made of numbers."""
     value = values.item() if values.ndim == 0 else values
     if callable(value):
         return f"{getattr(value, '__name__', 'a function')}, without its (),"
@@ -122,6 +138,7 @@ def _operators(name: str) -> tuple[Callable[..., "Traced"], ...]:
             raise UntraceableError(
                 "on NumPy this changes a constant for all later steps; write a = a + b, not a += b"
             )
+        # NumPy would change the array under all its names. Only the result may be used now.
         self._overwritten = bool(self.shape)
         return result
 
@@ -152,7 +169,8 @@ class Traced:
         sample: np.ndarray | None = None,
     ) -> None:
         self.recording, self._node, self.kind = recording, node, kind
-        self.lasting, self.sample, self._overwritten = lasting, sample, False
+        self.lasting, self.sample = lasting, sample
+        self._overwritten = False
 
     __add__, __radd__, __iadd__ = _operators("add")
     __sub__, __rsub__, __isub__ = _operators("subtract")
@@ -164,10 +182,15 @@ class Traced:
     __and__, __rand__, __iand__ = _operators("bitwise_and")
     __or__, __ror__, __ior__ = _operators("bitwise_or")
     __xor__, __rxor__, __ixor__ = _operators("bitwise_xor")
-    __neg__, __pos__, __abs__ = _operator("negative"), _operator("positive"), _operator("absolute")
-    __lt__, __le__ = _operator("less"), _operator("less_equal")
-    __gt__, __ge__ = _operator("greater"), _operator("greater_equal")
-    __eq__, __ne__ = _operator("equal"), _operator("not_equal")  # type: ignore[assignment]
+    __lt__ = _operator("less")
+    __le__ = _operator("less_equal")
+    __gt__ = _operator("greater")
+    __ge__ = _operator("greater_equal")
+    __eq__ = _operator("equal")  # type: ignore[assignment]
+    __ne__ = _operator("not_equal")  # type: ignore[assignment]
+    __neg__ = _operator("negative")
+    __pos__ = _operator("positive")
+    __abs__ = _operator("absolute")
     __invert__ = _operator("invert")
 
     __bool__ = _refusal(
@@ -226,16 +249,20 @@ class Traced:
                 "neighbours np.roll"
             )
         self._check_range(np.array([operator.index(index)]))
-        which, picked = operator.index(index) % self.size, self.recording.picked
+        which = operator.index(index) % self.size
         if self.node.shape is Shape.NEURON:
+            picked = self.recording.picked
             if which not in picked:
                 picked.append(which)
             which = picked.index(which)
         return self._with(self.node.graph.pick(self.node, which))
 
     def _check_range(self, indices: np.ndarray) -> None:
-        for index in indices[(indices < -self.size) | (indices >= self.size)][:1]:
-            raise UntraceableError(f"the index {index} is out of range; use 0 to {self.size - 1}")
+        outside = indices[(indices < -self.size) | (indices >= self.size)]
+        if outside.size:
+            raise UntraceableError(
+                f"the index {outside[0]} is out of range; use 0 to {self.size - 1}"
+            )
 
     def _gathered(self, indices: Any) -> "Traced":
         from_setup = isinstance(indices, Traced)
@@ -293,7 +320,8 @@ class Traced:
 
     def _full(self, fill_value: Any, dtype: Any = None) -> "Traced":
         """As np.full_like."""
-        kind, fill = np.dtype(dtype or self.kind).type, self.recording.traced(fill_value)
+        kind = np.dtype(dtype or self.kind).type
+        fill = self.recording.traced(fill_value)
         if fill.node.op == "number":
             fill = self.recording.traced(kind(fill.node.value))
         node = self.recording.conform(fill.astype(kind).node, self.node.shape)
@@ -306,7 +334,7 @@ class Traced:
         product = self.recording.call("multiply", self, other)
         if not (self.shape and other.shape):
             return product
-        return product.max() if product.boolean else product.sum()
+        return product.max() if product.boolean else product.sum()  # Booleans add up by `or`.
 
     def __matmul__(self, other: Any) -> "Traced":
         if not isinstance(other, TracedMatrix) and not (self.shape and np.shape(other)):
@@ -336,20 +364,23 @@ class Traced:
         if name in ("shape", "size"):
             return getattr(self, name)
         if name in _METHODS:
-            keys = {key.removeprefix("a_"): value for key, value in keys.items()}
+            keys = {key.removeprefix("a_"): value for key, value in keys.items()}  # of np.clip
             first, *others = given
             first = first if isinstance(first, TracedMatrix) else self.recording.traced(first)
             return getattr(first, name)(*others, **keys)
         if name == "roll":
             return self._roll(*given[1:], **keys)
-        if name in ("zeros_like", "ones_like", "full_like"):
-            fill = {"zeros_like": [0], "ones_like": [1]}.get(name, [])
-            return self._full(*fill, *given[1:], **keys)
-        if name != "where":
-            raise unsupported(f"np.{name}", self.node.varies)
-        if len(given) != 3:
-            raise UntraceableError("np.where needs a condition and two values")
-        return self.recording.call(name, *given)
+        if name == "zeros_like":
+            return self._full(0, *given[1:], **keys)
+        if name == "ones_like":
+            return self._full(1, *given[1:], **keys)
+        if name == "full_like":
+            return self._full(*given[1:], **keys)
+        if name == "where":
+            if len(given) != 3:
+                raise UntraceableError("np.where needs a condition and two values")
+            return self.recording.call(name, *given)
+        raise unsupported(f"np.{name}", self.node.varies)
 
 
 def _check_axis(axis: int | None) -> None:
@@ -379,11 +410,12 @@ class TracedMatrix:
         return TracedMatrix(self._recording, self.name, not self._transposed)
 
     def _times(self, value: Any, on_the_left: bool) -> Traced:
+        """The product with a value, which stands `on_the_left` of the matrix or on its right."""
         recording, graph = self._recording, self._recording.graph
         node = recording.traced(value).node
         if node.shape is Shape.ONE:
             raise UntraceableError(f"net.{self.name} multiplies an array, and this is one number")
-        if on_the_left == self._transposed:
+        if on_the_left == self._transposed:  # matrix @ v, or the equal v @ matrix.T
             node = recording.conform(node, Shape.NEURON)
             if self.name == "patterns":
                 return Traced(recording, graph.project(self.name, node))

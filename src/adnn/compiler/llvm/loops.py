@@ -1,4 +1,8 @@
-"""Cutting a program into loops: a new one begins wherever a sum over neurons must be finished."""
+"""Cutting a program into loops: a new one begins wherever a sum over neurons must be finished.
+
+For example, u' = tanh(u) - tanh(u).sum() takes two *phases*. The loop of the first computes
+tanh(u), stores it and adds it up. That of the second reads it back and subtracts the sum.
+"""
 
 from collections import Counter
 from dataclasses import dataclass, field
@@ -9,6 +13,7 @@ from adnn.compiler.tracing.programs import Program
 _TOTALS = ("sum", "largest", "project")  # A loop works these out as it goes.
 OWN_LOOP = ("weights", "gather", "series")  # Each fills a row of memory, before the other loops.
 _IN_MEMORY = ("input", "variable", "project", *OWN_LOOP)
+# One of these on values at hand is quicker to compute again than to store for a later loop.
 _CHEAP = ("add", "multiply", "negative", "fma", "fill")
 
 
@@ -18,7 +23,8 @@ class Loop:
 
     shape: Shape
     totals: list[Node] = field(default_factory=list)
-    stores: list[tuple[str | None, Node]] = field(default_factory=list)  # None: for a later loop
+    # Each has the name of the variable that it sets, or None if it is only for a later loop.
+    stores: list[tuple[str | None, Node]] = field(default_factory=list)
     computes: list[Node] = field(default_factory=list)
     reads: set[Node] = field(default_factory=set)
 
@@ -27,7 +33,7 @@ class Loop:
 class Phase:
     """What can be done once the phase before has ended, in this order."""
 
-    singles: list[Node] = field(default_factory=list)  # numbers, and rows with their own loop
+    before_loops: list[Node] = field(default_factory=list)  # single numbers, and OWN_LOOP's rows
     loops: dict[Shape, Loop] = field(
         default_factory=lambda: {shape: Loop(shape) for shape in (Shape.PATTERN, Shape.NEURON)}
     )
@@ -35,61 +41,66 @@ class Phase:
     @property
     def reads(self) -> set[Node]:
         """The rows that it reads."""
-        multiplied = {node.args[0] for node in self.singles if node.op == "weights"}
+        multiplied = {node.args[0] for node in self.before_loops if node.op == "weights"}
         return self.loops[Shape.NEURON].reads | multiplied
-
-
-def _levels(nodes: list[Node]) -> dict[Node, int]:
-    """The first phase in which each node can be had."""
-    level: dict[Node, int] = {}
-    products = Counter(node.value for node in nodes if node.op == "weights")
-    for node in nodes:
-        level[node] = max((level[arg] for arg in node.args), default=0)
-        awaits_row = node.op in ("pick", *OWN_LOOP) and node.args[0].op not in LEAVES
-        # A product waits for others with its matrix, so that one pass may serve them all.
-        awaits_row |= node.op == "weights" and products[node.value] > 1
-        if awaits_row or node.op in _TOTALS:
-            level[node] += 1
-    return level
 
 
 def plan_loops(program: Program) -> list[Phase]:
     """Each variable is overwritten as early as it can be, but not before its last reading."""
     nodes = ancestors(program.values())
-    level = _levels(nodes)
-    due = {name: level[node] for name, node in program.items() if node.shape is not Shape.ONE}
+    earliest = _earliest_phases(nodes)
+    # The phase in which each variable with a row is overwritten.
+    due = {name: earliest[node] for name, node in program.items() if node.shape is not Shape.ONE}
     while True:
-        phases = _plan(program, nodes, level, due)
-        late = {
+        phases = _plan(program, nodes, earliest, due)
+        read_later = {
             node.value: number
             for number, phase in enumerate(phases)
             for node in phase.reads
-            if node.op == "variable" and due.get(node.value, number) < number
+            if node.op == "variable" and node.value in due and due[node.value] < number
         }
-        if not late:
+        if not read_later:
             return phases
-        due |= late
+        due |= read_later
+
+
+def _earliest_phases(nodes: list[Node]) -> dict[Node, int]:
+    """The first phase in which each node can be had."""
+    earliest: dict[Node, int] = {}
+    products = Counter(node.value for node in nodes if node.op == "weights")
+    for node in nodes:
+        earliest[node] = max((earliest[arg] for arg in node.args), default=0)
+        awaits_row = node.op in ("pick", *OWN_LOOP) and node.args[0].op not in LEAVES
+        # A product waits for others with its matrix, so that one pass may serve them all.
+        awaits_products = node.op == "weights" and products[node.value] > 1
+        if awaits_row or awaits_products or node.op in _TOTALS:
+            earliest[node] += 1
+    return earliest
 
 
 def _plan(
-    program: Program, nodes: list[Node], level: dict[Node, int], due: dict[str, int]
+    program: Program, nodes: list[Node], earliest: dict[Node, int], due: dict[str, int]
 ) -> list[Phase]:
-    phases = [Phase() for _ in range(max(level.values(), default=0) + 1)]
+    phases = [Phase() for _ in range(max(earliest.values(), default=0) + 1)]
+
+    def first_loop_with(row: Node) -> Loop:
+        return phases[earliest[row]].loops[row.shape]
+
     for name, number in due.items():
         phases[number].loops[program[name].shape].stores.append((name, program[name]))
     for node in nodes:
         if node.shape is Shape.ONE or node.op in OWN_LOOP:
-            phases[level[node]].singles.append(node)
+            phases[earliest[node]].before_loops.append(node)
         if node.op in _TOTALS:
-            phases[level[node.args[0]]].loops[node.args[0].shape].totals.append(node)
+            first_loop_with(node.args[0]).totals.append(node)
         elif node.op in ("pick", "expand", *OWN_LOOP) and node.args[0].op not in _IN_MEMORY:
-            phases[level[node.args[0]]].loops[node.args[0].shape].stores.append(
-                (None, node.args[0])
-            )
+            # These read their argument from memory.
+            first_loop_with(node.args[0]).stores.append((None, node.args[0]))
 
     computed_in: dict[Node, Loop] = {}
-    for loop in (loop for phase in phases for loop in phase.loops.values()):
-        _fill(loop, computed_in)
+    for phase in phases:
+        for loop in phase.loops.values():
+            _fill(loop, computed_in)
     return phases
 
 

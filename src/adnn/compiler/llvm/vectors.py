@@ -8,7 +8,9 @@ from typing import Any
 
 from llvmlite import ir
 
-FLOAT, INTEGER, POINTER = ir.DoubleType(), ir.IntType(64), ir.PointerType()
+FLOAT = ir.DoubleType()
+INTEGER = ir.IntType(64)
+POINTER = ir.PointerType()
 
 
 @lru_cache(4096)
@@ -18,11 +20,13 @@ def _constant(_: str, number: float, count: int, kind: ir.Type) -> ir.Value:
 
 
 def _binary(
-    of_floats: str | None, of_integers: str, reflected: bool = False
+    *, floats: str = "", integers: str = "", reflected: bool = False
 ) -> Callable[..., "Vector"]:
+    """The method for an operator, from the names of llvmlite's instructions for each type."""
+
     def method(self: "Vector", other: "Vector | float") -> "Vector":
         operands = (self.value, self.like(other).value)
-        emit = getattr(self.code, of_floats if of_floats and self.is_float else of_integers)
+        emit = getattr(self.code, floats if self.is_float else integers)
         return Vector(self.code, emit(*(operands[::-1] if reflected else operands)))
 
     return method
@@ -45,18 +49,18 @@ class Vector:
     def __init__(self, code: ir.IRBuilder, value: ir.Value) -> None:
         self.code, self.value = code, value
 
-    __add__ = __radd__ = _binary("fadd", "add")
-    __mul__ = __rmul__ = _binary("fmul", "mul")
-    __sub__ = _binary("fsub", "sub")
-    __rsub__ = _binary("fsub", "sub", reflected=True)
-    __truediv__ = _binary("fdiv", "")
-    __rtruediv__ = _binary("fdiv", "", reflected=True)
-    _fmod = _binary("frem", "")  # exact but slow, since it calls C's fmod for each entry
-    __and__ = _binary(None, "and_")
-    __or__ = _binary(None, "or_")
-    __xor__ = _binary(None, "xor")
-    __lshift__ = _binary(None, "shl")
-    __rshift__ = _binary(None, "lshr")
+    __add__ = __radd__ = _binary(floats="fadd", integers="add")
+    __mul__ = __rmul__ = _binary(floats="fmul", integers="mul")
+    __sub__ = _binary(floats="fsub", integers="sub")
+    __rsub__ = _binary(floats="fsub", integers="sub", reflected=True)
+    __truediv__ = _binary(floats="fdiv")
+    __rtruediv__ = _binary(floats="fdiv", reflected=True)
+    _fmod = _binary(floats="frem")  # exact but slow, since it calls C's fmod for each entry
+    __and__ = _binary(integers="and_")
+    __or__ = _binary(integers="or_")
+    __xor__ = _binary(integers="xor")
+    __lshift__ = _binary(integers="shl")
+    __rshift__ = _binary(integers="lshr")
     __lt__ = _comparison("<")
     __le__ = _comparison("<=")
     __gt__ = _comparison(">")
@@ -65,6 +69,7 @@ class Vector:
 
     @classmethod
     def of(cls, code: ir.IRBuilder, number: float, count: int, kind: ir.Type = FLOAT) -> "Vector":
+        """One number, `count` times."""
         return cls(code, _constant(repr(number), number, count, kind))
 
     @classmethod
@@ -126,7 +131,8 @@ class Vector:
 
     def call(self, intrinsic: str, *others: "Vector | float") -> "Vector":
         """One of LLVM's own functions of floats. Use only those that are exactly rounded."""
-        name, kind, module = f"llvm.{intrinsic}.v{len(self)}f64", self.value.type, self.code.module
+        name = f"llvm.{intrinsic}.v{len(self)}f64"
+        kind, module = self.value.type, self.code.module
         signature = ir.FunctionType(kind, [kind] * (1 + len(others)))
         function = module.globals.get(name) or ir.Function(module, signature, name)
         operands = [self.like(operand).value for operand in (self, *others)]
@@ -138,9 +144,9 @@ class Vector:
 
     def choose(self, yes: "Vector | float", no: "Vector | float") -> "Vector":
         """As np.where(self, yes, no). Two plain numbers become floats."""
-        given = (side for side in (yes, no) if isinstance(side, Vector))
-        model = next(given, None) or Vector.of(self.code, 0.0, len(self))
-        chosen = self.code.select(self.value, model.like(yes).value, model.like(no).value)
+        vectors = [side for side in (yes, no) if isinstance(side, Vector)]
+        typed = vectors[0] if vectors else Vector.of(self.code, 0.0, len(self))
+        chosen = self.code.select(self.value, typed.like(yes).value, typed.like(no).value)
         return Vector(self.code, chosen)
 
     def reinterpreted(self) -> "Vector":
@@ -149,6 +155,7 @@ class Vector:
         return Vector(self.code, self.code.bitcast(self.value, kind))
 
     def any(self) -> ir.Value:
+        """One truth value, to branch on: whether any entry is true."""
         bits = self.code.bitcast(self.value, ir.IntType(len(self)))
         return self.code.icmp_unsigned("!=", bits, bits.type(0))
 
@@ -159,6 +166,7 @@ class Vector:
         return Vector(self.code, self.code.shuffle_vector(self.value, self.value, mask))
 
     def tiled(self, times: int) -> "Vector":
+        """As np.tile."""
         return self._shuffled(list(range(len(self))) * times)
 
     def first(self, count: int) -> "Vector":
@@ -212,9 +220,11 @@ class Register:
 
     def __init__(self, first: Vector) -> None:
         self._code = first.code
+        # LLVM turns a place on the stack into a register only if the entry block reserves it.
         block = self._code.block
         self._code.position_at_start(self._code.function.entry_basic_block)
-        self._place, self._type = self._code.alloca(first.value.type), first.value.type
+        self._type = first.value.type
+        self._place = self._code.alloca(self._type)
         self._code.position_at_end(block)
         self.store(first)
 
@@ -269,8 +279,9 @@ def new_function(
 ) -> ir.IRBuilder:
     """Begin a function that takes pointers, to `separate` arrays, and returns an integer."""
     function = ir.Function(module, ir.FunctionType(INTEGER, [POINTER] * pointers), name)
-    for argument in function.args if separate else ():
-        argument.add_attribute("noalias")
+    if separate:
+        for argument in function.args:
+            argument.add_attribute("noalias")
     code = ir.IRBuilder(function.append_basic_block())
     body = code.append_basic_block()
     code.branch(body)  # The entry block is left to the registers.

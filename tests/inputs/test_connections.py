@@ -13,7 +13,7 @@ from adnn import InputError
 from adnn.api.config import make_study
 from adnn.base import streams
 from adnn.inputs.connections import graphs, weight_rules
-from adnn.inputs.connections.build import connect, depends_on_trial, essential
+from adnn.inputs.connections.build import connect, depends_on_trial, effective_settings
 from adnn.inputs.connections.exact import ordered_sum
 from adnn.inputs.connections.forms import Dense, LowRank, Sparse
 from adnn.inputs.connections.matrices import load_matrix
@@ -188,7 +188,7 @@ def test_trials_and_seeds_differ_exactly_where_that_is_declared(graph, rewire):
         return dense(connect(settings, patterns(3, 100), (10, 10), seed, trial))
 
     first = matrix(given, 0, 0)
-    assert (first == matrix(essential(given), 0, 0)).all()
+    assert (first == matrix(effective_settings(given), 0, 0)).all()
     assert (first != matrix(given, 0, 1)).any() == depends_on_trial(given)
     assert (first != matrix(given, 1, 0)).any() == depends_on_trial(given)
 

@@ -44,49 +44,52 @@ AXES = {
 }
 
 
-def essential(settings: Settings) -> dict[str, Any]:
+def effective_settings(settings: Settings) -> dict[str, Any]:
     """Every setting, with those that the graph ignores at their defaults.
 
-    Runs whose essential settings are equal have the same weights.
+    Runs whose effective settings are equal have the same weights.
     """
     return in_effect(AXES, {name: settings.get(name, axis.default) for name, axis in AXES.items()})
 
 
 def depends_on_trial(settings: Settings, fitted: bool = False) -> bool:
     """Whether each trial draws its own graph, or its own orbit to fit the weights to."""
-    full = essential(settings)
-    if full["graph"] == "full":
+    settings = effective_settings(settings)
+    graph = settings["graph"]
+    if graph == "full":
         return False
-    regular = full["graph"] == "lattice" or (full["graph"] == "small-world" and not full["rewire"])
+    regular = graph == "lattice" or (graph == "small-world" and not settings["rewire"])
     return fitted or not regular
 
 
 def is_shared_matrix(settings: Settings) -> bool:
     """Whether the weights are one dense or sparse matrix, and so serve only one stored set."""
-    full = essential(settings)
-    return full["graph"] != "full" or not is_rule(full["weights"])
+    settings = effective_settings(settings)
+    return settings["graph"] != "full" or not is_rule(settings["weights"])
 
 
 def links(settings: Settings, neurons: int, patterns: int) -> int:
     """The multiply-adds of one product with the weights, at most."""
-    full = essential(settings)
-    if full["graph"] == "tree":
-        count = 3 * neurons - 2
-    elif full["graph"] != "full":
-        count = neurons * (int(full["degree"]) + 1)
-    elif isinstance(full["weights"], Matrix):
-        count = full["weights"].links
-    elif full["weights"] == CONNECT:
+    settings = effective_settings(settings)
+    if settings["graph"] == "tree":
+        count = 3 * neurons - 2  # N - 1 edges, each both ways, and the diagonal
+    elif settings["graph"] != "full":
+        count = neurons * (int(settings["degree"]) + 1)
+    elif isinstance(settings["weights"], Matrix):
+        count = settings["weights"].links
+    elif settings["weights"] == CONNECT:
         count = min(neurons**2, storage.LINKS)
     else:
-        return 2 * patterns * neurons
+        return 2 * patterns * neurons  # A rule's B'B takes one product with B and one with B'.
     return neurons**2 if storage.is_dense(count, neurons) else count
 
 
 def check(settings: Settings, shape: tuple[int, int], fitted: bool = False) -> None:
     """Refuse settings that a network of this shape cannot have."""
-    full, neurons = essential(settings), shape[0] * shape[1]
-    graph, degree = full["graph"], full["degree"]
+    settings = effective_settings(settings)
+    neurons = shape[0] * shape[1]
+    graph = settings["graph"]
+    degree = settings["degree"]
     if graph in WITH_DEGREE:
         if degree >= neurons:
             raise InputError(
@@ -98,7 +101,8 @@ def check(settings: Settings, shape: tuple[int, int], fitted: bool = False) -> N
                 f"degree: {count:,} links are over the limit of {storage.LINKS:,}; "
                 f"use {storage.LINKS // neurons - 1} or less"
             )
-    if (graph == "tree" or (fitted and graph != "full")) and neurons > storage.TREE_NEURONS:
+    is_tree_or_fitted = graph == "tree" or (fitted and graph != "full")
+    if is_tree_or_fitted and neurons > storage.TREE_NEURONS:
         raise InputError(
             f"graph: {neurons:,} neurons are over the limit of {storage.TREE_NEURONS:,} for a tree "
             "and for fitted weights; use fewer neurons"
@@ -119,30 +123,30 @@ def connect(
     diagonal, and rescales none. With an `orbit` the kept ones are then fitted to the full network.
     A graph needs `stored` to hold one set.
     """
-    given = essential(settings)
-    source, self_coupling = given["weights"], float(given["self_coupling"])
+    settings = effective_settings(settings)
+    source = settings["weights"]
+    self_coupling = float(settings["self_coupling"])
     if is_rule(source):
         assert stored is not None
         full: Weights = LowRank(WEIGHT_RULES[source](stored), self_coupling)
     else:
-        full = _with_diagonal(
-            source.weights if isinstance(source, Matrix) else source, self_coupling
-        )
-    if given["graph"] == "full":
+        own = source.weights if isinstance(source, Matrix) else source
+        full = _with_scaled_diagonal(own, self_coupling)
+    if settings["graph"] == "full":
         return full
     key = streams.branch(streams.stream(seed, "graph"), np.array([trial]))[0]
     diagonal = self_coupling != 0
-    if given["graph"] == "tree":
+    if settings["graph"] == "tree":
         kept = _on_edges(full, spanning_tree(full, shape[0] * shape[1], key), diagonal)
     else:
-        kept = _on_inputs(full, _inputs(given, shape, key), diagonal)
+        kept = _on_inputs(full, _inputs(settings, shape, key), diagonal)
     if orbit is not None:
         assert stored is not None
         kept.data = fit_links(kept, full, stored[0], orbit)
     return storage.best_form(kept)
 
 
-def _with_diagonal(weights: Dense | Sparse, factor: float) -> Dense | Sparse:
+def _with_scaled_diagonal(weights: Dense | Sparse, factor: float) -> Dense | Sparse:
     if factor == 1:
         return weights
     values: Any = weights.values.copy()
@@ -165,21 +169,27 @@ def _inputs(settings: Settings, shape: tuple[int, int], key: np.uint64) -> np.nd
 
 
 def _on_inputs(full: Weights, inputs: np.ndarray, diagonal: bool) -> Any:
-    neurons, width = len(inputs), inputs.shape[1] + diagonal
-    columns, values = np.empty((neurons, width), np.int32), np.empty((neurons, width))
+    """A CSR matrix with the weights from each neuron's `inputs`, and perhaps the diagonal."""
+    neurons, degree = inputs.shape
+    width = degree + 1 if diagonal else degree
+    columns = np.empty((neurons, width), np.int32)
+    values = np.empty((neurons, width))
     for block in graphs.row_blocks(neurons, width):
         own = np.arange(block.start, block.stop)[:, None]
         sources = np.hstack([inputs[block], own]) if diagonal else inputs[block]
-        columns[block] = sources = np.sort(sources, axis=1)
+        sources = np.sort(sources, axis=1)
+        columns[block] = sources
         values[block] = entries(full, own, sources)
-    return storage.compressed(values.ravel(), columns.ravel(), width * np.arange(neurons + 1))
+    starts = width * np.arange(neurons + 1)
+    return storage.compressed(values.ravel(), columns.ravel(), starts)
 
 
 def _on_edges(full: Weights, edges: np.ndarray, diagonal: bool) -> Any:
+    """A CSR matrix with the weights both ways along a tree's edges, and perhaps the diagonal."""
     neurons = len(edges) + 1
     pairs = [edges, edges[:, ::-1]]
     if diagonal:
-        pairs.append(np.arange(neurons).repeat(2).reshape(-1, 2))
+        pairs.append(np.arange(neurons).repeat(2).reshape(-1, 2))  # (0, 0), (1, 1), ...
     rows, columns = np.unique(np.concatenate(pairs), axis=0).T
     starts = np.searchsorted(rows, np.arange(neurons + 1))
     return storage.compressed(entries(full, rows, columns), columns, starts)

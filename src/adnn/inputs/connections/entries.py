@@ -1,4 +1,7 @@
-"""Single weights and products of any form of weights, in a fixed order of operations."""
+"""Single weights and products of any form of weights, in a fixed order of operations.
+
+Low-rank weights have a matrix for each set of stored patterns. Here only the first set's is used.
+"""
 
 import numpy as np
 
@@ -7,7 +10,7 @@ from adnn.inputs.connections.forms import Dense, LowRank, Weights
 
 
 def entries(weights: Weights, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
-    """w[rows, columns], for indices that broadcast, without forming w. Of the first stored set."""
+    """w[rows, columns], for indices that broadcast, without forming w."""
     if isinstance(weights, LowRank):
         basis = weights.basis[0]
         total = basis[0][rows] * basis[0][columns]
@@ -24,7 +27,7 @@ def entries(weights: Weights, rows: np.ndarray, columns: np.ndarray) -> np.ndarr
 
 
 def product(weights: Weights, outputs: np.ndarray) -> np.ndarray:
-    """w @ outputs, for outputs (neuron, sample). Of the first stored set."""
+    """w @ outputs, for outputs (neuron, sample)."""
     result = np.zeros_like(outputs)
     if isinstance(weights, LowRank):
         basis = weights.basis[0][:, :, None]

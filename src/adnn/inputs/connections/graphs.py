@@ -11,10 +11,11 @@ from adnn.base import streams
 
 _BLOCK = 2**18  # Entries handled at once, so that they stay in the cache.
 _CROWDED = 8  # With more than 1/8 of the neurons as inputs, too many draws would collide.
-_OPEN = -1
+_OPEN = -1  # in place of a source that is still to be drawn
 
 
 def row_blocks(rows: int, width: int) -> Iterator[slice]:
+    """Consecutive slices of the rows, each with about `_BLOCK` entries."""
     size = max(1, _BLOCK // max(1, width))
     return (slice(first, min(first + size, rows)) for first in range(0, rows, size))
 
@@ -25,16 +26,21 @@ def lattice(shape: tuple[int, int], degree: int) -> np.ndarray:
     Of pixels at one distance, opposite ones are taken in pairs, the same for every neuron.
     """
     rows, columns = shape
+    # Pixel k lies `down` rows and `right` columns from pixel 0, so it also stands for that offset.
     offset = np.arange(rows * columns)
     down, right = np.divmod(offset, columns)
-    square = np.minimum(down, rows - down) ** 2 + np.minimum(right, columns - right) ** 2
-    opposite = -down % rows * columns + -right % columns
-    nearest = np.lexsort((np.minimum(offset, opposite), offset == opposite, square))[1 : degree + 1]
+    squared_distance = np.minimum(down, rows - down) ** 2 + np.minimum(right, columns - right) ** 2
+    opposite = (-down % rows) * columns + (-right % columns)
+    pair = np.minimum(offset, opposite)
+    has_no_partner = offset == opposite  # It leads halfway round the torus.
+    by_distance = np.lexsort((pair, has_no_partner, squared_distance))  # The last key leads.
+    nearest = by_distance[1 : degree + 1]  # The first is the pixel itself.
 
     inputs = np.empty((len(offset), degree), np.int32)
     for block in row_blocks(len(offset), degree):
         row = (down[block, None] + down[nearest]) % rows
-        inputs[block] = row * columns + (right[block, None] + right[nearest]) % columns
+        column = (right[block, None] + right[nearest]) % columns
+        inputs[block] = row * columns + column
     return inputs
 
 
@@ -50,59 +56,71 @@ def small_world(shape: tuple[int, int], degree: int, rewire: float, key: np.uint
     source is drawn from the neurons that do not feed that one. So `rewire` 1 is the random graph.
     """
     inputs = lattice(shape, degree)
-    if moved := round(rewire * inputs.size):
-        flat = inputs.reshape(-1)
-        cut_key = streams.branch(key, np.array([len(inputs)]))  # No neuron's key.
-        blocks = list(row_blocks(len(flat), 1))
-
-        def lots(block: slice) -> np.ndarray:
-            return streams.branch(cut_key, np.arange(block.start, block.stop))
-
-        drawn = np.empty(len(flat), np.uint64)
-        for block in blocks:
-            drawn[block] = lots(block)
-        drawn.partition(moved - 1)
-        for block in blocks:
-            flat[block][lots(block) <= drawn[moved - 1]] = _OPEN
+    if count := round(rewire * inputs.size):
+        # The neurons' keys are the branches 0 to N - 1, so the cuts take branch N.
+        _cut(inputs.reshape(-1), count, streams.branch(key, np.array([len(inputs)])))
     return _fill(inputs, key)
+
+
+def _cut(links: np.ndarray, count: int, key: np.ndarray) -> None:
+    """Each link draws a number, and the `count` links with the lowest are opened, in place."""
+    blocks = list(row_blocks(len(links), 1))
+
+    def draw(block: slice) -> np.ndarray:
+        return streams.branch(key, np.arange(block.start, block.stop))
+
+    draws = np.empty(len(links), np.uint64)
+    for block in blocks:
+        draws[block] = draw(block)
+    draws.partition(count - 1)  # This loses their order, but drawing again spares a copy.
+    highest_cut = draws[count - 1]
+    for block in blocks:
+        links[block][draw(block) <= highest_cut] = _OPEN
 
 
 def _fill(inputs: np.ndarray, key: np.uint64) -> np.ndarray:
     """Draw a source for each open link, so that no neuron has the same input twice."""
     neurons, degree = inputs.shape
     crowded = _CROWDED * degree > neurons
-    fill = _fill_by_lots if crowded else _fill_by_rejection
+    fill = _fill_by_ranking if crowded else _fill_by_rejection
     for block in row_blocks(neurons, neurons if crowded else degree):
         own = np.arange(block.start, block.stop)
         inputs[block] = fill(inputs[block], own, neurons, streams.branch(key, own))
     return inputs
 
 
-def _fill_by_lots(
+def _fill_by_ranking(
     inputs: np.ndarray, own: np.ndarray, neurons: int, keys: np.ndarray
 ) -> np.ndarray:
-    lots = (streams.words(keys, neurons) >> np.uint64(2)).astype(np.int64)
+    """Each of the neurons `own` draws a number for every neuron, and takes those with the lowest.
+
+    The inputs that it has already come before all others, and it comes last itself.
+    """
+    draws = (streams.words(keys, neurons) >> np.uint64(2)).astype(np.int64)  # 0 to below 2⁶²
     row, place = np.nonzero(inputs != _OPEN)
-    lots[row, inputs[row, place]] = -1
-    lots[np.arange(len(own)), own] = np.iinfo(np.int64).max
+    draws[row, inputs[row, place]] = -1
+    draws[np.arange(len(own)), own] = np.iinfo(np.int64).max
     degree = inputs.shape[1]
-    return np.sort(np.argpartition(lots, degree - 1, axis=1)[:, :degree], axis=1)
+    return np.sort(np.argpartition(draws, degree - 1, axis=1)[:, :degree], axis=1)
 
 
 def _fill_by_rejection(
     inputs: np.ndarray, own: np.ndarray, neurons: int, keys: np.ndarray
 ) -> np.ndarray:
+    """The neurons `own` draw their open sources, and draw again any that they then have twice."""
     degree = inputs.shape[1]
-    unfinished, attempt = np.arange(len(own)), 0
+    unfinished = np.arange(len(own))
+    attempt = 0
     while len(unfinished):
         part = inputs[unfinished]
         row, place = np.nonzero(part == _OPEN)
         words = streams.branch(keys[unfinished[row]], attempt * degree + place)
         other = (words % np.uint64(neurons - 1)).astype(np.int32)
-        part[row, place] = other + (other >= own[unfinished[row]])
+        part[row, place] = other + (other >= own[unfinished[row]])  # Skip the neuron itself.
         part.sort(axis=1)
         twice = part[:, 1:] == part[:, :-1]
         part[:, 1:][twice] = _OPEN
         inputs[unfinished] = part
-        unfinished, attempt = unfinished[twice.any(axis=1)], attempt + 1
+        unfinished = unfinished[twice.any(axis=1)]
+        attempt += 1
     return inputs

@@ -31,10 +31,11 @@ def _orthogonalise(rows: np.ndarray) -> np.ndarray:
     """Modified Gram-Schmidt in place, to rows of squared length N or 0."""
     neurons = rows.shape[2]
     for s in range(rows.shape[1]):
-        row, later = rows[:, s], rows[:, s + 1 :]
+        row = rows[:, s]
+        later = rows[:, s + 1 :]
         square = ordered_sum(row * row)[:, None]
         is_new = square > _DEPENDENT * neurons
-        square = np.where(is_new, square, np.inf)
+        square = np.where(is_new, square, np.inf)  # Dividing by it turns a dependent row into 0.
         if is_new.any():
             along = ordered_sum(later * row[:, None]) / square
             later -= along[:, :, None] * row[:, None]

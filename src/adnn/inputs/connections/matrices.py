@@ -1,4 +1,4 @@
-"""A user's own matrix: checked, hashed, and carried to jobs and into result files."""
+"""A user's own matrix: loaded, hashed, and carried to jobs and into result files."""
 
 import hashlib
 import json
@@ -19,10 +19,9 @@ from adnn.inputs.connections import storage
 from adnn.inputs.connections.forms import Dense, Sparse
 from adnn.inputs.connections.readers.matrix_files import Found, read_frame, read_matrix
 from adnn.inputs.connections.readers.matrix_keys import MatrixFile
+from adnn.inputs.connections.storage import as_weights
 from adnn.inputs.connections.weight_rules import WEIGHT_RULES
 from adnn.inputs.reading.opening import shown
-
-_LARGEST = 1e12  # As for any parameter. A fit's squares then stay finite.
 
 # Every matrix that is in use in this process, by its digest, so that each is held once.
 _IN_USE: WeakValueDictionary[str, Dense | Sparse] = WeakValueDictionary()
@@ -38,6 +37,7 @@ class Matrix:
     links: int  # the entries that are not 0
     source: MatrixFile | None  # None for an array
     nodes: tuple[str, ...] = field(default=(), repr=False)  # the neurons' names, if they have any
+    # The values, unless they are yet to be found by the digest or read from the file
     held: Dense | Sparse | None = field(default=None, compare=False, repr=False)
     remark: str = field(default="", compare=False, repr=False)  # on how it was read
 
@@ -51,10 +51,18 @@ class Matrix:
 
     def to_json(self, nodes: bool = True) -> dict[str, Any]:
         """Without `nodes` it is short, and still holds all that a simulation needs."""
-        fields = {key: getattr(self, key) for key in ("name", "digest", "neurons", "links")}
-        source = self.source and self.source.model_dump(exclude_defaults=True)
-        described = {"nodes": list(self.nodes), "remark": self.remark} if nodes else {"nodes": []}
-        return fields | {"source": source} | described
+        fields: dict[str, Any] = {
+            "name": self.name,
+            "digest": self.digest,
+            "neurons": self.neurons,
+            "links": self.links,
+            "source": self.source and self.source.model_dump(exclude_defaults=True),
+            "nodes": [],
+        }
+        if nodes:
+            fields["nodes"] = list(self.nodes)
+            fields["remark"] = self.remark
+        return fields
 
     @classmethod
     def from_json(cls, fields: dict[str, Any]) -> "Matrix":
@@ -75,7 +83,7 @@ def read_weights_key(given: Any, neurons: int | None) -> tuple[str | list[str], 
     one label. A list of those gives a list of labels. If `neurons` is None, the matrices set the
     size, and must agree on it.
     """
-    if hasattr(given, "__array__") and np.ndim(given) in (1, 3):
+    if hasattr(given, "__array__") and np.ndim(given) in (1, 3):  # names, or a stack of matrices
         given = list(given)
     several = isinstance(given, list | tuple) and not _is_list_of_rows(given)
     array_names = (f"matrix{number}" if several else "matrix" for number in count(1))
@@ -86,18 +94,27 @@ def read_weights_key(given: Any, neurons: int | None) -> tuple[str | list[str], 
             return str(source)
         in_memory = _is_in_memory(source.get("file", "") if _has_keys(source) else source)
         matrix = load_matrix(source, neurons, next(array_names) if in_memory else None)
-        # Files of one name in several folders outside the study's have the same label.
-        shared, numbers = matrix.name, count(2)
-        while shared.startswith(ELSEWHERE) and matrices.get(matrix.name, matrix) != matrix:
-            matrix = replace(matrix, name=f"{shared} ({next(numbers)})")
+        if matrix.name.startswith(ELSEWHERE):
+            matrix = _named_apart(matrix, matrices)
         matrices[matrix.name] = matrix
         return matrix.name
 
     labels = expand(given, label) if several else label(given)
-    if len(sizes := {matrix.neurons: name for name, matrix in matrices.items()}) > 1:
+    sizes = {matrix.neurons: name for name, matrix in matrices.items()}
+    if len(sizes) > 1:
         found = " but ".join(f"{name} has {size:,}" for size, name in list(sizes.items())[:2])
         raise InputError(f"{found} neurons; give matrices of one size, or make a study of each")
     return labels, matrices
+
+
+def _named_apart(matrix: Matrix, others: dict[str, Matrix]) -> Matrix:
+    """Files of one name in several folders outside the study's get "(2)", "(3)" and so on."""
+    shared_name = matrix.name
+    number = 2
+    while matrix.name in others and others[matrix.name] != matrix:
+        matrix = replace(matrix, name=f"{shared_name} ({number})")
+        number += 1
+    return matrix
 
 
 def _is_list_of_rows(given: list[Any] | tuple[Any, ...]) -> bool:
@@ -117,15 +134,18 @@ def load_matrix(source: Any, neurons: int | None, name: str | None = None) -> Ma
         return source
     if isinstance(source, str) and "." not in source:
         hint = suggest(source, WEIGHT_RULES)
-        raise InputError(f"unknown name '{source}'; {hint}{', or a file' * ('?' not in hint)}")
+        if not hint.endswith("?"):  # No rule's name is close, so it lists them all.
+            hint += ", or a file"
+        raise InputError(f"unknown name '{source}'; {hint}")
     given = dict(source) if _has_keys(source) else {"file": source}
     if not _is_in_memory(given.get("file", "")):
         keys = parse(MatrixFile, given)
         found = read_matrix(keys, neurons)
         with under_key(shown(keys.file)):
             return replace(_as_matrix(found, keys, neurons, name or keys.label), source=keys)
-    data, keys = given["file"], parse(MatrixFile, given | {"file": ""})
-    if hasattr(data, "columns"):
+    data = given["file"]
+    keys = parse(MatrixFile, given | {"file": ""})
+    if hasattr(data, "columns"):  # a DataFrame
         found = read_frame(data, keys, neurons)
     elif others := given.keys() - {"file", "transpose"}:
         raise InputError(f"'{min(others)}' is for a file or a DataFrame; remove it")
@@ -145,7 +165,8 @@ def _is_in_memory(source: Any) -> bool:
 
 def _as_matrix(found: Found, keys: MatrixFile, neurons: int | None, name: str) -> Matrix:
     weights = as_weights(found.values, neurons)
-    if found.says_from_to if keys.transpose is None else keys.transpose:
+    rows_are_sources = found.says_from_to if keys.transpose is None else keys.transpose
+    if rows_are_sources:
         weights = as_weights(weights.values.T, neurons)
     matrix = _hashed(weights, name, found.nodes)
     if found.may_have_sources_as_rows and keys.transpose is None:
@@ -169,64 +190,17 @@ def _read_again(matrix: Matrix) -> Dense | Sparse:
     return found.weights
 
 
-def as_weights(values: Any, neurons: int | None) -> Dense | Sparse:
-    """A checked copy of an array or a SciPy sparse matrix, in the form that multiplies faster.
-
-    It must be square, of `neurons` rows unless that is None, and hold finite real numbers.
-    """
-    from scipy import sparse
-
-    is_sparse = sparse.issparse(values)
-    if not is_sparse:
-        if np.ma.is_masked(values):
-            raise InputError("some of its weights are masked; fill them with 0")
-        try:
-            values = np.asarray(values)
-        except ValueError:
-            raise InputError("its rows differ in length; give an N by N matrix") from None
-    storage.check_size(values.shape, neurons, values.nnz if is_sparse else None)
-    if values.dtype.kind not in "biuf":
-        what = "complex numbers" if values.dtype.kind == "c" else "text or other objects"
-        raise InputError(f"it holds {what}; weights must be real numbers")
-    if hasattr(values, "check_format"):  # SciPy trusts the indices when it converts a matrix.
-        try:
-            values.check_format()
-        except ValueError as error:
-            raise InputError(f"the sparse matrix is damaged ({error}); save it again") from None
-
-    weights: Dense | Sparse
-    if is_sparse:
-        weights = storage.best_form(sparse.csr_array(values.astype(np.float64)))
-    elif storage.is_dense(int(np.count_nonzero(values)), len(values)):
-        # Adding zero makes a copy without -0.0, which a sparse file of the same matrix lacks too.
-        weights = Dense(np.add(values, 0.0, dtype=np.float64, order="C"))
-    else:
-        weights = storage.best_form(sparse.csr_array(values.astype(np.float64)))
-    _check_magnitudes(weights)
-    return weights
-
-
-def _check_magnitudes(weights: Dense | Sparse) -> None:
-    from scipy.sparse import coo_array
-
-    numbers = weights.values if isinstance(weights, Dense) else weights.values.data
-    if numbers.min(initial=0) >= -_LARGEST and numbers.max(initial=0) <= _LARGEST:
-        return
-    entries = coo_array(weights.values)
-    bad = np.argmin(np.abs(entries.data) <= _LARGEST)
-    raise InputError(
-        f"row {entries.row[bad]}, column {entries.col[bad]} (counted from 0) is "
-        f"{entries.data[bad]}; give every weight a number within ±{_LARGEST:g}, and 0 for no link"
-    )
-
-
 def _hashed(weights: Dense | Sparse, name: str, nodes: Iterable[str]) -> Matrix:
-    rows, content = storage.as_compressed(weights.values), hashlib.sha256()
+    """The digest is that of the compressed rows, so it does not depend on the matrix's form."""
+    rows = storage.as_compressed(weights.values)
+    content = hashlib.sha256()
     for part, dtype in ((rows.indptr, "<i4"), (rows.indices, "<i4"), (rows.data, "<f8")):
         content.update(np.ascontiguousarray(part, dtype).data)
     digest = content.hexdigest()[:20]
     held = _IN_USE.setdefault(digest, weights)
-    return Matrix(name, digest, rows.shape[0], rows.nnz, None, tuple(nodes), held)
+    return Matrix(
+        name, digest, rows.shape[0], links=rows.nnz, source=None, nodes=tuple(nodes), held=held
+    )
 
 
 def to_variables(matrices: Iterable[Matrix]) -> dict[str, tuple[Any, ...]]:
@@ -236,15 +210,17 @@ def to_variables(matrices: Iterable[Matrix]) -> dict[str, tuple[Any, ...]]:
     their content, so that files with different matrices can be joined.
     """
     variables: dict[str, tuple[Any, ...]] = {}
+    owners: dict[str, list[str]] = {}
 
     def add(matrix: Matrix, name: str, dim: str, values: Any, long_name: str) -> None:
         # Two files may hold the same matrix, and then share its variables.
-        others = [variables[name][2]["matrix"]] if name in variables else []
-        attrs = {"long_name": long_name, "matrix": "\n".join([*others, matrix.name])}
+        owners.setdefault(name, []).append(matrix.name)
+        attrs = {"long_name": long_name, "matrix": "\n".join(owners[name])}
         variables[name] = (dim,), values, attrs
 
     for matrix in matrices:
-        rows, stem = storage.as_compressed(matrix.values), f"matrix_{matrix.digest}"
+        rows = storage.as_compressed(matrix.values)
+        stem = f"matrix_{matrix.digest}"
         for part, dim, values, long_name in (
             ("values", "link", rows.data, "weights that are not 0, row by row"),
             ("columns", "link", rows.indices, "column of each weight"),
@@ -273,7 +249,6 @@ def from_variables(dataset: Any, name: str) -> Matrix:
             f"weights: this Dataset holds {fault} named '{name}'; take the record from its own file"
         )
     parts = [dataset[f"{stems[0]}_{part}"].values for part in ("values", "columns", "starts")]
-    nodes: list[str] = next(
-        (dataset[key].values.tolist() for key in own if key.endswith("_nodes")), []
-    )
+    node_keys = [key for key in own if key.endswith("_nodes")]
+    nodes = dataset[node_keys[0]].values.tolist() if node_keys else []
     return _hashed(as_weights(storage.compressed(*parts), None), name, nodes)

@@ -1,4 +1,4 @@
-"""Which form a matrix takes, and how large it may be. docs/connections.md lists the limits."""
+"""What a matrix may hold, and which form it takes. docs/connections.md lists the limits."""
 
 from typing import Any
 
@@ -7,12 +7,14 @@ import numpy as np
 from adnn.base import limits
 from adnn.base.errors import InputError
 from adnn.inputs.connections.forms import Dense, Sparse
+from adnn.inputs.reading.arrays import REAL_KINDS
 from adnn.inputs.reading.opening import sized
 
 DENSE_NEURONS = 4096
 LINKS = 2**25
 TREE_NEURONS = 128 * 128  # Also for fitted weights. Finding the tree takes N² steps.
 _DENSE_SHARE = 0.3  # With more of its entries in use, a matrix is multiplied faster as dense.
+_LARGEST = 1e12  # As for any parameter. A fit's squares then stay finite.
 
 
 def check_size(shape: tuple[int, ...], neurons: int | None, links: int | None = None) -> None:
@@ -47,7 +49,10 @@ def is_dense(links: int, neurons: int) -> bool:
 
 
 def compressed(values: np.ndarray, columns: np.ndarray, starts: np.ndarray) -> Any:
-    """A square CSR matrix of these arrays, with the index type that the engine takes."""
+    """A square matrix in compressed sparse rows (CSR), with the index type that the engine takes.
+
+    Row i has the `values` and `columns` from `starts[i]` up to `starts[i + 1]`.
+    """
     from scipy.sparse import csr_array  # Planning a study without a matrix needs no SciPy.
 
     neurons = len(starts) - 1
@@ -61,7 +66,8 @@ def as_compressed(values: Any) -> Any:
         return values
     kept = values != 0
     columns = np.broadcast_to(np.arange(len(values), dtype=np.int32), values.shape)
-    return compressed(values[kept], columns[kept], np.append(0, np.cumsum(kept.sum(axis=1))))
+    starts = np.append(0, np.cumsum(kept.sum(axis=1)))
+    return compressed(values[kept], columns[kept], starts)
 
 
 def best_form(matrix: Any) -> Dense | Sparse:
@@ -74,3 +80,52 @@ def best_form(matrix: Any) -> Dense | Sparse:
     if is_dense(matrix.nnz, matrix.shape[0]):
         return Dense(matrix.toarray())
     return Sparse(compressed(matrix.data, matrix.indices, matrix.indptr))
+
+
+def as_weights(values: Any, neurons: int | None) -> Dense | Sparse:
+    """A checked copy of an array or a SciPy sparse matrix, in the form that multiplies faster.
+
+    It must be square, of `neurons` rows unless that is None, and hold finite real numbers.
+    """
+    from scipy import sparse
+
+    is_sparse = sparse.issparse(values)
+    if not is_sparse:
+        if np.ma.is_masked(values):
+            raise InputError("some of its weights are masked; fill them with 0")
+        try:
+            values = np.asarray(values)
+        except ValueError:
+            raise InputError("its rows differ in length; give an N by N matrix") from None
+    check_size(values.shape, neurons, values.nnz if is_sparse else None)
+    if values.dtype.kind not in REAL_KINDS:
+        what = "complex numbers" if values.dtype.kind == "c" else "text or other objects"
+        raise InputError(f"it holds {what}; weights must be real numbers")
+    if hasattr(values, "check_format"):  # SciPy trusts the indices when it converts a matrix.
+        try:
+            values.check_format()
+        except ValueError as error:
+            raise InputError(f"the sparse matrix is damaged ({error}); save it again") from None
+
+    weights: Dense | Sparse
+    if not is_sparse and is_dense(int(np.count_nonzero(values)), len(values)):
+        # Adding zero makes a copy without -0.0, which a sparse file of the same matrix lacks too.
+        weights = Dense(np.add(values, 0.0, dtype=np.float64, order="C"))
+    else:
+        weights = best_form(sparse.csr_array(values.astype(np.float64)))
+    _check_magnitudes(weights)
+    return weights
+
+
+def _check_magnitudes(weights: Dense | Sparse) -> None:
+    from scipy.sparse import coo_array
+
+    numbers = weights.values if isinstance(weights, Dense) else weights.values.data
+    if numbers.min(initial=0) >= -_LARGEST and numbers.max(initial=0) <= _LARGEST:
+        return
+    entries = coo_array(weights.values)
+    bad = np.argmin(np.abs(entries.data) <= _LARGEST)  # the first that is too large, or NaN
+    raise InputError(
+        f"row {entries.row[bad]}, column {entries.col[bad]} (counted from 0) is "
+        f"{entries.data[bad]}; give every weight a number within ±{_LARGEST:g}, and 0 for no link"
+    )

@@ -41,14 +41,17 @@ def distort(
 
 
 def _shifted(cue: np.ndarray, columns: int, shift: np.ndarray) -> np.ndarray:
+    # (run, 1, column): the column from which each pixel comes, which may lie outside the picture
     source = (np.arange(columns) - shift[:, None])[:, None]
+    inside = (source >= 0) & (source < columns)
     grids = cue.reshape(len(cue), -1, columns)
     moved = np.take_along_axis(grids, np.clip(source, 0, columns - 1), axis=2)
-    return (moved * ((source >= 0) & (source < columns))).reshape(cue.shape)
+    return (moved * inside).reshape(cue.shape)
 
 
 def _scattered(keys: np.ndarray, counts: np.ndarray, neurons: int) -> np.ndarray:
     """Masks with that many ones, drawn afresh for each count."""
-    masks, some = np.zeros((len(keys), neurons), np.uint8), counts > 0
+    masks = np.zeros((len(keys), neurons), np.uint8)
+    some = counts > 0
     masks[some] = streams.flip_masks(streams.branch(keys, counts)[some], counts[some], neurons)
     return masks

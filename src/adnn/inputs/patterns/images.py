@@ -14,7 +14,8 @@ IMAGES = (
     *(".pbm", ".pgm", ".ppm", ".pnm"),
 )
 _FORMATS = ("PNG", "BMP", "GIF", "JPEG", "TIFF", "WEBP", "PPM")
-_PHOTOMETRIC_TAG, _WHITE_IS_ZERO = 262, 0
+_PHOTOMETRIC_TAG = 262  # The TIFF tag that says whether 0 is black or white,
+_WHITE_IS_ZERO = 0  # and its value for the latter.
 
 
 class Picture(NamedTuple):
@@ -44,6 +45,7 @@ def read_image(path: Path) -> Picture:
 
 
 def _full_scale(greys: np.ndarray) -> float:
+    """The level of white: that of the smallest usual scale that holds all the levels."""
     top = float(greys.max())
     return next((scale for scale in (1, 255, 65535) if top <= scale), top)
 
@@ -52,7 +54,7 @@ def _greys(opened: Any) -> np.ndarray:
     from PIL import ImageOps
 
     image = ImageOps.exif_transpose(opened)
-    if image.mode.startswith(("I", "F")):  # Pillow would clip these to 8 bits.
+    if image.mode.startswith(("I", "F")):  # Pillow would clip integers and floats to 8 bits.
         greys = np.asarray(image, float)
         check_finite(greys)
         if opened.format == "TIFF" and opened.tag_v2.get(_PHOTOMETRIC_TAG) == _WHITE_IS_ZERO:
@@ -62,19 +64,22 @@ def _greys(opened: Any) -> np.ndarray:
     greys, alpha = np.moveaxis(np.asarray(colours.convert("LA")), -1, 0)
     opaque = alpha >= 128
     if not opaque.all():
-        return _on_opposite_ground(greys, opaque)
-    if np.ptp(greys) <= 1 and np.ptp(np.asarray(colours), axis=(0, 1))[:3].max() > 16:
-        raise InputError("its colours are equally light; save it in black and white")
+        return _on_opposite_background(greys, opaque)
+    if np.ptp(greys) <= 1:
+        rgb_ranges = np.ptp(np.asarray(colours), axis=(0, 1))[:3]
+        if rgb_ranges.max() > 16:
+            raise InputError("its colours are equally light; save it in black and white")
     return greys
 
 
-def _on_opposite_ground(greys: np.ndarray, opaque: np.ndarray) -> np.ndarray:
-    """A drawing in one colour on a transparent ground, with the other colour as its ground."""
+def _on_opposite_background(greys: np.ndarray, opaque: np.ndarray) -> np.ndarray:
+    """A drawing in one colour on a transparent background, which gets the other colour."""
     if not opaque.any():
         raise InputError("it is wholly transparent; save it in black and white")
     ink = greys[opaque]
     white = ink > _full_scale(ink) / 2
-    if white.any() != white.all() or np.ptp(ink) > 25:
+    has_one_colour = white.any() == white.all() and np.ptp(ink) <= 25
+    if not has_one_colour:
         raise InputError("its transparent pixels could be black or white; fill them in")
     return 255 * (opaque == white[0]).astype(np.uint8)
 
@@ -84,9 +89,10 @@ def _threshold(greys: np.ndarray) -> float:
     levels, counts = np.unique(greys, return_counts=True)
     scale = _full_scale(levels)
     shades = levels / scale
-    plain = len(levels) == 1 or (len(levels) > 2 and shades[0] > 0.9)  # such as a blank scan
-    two_sided = shades[0] <= 0.5 < shades[-1]
-    few_greys = counts[np.abs(shades - 0.5) < 0.1].sum() <= 0.1 * counts.sum()
-    if plain or (len(levels) > 2 and two_sided and few_greys):
+    has_shades = len(levels) > 2
+    is_blank = len(levels) == 1 or (has_shades and shades[0] > 0.9)  # such as an empty page's scan
+    has_dark_and_light = shades[0] <= 0.5 < shades[-1]
+    has_few_mid_greys = counts[np.abs(shades - 0.5) < 0.1].sum() <= 0.1 * counts.sum()
+    if is_blank or (has_shades and has_dark_and_light and has_few_mid_greys):
         return scale / 2
     return otsu(levels, counts)

@@ -24,37 +24,47 @@ def otsu(levels: np.ndarray, counts: np.ndarray) -> float:
     levels = levels.astype(float)
     if len(levels) == 1:
         return float(levels[0])
-    size, mass = np.cumsum(counts, dtype=float), np.cumsum(counts * levels / np.abs(levels).max())
-    low, high = size[:-1], size[-1] - size[:-1]
-    best = np.argmax(low * high * (mass[:-1] / low - (mass[-1] - mass[:-1]) / high) ** 2)
+    sizes = np.cumsum(counts, dtype=float)
+    sums = np.cumsum(counts * levels / np.abs(levels).max())  # Scaled, so that nothing overflows.
+    # For a threshold after each level but the last: the two sides' sizes and means.
+    low_size = sizes[:-1]
+    high_size = sizes[-1] - low_size
+    low_mean = sums[:-1] / low_size
+    high_mean = (sums[-1] - sums[:-1]) / high_size
+    # The variance within the sides is least where that between them is greatest.
+    best = np.argmax(low_size * high_size * (low_mean - high_mean) ** 2)
     return float(levels[best] / 2 + levels[best + 1] / 2)
 
 
-def default_threshold(values: np.ndarray) -> float:
+def default_threshold(values: np.ndarray, fix: str = _SAY_THRESHOLD) -> float:
     """Otsu's threshold for numbers, unless they look like two levels and a few mistakes."""
     levels, counts = np.unique(values, return_counts=True)
-    listed = ", ".join(f"{level:g}" for level in levels[:6].tolist()) + ", ..." * (len(levels) > 6)
+    listed = ", ".join(f"{level:g}" for level in levels[:6].tolist())
+    if len(levels) > 6:
+        listed += ", ..."
     if len(levels) == 1:
         if levels[0] not in (-1, 0, 1, 255):
-            raise InputError(f"all its values are {listed}; {_SAY_THRESHOLD}")
+            raise InputError(f"all its values are {listed}; {fix}")
         return 0.0
     if len(levels) > 2 and _has_strays(levels, counts):
         raise InputError(
-            f"it has the values {listed}, which are neither two levels nor shades of grey; "
-            + _SAY_THRESHOLD
+            f"it has the values {listed}, which are neither two levels nor shades of grey; {fix}"
         )
     return otsu(levels, counts)
 
 
 def _has_strays(levels: np.ndarray, counts: np.ndarray) -> bool:
+    """Whether more than two levels are probably two levels and some mistakes."""
     if len(levels) <= 4:
         return True
     if len(levels) <= 128 and all(set(f"{level:.9g}") <= {"0", "1"} for level in levels.tolist()):
         return True  # Bits that ran together, as in "0110 1001".
-    pair = np.sort(np.argsort(-counts, kind="stable")[:2])
-    outside = counts[: pair[0]].sum() + counts[pair[1] + 1 :].sum()
-    others = counts.sum() - counts[pair].sum()
-    return bool(outside and others < min(counts[pair].min(), 0.1 * counts.sum()))
+    commonest = np.sort(np.argsort(-counts, kind="stable")[:2])
+    # Levels between those two may be the soft edges of a picture, but those beyond them are not.
+    some_lie_beyond = commonest[0] > 0 or commonest[1] < len(levels) - 1
+    others = counts.sum() - counts[commonest].sum()
+    others_are_rare = others < min(counts[commonest].min(), 0.1 * counts.sum())
+    return bool(some_lie_beyond and others_are_rare)
 
 
 def binarise(grids: np.ndarray, threshold: float | str, treatment: Treatment) -> np.ndarray:
@@ -84,8 +94,12 @@ def _resized(grid: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
     return np.asarray(image.resize((shape[1], shape[0]), Image.Resampling.BOX))
 
 
-def choose_threshold(values: np.ndarray, treatment: Treatment) -> float | str:
-    """The user's threshold or the default, for all the values of a file together."""
+def choose_threshold(
+    values: np.ndarray, treatment: Treatment, image_threshold: float | None
+) -> float | str:
+    """The user's threshold, an image's own or the default, for all of a file's values together."""
+    if treatment.threshold is None and image_threshold is not None:
+        return image_threshold
     check_finite(values)
     if treatment.threshold is None:
         return default_threshold(values)
@@ -101,8 +115,5 @@ def to_bits(values: ArrayLike) -> np.ndarray:
     except (TypeError, ValueError):
         raise InputError("it is not a regular array of numbers") from None
     check_finite(array)
-    try:
-        return (array > default_threshold(array)).astype(np.uint8)
-    except InputError as error:
-        fix = "give 0 and 1, as array > 0.5 does"
-        raise InputError(str(error).replace(_SAY_THRESHOLD, fix)) from None
+    threshold = default_threshold(array, fix="give 0 and 1, as array > 0.5 does")
+    return (array > threshold).astype(np.uint8)

@@ -29,6 +29,7 @@ def label_text(label: Any) -> str:
 
 
 def _listed(given: Any) -> Any:
+    """Python's sequences as a config would give them: a rising range as keys, others as lists."""
     if isinstance(given, range) and given.step > 0:
         return {"start": given.start, "stop": given.stop - 1, "step": given.step}
     if isinstance(given, range | tuple) or hasattr(given, "__array__"):
@@ -119,8 +120,8 @@ class Treatment(Strict):
         """The positions that `take` keeps of so many patterns."""
         take = Positions() if self.take is None else self.take
         ends = take if isinstance(take, list) else [take.start, take.stop or 0]
-        for position in (end for end in ends if not -count <= end < count):
-            raise InputError(f"take: there is no pattern {position}; use 0 to {count - 1}")
+        if outside := [end for end in ends if not -count <= end < count]:
+            raise InputError(f"take: there is no pattern {outside[0]}; use 0 to {count - 1}")
         if isinstance(take, Positions):
             stop = count if take.stop is None else take.stop + 1
             take = list(range(take.start, stop, take.step))

@@ -24,14 +24,15 @@ def draw_random(
         step = max(1, _PIXELS_AT_ONCE // max(1, len(keys)))
         for first in range(0, patterns * neurons, step):
             places = np.arange(first, min(first + step, patterns * neurons))
-            # The fair bit is the lot's leading digit, so a density of a half gives that bit back.
-            lots = (1 - pixels[:, places] + _lots(keys, "density", places)) / 2
-            copied = _lots(keys, "copy", places) < math.sqrt(correlation)
-            pixels[:, places] = np.where(copied, parent[:, places % neurons], lots < density)
+            # A pixel is 1 if its draw is below the density. Its fair bit chooses the half in which
+            # that draw lies, so a density of a half gives the bit back.
+            draws = (1 - pixels[:, places] + _uniform(keys, "density", places)) / 2
+            copied = _uniform(keys, "copy", places) < math.sqrt(correlation)
+            pixels[:, places] = np.where(copied, parent[:, places % neurons], draws < density)
     return pixels.reshape(len(keys), patterns, neurons)
 
 
-def _lots(keys: np.ndarray, purpose: str, places: np.ndarray) -> np.ndarray:
+def _uniform(keys: np.ndarray, purpose: str, places: np.ndarray) -> np.ndarray:
     """(key, place): numbers from 0 to below 1, coarse enough that adding 1 rounds nothing."""
     words = streams.branch(streams.fork(keys, purpose)[:, None], places)
     return (words >> np.uint64(12)) / 2.0**52

@@ -10,6 +10,8 @@ import numpy as np
 from adnn.base.errors import InputError, suggest
 from adnn.inputs.reading.opening import FILE_BYTES, FILE_VALUES, check_values, sized
 
+REAL_KINDS = "biuf"  # NumPy's codes for truth values, signed and unsigned integers, and floats
+
 
 def array_shapes(path: Path) -> dict[str, tuple[int, ...]]:
     """The names and shapes of the arrays in an .npz or .mat file, without loading them."""
@@ -22,16 +24,18 @@ def array_shapes(path: Path) -> dict[str, tuple[int, ...]]:
             raise InputError("it is in MATLAB's format 7.3; save it with the option -v7") from None
     shapes = {}
     with zipfile.ZipFile(path) as archive:
-        for member in (name for name in archive.namelist() if name.endswith(".npy")):
-            with archive.open(member) as stream:
-                shapes[member.removesuffix(".npy")] = _header(stream)[0]
+        for member in archive.namelist():
+            if member.endswith(".npy"):
+                with archive.open(member) as stream:
+                    shapes[member.removesuffix(".npy")], _ = _header(stream)
     return shapes
 
 
 def read_array(path: Path, key: str | None = None, most: int = FILE_VALUES) -> Any:
     """The array of that name, or else the file's only one that is more than a vector.
 
-    A .mat file may give a SciPy sparse matrix, or a cell array as an array of objects.
+    It may have `most` values. A .mat file may give a SciPy sparse matrix, or a cell array as an
+    array of objects.
     """
     suffix = path.suffix.casefold()
     if suffix == ".npy":
@@ -49,7 +53,11 @@ def read_array(path: Path, key: str | None = None, most: int = FILE_VALUES) -> A
     from scipy.io import loadmat, whosmat
 
     # A sparse matrix takes no room for its zeros, and the header calls one of truth values logical.
-    if not {(key, shapes[key], "sparse"), (key, shapes[key], "logical")} & set(whosmat(path)):
+    may_be_sparse = any(
+        name == key and shape == shapes[key] and kind in ("sparse", "logical")
+        for name, shape, kind in whosmat(path)
+    )
+    if not may_be_sparse:
         check_values(shapes[key], most)
     return loadmat(path, variable_names=[key])[key]
 
@@ -58,7 +66,8 @@ def _only_array(shapes: dict[str, tuple[int, ...]]) -> str:
     if not shapes:
         raise InputError("it holds no array; save it again")
     grids = [name for name, shape in shapes.items() if sum(size > 1 for size in shape) > 1]
-    if len(candidates := grids or list(shapes)) > 1:
+    candidates = grids or list(shapes)
+    if len(candidates) > 1:
         listed = ", ".join(f"{name} ({sized(shapes[name])})" for name in candidates[:8])
         raise InputError(
             f"it holds the arrays {listed}; name one, as in {{file: ..., key: {candidates[0]}}}"
@@ -101,6 +110,6 @@ def as_numbers(array: Any) -> np.ndarray:
         if len({np.shape(cell) for cell in array.flat}) > 1:
             raise InputError("its cells differ in size; save each pattern in a file of its own")
         array = np.stack(list(array.flat))
-    if array.dtype.kind not in "biuf":
+    if array.dtype.kind not in REAL_KINDS:
         raise InputError(f"it holds {array.dtype.name[:20]} values; save an array of real numbers")
     return array

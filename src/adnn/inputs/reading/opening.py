@@ -78,6 +78,7 @@ def shown(path: Path | str) -> str:
 
 
 def sized(shape: Sequence[int]) -> str:
+    """A shape as messages give it, such as "3 x 4"."""
     return " x ".join(map(str, shape))
 
 

@@ -10,9 +10,11 @@ from pathlib import Path
 from adnn.base.errors import InputError
 from adnn.inputs.reading import text_tables
 from adnn.inputs.reading.opening import read_text, reading
+from adnn.inputs.reading.splitting import SEPARATOR, split_rows
 from adnn.inputs.reading.text_tables import Row, Table, are_names, is_number
 
 _INDEX_NAMES = ("", "#", "unnamed: 0")
+_NAME = re.compile(r"\w[\w.]*")  # a word that may hold points, such as k_r or initial.x
 
 
 def is_index(name: str) -> bool:
@@ -23,35 +25,42 @@ def is_index(name: str) -> bool:
 def comments_above(first: Row, text: str) -> list[Row]:
     """The comments above a table's first row, nearest first, each split as a header would be."""
     comments = []
-    for number, line in enumerate(text.split("\n", first.line - 1)[:-1], start=1):
+    lines_above = text.split("\n", first.line - 1)[:-1]
+    for number, line in enumerate(lines_above, start=1):
         if not line.lstrip().startswith("#"):
             continue
         content = line.strip("# \t;,")
-        if re.search(r"[,;\t]", content):
-            names = [name.strip(' "') for name in re.split(r"[,;\t]", content)]
+        if SEPARATOR.search(content):
+            names = [name.strip(' "') for name in SEPARATOR.split(content)]
         else:
-            names = re.findall(r"\w[\w.]*", content)
+            names = _NAME.findall(content)
         comments.append(Row(number, "\0".join(names)))
     return comments[::-1]
 
 
 def table_of_records(header: Row | None, rows: list[Row]) -> Table:
-    """The rows under a header. One that may be a comment is refused, unless numbers tell."""
-    rows = [row for row in rows if not row.commented or row.cells[0] != "#"]
+    """The table of the rows under a header, without those that start with #.
+
+    If the first column holds text, such a row may as well be a record, and is refused.
+    """
+    rows = [row for row in rows if not (row.commented and row.cells[0] == "#")]
     if not rows:
         raise InputError("it has a header but no rows; add some")
     if header and _lacks_corner(header, rows[0]):
         header = header._replace(joined="\0" + header.joined)
-    table = text_tables.make_table(header, rows, len(header.filled) if header else None)
-    plain = table.without_comments()
+    width = len(header.filled) if header else None
+    table = text_tables.make_table(header, rows, width).without_comments()
     doubtful = next((row for row in rows if row.commented), None)
-    if doubtful and plain.has_words(0):
+    if doubtful and table.has_words(0):
         raise text_tables.comment_or_label(doubtful)
-    return plain
+    return table
 
 
 def _lacks_corner(header: Row, first: Row) -> bool:
-    """R puts the rows' names in quotes, which tells them from a column whose name was forgotten."""
+    """Whether the header has no cell above the rows' names, as R writes it.
+
+    R puts those names in quotes, which tells them from a column whose name was forgotten.
+    """
     one_short = len(header.filled) == len(first.filled) - 1
     return one_short and header.quoted and first.quoted and any(map(is_number, first.cells))
 
@@ -63,7 +72,7 @@ def read_records(path: Path) -> dict[int, dict[str, str]]:
     """
     with reading(path):
         text = read_text(path)
-        rows = text_tables.split_rows(text)
+        rows = split_rows(text)
         header = _find_header(rows, text)
         table = table_of_records(header, [row for row in rows if row.line > header.line])
         return {row.line: dict(zip(table.header, row.cells, strict=False)) for row in table.rows}
@@ -71,6 +80,7 @@ def read_records(path: Path) -> dict[int, dict[str, str]]:
 
 def _find_header(rows: list[Row], text: str) -> Row:
     """The first line that is no title. If that holds values, the line or a comment above it."""
+    # A header's corner may be a lone #. Any other row that starts with # is passed over.
     rows = [row for row in rows if not row.commented or row.cells[0] == "#"] or rows
     start = 0
     if text_tables.usual_width(rows) > 1:  # A line of one cell is then a title.

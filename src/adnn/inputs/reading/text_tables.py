@@ -1,11 +1,10 @@
 """Tables in text, as people type them and as spreadsheets, pandas and R save them.
 
-A file has one separator, and cells are quoted as in CSV. `split_rows` gives the rows with their
-line numbers, and `make_table` checks that they are equally long. The caller decides which row is a
-header and which columns hold labels, since that depends on what the table is for.
+`splitting.split_rows` gives the rows with their line numbers, and `make_table` checks that they are
+equally long. The caller decides which row is a header and which columns hold labels, since that
+depends on what the table is for.
 """
 
-import csv
 import math
 import re
 from collections.abc import Sequence
@@ -18,22 +17,16 @@ from typing import NamedTuple
 import numpy as np
 
 from adnn.base.errors import InputError
-from adnn.inputs.reading.opening import FILE_VALUES
 
-# What precedes a comment, outside quotes. A spreadsheet's #N/A or #REF! is a fault, and no comment.
-_BEFORE_COMMENT = re.compile(
-    r'(\s*|(?:[^"]|"[^"]*")*?(?: |\t(?=# )))#(?!N/A|[A-Z/0]+[!?]|#+[,;\t])'
-)
-# The # of a name such as Cell #1, which follows text in its cell.
-_HASH_IN_NAME = re.compile(r"((?:^|[,;\t]) *[^\W\d][^,;\t#]* )#(?=\d|\w+(?:[,;\t]\S| # |$))")
+SAMPLE_LINES = 50  # The last so many lines tell the separator and the width. Titles come first.
 _LOOK_ALIKES = str.maketrans("OolI", "0011")
-_SAMPLE = 50  # The last so many lines tell the separator and the width.
 
 
 @lru_cache(maxsize=4096)
 def number(cell: str) -> float:
     """A cell's finite value, or NaN. A comma that is still inside a cell is a decimal mark."""
     try:
+        # Python would read 1_000 as a number, so the underscore is spoiled.
         value = float(cell.replace(",", ".").replace("−", "-").replace("_", "?"))
     except ValueError:
         return {"true": 1.0, "false": 0.0}.get(cell.casefold(), math.nan)
@@ -57,12 +50,12 @@ def are_names(cells: Sequence[str]) -> bool:
 
 def counts_up(cells: Sequence[str]) -> bool:
     """Whether these are 0, 1, 2, ... as pandas numbers rows, or 1, 2, 3, ... as R does."""
-    first = int(bool(cells) and number(cells[0]) == 1)
+    first = 1 if cells and number(cells[0]) == 1 else 0
     return all(number(cell) == expected for expected, cell in enumerate(cells, first))
 
 
 class Row(NamedTuple):
-    line: int
+    line: int  # in the file, counted from 1
     joined: str  # the cells with "\0" between them, which takes far less memory than a list
     commented: bool = False  # It starts with #, but its other cells fit the table.
     quoted: bool = False  # Its first cell is in quotes.
@@ -77,106 +70,28 @@ class Row(NamedTuple):
         return self.joined.rstrip("\0").split("\0")
 
 
-def split_rows(text: str) -> list[Row]:
-    """The lines that have cells, without comments and without a margin of empty columns."""
-    lines = text.split("\n")
-    bare = [_before_comment(line) if "#" in line else line for line in lines]
-    separator = _find_separator(bare if any(map(str.strip, bare)) else lines)
-    rows = [row for line, text in enumerate(bare, 1) if (row := _split(line, text, separator))]
-    if hashed := [index for index, line in enumerate(lines) if line is not bare[index]]:
-        whole = [_split(index + 1, lines[index], separator, strict=False) for index in hashed]
-        rows = _with_hash_labels(rows, list(filter(None, whole)), separator)
-    if not rows:
-        raise InputError("it is empty; it should hold a table of numbers")
-    if sum(row.joined.count("\0") + 1 for row in rows) > FILE_VALUES:
-        raise InputError(f"it has over {FILE_VALUES:,} values, which is the limit; split it")
-    if separator != ";":
-        _check_no_thousands(rows, ",")
-    elif re.search(r"\d,\d", text):  # Where commas mark decimals, points may mark thousands.
-        _check_no_thousands(rows, ".")
-    if rows[-1].joined.startswith("\0"):
-        wide = [row.joined for row in rows if "\0" in row.joined.strip("\0")] or [""]
-        margin = "\0" * min(len(joined) - len(joined.lstrip("\0")) for joined in wide)
-        rows = [row._replace(joined=row.joined.removeprefix(margin)) for row in rows]
-    return rows
-
-
-def _before_comment(line: str) -> str:
-    has_cells = re.search(r"[,;\t]", line.strip(" \t;,"))
-    masked = _HASH_IN_NAME.sub(r"\1_", line) if has_cells else line
-    match = _BEFORE_COMMENT.match(masked)
-    return line[: match.end(1)] if match else line
-
-
-def _find_separator(lines: list[str]) -> str | None:
-    """The separator that leaves the most numbers. None stands for any white space."""
-    sample = [line for line in lines if line.strip(" \t;,")][-_SAMPLE:]
-    sample = [re.sub(r'"[^"]*"', "0", line[:10_000]).strip(" \t;,") for line in sample]
-    present = {mark: sum(mark in line for line in sample) for mark in ";\t,"}
-    common: list[str | None] = [mark for mark in present if 2 * present[mark] > len(sample)]
-    candidates = common or [None, *present]
-    return max(
-        candidates, key=lambda mark: sum(is_number(c) for s in sample for c in s.split(mark))
-    )
-
-
-def _split(line: int, text: str, separator: str | None, strict: bool = True) -> Row | None:
-    if separator is None:
-        text = text.strip(" \t;,").replace("\t", " ")
-    if '"' in text:
-        cells = next(csv.reader([text + "\n"], delimiter=separator or " ", skipinitialspace=True))
-        if strict and cells[-1].endswith("\n"):
-            raise InputError(f"line {line} has a quote that is not closed; keep a cell on one line")
-    else:
-        cells = text.split(separator)
-    joined = "\0".join(map(str.strip, cells))
-    return Row(line, joined, quoted=text.startswith('"')) if joined.strip("\0") else None
-
-
-def _check_no_thousands(rows: list[Row], mark: str) -> None:
-    doubtful = re.compile(rf"[+-]?[1-9]\d{{0,2}}[{mark}]\d{{3}}")
-    for row in (row for row in rows if mark in row.joined):
-        for cell in filter(doubtful.fullmatch, row.cells):
-            raise InputError(
-                f"line {row.line} has {cell!r}, in which {mark!r} may mark decimals or thousands; "
-                "save it with decimal points and no thousands separators"
-            )
-
-
-def _with_hash_labels(rows: list[Row], whole: list[Row], separator: str | None) -> list[Row]:
-    """Restore the lines in which a # belongs to a label, since only so do they fit the table."""
-    width, model = usual_width(rows or whole), (rows or whole)[-1].cells
-    by_line = {row.line: row for row in rows}
-    for row in (row for row in whole if len(row.filled) == width):
-        if row.line not in by_line:
-            pairs = zip(row.cells[1:], model[1:], strict=False)
-            fits = all(is_number(cell) or not is_number(usual) for cell, usual in pairs)
-            if width > 1 and (fits or (separator and row.cells[0] == "#")):
-                by_line[row.line] = row._replace(commented=True)
-        else:
-            before = by_line[row.line].filled
-            if len(before) != width or (is_word(before[-1]) and "# " not in row.joined):
-                by_line[row.line] = row
-    return sorted(by_line.values())
-
-
 def usual_width(rows: Sequence[Row]) -> int:
     """The commonest number of cells, going by the last rows that are mostly numbers."""
-    sample = [row.filled for row in rows[-_SAMPLE:]]
+    sample = [row.filled for row in rows[-SAMPLE_LINES:]]
     numeric = [cells for cells in sample if 2 * sum(map(is_number, cells)) > len(cells)]
-    return max(multimode(map(len, numeric or sample)))
+    widths = map(len, numeric or sample)
+    return max(multimode(widths))
 
 
 def is_heading(row: Row, width: int) -> bool:
     """Whether a line is a title or names the columns, and is not a row with typing errors."""
-    words = [cell for cell in row.cells if cell]
-    if len(words) == 1 < width:  # A row may have lost its separators, or have other ones.
-        words = list(words[0]) if len(words[0]) == width else re.split(r"[\s,;]+", words[0])
-        if len(words[0]) == len(words) == 1:
-            return not is_number(words[0])
-    if len(words) == width:
-        return 2 * sum(map(is_word, words)) > width and 2 * len(set(words)) > width
-    return 2 * sum(map(is_word, words)) >= len(words)
+    cells = [cell for cell in row.cells if cell]
+    if len(cells) == 1 and width > 1:
+        # A row may have lost its separators, as "01O1" has, or have others than the table.
+        [text] = cells
+        cells = list(text) if len(text) == width else re.split(r"[\s,;]+", text)
+        is_one_character = len(cells) == 1 and len(cells[0]) == 1
+        if is_one_character:  # Alone on its line, even the letter O is a title.
+            return not is_number(cells[0])
+    words = sum(map(is_word, cells))
+    if len(cells) == width:  # It fits the table, so most cells must be words, and differ.
+        return 2 * words > width and 2 * len(set(cells)) > width
+    return 2 * words >= len(cells)
 
 
 def split_headings(rows: list[Row]) -> tuple[Row | None, list[Row]]:
@@ -187,11 +102,13 @@ def split_headings(rows: list[Row]) -> tuple[Row | None, list[Row]]:
         raise InputError(
             f"it holds no table of numbers: line {rows[-1].line} has {rows[-1].cells[0][:20]!r}"
         )
-    # Under the names there may be a row of units, in which few cells differ.
-    headers = [
-        row for row in reversed(rows[:first]) if len(row.cells) == len(rows[first - 1].cells)
-    ]
-    return max(headers, key=lambda row: len(set(row.cells)), default=None), rows[first:]
+    if first == 0:
+        return None, rows
+    # Under the names there may be a row of units, which is as long, but in which few cells differ.
+    length = len(rows[first - 1].cells)
+    headings = [row for row in reversed(rows[:first]) if len(row.cells) == length]
+    header = max(headings, key=lambda row: len(set(row.cells)))
+    return header, rows[first:]
 
 
 @dataclass(frozen=True)
@@ -210,6 +127,7 @@ class Table:
         return [row.joined.split("\0", index + 1)[index] for row in self.rows]
 
     def has_words(self, index: int) -> bool:
+        """Whether most of a column's cells are text, not counting the empty ones."""
         cells = list(filter(None, self.column(index)))
         return 2 * sum(map(is_word, cells)) > len(cells)
 
@@ -222,13 +140,14 @@ class Table:
         return values
 
     def without_comments(self) -> "Table":
+        """Without the rows that start with #, unless all do."""
         rows = [row for row in self.rows if not row.commented]
         return replace(self, rows=rows) if 0 < len(rows) < len(self.rows) else self
 
     def with_hash_labels(self) -> "Table":
         """For a table whose first column has labels: #1 is one, but "# cat" may be a comment."""
         for row in self.rows:
-            if row.commented and re.match(r"#\s", row.joined):
+            if row.commented and re.match(r"#\s", row.joined):  # a # and then white space
                 raise comment_or_label(row)
         return self
 
@@ -238,27 +157,39 @@ def make_table(header: Row | None, rows: list[Row], width: int | None = None) ->
     names = header.filled if header else []
     if width is None:
         width = usual_width(rows)
-        width = max(width, len(names)) if len(names) <= len(rows[-1].cells) else width
+        if len(names) <= len(rows[-1].cells):  # The header may name last columns that are empty.
+            width = max(width, len(names))
     for row in rows:
-        if not row.joined.rstrip("\0").count("\0") < width <= row.joined.count("\0") + 1:
+        # These are len(row.filled) and len(row.cells), without the cost of splitting the row.
+        filled = row.joined.rstrip("\0").count("\0") + 1
+        cells = row.joined.count("\0") + 1
+        if not filled <= width <= cells:
             raise _wrong_length(row, [*rows, header or row], width)
     table = Table(names if len(names) == width else [], rows, width)
-    # R gives the column of row names no cell in the header.
-    if len(names) == width - 1 > 0 and (len(rows) > 2 or width > 8 or table.has_words(0)):
-        return replace(table, header=["", *names]) if are_names(table.column(0)) else table
+    if _header_lacks_corner(names, table):
+        return replace(table, header=["", *names])
     return table
 
 
+def _header_lacks_corner(names: list[str], table: Table) -> bool:
+    """Whether the first column labels the rows, and has no cell in the header, as R writes it."""
+    if not names or len(names) != table.width - 1:
+        return False
+    # In a small table of numbers, the first column's cells may all differ by chance.
+    is_telling = len(table.rows) > 2 or table.width > 8 or table.has_words(0)
+    return is_telling and are_names(table.column(0))
+
+
 def _wrong_length(row: Row, rows: list[Row], width: int) -> InputError:
-    model = next((other for other in rows if len(other.cells) >= width >= len(other.filled)), row)
+    fitting = next((other for other in rows if len(other.filled) <= width <= len(other.cells)), row)
     if len(row.filled) == 1 and not is_number(row.cells[0]):
         return InputError(
             f"line {row.line} has {row.cells[0][:20]!r}; write a row of {width} values there, or "
             "start the line with #"
         )
     return InputError(
-        f"line {row.line} has {len(row.filled)} values but line {model.line} has {width}; make all "
-        "rows equally long"
+        f"line {row.line} has {len(row.filled)} values but line {fitting.line} has {width}; make "
+        "all rows equally long"
     )
 
 

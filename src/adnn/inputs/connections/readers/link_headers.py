@@ -15,11 +15,12 @@ Ends = tuple[int, int]  # the columns of the sources and of the targets
 END_NAMES = (("source", "target"), ("from", "to"), ("pre", "post"))
 _HEADER_ROWS = 20  # A header is looked for in so many rows.
 _PROSE = re.compile(r"\bfrom \w.* to\b", re.IGNORECASE)  # as in "# from column to row"
+_UNIT = re.compile(r"[(\[].*")  # all from the first bracket on, as in "Weight (nS)"
 
 
 def plain_name(name: Any) -> str:
     """A column's name without its case or a unit. Joined files leave a byte-order mark in it."""
-    return re.sub(r"[(\[].*", "", str(name)).strip('\ufeff "').casefold()
+    return _UNIT.sub("", str(name)).strip('\ufeff "').casefold()
 
 
 def end_columns(names: Sequence[Any]) -> Ends | None:
@@ -34,8 +35,11 @@ def end_columns(names: Sequence[Any]) -> Ends | None:
 def _are_nodes(row: Row, rows: list[Row]) -> bool:
     """Whether a row's `pre` or `target` names a node, since an ordinary row has it too."""
     names = {row.cells[end] for end in end_columns(row.cells) or ()}
-    containing = (other.cells for other in rows if any(name in other.joined for name in names))
-    return any(names & set(cells) and not end_columns(cells) for cells in containing)
+    for other in rows:
+        may_have_one = any(name in other.joined for name in names)  # This spares splitting most.
+        if may_have_one and names & set(other.cells) and not end_columns(other.cells):
+            return True
+    return False
 
 
 def _heads_square(row: Row, ends: Ends, rows: list[Row]) -> bool:
@@ -48,30 +52,39 @@ def _heads_square(row: Row, ends: Ends, rows: list[Row]) -> bool:
 def find_link_header(rows: list[Row], text: str) -> Row | None:
     """The row, or else the comment, that names the columns of a list of links."""
     data = [row for row in rows if not row.commented] or rows
-    lines, last = text.split("\n", data[:_HEADER_ROWS][-1].line), data[-1]
+    first_rows = data[:_HEADER_ROWS]
+    lines = text.split("\n", first_rows[-1].line)  # Only those rows' lines are needed.
+    last = data[-1]
 
     def is_header(row: Row) -> bool:
         ends = end_columns(row.cells)
         if ends is None or any(map(is_number, row.cells)):
             return False
-        if ends == (0, 1):
+        if ends == (0, 1):  # The usual order leaves no doubt.
             return True
-        if len(row.filled) == 2:
+        if len(row.filled) == 2:  # `post,pre` may also be a link between two nodes.
             return not _are_nodes(row, data)
         is_prose = len(row.filled) > 3 and _PROSE.search(lines[row.line - 1])
         return not is_prose and not _heads_square(row, ends, data)
 
-    for row in filter(is_header, data[:_HEADER_ROWS]):
+    for row in filter(is_header, first_rows):
+        # R's header is one cell short, since it has none above the rows' names.
         fits = len(last.filled) - 1 <= len(row.filled) <= len(last.cells)
-        if fits or end_columns(row.cells[:2]):
+        if fits or _starts_with_ends(row):
             return row
     for comment in filter(is_header, comments_above(data[0], text)):
         if len(comment.cells) == len(last.filled):
             return comment
-        if end_columns(comment.cells[:2]):  # It says no more than which end comes first.
-            others = ["weight"] if len(last.filled) == 3 else []
-            return comment._replace(joined="\0".join([*comment.cells[:2], *others]))
+        if _starts_with_ends(comment):  # It says no more than which end comes first.
+            names = comment.cells[:2]
+            if len(last.filled) == 3:
+                names.append("weight")
+            return comment._replace(joined="\0".join(names))
     return None
+
+
+def _starts_with_ends(row: Row) -> bool:
+    return end_columns(row.cells[:2]) is not None
 
 
 def link_table(header: Row | None, rows: list[Row]) -> tuple[Table, Ends]:
@@ -99,14 +112,15 @@ def _rows_below(header: Row, rows: list[Row]) -> list[Row]:
 
 def _refuse_stray_header(table: Table) -> None:
     """Any other header would be read as a link between two further nodes."""
-    numbers = ~np.isnan(table.values)
-    words_above_numbers = len(numbers) > 1 and not numbers[0].any() and numbers[1:].all(0).any()
-    if words_above_numbers and not table.header:
+    is_numeric = ~np.isnan(table.values)
+    has_only_text = ~is_numeric.any(axis=1)  # for each row
+    numbers_follow = len(table.rows) > 1 and is_numeric[1:].all(axis=0).any()  # in some column
+    if not table.header and has_only_text[0] and numbers_follow:
         raise InputError(
             f"line {table.rows[0].line} looks like a header; write source,target there, to name "
             "the columns of the two ends"
         )
-    for index in np.flatnonzero(~numbers.any(axis=1)):
+    for index in np.flatnonzero(has_only_text):
         row = table.rows[index]
         if end_columns(row.cells) and not _are_nodes(row, table.rows):
             raise InputError(

@@ -17,6 +17,7 @@ from adnn.inputs.reading.text_tables import Row, Table
 
 _WEIGHT_NAMES = ("weight", "weights", "w", "strength", "value", "count", "synapses")
 _TYPES = {"directed", "undirected"}
+# A line that is no comment and ends in a dictionary: `0 1 {'weight': 0.5}` or `a,b,{}`
 _NETWORKX_DATA = re.compile(r"^[^#\n]*[ \t,;]\{('\w+': .*)?\}\s*$", re.MULTILINE)
 
 
@@ -36,11 +37,13 @@ def read_links(
     """The sparse matrix of a table's rows, and the nodes' names unless they are integers."""
     table, ends = link_table(header, rows)
     type_column = _type_column(table)
-    numbering = [column for column, name in enumerate(table.header[: min(ends)]) if is_index(name)]
-    weights = _weights(table, keys.weight, known={*ends, *numbering, type_column})
+    before_ends = table.header[: min(ends)]
+    index_columns = [column for column, name in enumerate(before_ends) if is_index(name)]
+    weights = _weights(table, keys.weight, known={*ends, *index_columns, type_column})
 
     ids = table.values[:, ends]
-    if np.isnan(ids).any():
+    nodes_have_names = np.isnan(ids).any()
+    if nodes_have_names:
         if keys.first:
             raise InputError("'first' is for integer ids, but the nodes have names; remove it")
         ids, nodes = _numbered_nodes(table, ends)
@@ -51,7 +54,8 @@ def read_links(
         size = neurons or int(np.clip(ids.max() + 1 - first, 1, limits.NEURONS))
     lines = np.array([row.line for row in table.rows])
     fix = f"correct it, set 'first: {1 - first}', or give the nodes names that are no numbers"
-    links = Links(ids[:, 1], ids[:, 0], weights, lines).counted_from(first, size, fix)
+    sources, targets = ids.T
+    links = Links(targets, sources, weights, lines).counted_from(first, size, fix)
     if keys.first is None and neurons is None:
         _refuse_gaps(ids, first, size)
 
@@ -107,10 +111,10 @@ def _usual_weight(names: dict[int, str]) -> int | None:
         return found[0]
     if not names:
         return None
+    choices = list(names.values())
     raise InputError(
-        f"it is not clear which column holds the weights, if any: {some(list(names.values())):.200}"
-        "; name it by the key 'weight', as in {file: ..., weight: "
-        f"{list(names.values())[-1]:.40}}}, or set 'weight: none'"
+        f"it is not clear which column holds the weights, if any: {some(choices):.200}; name it by "
+        f"the key 'weight', as in {{file: ..., weight: {choices[-1]:.40}}}, or set 'weight: none'"
     )
 
 
@@ -126,7 +130,8 @@ def _named_weight(names: dict[int, str], asked: str) -> int:
 
 def _first_id(ids: np.ndarray, neurons: int | None) -> int:
     """Ids count from 1 if none is 0, unless the study has room for a neuron 0 beside them."""
-    return int(ids.min() >= 1 and (neurons is None or ids.max() >= neurons))
+    has_room_for_0 = neurons is not None and ids.max() < neurons
+    return 1 if ids.min() >= 1 and not has_room_for_0 else 0
 
 
 def _refuse_gaps(ids: np.ndarray, first: int, size: int) -> None:

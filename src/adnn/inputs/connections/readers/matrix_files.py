@@ -13,15 +13,16 @@ from adnn.base.errors import InputError
 from adnn.inputs.connections import storage
 from adnn.inputs.connections.readers import link_tables
 from adnn.inputs.connections.readers.link_headers import END_NAMES, end_columns, find_link_header
-from adnn.inputs.connections.readers.links import Links
 from adnn.inputs.connections.readers.matrix_keys import MatrixFile
+from adnn.inputs.connections.readers.matrix_market import read_matrix_market
 from adnn.inputs.connections.readers.matrix_tables import Square, aligned, read_square
 from adnn.inputs.reading.arrays import array_shapes, read_array
 from adnn.inputs.reading.opening import ARRAYS, TEXT, read_text, reading
-from adnn.inputs.reading.text_tables import split_rows
+from adnn.inputs.reading.splitting import split_rows
 
 _LISTS_OF_LINKS = (".edges", ".edgelist")
-_MARKET_NUMBER = r"[+-]?(\d+(\.\d*)?|\.\d+)(E[+-]?\d+)?"
+_WORD = re.compile(r"[^\W_]+")  # letters and digits: "pre_post" has two words
+_SCIPY_ARRAYS = {"format", "shape", "data"}  # `scipy.sparse.save_npz` always writes these.
 _FORMATS = "a .npy, .csv, .mtx or .mat file, or a SciPy sparse .npz"
 
 
@@ -35,12 +36,12 @@ class Found(NamedTuple):
     @property
     def says_from_to(self) -> bool:
         """Whether the corner cell states that the rows are the sources, as "from\\to" does."""
-        return tuple(re.findall(r"[^\W_]+", self.corner.casefold())) in END_NAMES
+        return tuple(_WORD.findall(self.corner.casefold())) in END_NAMES
 
     @property
     def may_have_sources_as_rows(self) -> bool:
         """Whether the corner cell is a word such as "source", which may only be a heading."""
-        return self.corner.strip().casefold() in dict(END_NAMES)
+        return self.corner.strip().casefold() in [source for source, _ in END_NAMES]
 
 
 def read_matrix(keys: MatrixFile, neurons: int | None) -> Found:
@@ -59,8 +60,8 @@ def read_matrix(keys: MatrixFile, neurons: int | None) -> Found:
         if keys.missing:
             raise InputError("'missing' is for a table with named rows and columns; remove it")
         if suffix == ".mtx":
-            return Found(_matrix_market(path, neurons))
-        if suffix == ".npz" and {"format", "shape", "data"} <= array_shapes(path).keys():
+            return Found(read_matrix_market(path, neurons))
+        if suffix == ".npz" and array_shapes(path).keys() >= _SCIPY_ARRAYS:
             return Found(_scipy_sparse(path, neurons))
         return Found(read_array(path, keys.key, storage.DENSE_NEURONS**2))
 
@@ -103,47 +104,5 @@ def _scipy_sparse(path: Path, neurons: int | None) -> Any:
 
     sizes = {name: math.prod(shape) for name, shape in array_shapes(path).items()}
     shape = tuple(read_array(path, "shape", most=8).tolist())
-    storage.check_size(shape, neurons, max(sizes.values()))
+    storage.check_size(shape, neurons, links=max(sizes.values()))
     return load_npz(path)
-
-
-def _matrix_market(path: Path, neurons: int | None) -> Any:
-    """SciPy reads only the header here, since it takes a faulty entry for another number."""
-    from scipy.io import mminfo
-
-    size, columns, count, layout, field, symmetry = mminfo(path)
-    storage.check_size((size, columns), neurons, count if layout == "coordinate" else None)
-    if field == "complex":
-        raise InputError("it holds complex numbers; weights must be real numbers")
-    text = path.read_text("latin-1").upper().replace("D", "E")  # Fortran writes 1.5D-03.
-    lines = [line.partition("%")[0] for line in text.split("\n")]
-    places = np.flatnonzero([bool(line.strip()) for line in lines])[1:]  # The first is the size.
-    sign = -1 if symmetry == "skew-symmetric" else 1
-    if layout == "array":  # Column by column, and of a symmetric matrix the lower triangle.
-        cells = np.triu_indices(size, -size if symmetry == "general" else int(sign < 0))
-        count = len(cells[0])
-    if len(places) != count:
-        last = f"line {places[-1] + 1}" if len(places) else "its header"
-        raise InputError(
-            f"it ends at {last} with {len(places):,} entries, but should have {count:,}"
-        )
-    width = 1 if layout == "array" else 2 if field == "pattern" else 3
-    entries = _market_entries(lines, places.tolist(), width)
-    if layout == "array":
-        links = Links(cells[1], cells[0], entries[:, 0], places + 1)
-    else:
-        weights = entries[:, 2] if width == 3 else np.ones(count)
-        links = Links(entries[:, 0], entries[:, 1], weights, places + 1).counted_from(1, size)
-    if symmetry != "general":
-        links = links.mirrored(f"keep one triangle, or write 'general' for '{symmetry}'", sign)
-    return links.matrix(size)
-
-
-def _market_entries(lines: list[str], places: list[int], width: int) -> np.ndarray:
-    entry = re.compile(r"\s+".join([_MARKET_NUMBER] * width))
-    for place in (place for place in places if not entry.fullmatch(lines[place].strip())):
-        raise InputError(
-            f"line {place + 1} is no entry; write {width} number{'s' * (width > 1)} there, with "
-            "a point for decimals"
-        )
-    return np.loadtxt([lines[place] for place in places]).reshape(-1, width)

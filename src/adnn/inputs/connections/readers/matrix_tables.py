@@ -15,13 +15,15 @@ from adnn.inputs.reading.text_tables import Row, are_names, counts_up, is_number
 
 _SUMS = ("total", "grand total", "sum", "all")
 _MEANS = ("mean", "average")
+# What R's renaming of a column touches: the X that it puts before a digit, and all punctuation.
+_CHANGED_BY_R = re.compile(r"^X(?=\d)|\W")
 _SAY_EDGES = (
     "if it lists links, head its columns source,target,weight or write {file: ..., edges: true}"
 )
 
 
 class Square(NamedTuple):
-    """A table's numbers, with what its margins say."""
+    """A table's numbers, with the labels around them."""
 
     values: np.ndarray
     rows: list[str]  # their labels, if they have any
@@ -33,7 +35,7 @@ def read_square(rows: list[Row], missing_is_zero: bool) -> tuple[np.ndarray, lis
     """The weights, the nodes' names and the corner cell of a table in text."""
     may_list_links = text_tables.usual_width(rows) in (2, 3)
     try:
-        square = _with_margins(rows)
+        square = _labelled_square(rows)
         values, nodes = aligned(square, missing_is_zero)
         storage.check_size(values.shape, None)
     except InputError as error:
@@ -41,7 +43,7 @@ def read_square(rows: list[Row], missing_is_zero: bool) -> tuple[np.ndarray, lis
     return values, nodes, square.corner
 
 
-def _with_margins(rows: list[Row]) -> Square:
+def _labelled_square(rows: list[Row]) -> Square:
     header, rows = text_tables.split_headings(rows)
     if _is_header_of_ids(rows):
         header, rows = rows[0], rows[1:]
@@ -56,52 +58,71 @@ def _with_margins(rows: list[Row]) -> Square:
 
 def _is_header_of_ids(rows: list[Row]) -> bool:
     """Whether a first row of integers is a header, which the table's shape must show."""
-    (corner, *others), width = rows[0].filled, text_tables.usual_width(rows)
-    height = sum(not row.commented for row in rows)
+    cells = rows[0].filled
+    corner, *others = cells
+    width = text_tables.usual_width(rows)
+    height = sum(not row.commented for row in rows)  # with the first row
     if height < 2 or not others or not are_names(others):
         return False
+    if not corner:
+        return True
     if not is_number(corner):
-        return not corner or is_number(rows[1].cells[0]) or height >= width
-    cells = [corner, *others]
-    if height == width == len(cells) and width > 2 + (corner == "1"):
-        if counts_up(cells) and all(map(str.isdigit, cells)):
+        # `x,1,2,3` may also be the first of three labelled rows, and then `y,4,5,6` follows it.
+        return is_number(rows[1].cells[0]) or height >= width
+
+    if height == width == len(cells):  # It is square only if the first row holds weights.
+        shortest_count = 4 if corner == "1" else 3  # Weights may well be 0,1 or 1,2,3.
+        if width >= shortest_count and counts_up(cells) and all(map(str.isdigit, cells)):
             raise InputError(
                 f"line {rows[0].line} looks like a header, with {height - 1} rows below its "
                 f"{width} columns; add the missing row, or a header if that line holds weights"
             )
         return False
-    return are_names(cells) and (height == width + 1 or len(cells) == width - 1)
+    has_a_row_too_many = height == width + 1
+    lacks_corner = len(cells) == width - 1
+    return are_names(cells) and (has_a_row_too_many or lacks_corner)
 
 
 def _has_row_names(table: text_tables.Table) -> bool:
+    """Whether the first column labels the rows, and holds no weights."""
     first = table.column(0)
     if table.has_words(0) or table.header[:1] == [""]:
         return table.width > 1
+    has_a_column_too_many = table.width == len(first) + 1
     if not table.header:
-        return table.width == len(first) + 1 and counts_up(first)
-    related = table.width != len(first) and set(first) <= set(table.header[1:])
-    ids_after_a_word = not is_number(table.header[0]) and all(map(is_number, table.header[1:]))
-    return are_names(first) and (table.width == len(first) + 1 or related or ids_after_a_word)
+        return has_a_column_too_many and counts_up(first)
+    corner, *columns = table.header
+    repeats_the_header = table.width != len(first) and set(first) <= set(columns)
+    ids_after_a_word = not is_number(corner) and all(map(is_number, columns))  # `id,7,3,9`
+    return are_names(first) and (has_a_column_too_many or repeats_the_header or ids_after_a_word)
 
 
 def aligned(square: Square, missing_is_zero: bool) -> tuple[Any, list[str]]:
     """The weights with their rows in the header's order, and the nodes' names if they have any."""
-    rows, columns = node_names(square.rows), node_names(square.columns)
+    rows = node_names(square.rows)
+    columns = node_names(square.columns)
     if not set(rows) & set(columns):  # The header may only be in another letter case.
         in_header = {name.casefold(): name for name in columns}
         rows = [in_header.get(name.casefold(), name) for name in rows]
     square = square._replace(rows=rows, columns=columns)
     _refuse_summary(rows, "row", _SUMS)
-    if len(columns) == 3 and "weight" in map(str.casefold, set(columns) - set(rows)):
+    only_in_header = set(columns) - set(rows)
+    if len(columns) == 3 and "weight" in map(str.casefold, only_in_header):  # `src,dst,weight`
         raise InputError("it has a column of weights, but none of sources and targets")
 
     by_position = rows == columns or _is_by_position(square, missing_is_zero)
-    if by_position or set(rows) == set(columns):  # Otherwise a margin shows by its name.
+    # Where the two sides' names differ, a sum or a mean is among those that `_by_name` points out.
+    if by_position or set(rows) == set(columns):
         _refuse_summary(columns, "column", _SUMS + _MEANS)
         _refuse_summary(rows, "row", _MEANS)
-    if by_position:
-        return square.values, next((names for names in (columns, rows) if not counts_up(names)), [])
-    return _by_name(square, missing_is_zero)
+    if not by_position:
+        return _by_name(square, missing_is_zero)
+    return square.values, _as_names(columns) or _as_names(rows)
+
+
+def _as_names(labels: list[str]) -> list[str]:
+    """Labels that only count the nodes are no names."""
+    return [] if counts_up(labels) else labels
 
 
 def _by_name(square: Square, missing_is_zero: bool) -> tuple[np.ndarray, list[str]]:
@@ -113,11 +134,12 @@ def _by_name(square: Square, missing_is_zero: bool) -> tuple[np.ndarray, list[st
             raise InputError(f"several {side} are labelled {name!r}; give each node one name")
     if set(rows) != set(columns) and not missing_is_zero:
         raise _different_names(rows, columns)
-    position = {name: index for index, name in enumerate(dict.fromkeys([*columns, *rows]))}
-    storage.check_size((len(position), len(position)), None)
-    values = np.zeros((len(position), len(position)), square.values.dtype)
+    nodes = list(dict.fromkeys([*columns, *rows]))
+    position = {name: index for index, name in enumerate(nodes)}
+    storage.check_size((len(nodes), len(nodes)), None)
+    values = np.zeros((len(nodes), len(nodes)), square.values.dtype)
     values[[position[name] for name in rows], : len(columns)] = square.values
-    return values, [] if counts_up(list(position)) else list(position)
+    return values, _as_names(nodes)
 
 
 def _is_by_position(square: Square, missing_is_zero: bool) -> bool:
@@ -138,11 +160,9 @@ def _is_by_position(square: Square, missing_is_zero: bool) -> bool:
 
 def _renamed_in_another_order(rows: list[str], columns: list[str]) -> bool:
     """R renames columns but not rows: 8B becomes X8B, and a space or a dash becomes a point."""
-
-    def essence(names: list[str]) -> list[str]:
-        return [re.sub(r"^X(?=\d)|\W", "", name) for name in names]
-
-    return essence(rows) != essence(columns) and sorted(essence(rows)) == sorted(essence(columns))
+    plain_rows = [_CHANGED_BY_R.sub("", name) for name in rows]
+    plain_columns = [_CHANGED_BY_R.sub("", name) for name in columns]
+    return plain_rows != plain_columns and sorted(plain_rows) == sorted(plain_columns)
 
 
 def _refuse_summary(names: list[str], side: str, words: tuple[str, ...]) -> None:

@@ -7,7 +7,7 @@ from typing import Any
 
 from adnn.base.errors import InputError
 
-_WHOLE_FLOAT = re.compile(r"^(\d+)\.0+$")
+_WHOLE_FLOAT = re.compile(r"^(\d+)\.0+$")  # such as 3.0, in which the group is 3
 
 
 def node_names(cells: Iterable[str]) -> list[str]:
@@ -18,7 +18,7 @@ def node_names(cells: Iterable[str]) -> list[str]:
 
 def natural_order(name: str) -> tuple[list[Any], str]:
     """A key for sorting, by which n2 comes before n10."""
-    parts = re.split(r"(\d+)", name.casefold())
+    parts = re.split(r"(\d+)", name.casefold())  # Text and digits by turns: "n", "10", "".
     return [int(part) if index % 2 else part for index, part in enumerate(parts)], name
 
 
@@ -27,7 +27,8 @@ def refuse_twins(nodes: list[str]) -> None:
     known = set(nodes)
     spellings: dict[str, str] = {}
     for name in nodes:
-        other = spellings.setdefault("".join(name.casefold().split()), name)
+        without_case_or_spaces = "".join(name.casefold().split())
+        other = spellings.setdefault(without_case_or_spaces, name)
         if other != name:
             raise InputError(
                 f"the nodes {other[:40]!r} and {name[:40]!r} differ only in case or spaces; spell "

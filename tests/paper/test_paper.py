@@ -112,8 +112,12 @@ def test_every_verdict_holds_on_data_that_agree_with_the_paper(data):
 def test_every_verdict_fails_on_data_that_contradict_it(data):
     contradicting = {
         "recognition": {
-            **{"regime": Regime.PERIODIC, "hits": 5, "period": 13},
-            **{"ideal": 0, "recognised": 0, "lyapunov": -0.1},
+            "regime": Regime.PERIODIC,
+            "hits": 5,
+            "period": 13,
+            "ideal": 0,
+            "recognised": 0,
+            "lyapunov": -0.1,
         },
         "resting": {"blanks": 11},
         "first_steps": {"hits": 300},
@@ -279,7 +283,7 @@ def test_each_claim_names_a_figure_datasets_and_a_rule_that_exist(data, table):
     assert table1(data).scaled.tolist()[:4] == [100, 10, 10, 6]
 
 
-def test_plates_and_animation(data):
+def test_figures_and_animation(data):
     drawings = list(paper_figures(data))
     captions = {drawing.name: drawing.caption for drawing in drawings}
     assert list(captions) == list(contents.FIGURE_TITLES)

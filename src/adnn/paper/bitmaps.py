@@ -10,9 +10,10 @@ from adnn.base.errors import InputError, under_key
 from adnn.inputs.patterns import sources
 from adnn.inputs.patterns.sources import Pattern
 
-SHAPE, PIXELS = (10, 10), 100
+SHAPE = (10, 10)
+PIXELS = 100
 STORED = ("p1", "p2", "p3", "p4")
-CUES = ("p5", "p6", "p4-noise33")
+CUES = ("p5", "p6", "p4-noise33")  # P4 with 15% noise, an untrained one, and P4 with 33% noise
 NAMES = (*STORED, *CUES)
 Bitmaps = dict[str, Any]
 
@@ -27,7 +28,11 @@ _ORIGINS = {
 
 
 def load_bitmaps(config: PaperConfig) -> Bitmaps:
-    """For each set its `bits` by name, `label`, `origin`, and the cues that were `drawn`."""
+    """The config's `global_neuron` and both sets, as plain data that a job can be given.
+
+    A set has its patterns' `bits` by name, a `label`, a sentence on its `origin`, and the names of
+    the cues that were `drawn` by us.
+    """
     bitmaps: Bitmaps = {"global_neuron": config.global_neuron}
     for key in sources.BUILT_IN:
         source = getattr(config, key)
@@ -37,7 +42,7 @@ def load_bitmaps(config: PaperConfig) -> Bitmaps:
         pixels = drawn | given
         bitmaps[key] = {
             "bits": {name: "".join(map(str, pixels[name].ravel())) for name in NAMES},
-            "drawn": [n for n in CUES if np.array_equal(pixels[n].ravel(), drawn[n])],
+            "drawn": [name for name in CUES if np.array_equal(pixels[name].ravel(), drawn[name])],
             "label": _LABELS.get(source, f"given {key} set"),
             "origin": _ORIGINS.get(source, f"The {key} set is the one given in the config."),
         }
@@ -47,11 +52,15 @@ def load_bitmaps(config: PaperConfig) -> Bitmaps:
 def draw_cues(p4: np.ndarray) -> dict[str, np.ndarray]:
     """The cues that the paper does not publish: each is the first draw under its name."""
     keys = {name: np.array([streams.stream(0, name)]) for name in CUES}
-    noisy = {
-        name: p4.ravel() ^ streams.flip_masks(keys[name], np.array([flips]), PIXELS)[0]
-        for name, flips in (("p5", 15), ("p4-noise33", 33))
+
+    def noisy(name: str, flips: int) -> np.ndarray:
+        return p4.ravel() ^ streams.flip_masks(keys[name], np.array([flips]), PIXELS)[0]
+
+    return {
+        "p5": noisy("p5", 15),
+        "p4-noise33": noisy("p4-noise33", 33),
+        "p6": streams.fair_bits(keys["p6"], PIXELS)[0],
     }
-    return {**noisy, "p6": streams.fair_bits(keys["p6"], PIXELS)[0]}
 
 
 def patterns_of(bitmaps: Bitmaps, key: str, names: tuple[str, ...]) -> list[Pattern]:

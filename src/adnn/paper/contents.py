@@ -1,5 +1,7 @@
 """What `paper: true` builds, and what the report says about it. Its imports are light."""
 
+from collections.abc import Sequence
+
 from adnn.api.config import PaperConfig
 from adnn.base.paths import shareable
 from adnn.inputs.patterns.sources import DRAWN
@@ -9,24 +11,47 @@ from adnn.paper.designs import Keys, design
 PUBLISHED = "adachi"
 SETS = (PUBLISHED, *DRAWN)  # Every network claim is judged on these.
 
-# Each dataset's experiment and set. The large ones are sharded and merged like any study. The
-# others take about as long as starting those two jobs would, so they share a job.
-_KINDS = (
-    *("recognition", "first_steps", "resting", "global_neuron", "global_neuron_noisy", "m_adnn"),
-    *("adnn_rest", "adnn_k_r", "adnn_spectrum", "memory", "occlusion"),
+_NETWORK_EXPERIMENTS = (
+    "recognition",
+    "first_steps",
+    "resting",
+    "global_neuron",
+    "global_neuron_noisy",
+    "m_adnn",
+    "adnn_rest",
+    "adnn_k_r",
+    "adnn_spectrum",
+    "memory",
+    "occlusion",
 )
-_SUBJECTS = {f"{kind}_{name}": (kind, name) for kind in _KINDS for name in SETS}
-_SUBJECTS["global_neuron_numerals"] = ("global_neuron", "numerals")
-_LARGE = [f"{kind}_{name}" for kind in ("recognition", "adnn_rest", "occlusion") for name in SETS]
-STUDIES = {name: _SUBJECTS[name] for name in (*_LARGE, f"global_neuron_noisy_{PUBLISHED}")}
-_SMALL = {name: subject for name, subject in _SUBJECTS.items() if name not in STUDIES}
+
+
+def _datasets(experiments: Sequence[str], sets: Sequence[str]) -> dict[str, tuple[str, str]]:
+    """The experiment and the set of each dataset, by its name, such as "memory_table1"."""
+    return {f"{kind}_{name}": (kind, name) for kind in experiments for name in sets}
+
+
+def _small_datasets(sets: Sequence[str]) -> dict[str, tuple[str, str]]:
+    datasets = _datasets(_NETWORK_EXPERIMENTS, sets)
+    return {name: datasets[name] for name in datasets if name not in STUDIES}
+
+
+# The large datasets are sharded and merged like any study.
+STUDIES = _datasets(["recognition", "adnn_rest", "occlusion"], SETS)
+STUDIES |= _datasets(["global_neuron_noisy"], [PUBLISHED])
+# The others take about as long as starting those two jobs would, so they share a job.
 SWEEPS = {
-    "families": {name: subject for name, subject in _SMALL.items() if subject[1] in DRAWN},
-    "bitmaps": {name: subject for name, subject in _SMALL.items() if subject[1] not in DRAWN},
+    "families": _small_datasets(DRAWN),
+    "bitmaps": _small_datasets([PUBLISHED]) | _datasets(["global_neuron"], ["numerals"]),
 }
 _NEURONS = (
-    *("sigmoid", "nagumo_sato", "bifurcations", "fixed_point"),
-    *("neuron_exponents", "neuron_orbits", "two_state"),
+    "sigmoid",
+    "nagumo_sato",
+    "bifurcations",
+    "fixed_point",
+    "neuron_exponents",
+    "neuron_orbits",
+    "two_state",
 )
 _EXAMPLES = ("patterns", "orbits", "phases", "named_cues", "refractory_exponents", "occluded_rows")
 
@@ -37,19 +62,26 @@ EXPERIMENTS = {
     "families": (tuple(SWEEPS["families"]), 20.0),
     "bitmaps": (tuple(SWEEPS["bitmaps"]), 10.0),
 }
-ON_BITMAPS = ("examples", "bitmaps")
+ON_BITMAPS = ("examples", "bitmaps")  # the small jobs that need the bitmaps
 DATASETS = (*STUDIES, *(name for names, _ in EXPERIMENTS.values() for name in names))
 
 TABLE_FILES = ("claims.csv", "table1.csv")
-ANIMATION, FILM = "frames.gif", "frames.json"
-_OURS = ("rates", "global_neuron", "exponents", "forerunners", "occlusion")
+ANIMATION = "frames.gif"
+FILM = "frames.json"  # the same frames, for the report's player
+# Our figures have letters, and the paper's keep their numbers.
 FIGURE_TITLES = {
-    **{name: f"Figure {letter}" for name, letter in zip(_OURS, "ABCDE", strict=True)},
-    **{f"fig{number:02}": f"Figure {number}" for number in range(1, 18)},
+    "rates": "Figure A",
+    "global_neuron": "Figure B",
+    "exponents": "Figure C",
+    "forerunners": "Figure D",
+    "occlusion": "Figure E",
 }
+FIGURE_TITLES |= {f"fig{number:02}": f"Figure {number}" for number in range(1, 18)}
 FIGURE_FILES = (
     *(f"{name}.{extension}" for name in FIGURE_TITLES for extension in ("png", "pdf")),
-    *(ANIMATION, FILM, "captions.json"),
+    ANIMATION,
+    FILM,
+    "captions.json",
 )
 
 USUALLY, RARELY = 0.9, 0.1
@@ -85,23 +117,21 @@ RULES = {
 def studies(config: PaperConfig) -> dict[str, Keys]:
     """The keys of the large experiments, by the name of their dataset."""
     bitmaps = load_bitmaps(config)
-    return {name: design(*subject, bitmaps) for name, subject in STUDIES.items()}
+    return {dataset: design(kind, name, bitmaps) for dataset, (kind, name) in STUDIES.items()}
 
 
 def facts(config: PaperConfig) -> dict[str, str]:
     """The patterns and fixed parameters behind every verdict and figure, unless it names others."""
     bitmaps = load_bitmaps(config)
-    main, hub = bitmaps[PUBLISHED], config.global_neuron
-    given = [
-        f"{key}: {shareable(path)}"
-        for key, path in config
-        if path != key and key != "global_neuron"
-    ]
+    published = bitmaps[PUBLISHED]
+    neuron = config.global_neuron
+    folders = {"adachi": config.adachi, "numerals": config.numerals}
+    given = [f"{key}: {shareable(folder)}" for key, folder in folders.items() if folder != key]
     return {
-        "Patterns": " ".join([main["origin"], bitmaps["numerals"]["origin"], *given]),
+        "Patterns": " ".join([published["origin"], bitmaps["numerals"]["origin"], *given]),
         "Cues": (
             "Verdicts rest on the stored patterns and on seeded, unselected cues, never on P5 or "
-            f"P6. {cue_note(main['drawn'], *CUES)}"
+            f"P6. {cue_note(published['drawn'], *CUES)}"
         ).strip(),
         "Families": (
             "table1 and table1-bitmaps draw a new set of four patterns in each trial, with the "
@@ -113,7 +143,7 @@ def facts(config: PaperConfig) -> dict[str, str]:
             "gain 1 and unipolar weights."
         ),
         "Global neuron": (
-            f"{hub}, counted from 0 (number {hub + 1} in the paper's counting), for the "
+            f"{neuron}, counted from 0 (number {neuron + 1} in the paper's counting), for the "
             "Ideal-M-AdNN on bitmaps. The M-AdNN and the families use the last, 99, as studies do "
             "by default."
         ),

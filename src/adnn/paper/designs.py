@@ -1,5 +1,6 @@
 """The keys of each whole-network experiment, on a set of bitmaps or on a family of drawn sets."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -9,7 +10,8 @@ from adnn.inputs.patterns.sources import DRAWN, Pattern
 from adnn.paper.bitmaps import PIXELS, SHAPE, STORED, Bitmaps, patterns_of
 
 TRIALS = 1000
-FEW_TRIALS = 40  # Where each has 100 runs or more. It lets an interval clear 90% or 10%.
+# For trials of 100 runs or more. Forty are enough for an interval to lie above 90% or below 10%.
+FEW_TRIALS = 40
 RESTING_TRIALS = 200
 SPECTRUM_TRIALS = 100
 NOISE = (0, 0.15, 0.25, 0.33, 0.34, 0.4, 0.5)
@@ -21,33 +23,44 @@ Keys = dict[str, Any]
 
 def design(experiment: str, name: str, bitmaps: Bitmaps) -> Keys:
     """The study keys of an experiment on the set or family `name`."""
-    drawn = name in DRAWN
+    is_family = name in DRAWN
+    stored: Any = name if is_family else patterns_of(bitmaps, name, STORED)
     # A family's pixels are in random order, so its last neuron is as good as any.
-    hub = {} if drawn else {"global_neuron": bitmaps["global_neuron"]}
-    stored: Any = name if drawn else patterns_of(bitmaps, name, STORED)
-    # The resting AdNN depends on its start. In a family each start of each trial is a new run.
-    at_rest: Keys = {"variant": "adnn", "stimuli": ["rest"], "start": [*FIXED_STARTS, "random"]}
-    at_rest["trials"] = RESTING_TRIALS if drawn else TRIALS
+    chosen_neuron = {} if is_family else {"global_neuron": bitmaps["global_neuron"]}
     every_neuron: Keys = {"global_neuron": list(range(PIXELS)), "stimuli": ["stored"]}
-    without_draws = TRIALS if drawn else 1  # Runs of a clean cue or rest, from a fixed start
+    # The resting AdNN depends on its start. In a family each start of each trial is a new run.
+    at_rest: Keys = {
+        "variant": "adnn",
+        "stimuli": ["rest"],
+        "start": [*FIXED_STARTS, "random"],
+        "trials": RESTING_TRIALS if is_family else TRIALS,
+    }
+    # With a clean cue or at rest, and from a fixed start, only a family's trials differ.
+    clean_trials = TRIALS if is_family else 1
     keys: Keys
     match experiment:
         case "recognition":
-            keys = {**hub, "noise": list(NOISE), "trials": TRIALS}
+            keys = {**chosen_neuron, "noise": list(NOISE), "trials": TRIALS}
         case "first_steps":
-            keys = {**hub, "stimuli": ["p4"], "transient": 0, "steps": 500, "trials": without_draws}
+            keys = {
+                **chosen_neuron,
+                "stimuli": ["p4"],
+                "transient": 0,
+                "steps": 500,
+                "trials": clean_trials,
+            }
         case "resting":
             keys = {
-                **hub,
+                **chosen_neuron,
                 "stimuli": ["rest"],
                 "transient": 0,
                 "steps": 1000,
-                "trials": without_draws,
+                "trials": clean_trials,
             }
         case "global_neuron":
-            keys = {**every_neuron, "trials": FEW_TRIALS if drawn else 1}
+            keys = {**every_neuron, "trials": FEW_TRIALS if is_family else 1}
         case "global_neuron_noisy":
-            trials = FEW_TRIALS if drawn else TRIALS // len(STORED)
+            trials = FEW_TRIALS if is_family else TRIALS // len(STORED)
             keys = {**every_neuron, "noise": 0.15, "trials": trials}
         case "m_adnn":
             keys = {"variant": "m-adnn", "transient_length": True, "trials": TRIALS}
@@ -56,29 +69,40 @@ def design(experiment: str, name: str, bitmaps: Bitmaps) -> Keys:
         case "memory":
             keys = {**at_rest, "a": [2, 7], "transient": 0, "steps": 5000}
         case "adnn_k_r":
-            keys = {"variant": "adnn", "stimuli": ["p4", "random", "rest"], "trials": FEW_TRIALS}
-            keys["k_r"] = {"start": 0, "stop": 1, "step": 0.02}
-        case "adnn_spectrum":  # From a random start no two neurons are alike, and a run takes 5 s.
-            keys = {**at_rest, "start": list(STORED), "trials": SPECTRUM_TRIALS if drawn else 1}
-            keys |= {"transient": 1000, "steps": 500, "exponents": "all"}
+            keys = {
+                "variant": "adnn",
+                "stimuli": ["p4", "random", "rest"],
+                "trials": FEW_TRIALS,
+                "k_r": {"start": 0, "stop": 1, "step": 0.02},
+            }
+        case "adnn_spectrum":
+            keys = {
+                **at_rest,
+                # From a random start no two neurons are alike, and a run takes 5 s.
+                "start": list(STORED),
+                "trials": SPECTRUM_TRIALS if is_family else 1,
+                "transient": 1000,
+                "steps": 500,
+                "exponents": "all",
+            }
         case "occlusion":
-            keys = {"variant": "adnn", "alpha": list(ALPHAS), **_occluded(stored, drawn)}
+            keys = {"variant": "adnn", "alpha": list(ALPHAS), **_occluded(stored, is_family)}
     return {"stored": stored, **keys}
 
 
 def mask_counts() -> tuple[int, int]:
     """Masks per stored pattern: how many choose alpha, and how many more then judge it."""
-    return -(-TRIALS // 20), -(-TRIALS // len(STORED))
+    return math.ceil(TRIALS / 20), math.ceil(TRIALS / len(STORED))
 
 
 def mask_name(pattern: str, number: int) -> str:
     return f"{pattern}-mask{number}"
 
 
-def _occluded(stored: Any, drawn: bool) -> Keys:
+def _occluded(stored: Any, is_family: bool) -> Keys:
     """On shuffled pixels the `occlusion` axis is a random mask, so bitmaps get random masks too."""
     count = sum(mask_counts())
-    if drawn:
+    if is_family:
         return {"stimuli": ["stored"], "occlusion": OCCLUSION, "trials": count}
     cues = {}
     for pattern in stored:

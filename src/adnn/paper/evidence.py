@@ -15,8 +15,11 @@ from adnn.paper.bitmaps import STORED
 from adnn.paper.contents import DATASETS, PUBLISHED, SETS
 from adnn.study.store.netcdf import open_results
 
-Data = Mapping[str, xr.Dataset]
-Test = Callable[[xr.Dataset], xr.DataArray]
+Data = Mapping[str, xr.Dataset]  # all the datasets, by the names in contents.DATASETS
+Quantity = Callable[[xr.Dataset], xr.DataArray]  # a value for each run
+Test = Quantity  # 1 if a run passes, 0 if it does not, and NaN if it does not count
+
+FROM_FIXED_STARTS = "from zero or a stored pattern"
 
 
 def open_data(folder: Path) -> dict[str, xr.Dataset]:
@@ -46,28 +49,31 @@ class Rate(NamedTuple):
     def of(cls, passed: xr.DataArray) -> "Rate":
         """From 1, 0 or NaN (not counted) for each run. The runs of a trial share its draws."""
         others = [dim for dim in passed.dims if dim != "trial"]
-        wins, sizes = passed.sum(others).values, passed.count(others).values
-        won, runs, trials = int(wins.sum()), int(sizes.sum()), np.count_nonzero(sizes)
+        passes_by_trial = passed.sum(others).values
+        runs_by_trial = passed.count(others).values
+        passes = int(passes_by_trial.sum())
+        runs = int(runs_by_trial.sum())
         if not runs:
             return cls(0, 0, 0.0, 1.0)
-        share = won / runs
-        if trials == 1:
-            return cls(won, runs, share, share, exact=True)
-        low, high = wilson(share, effective_runs(wins, sizes))
-        return cls(won, runs, float(low), float(high))
+        share = passes / runs
+        if np.count_nonzero(runs_by_trial) == 1:
+            return cls(passes, runs, share, share, exact=True)
+        low, high = wilson(share, effective_runs(passes_by_trial, runs_by_trial))
+        return cls(passes, runs, float(low), float(high))
 
     @property
     def share(self) -> float:
         return self.passed / self.runs if self.runs else np.nan
 
     def brief(self) -> str:
+        """For a table's cell: "3.3% (2.4 to 4.6)", or "4 of 4" or "yes" if it is exact."""
         if self.exact and self.runs == 1:
             return "yes" if self.passed else "no"
         if self.exact or not self.runs:
             return f"{self.passed} of {self.runs}"
         return f"{self.share:.1%} ({100 * self.low:.1f} to {100 * self.high:.1f})"
 
-    def bare(self) -> str:
+    def without_interval(self) -> str:
         return self.brief() if self.exact else f"{self.share:.1%}"
 
     def __str__(self) -> str:
@@ -76,10 +82,13 @@ class Rate(NamedTuple):
         return f"{self.share:.1%} of {self.runs:,} ({self.low:.1%} to {self.high:.1%})"
 
 
-def counted(runs: xr.Dataset, value: Test) -> xr.DataArray:
+def counted(runs: xr.Dataset, value: Quantity) -> xr.DataArray:
     """A value of each distinct run, or of each group of runs that it sums up; NaN for repeats."""
-    values, first = value(runs).variable, distinct(runs).variable  # Aligning is most of the cost.
-    return xr.DataArray(values.where(first.any(set(first.dims) - set(values.dims))))
+    # Plain variables are not aligned by their coordinates, which would be most of the cost.
+    values = value(runs).variable
+    is_distinct = distinct(runs).variable
+    summed_up = set(is_distinct.dims) - set(values.dims)
+    return xr.DataArray(values.where(is_distinct.any(summed_up)))
 
 
 @dataclass(frozen=True)
@@ -103,31 +112,30 @@ class Evidence:
         return replace(self, runs={name: runs.sel(where) for name, runs in self.runs.items()})
 
     def rates(self, test: Test) -> dict[str, Rate]:
-        """A test gives 1 or 0 for each run, or NaN for a run that does not count."""
+        """For each set, the share of its distinct runs that pass."""
         return {name: Rate.of(counted(runs, test)) for name, runs in self.runs.items()}
 
-    def values(self, value: Test, name: str = PUBLISHED) -> np.ndarray:
+    def values(self, value: Quantity, name: str = PUBLISHED) -> np.ndarray:
         """Of one set's distinct runs, without NaNs."""
         found = counted(self.runs[name], value).values.ravel()
         return found[~np.isnan(found)]
 
-    def median(self, value: Test, *sets: str) -> float:
+    def median(self, value: Quantity, *sets: str) -> float:
         """Over the distinct runs of these sets, or of all."""
         found = np.concatenate([self.values(value, name) for name in sets or self.runs])
         return float(np.median(found)) if len(found) else np.nan
 
 
-def by_start(resting: Evidence) -> tuple[Evidence, tuple[str, Evidence]]:
-    """The runs from random starts, which every set has many of, and the others with their name."""
-    fixed = resting.sel(start=list(designs.FIXED_STARTS))
-    return resting.sel(start=["random"]), ("from zero or a stored pattern", fixed)
+def by_start(resting: Evidence) -> tuple[Evidence, Evidence]:
+    """The runs from random starts, which every set has many of, and those from the fixed starts."""
+    return resting.sel(start=["random"]), resting.sel(start=list(designs.FIXED_STARTS))
 
 
-def variable(name: str) -> Test:
+def variable(name: str) -> Quantity:
     return lambda runs: runs[name]
 
 
-def largest(runs: xr.Dataset) -> xr.DataArray:
+def largest_exponent(runs: xr.Dataset) -> xr.DataArray:
     return runs["lyapunov"].isel(exponent=0)
 
 
@@ -139,6 +147,7 @@ def recalled(runs: xr.Dataset) -> xr.DataArray:
 def recognised_under_masks(data: Data) -> dict[str, xr.DataArray]:
     """For each set, `recognised` over (alpha, stimulus, trial), with a new mask in each trial."""
     found = {name: data[f"occlusion_{name}"]["recognised"] for name in SETS}
+    # On the published set each mask is a cue of its own, in one trial. Lay those out as trials.
     trials = range(sum(designs.mask_counts()))
     names = [[designs.mask_name(pattern, trial) for trial in trials] for pattern in STORED]
     by_cue = found[PUBLISHED].isel(trial=0).transpose("alpha", "stimulus")

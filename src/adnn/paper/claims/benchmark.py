@@ -9,18 +9,23 @@ from adnn.paper.bitmaps import STORED
 from adnn.paper.claims import verdicts
 from adnn.paper.claims.verdicts import Claim, judge
 from adnn.paper.contents import PUBLISHED, SETS
-from adnn.paper.evidence import Data, Evidence, largest, variable
+from adnn.paper.evidence import Data, Evidence, largest_exponent, variable
 
 _FADING_LEVELS = (0.15, 0.34, 0.4, 0.5)
 
 
 def benchmark_claims(data: Data) -> Iterator[Claim]:
     recognition = Evidence.of(data, "recognition")
-    clean, stored = recognition.sel(noise=0), recognition.sel(stimulus=list(STORED))
+    clean = recognition.sel(noise=0)
+    stored = recognition.sel(stimulus=list(STORED))
     yield from _without_a_stored_cue(clean, Evidence.of(data, "resting"))
     yield from _examples(clean, Evidence.of(data, "first_steps"))
     yield from _stored_cues(stored)
     yield _fading(stored)
+    yield from _any_global_neuron(data)
+
+
+def _any_global_neuron(data: Data) -> Iterator[Claim]:
     for experiment, cue in (
         ("global_neuron", "a stored pattern"),
         ("global_neuron_noisy", "a pattern with 15% noise"),
@@ -45,7 +50,8 @@ def regime_counts(evidence: Evidence) -> str:
 
 
 def _without_a_stored_cue(clean: Evidence, resting: Evidence) -> Iterator[Claim]:
-    untrained, rest = clean.sel(stimulus=["random"]), clean.sel(stimulus=["rest"])
+    untrained = clean.sel(stimulus=["random"])
+    rest = clean.sel(stimulus=["rest"])
     yield judge(
         untrained,
         lambda runs: runs["regime"] == Regime.CHAOTIC,
@@ -72,7 +78,7 @@ def _without_a_stored_cue(clean: Evidence, resting: Evidence) -> Iterator[Claim]
         claim="The Ideal-M-AdNN is chaotic at rest",
         paper="always",
         test="the regime is chaotic: a positive exponent and no period",
-        remark=f"median exponent {rest.median(largest):.4f}",
+        remark=f"median exponent {rest.median(largest_exponent):.4f}",
         figure="fig07",
     )
     yield judge(
@@ -86,10 +92,10 @@ def _without_a_stored_cue(clean: Evidence, resting: Evidence) -> Iterator[Claim]
     )
 
 
-def _examples(clean: Evidence, opening: Evidence) -> Iterator[Claim]:
-    hits = opening.values(lambda runs: runs["hits"].sel(pattern="p4")).item()
+def _examples(clean: Evidence, first_steps: Evidence) -> Iterator[Claim]:
+    hits = first_steps.values(lambda runs: runs["hits"].sel(pattern="p4")).item()
     yield judge(
-        opening,
+        first_steps,
         lambda runs: runs["hits"].sel(pattern="p4").isin([391, 392, 393]),
         verdicts.example,
         id="p4-hits",
@@ -158,7 +164,7 @@ def _stored_cues(stored: Evidence) -> Iterator[Claim]:
 def _fading(stored: Evidence) -> Claim:
     by_level = [stored.sel(noise=level).rates(variable("recognised")) for level in _FADING_LEVELS]
     series = {name: [rates[name] for rates in by_level] for name in SETS}
-    whole = {
+    in_full = {
         name: ", ".join(
             f"{rate.brief()} at {level:.0%}"
             for level, rate in zip(_FADING_LEVELS, rates, strict=True)
@@ -171,8 +177,8 @@ def _fading(stored: Evidence) -> Claim:
         claim="Recognition fades once noise passes 34% (rates at 15, 34, 40 and 50%)",
         paper="fades past 34%",
         test="`recognised` falls from 15% to 34% to 40% to 50% noise, and mostly past 34%",
-        verdict=verdicts.trend(series, onset=1),
+        verdict=verdicts.trend(series, onset=_FADING_LEVELS.index(0.34)),
         rule="trend",
         figure="rates",
-        **verdicts.findings(stored, whole, brief),
+        **verdicts.findings(stored, in_full, brief),
     )

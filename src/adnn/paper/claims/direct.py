@@ -23,7 +23,7 @@ _FIGURE_OF = {
 
 
 def _claim(
-    id: str, claim: str, paper: str, measured: str, passed: object, source: str, test: str
+    *, id: str, claim: str, paper: str, measured: str, passed: object, dataset: str, test: str
 ) -> Claim:
     return Claim(
         id=id,
@@ -31,8 +31,8 @@ def _claim(
         paper=paper,
         measured=measured,
         verdict=direct(passed),
-        figure=_FIGURE_OF[source],
-        dataset=f"data/{source}.nc",
+        figure=_FIGURE_OF[dataset],
+        dataset=f"data/{dataset}.nc",
         rule="direct",
         test=test,
     )
@@ -60,89 +60,91 @@ def pattern_claims(data: Data) -> Iterator[Claim]:
     table = table1(data)
     agree = table[["scaled", "unscaled"]].values == table[["paper_scaled", "paper_unscaled"]].values
     yield _claim(
-        "table1",
-        "The four patterns have both halves of Table 1 as their inner products",
-        "32 entries",
-        f"{agree.sum()} of {agree.size} entries agree",
-        agree.all(),
-        "patterns",
-        "every entry is equal",
+        id="table1",
+        claim="The four patterns have both halves of Table 1 as their inner products",
+        paper="32 entries",
+        measured=f"{agree.sum()} of {agree.size} entries agree",
+        passed=agree.all(),
+        dataset="patterns",
+        test="every entry is equal",
     )
     sigma = 2 * _stored(data) - 1
-    sums = np.unique((sigma.T @ sigma / len(sigma)).sum(axis=1))
+    weights = sigma.T @ sigma / len(sigma)
+    sums = np.unique(weights.sum(axis=1))
     yield _claim(
-        "weight-rows",
-        "Each row of the weights sums to plus or minus 0.5",
-        "±0.5",
-        "row sums of " + " and ".join(f"{value:g}" for value in sums),
-        np.all(np.abs(sums) == 0.5),
-        "patterns",
-        "every row sum is 0.5 in size",
+        id="weight-rows",
+        claim="Each row of the weights sums to plus or minus 0.5",
+        paper="±0.5",
+        measured="row sums of " + " and ".join(f"{value:g}" for value in sums),
+        passed=np.all(np.abs(sums) == 0.5),
+        dataset="patterns",
+        test="every row sum is 0.5 in size",
     )
 
 
 def neuron_claims(data: Data) -> Iterator[Claim]:
-    step = data["nagumo_sato"]
-    twos, inside = step["period"] == 2, (step["a"] > 1 / 3) & (step["a"] < 2 / 3)
-    found = step["a"].values[twos.values]
+    nagumo_sato = data["nagumo_sato"]
+    has_period_2 = nagumo_sato["period"] == 2
+    inside = (nagumo_sato["a"] > 1 / 3) & (nagumo_sato["a"] < 2 / 3)
+    found = nagumo_sato["a"].values[has_period_2.values]
     yield _claim(
-        "period-2",
-        "The Nagumo-Sato neuron has period 2 for a between 1/3 and 2/3",
-        "1/3 < a < 2/3",
-        f"a from {found.min():g} to {found.max():g}" if len(found) else "nowhere",
-        (twos == inside).all(),
-        "nagumo_sato",
-        "period 2 inside the range and nowhere else, in steps of 0.001",
+        id="period-2",
+        claim="The Nagumo-Sato neuron has period 2 for a between 1/3 and 2/3",
+        paper="1/3 < a < 2/3",
+        measured=f"a from {found.min():g} to {found.max():g}" if len(found) else "nowhere",
+        passed=(has_period_2 == inside).all(),
+        dataset="nagumo_sato",
+        test="period 2 inside the range and nowhere else, in steps of 0.001",
     )
     points = data["fixed_point"]
     stable = ((points["period"] == 1) & (points["lyapunov"] < 0)).all("a")
     yield _claim(
-        "fixed-point",
-        "The Aihara neuron's fixed point is stable for every a once ε passes 1/6",
-        "ε > 0.1667",
-        f"stable for every a from ε = {points['epsilon'].where(stable).min().item():g}",
-        (stable == (points["epsilon"] > 1 / 6)).all(),
-        "fixed_point",
-        "stable for every a above 1/6 and not below, in steps of 0.001",
+        id="fixed-point",
+        claim="The Aihara neuron's fixed point is stable for every a once ε passes 1/6",
+        paper="ε > 0.1667",
+        measured=f"stable for every a from ε = {points['epsilon'].where(stable).min().item():g}",
+        passed=(stable == (points["epsilon"] > 1 / 6)).all(),
+        dataset="fixed_point",
+        test="stable for every a above 1/6 and not below, in steps of 0.001",
     )
     neuron = data["neuron_exponents"]
     exponent = neuron["lyapunov"].sel(epsilon=0.015).item()
     yield _claim(
-        "neuron-exponent",
-        "The Aihara neuron's exponent at ε = 0.015 is about 0.3",
-        "about 0.3",
-        f"{exponent:.3f}",
-        abs(exponent - 0.3) < 0.05,
-        "neuron_exponents",
-        "it rounds to 0.3",
+        id="neuron-exponent",
+        claim="The Aihara neuron's exponent at ε = 0.015 is about 0.3",
+        paper="about 0.3",
+        measured=f"{exponent:.3f}",
+        passed=abs(exponent - 0.3) < 0.05,
+        dataset="neuron_exponents",
+        test="it rounds to 0.3",
     )
     steep = neuron.sel(epsilon=0.00015)
     yield _claim(
-        "neuron-period-5",
-        "At ε = 0.00015 the Aihara neuron has period 5 and a negative exponent",
-        "period 5",
-        f"period {steep['period'].item()} with exponent {steep['lyapunov'].item():.3f}",
-        steep["period"] == 5 and steep["lyapunov"] < 0,
-        "neuron_exponents",
-        "period 5 and an exponent below 0",
+        id="neuron-period-5",
+        claim="At ε = 0.00015 the Aihara neuron has period 5 and a negative exponent",
+        paper="period 5",
+        measured=f"period {steep['period'].item()} with exponent {steep['lyapunov'].item():.3f}",
+        passed=steep["period"] == 5 and steep["lyapunov"] < 0,
+        dataset="neuron_exponents",
+        test="period 5 and an exponent below 0",
     )
     three = neuron.sel(epsilon=[0.007, 0.008, 0.012])
     yield _claim(
-        "neuron-chaos",
-        "The Aihara neuron is chaotic at ε = 0.007, 0.008 and 0.012",
-        "positive exponents",
-        "exponents " + ", ".join(f"{value:.3f}" for value in three["lyapunov"].values),
-        ((three["lyapunov"] > NEUTRAL) & (three["period"] == 0)).all(),
-        "neuron_exponents",
-        f"all three exponents exceed {NEUTRAL}, and no run has a period",
+        id="neuron-chaos",
+        claim="The Aihara neuron is chaotic at ε = 0.007, 0.008 and 0.012",
+        paper="positive exponents",
+        measured="exponents " + ", ".join(f"{value:.3f}" for value in three["lyapunov"].values),
+        passed=((three["lyapunov"] > NEUTRAL) & (three["period"] == 0)).all(),
+        dataset="neuron_exponents",
+        test=f"all three exponents exceed {NEUTRAL}, and no run has a period",
     )
     exponent = data["two_state"]["by_a"].sel(a=2).item()
     yield _claim(
-        "two-state",
-        "The two-state neuron is not chaotic at a = 2, α = 10",
-        "a negative exponent",
-        f"exponent {exponent:.4f}",
-        exponent < -NEUTRAL,
-        "two_state",
-        f"the exponent is below {-NEUTRAL}",
+        id="two-state",
+        claim="The two-state neuron is not chaotic at a = 2, α = 10",
+        paper="a negative exponent",
+        measured=f"exponent {exponent:.4f}",
+        passed=exponent < -NEUTRAL,
+        dataset="two_state",
+        test=f"the exponent is below {-NEUTRAL}",
     )

@@ -13,6 +13,7 @@ from adnn.paper.claims.benchmark import regime_counts
 from adnn.paper.claims.verdicts import Claim, judge
 from adnn.paper.contents import SETS
 from adnn.paper.evidence import (
+    FROM_FIXED_STARTS,
     Data,
     Evidence,
     Rate,
@@ -48,7 +49,7 @@ def m_adnn_claims(data: Data) -> Iterator[Claim]:
         paper="about 30",
         test="`transient_length` is at most 90, for a random cue",
         remark=f"median {untrained.median(_LENGTH):,.0f}",
-        beside=("with a stored cue or at rest", m_adnn.sel(stimulus=[*STORED, "rest"])),
+        other_runs=("with a stored cue or at rest", m_adnn.sel(stimulus=[*STORED, "rest"])),
         figure="forerunners",
     )
 
@@ -63,7 +64,7 @@ def adnn_claims(data: Data) -> Iterator[Claim]:
         paper="negative exponents",
         test=f"after 50,000 steps the run has a period or a negative exponent, {_STARTS}",
         remark=regime_counts(resting),
-        beside=fixed,
+        other_runs=(FROM_FIXED_STARTS, fixed),
         figure="exponents",
     )
     yield judge(
@@ -73,7 +74,7 @@ def adnn_claims(data: Data) -> Iterator[Claim]:
         claim="The resting AdNN converges to a cycle, taken as within 70,000 steps",
         paper="after a long transient",
         test=f"the regime is periodic, and neither stable nor unstable, {_STARTS}",
-        beside=fixed,
+        other_runs=(FROM_FIXED_STARTS, fixed),
         figure="forerunners",
     )
     yield judge(
@@ -85,7 +86,7 @@ def adnn_claims(data: Data) -> Iterator[Claim]:
         paper="about 21,000",
         test=f"`transient_length` is from 7,000 to 63,000, {_STARTS}",
         remark=f"median {resting.median(_LENGTH):,.0f} in the runs with a period",
-        beside=fixed,
+        other_runs=(FROM_FIXED_STARTS, fixed),
         figure="forerunners",
     )
     memory = Evidence.of(data, "memory")
@@ -98,37 +99,40 @@ def adnn_claims(data: Data) -> Iterator[Claim]:
         claim="The AdNN can wander through all its stored patterns",
         paper="under certain settings",
         test=f"all four patterns, or their negatives, show within 5,000 steps, {_STARTS}",
-        beside=fixed,
+        other_runs=(FROM_FIXED_STARTS, fixed),
         figure="forerunners",
     )
     yield _better_memory(memory)
     yield _occlusion(data)
 
 
-def _gain_at_7(runs: xr.Dataset) -> xr.DataArray:
+def _more_at_7(runs: xr.Dataset) -> xr.DataArray:
+    """How many more stored patterns a run shows at a = 7 than at a = 2."""
     return recalled(runs).sel(a=7, drop=True) - recalled(runs).sel(a=2, drop=True)
 
 
 def _wins(runs: xr.Dataset) -> xr.DataArray:
-    return _gain_at_7(runs) > 0
+    return _more_at_7(runs) > 0
 
 
 def _untied_wins(runs: xr.Dataset) -> xr.DataArray:
-    return _wins(runs).where(_gain_at_7(runs) != 0)
+    return _wins(runs).where(_more_at_7(runs) != 0)
 
 
 def _better_memory(every_start: Evidence) -> Claim:
-    memory, (other_starts, fixed) = by_start(every_start)
-    wins, untied, other_wins = memory.rates(_wins), memory.rates(_untied_wins), fixed.rates(_wins)
-    losses = memory.rates(lambda runs: _gain_at_7(runs) < 0)
-    remark = verdicts.in_short(f"better {other_starts}", other_wins)
-    whole = {
+    memory, fixed = by_start(every_start)
+    wins = memory.rates(_wins)
+    untied = memory.rates(_untied_wins)
+    other_wins = fixed.rates(_wins)
+    losses = memory.rates(lambda runs: _more_at_7(runs) < 0)
+    remark = verdicts.in_short(f"better {FROM_FIXED_STARTS}", other_wins)
+    in_full = {
         name: f"better in {wins[name]} with ties counted, and in {untied[name]} without"
         for name in SETS
     }
     brief = {
         name: f"{wins[name].share:.1%} better, {losses[name].share:.1%} worse; "
-        f"{other_wins[name].bare()} better"
+        f"{other_wins[name].without_interval()} better"
         for name in SETS
     }
     return Claim(
@@ -142,18 +146,20 @@ def _better_memory(every_start: Evidence) -> Claim:
         ),
         rule="comparison",
         figure="forerunners",
-        **verdicts.findings(memory, whole, brief, remark),
+        **verdicts.findings(memory, in_full, brief, remark),
     )
 
 
 def _occlusion(data: Data) -> Claim:
     """The paper names no alpha, so some masks choose the best one, and the others judge it."""
-    recognised, (search, _) = recognised_under_masks(data), designs.mask_counts()
+    recognised = recognised_under_masks(data)
+    choosing, _ = designs.mask_counts()
     shares = [
-        runs.isel(trial=slice(search)).mean(["stimulus", "trial"]) for runs in recognised.values()
+        runs.isel(trial=slice(choosing)).mean(["stimulus", "trial"]) for runs in recognised.values()
     ]
-    alpha = recognised[SETS[0]]["alpha"].values[np.min(shares, axis=0).argmax()]
-    held_out = {"alpha": alpha, "trial": slice(search, None)}
+    in_worst_set = np.min(shares, axis=0)  # for each alpha
+    alpha = recognised[SETS[0]]["alpha"].values[in_worst_set.argmax()]
+    held_out = {"alpha": alpha, "trial": slice(choosing, None)}
     rates = {name: Rate.of(runs.sel(held_out)) for name, runs in recognised.items()}
     brief = {name: rate.brief() for name, rate in rates.items()}
     return Claim(

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 from adnn.paper.contents import PUBLISHED, RARELY, SETS, USUALLY
-from adnn.paper.evidence import Evidence, Rate, Test
+from adnn.paper.evidence import Evidence, Quantity, Rate, Test
 
 HOLDS, SOME, FAILS = "holds", "holds in some cases", "fails"
-Rates = Mapping[str, Rate]
+Rates = Mapping[str, Rate]  # by the name of the set
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -17,7 +17,7 @@ class Claim:
 
     id: str
     claim: str
-    paper: str
+    paper: str  # what the paper says
     measured: str
     verdict: str
     published: str = ""
@@ -65,30 +65,41 @@ def trend(series: Mapping[str, Sequence[Rate]], onset: int) -> str:
         falls = all(later.high < earlier.low for earlier, later in pairwise(rates))
         if not falls or rates[-1].high >= RARELY:
             return FAILS
-    in_place = (r[onset].share - r[-1].share > r[0].share - r[onset].share for r in series.values())
-    return HOLDS if all(in_place) else SOME
+    for rates in series.values():
+        fall_before = rates[0].share - rates[onset].share
+        fall_after = rates[onset].share - rates[-1].share
+        if not fall_after > fall_before:
+            return SOME
+    return HOLDS
 
 
 def together(rates: Rates, others: Rates) -> Rates:
-    return {**rates, **{f"{name}, others": rate for name, rate in others.items()}}
+    """The rates of two kinds of run, for a rule that must count both."""
+    return dict(rates) | {f"{name}, others": rate for name, rate in others.items()}
 
 
 def in_short(what: str, rates: Rates) -> str:
-    shares = (rate.bare() for rate in rates.values())
+    shares = (rate.without_interval() for rate in rates.values())
     return "{}: {}, {} and {} in the three sets".format(what, *shares)
 
 
 def findings(
-    evidence: Evidence, whole: Mapping[str, object], brief: Mapping[str, str], remark: str = ""
+    evidence: Evidence, in_full: Mapping[str, object], brief: Mapping[str, str], remark: str = ""
 ) -> dict[str, str]:
-    """The fields of a Claim that say what was found on each set, and where."""
-    parts = [f"{evidence.labels[name]}: {whole[name]}" for name in SETS]
-    cells = zip(("published", "table1", "table1_bitmaps"), SETS, strict=True)
+    """The fields of a Claim that say what was found on each set, and where.
+
+    `in_full` has each set's part of the field `measured`, and `brief` has the set's own cell.
+    """
+    parts = [f"{evidence.labels[name]}: {in_full[name]}" for name in SETS]
+    if remark:
+        parts.append(remark)
     return {
-        "measured": "; ".join([*parts, remark] if remark else parts),
+        "measured": "; ".join(parts),
         "remark": remark,
         "dataset": evidence.files,
-        **{column: brief[name] for column, name in cells},
+        "published": brief[PUBLISHED],
+        "table1": brief["table1"],
+        "table1_bitmaps": brief["table1-bitmaps"],
     }
 
 
@@ -99,30 +110,35 @@ def judge(
     *,
     remark: str = "",
     on_published: str = "",
-    lead: tuple[str, Test] | None = None,
-    beside: tuple[str, Evidence] | None = None,
+    median: tuple[str, Quantity] | None = None,
+    other_runs: tuple[str, Evidence] | None = None,
     **wording: str,
 ) -> Claim:
-    """A claim whose rate is the share of runs that pass.
+    """A claim whose rate is the share of runs that pass. `wording` has its other fields.
 
-    `on_published` words a single run. `lead` is a format and a quantity, whose median on each set
-    is stated before the rate. `beside` names runs of another kind, which the claim covers too:
-    their rates come second, and count for the verdict.
+    `on_published` stands in place of the published set's rate, where that is a single run. `median`
+    is a format and a quantity, whose median on each set is stated before the rate. `other_runs`
+    names and holds runs of another kind, which the claim covers too: their rates come second, and
+    count for the verdict.
     """
-    rates, others = evidence.rates(passes), {}
-    if beside:
-        others = beside[1].rates(passes)
-        remark = "; ".join(filter(None, [remark, in_short(beside[0], others)]))
-    single = {PUBLISHED: on_published} if on_published else {}
-    whole = {name: str(rate) for name, rate in rates.items()}
+    rates = evidence.rates(passes)
+    in_full = {name: str(rate) for name, rate in rates.items()}
     brief = {name: rate.brief() for name, rate in rates.items()}
-    if lead:
-        words, quantity = lead
+    if median:
+        template, quantity = median
         for name in rates:
-            median = words.format(evidence.median(quantity, name))
-            whole[name] = f"{median}, and the formula fits {whole[name]}"
-            brief[name] = f"{median}, fits {brief[name]}"
-    for name, rate in others.items():
-        brief[name] += f"; {rate.bare()}"
-    found = findings(evidence, whole | single, brief | single, remark)
-    return Claim(verdict=rule(together(rates, others)), rule=rule.__name__, **found, **wording)
+            stated = template.format(evidence.median(quantity, name))
+            in_full[name] = f"{stated}, and the formula fits {in_full[name]}"
+            brief[name] = f"{stated}, fits {brief[name]}"
+    other_rates = {}
+    if other_runs:
+        description, others = other_runs
+        other_rates = others.rates(passes)
+        remark = "; ".join(filter(None, [remark, in_short(description, other_rates)]))
+        for name, rate in other_rates.items():
+            brief[name] += f"; {rate.without_interval()}"
+    if on_published:
+        in_full[PUBLISHED] = brief[PUBLISHED] = on_published
+    verdict = rule(together(rates, other_rates))
+    found = findings(evidence, in_full, brief, remark)
+    return Claim(verdict=verdict, rule=rule.__name__, **found, **wording)

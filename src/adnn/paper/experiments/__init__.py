@@ -1,4 +1,9 @@
-"""The paper's small experiments. Each gives a Dataset; figures and verdicts read only those."""
+"""The paper's small experiments. Each gives a Dataset; figures and verdicts read only those.
+
+Begin with `run_group`, which makes the datasets of one job. `neuron_runs` has the single neurons,
+and `examples` has the single runs of whole networks that the paper shows. The other groups are
+sweeps with the keys in `adnn.paper.designs`.
+"""
 
 from collections.abc import Iterator, Mapping
 from pathlib import Path
@@ -21,8 +26,8 @@ def run_group(group: str, bitmaps: Bitmaps | None) -> Iterator[tuple[str, xr.Dat
     elif group == "examples":
         yield from example_experiments(bitmaps or {})
     else:
-        for name, subject in SWEEPS[group].items():
-            yield name, sweep(**design(*subject, bitmaps or {}), threads=1)
+        for dataset, (experiment, name) in SWEEPS[group].items():
+            yield dataset, sweep(**design(experiment, name, bitmaps or {}), threads=1)
 
 
 def write_experiments(group: str, bitmaps: Bitmaps | None, out: Mapping[str, Path]) -> None:

@@ -1,4 +1,8 @@
-"""The paper's figures and five of ours, drawn from stored datasets."""
+"""The paper's figures and five of ours, drawn from stored datasets.
+
+Begin with `paper_figures`, which yields them all with their captions. `neuron_figures` has the
+paper's Figures 1 to 6, `network_figures` has 7 to 17, and `rate_figures` has ours, A to E.
+"""
 
 import json
 from collections.abc import Iterator, Mapping
@@ -29,17 +33,20 @@ def animation_clips(data: Data) -> list[Clip]:
     output = data["orbits"]["output"].isel(time=slice(-_FRAMES, None))
     patterns = data["patterns"].sel(set=PUBLISHED)
     grids = {p: patterns["pixels"].sel(pattern=p).values.reshape(SHAPE) for p in ("p4", *_CLIPS)}
-    return [
-        Clip(
-            f"{title} (ours, unselected)" if cue in json.loads(patterns.attrs["drawn"]) else title,
+    drawn = json.loads(patterns.attrs["drawn"])
+    clips = []
+    for cue, title in _CLIPS.items():
+        is_untrained = cue == "p6"
+        clip = Clip(
+            f"{title} (ours, unselected)" if cue in drawn else title,
             output.sel(run=cue).values.reshape(-1, *SHAPE),
             grids[cue],
-            target=None if cue == "p6" else grids["p4"],
-            target_name="" if cue == "p6" else "P4",
+            target=None if is_untrained else grids["p4"],
+            target_name="" if is_untrained else "P4",
             first_step=output["time"][0].item(),
         )
-        for cue, title in _CLIPS.items()
-    ]
+        clips.append(clip)
+    return clips
 
 
 def draw_plates(folder: Path, out: Mapping[str, Path]) -> None:

@@ -11,11 +11,11 @@ from adnn.figures import style
 from adnn.figures.style import NamedFigure
 from adnn.figures.text import symbol
 from adnn.measures.regimes import Regime
-from adnn.paper.bitmaps import CUES, NAMES, SHAPE, STORED, cue_note
+from adnn.paper.bitmaps import SHAPE, STORED, cue_note
 from adnn.paper.contents import PUBLISHED
 from adnn.paper.evidence import Data, Evidence, variable
 
-_ROLES = ("stored",) * 4 + ("P4, 15% noise", "untrained")
+_ROLES = dict.fromkeys(STORED, "stored") | {"p5": "P4, 15% noise", "p6": "untrained"}
 _HITS = "In these first 500 steps, a red dot marks a hit: an output that is exactly that pattern."
 
 
@@ -38,7 +38,7 @@ def _refractory(data: xr.Dataset) -> Figure:
 def _patterns(data: xr.Dataset) -> Figure:
     figure, grid = style.subplots(2, 6, (1.1, 1.15))
     for row, letter, name in zip(grid, "ab", data["set"].values, strict=True):
-        for axes, pattern, role in zip(row, NAMES, _ROLES, strict=False):
+        for axes, (pattern, role) in zip(row, _ROLES.items(), strict=True):
             pixels = data["pixels"].sel(set=name, pattern=pattern).values
             style.bitmap(axes, pixels, SHAPE, f"{pattern.upper()}: {role}")
         row[0].set_ylabel(f"({letter}) {data['label'].sel(set=name).item()}", fontsize="small")
@@ -73,19 +73,23 @@ def _distances(orbits: xr.Dataset, run: str, cue: str) -> Figure:
 
 def _phases(phases: xr.Dataset, run: str) -> Figure:
     figure, grid = style.subplots(3, 3, (2.0, 1.7), sharex=True, sharey=True)
-    potential, hub = phases["potential"].sel(run=run), phases.attrs["global_neuron"]
+    potential = phases["potential"].sel(run=run)
+    global_neuron = phases.attrs["global_neuron"]
+    # Each distinct point is drawn once, from the first step that has it.
     _, first = np.unique(potential.round(6).transpose("time", ...), axis=0, return_index=True)
     points = len(first)
     for axes, number in zip(grid.flat, range(80, 89), strict=True):
         own = potential.sel(neuron=number - 1)
         style.dots(
             axes,
-            potential.sel(neuron=hub)[first],
+            potential.sel(neuron=global_neuron)[first],
             own[first],
             size=3.5 if points < 100 else 1.3,
             alpha=1,
         )
-        axes.set(title=f"neuron {number}", xlabel=f"η + ξ of neuron {hub + 1}", ylabel="η + ξ")
+        axes.set(
+            title=f"neuron {number}", xlabel=f"η + ξ of neuron {global_neuron + 1}", ylabel="η + ξ"
+        )
         axes.label_outer()
     figure.suptitle(
         f"{points:,} distinct points in {phases.sizes['time']:,} steps", fontsize="medium"
@@ -93,18 +97,24 @@ def _phases(phases: xr.Dataset, run: str) -> Figure:
     return figure
 
 
+def _shorter_period(frames: np.ndarray, period: int) -> int | None:
+    """The output's own period, if thresholding hides the difference between parts of the cycle."""
+    last = frames[-2 * period :]
+    for lag in range(1, period):
+        if period % lag == 0 and (last[lag:] == last[:-lag]).all():
+            return lag
+    return None
+
+
 def _outcome(data: Data, cue: str) -> str:
     """What one cue gives after the transient, and how typical of its kind that is."""
     run = data["named_cues"].sel(stimulus=cue).squeeze()
-    regime, period = Regime(run["regime"].item()), run["period"].item()
+    regime = Regime(run["regime"].item())
+    period = run["period"].item()
     text = f"After the transient this run is {regime.name.lower()}"
     text += f", with period {period} and exponent" if period else ", with exponent"
     text += f" {run['lyapunov'].item():.3f}".replace("-", "−")
-    frames = data["orbits"]["output"].sel(run=cue).values
-    # Thresholding can hide the difference between the parts of a cycle.
-    last = frames[-2 * period :]
-    lags = (lag for lag in range(1, period) if period % lag == 0)
-    if lag := next((lag for lag in lags if (last[lag:] == last[:-lag]).all()), 0):
+    if lag := _shorter_period(data["orbits"]["output"].sel(run=cue).values, period):
         text += f" (that is the state's period; the output drawn here repeats every {lag} steps)"
     others = Evidence.of(data, "recognition", (PUBLISHED,))
     if cue == "p6":
@@ -132,7 +142,7 @@ def _numbered(data: Data) -> Iterator[tuple[int, Figure, str, tuple[str, ...]]]:
     )
     first, second = patterns["origin"].values
     caption = f"The two sets of 10 × 10 patterns. (a) {first} (b) {second}"
-    yield 8, _patterns(patterns), caption, CUES[:2]
+    yield 8, _patterns(patterns), caption, ("p5", "p6")
     yield 9, _frames(orbits), "The Ideal-M-AdNN's first 36 output frames at rest.", ()
     caption = f"The Ideal-M-AdNN shown the stored pattern P4. {_HITS}"
     yield 10, _distances(orbits, "p4", "p4"), caption, ()

@@ -24,19 +24,20 @@ from adnn.paper.contents import PUBLISHED, SETS
 from adnn.paper.evidence import (
     Data,
     Evidence,
+    Quantity,
     Rate,
     Test,
     by_start,
     label,
-    largest,
+    largest_exponent,
     recalled,
     recognised_under_masks,
     variable,
 )
 
 _COLOURS = dict(zip(SETS, style.PALETTE, strict=False))
-_PAPERS: dict[str, Any] = {"color": style.INK, "linestyle": "--", "linewidth": 0.9}
-_SHARE = {"ylim": (-0.03, 1.05)}
+_CLAIMED_LINE: dict[str, Any] = {"color": style.INK, "linestyle": "--", "linewidth": 0.9}
+_SHARE_AXIS = {"ylim": (-0.03, 1.05)}
 
 
 def rate_figures(data: Data) -> Iterator[NamedFigure]:
@@ -80,55 +81,56 @@ def rate_figures(data: Data) -> Iterator[NamedFigure]:
 def _legend(figure: Figure, data: Data, paper: bool = False) -> None:
     lines = [Line2D([], [], color=_COLOURS[name], label=label(data, name)) for name in SETS]
     if paper:
-        lines.append(Line2D([], [], label="the paper's value", **_PAPERS))
+        lines.append(Line2D([], [], label="the paper's value", **_CLAIMED_LINE))
     figure.legend(handles=lines, loc="outside upper center", ncols=len(lines))
 
 
-def _tidy(groups: Mapping[Any, Mapping[str, Rate]]) -> pd.DataFrame:
+def _rate_table(groups: Mapping[Any, Mapping[str, Rate]]) -> pd.DataFrame:
     """A row for each set and group. A rate for which nothing was drawn has no interval."""
-    rows = [
-        (name, group, rate.share, *((np.nan, np.nan) if rate.exact else (rate.low, rate.high)))
-        for name in SETS
-        for group, rates in groups.items()
-        for rate in [rates[name]]
-    ]
+    rows = []
+    for name in SETS:
+        for group, rates in groups.items():
+            rate = rates[name]
+            low, high = (np.nan, np.nan) if rate.exact else (rate.low, rate.high)
+            rows.append((name, group, rate.share, low, high))
     return pd.DataFrame(rows, columns=[LINE, POSITION, "share", "share_low", "share_high"])
 
 
 def _curves(axes: Axes, levels: Mapping[Any, Mapping[str, Rate]]) -> None:
-    draw_lines(axes, table := _tidy(levels), "share", _COLOURS)
+    table = _rate_table(levels)
+    draw_lines(axes, table, "share", _COLOURS)
     draw_intervals(axes, table, "share", _COLOURS)
-    axes.set(**_SHARE)
+    axes.set(**_SHARE_AXIS)
 
 
 def _bars(axes: Axes, groups: Mapping[str, Mapping[str, Rate]]) -> None:
-    table = _tidy(groups)
+    table = _rate_table(groups)
     look = {"palette": _COLOURS, "saturation": 1, "gap": 0.05, "errorbar": None, "legend": False}
     sns.barplot(table, x=POSITION, y="share", hue=LINE, ax=axes, **look)
     centres = [bar.get_center()[0] for bars in axes.containers for bar in bars]
     axes.vlines(centres, table["share_low"], table["share_high"], style.INK, linewidth=0.8)
-    axes.set(xlabel="", ylabel="", **_SHARE)
+    axes.set(xlabel="", ylabel="", **_SHARE_AXIS)
 
 
-def _cumulative(axes: Axes, evidence: Evidence, value: Test, line: str = "-") -> None:
+def _cumulative(axes: Axes, evidence: Evidence, value: Quantity, line: str = "-") -> None:
     """The share of all distinct runs with a value up to x, where NaN is never reached."""
     for name in SETS:
         values = np.sort(evidence.values(value, name))
         runs = len(evidence.values(variable("regime"), name))
         shares = np.arange(1, len(values) + 1) / runs
         axes.plot(values, shares, line, drawstyle="steps-post", color=_COLOURS[name])
-    axes.set(**_SHARE)
+    axes.set(**_SHARE_AXIS)
 
 
 def _rates(data: Data) -> Figure:
-    figure, ((weak, ideal, untrained),) = style.subplots(1, 3, (2.9, 2.6))
+    figure, ((recognised, ideal, untrained),) = style.subplots(1, 3, (2.9, 2.6))
     evidence = Evidence.of(data, "recognition")
     stored = evidence.sel(stimulus=list(STORED))
-    for axes, letter, measure in ((weak, "a", "recognised"), (ideal, "b", "ideal")):
+    for axes, letter, measure in ((recognised, "a", "recognised"), (ideal, "b", "ideal")):
         test = variable(measure)
         _curves(axes, {level: stored.sel(noise=level).rates(test) for level in designs.NOISE})
         axes.set(title=f"({letter}) stored cues: {measure}", xlabel="noise")
-    weak.set_ylabel("share of runs")
+    recognised.set_ylabel("share of runs")
 
     outcomes: dict[str, Test] = {
         "chaotic": lambda runs: runs["regime"] == Regime.CHAOTIC,
@@ -145,13 +147,15 @@ def _rates(data: Data) -> Figure:
 
 def _global_neuron(data: Data) -> Figure:
     figure, grid = style.subplots(3, 1, (6.6, 1.5))
+    *clean, noisy = grid[:, 0]
     colours: dict[str, Any] = {
         "not recognised": style.RED,
         "recognised, not ideal": style.YELLOW,
         "ideal": style.BLUE,
     }
-    for axes, name in zip(grid.flat, BUILT_IN, strict=False):
+    for axes, name in zip(clean, BUILT_IN, strict=True):
         runs = data[f"global_neuron_{name}"].isel(trial=0)
+        # The number of tests that a run passes picks one of the three colours.
         grade = (runs["recognised"].astype(int) + runs["ideal"]).transpose("stimulus", ...)
         palette = ListedColormap(list(colours.values()))
         axes.imshow(grade, palette, vmin=0, vmax=2, aspect="auto", interpolation="none")
@@ -160,15 +164,13 @@ def _global_neuron(data: Data) -> Figure:
     for name, runs in Evidence.of(data, "global_neuron_noisy").runs.items():
         shares = runs["recognised"].mean("global_neuron").values.ravel()
         look = {"element": "step", "fill": False, "color": _COLOURS[name], "stat": "probability"}
-        sns.histplot(
-            x=shares, bins=20, binrange=(0, 1), label=label(data, name), ax=grid[2, 0], **look
-        )
-    grid[2, 0].set(
+        sns.histplot(x=shares, bins=20, binrange=(0, 1), label=label(data, name), ax=noisy, **look)
+    noisy.set(
         title="cues with 15% noise",
         xlabel="share of the global neurons with which a cue is recognised",
         ylabel="share of cues",
     )
-    grid[2, 0].legend(loc="upper left")
+    noisy.legend(loc="upper left")
     patches = [Patch(color=colour, label=text) for text, colour in colours.items()]
     figure.legend(handles=patches, loc="outside upper center", ncols=3)
     return figure
@@ -176,37 +178,34 @@ def _global_neuron(data: Data) -> Figure:
 
 def _exponents(data: Data) -> Figure:
     figure, grid = style.subplots(2, 2, (3.4, 2.3))
+    (ideal, m_adnn), (adnn, spectrum) = grid
     spectra = Evidence.of(data, "adnn_spectrum")
     runs = spectra.runs[PUBLISHED]
-    log_n, (log_k_f, log_k_r) = np.log(runs.sizes["neuron"]), np.log([runs["k_f"], runs["k_r"]])
-    resting, (_, fixed) = by_start(Evidence.of(data, "adnn_rest"))
-    _cumulative(grid[1, 0], fixed, largest, ":")
-    panels = (
-        (
-            "(a) Ideal-M-AdNN",
-            Evidence.of(data, "recognition").sel(noise=0, stimulus=["random"]),
-            log_n + log_k_r,
-        ),
-        ("(b) M-AdNN", Evidence.of(data, "m_adnn").sel(stimulus=["random"]), log_n / 2 + log_k_r),
-        ("(c) AdNN at rest", resting, log_k_r),
-    )
-    for axes, (title, evidence, claimed) in zip(grid.flat, panels, strict=False):
-        _cumulative(axes, evidence, largest)
-        axes.axvline(claimed, **_PAPERS)
+    log_n = np.log(runs.sizes["neuron"])
+    log_k_f, log_k_r = np.log([runs["k_f"], runs["k_r"]])
+    ideal_runs = Evidence.of(data, "recognition").sel(noise=0, stimulus=["random"])
+    m_adnn_runs = Evidence.of(data, "m_adnn").sel(stimulus=["random"])
+    resting, fixed = by_start(Evidence.of(data, "adnn_rest"))
+    _cumulative(adnn, fixed, largest_exponent, ":")
+    for axes, title, evidence, claimed in (
+        (ideal, "(a) Ideal-M-AdNN", ideal_runs, log_n + log_k_r),
+        (m_adnn, "(b) M-AdNN", m_adnn_runs, log_n / 2 + log_k_r),
+        (adnn, "(c) AdNN at rest", resting, log_k_r),
+    ):
+        _cumulative(axes, evidence, largest_exponent)
+        axes.axvline(claimed, **_CLAIMED_LINE)
         axes.set(title=title, xlabel=style.EXPONENT, ylabel="share of runs below")
-    for axes in grid[0]:  # Linear near zero, where all the runs are.
+    for axes in (ideal, m_adnn):  # Linear near zero, where all the runs are.
         axes.set_xscale("symlog", linthresh=0.2)
         axes.set_xticks([-1, -0.1, 0, 0.1, 1, 5])
         style.plain_numbers(axes.xaxis)
+    adnn.locator_params("x", nbins=4)
 
-    grid[1, 0].locator_params("x", nbins=4)
-
-    spectrum = grid[1, 1]
     for name, runs in spectra.runs.items():
         middle = runs["lyapunov"].median(runs["regime"].dims)
         spectrum.plot(runs["exponent"] + 1, middle, color=_COLOURS[name])
     for claimed in (log_k_f, log_k_r):
-        spectrum.axhline(claimed, **_PAPERS)
+        spectrum.axhline(claimed, **_CLAIMED_LINE)
     spectrum.set(title="(d) AdNN at rest", xlabel="rank", ylabel="exponent")
     _legend(figure, data, paper=True)
     return figure
@@ -214,21 +213,20 @@ def _exponents(data: Data) -> Figure:
 
 def _forerunners(data: Data) -> Figure:
     figure, ((short, long, memory),) = style.subplots(1, 3, (2.9, 2.6))
-    resting, (_, fixed) = by_start(Evidence.of(data, "adnn_rest"))
+    resting, fixed = by_start(Evidence.of(data, "adnn_rest"))
     _cumulative(long, fixed, variable("transient_length"), ":")
     for axes, title, evidence, claimed in (
         (short, "(a) M-AdNN", Evidence.of(data, "m_adnn").sel(stimulus=["random"]), 30),
         (long, "(b) AdNN at rest", resting, 21_000),
     ):
         _cumulative(axes, evidence, variable("transient_length"))
-        axes.axvline(claimed, **_PAPERS)
+        axes.axvline(claimed, **_CLAIMED_LINE)
         axes.set(title=title, xlabel="step", xscale="log")
         style.plain_numbers(axes.xaxis)
     short.set_ylabel("share of runs on their cycle")
-
     long.set_xticks([1, 100, 10_000])
 
-    at_random, (_, fixed) = by_start(Evidence.of(data, "memory"))
+    at_random, fixed = by_start(Evidence.of(data, "memory"))
     groups = {
         f"$a$ = {a}\n{start}": evidence.sel(a=a).rates(lambda runs: recalled(runs) == len(STORED))
         for start, evidence in (("random", at_random), ("fixed", fixed))
@@ -243,7 +241,11 @@ def _forerunners(data: Data) -> Figure:
 def _occlusion(data: Data) -> Figure:
     figure, ((masks, rows),) = style.subplots(1, 2, (3.7, 2.7))
     found = recognised_under_masks(data)
-    _curves(masks, {a: {n: Rate.of(found[n].sel(alpha=a)) for n in SETS} for a in designs.ALPHAS})
+    by_alpha = {
+        alpha: {name: Rate.of(found[name].sel(alpha=alpha)) for name in SETS}
+        for alpha in designs.ALPHAS
+    }
+    _curves(masks, by_alpha)
     masks.set(title="(a) random masks", xlabel="α", ylabel="share recognised")
 
     count: xr.DataArray = data["occluded_rows"]["recognised"].sum(["stimulus", "trial"])

@@ -239,6 +239,11 @@ def test_cues_find_their_stored_pattern_and_a_name_of_their_own(tmp_path):
             cues(given)
 
 
+def test_a_cue_whose_file_ends_in_a_bracket_goes_by_its_name(tmp_path):
+    (tmp_path / "7-[2]").write_text(lines(GRIDS[0]))
+    assert cues(["7-[2]"]) == [("7-[2]", "7")]
+
+
 def test_a_shape_that_is_given_is_kept(tmp_path):
     np.savetxt("rows.csv", ROWS, "%d", ",")
     np.save("stack.npy", ROWS[:, None])

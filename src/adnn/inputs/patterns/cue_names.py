@@ -25,10 +25,10 @@ def target_of(cue: Pattern, stored: Mapping[str, None]) -> str:
             f"{cue.origin} belongs to '{cue.label}', but the stored patterns are "
             f"{in_words(list(stored))}; {fix}"
         )
-    if cue.origin.endswith("]"):
+    if cue.stack_file:
         raise InputError(
-            f"{cue.origin.rpartition('[')[0]} has no labels; add 'labels', or give it under its "
-            f"stored pattern, as in {{{next(iter(stored))}: {{file: ...}}}}"
+            f"{cue.stack_file} has no labels; add 'labels', or give it under its stored "
+            f"pattern, as in {{{next(iter(stored))}: {{file: ...}}}}"
         )
     breaks = [mark.start() for mark in _BREAK.finditer(cue.name)]
     for end in [len(cue.name), *reversed(breaks)]:

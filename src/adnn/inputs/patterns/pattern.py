@@ -24,6 +24,7 @@ class Pattern:
     label: str = ""  # from a file's labels or a subfolder: which stored pattern a cue belongs to
     keeps_shape: bool = False  # The user gave it, so a single row is not folded into a square.
     from_array: bool = False  # It was given in Python, and has no file.
+    stack_file: str = ""  # the file of many patterns that it is one of, if any
 
 
 def as_square(pixels: int) -> Shape | None:

@@ -165,8 +165,9 @@ def _from_stack(
             name = f"{label or path.stem}-{place}"
         else:
             name = next(names)
+        origin = f"{path}[{place}]"
         patterns.append(
-            Pattern(name, grid, f"{path}[{place}]", label=label, keeps_shape=keeps_shape)
+            Pattern(name, grid, origin, label=label, keeps_shape=keeps_shape, stack_file=str(path))
         )
     return patterns
 

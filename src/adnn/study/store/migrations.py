@@ -32,70 +32,88 @@ def upgrade(dataset: xr.Dataset) -> xr.Dataset:
         dataset = to_version_2(dataset)
     dataset = dataset.copy()
     if {"regime", "period"} <= set(dataset):
-        dataset = _with_unstable_cycles(dataset, keep_as="_v2" if version == 2 else None)
+        # Version 1's own labels have been kept already, as `regime_v1` and so on.
+        dataset = _with_unstable_cycles(dataset, keep_old_labels=version == 2)
     if {"run_id", "neurons"} <= set(dataset.variables):
-        dataset = dataset.assign(_what_was_drawn(dataset))
+        dataset = dataset.assign(drawn_cue=_drawn_cue(dataset))
+        if "regime" in dataset:
+            dataset = dataset.assign(drawn_network=_drawn_network(dataset))
     for name in _ACTS_UNDER.keys() & dataset.coords.keys():
         dataset[name].attrs["acts_under"] = json.dumps(_ACTS_UNDER[name])
-    for name in set(_MEASURES) & set(dataset) if "regime" in dataset else ():
-        dataset[name].attrs["role"] = "measure"
+    if "regime" in dataset:  # Only in runs.nc do these names stand for measures.
+        for name in set(_MEASURES) & set(dataset):
+            dataset[name].attrs["role"] = "measure"
     return dataset.assign_attrs(upgraded_to=FORMAT_VERSION)
 
 
-def _with_unstable_cycles(runs: xr.Dataset, keep_as: str | None) -> xr.Dataset:
-    """A run with a period was chaotic above an exponent of 0.005, and undecided from 0 to that.
+def _with_unstable_cycles(runs: xr.Dataset, keep_old_labels: bool) -> xr.Dataset:
+    """Label the runs that have a period as version 3 does.
 
-    It is now unstable in the first case, and periodic in the second.
+    Such a run was chaotic above an exponent of 0.005, and undecided from 0 to that. It is now
+    unstable in the first case, and periodic in the second.
     """
     old = {name: runs[name].compute() for name in _LABELS if name in runs}
     new = {name: values.copy() for name, values in old.items()}
-    recurs = runs["period"].variable > 0
-    unstable = ((old["regime"].variable == Regime.CHAOTIC) & recurs).values
-    periodic = ((old["regime"].variable == Regime.UNDECIDED) & recurs).values
+    has_period = runs["period"].variable > 0
+    unstable = ((old["regime"].variable == Regime.CHAOTIC) & has_period).values
+    periodic = ((old["regime"].variable == Regime.UNDECIDED) & has_period).values
     new["regime"].attrs.update(regime_flags())
-    new["regime"].values[unstable], new["regime"].values[periodic] = (
-        Regime.UNSTABLE,
-        Regime.PERIODIC,
-    )
+    new["regime"].values[unstable] = Regime.UNSTABLE
+    new["regime"].values[periodic] = Regime.PERIODIC
     if "ideal" in new:
         new["ideal"].values[unstable] = False
     if periodic.any() and {"hits", "target", "pattern"} <= set(runs.variables):
-        hits = runs["hits"].variable
-        own = runs["pattern"].variable.to_base_variable() == runs["target"].variable
-        locked = ((hits > 0) & own).any("pattern") & ~((hits > 0) & ~own).any("pattern")
-        for name in new.keys() - {"regime"}:
-            new[name].values[periodic & locked.transpose(*old["regime"].dims).values] = True
-    if keep_as is None:  # Version 1's own labels have been kept already.
-        return runs.assign(new)
-    for values in old.values():
-        values.attrs["long_name"] = f"{values.name} by the definitions of format version 2"
-    return runs.assign(new | {name + keep_as: values for name, values in old.items()})
+        locked = periodic & _shows_only_its_target(runs).transpose(*old["regime"].dims).values
+        for name in new.keys() & {"ideal", "recognised"}:
+            new[name].values[locked] = True
+    if keep_old_labels:
+        for name, values in old.items():
+            values.attrs["long_name"] = f"{name} by the definitions of format version 2"
+            new[f"{name}_v2"] = values
+    return runs.assign(new)
 
 
-def _what_was_drawn(dataset: xr.Dataset) -> dict[str, xr.Variable]:
-    """The variables `drawn_cue` and `drawn_network`, which follow from the coordinates."""
+def _shows_only_its_target(runs: xr.Dataset) -> xr.Variable:
+    """Whether each run shows the stored pattern that its cue stands for, and no other."""
+    shown = runs["hits"].variable > 0
+    is_target = runs["pattern"].variable.to_base_variable() == runs["target"].variable
+    return (shown & is_target).any("pattern") & ~(shown & ~is_target).any("pattern")
 
-    def given(name: str, otherwise: object) -> xr.Variable:
-        known = name in dataset.coords
-        return dataset[name].variable.to_base_variable() if known else xr.Variable((), otherwise)
+
+def _coordinate(dataset: xr.Dataset, name: str, otherwise: object) -> xr.Variable:
+    if name in dataset.coords:
+        return dataset[name].variable.to_base_variable()
+    return xr.Variable((), otherwise)
+
+
+def _drawn_cue(dataset: xr.Dataset) -> xr.Variable:
+    """Whether each trial draws its own stored patterns or cue, as the coordinates tell."""
+    neurons = _coordinate(dataset, "neurons", 1)
 
     def chooses_pixels(axis: str) -> xr.Variable:
-        return (given(axis, 0.0) * given("neurons", 1)).round() % given("neurons", 1) > 0
+        """A share of the pixels leaves nothing to draw if it comes to none of them, or to all."""
+        pixels = (_coordinate(dataset, axis, 0.0) * neurons).round()
+        return pixels % neurons > 0
 
     stored = json.loads(dataset.attrs.get("config", "{}")).get("stored")
-    sets = stored in ("table1", "table1-bitmaps") or (
-        isinstance(stored, dict) and "random" in stored
-    )
-    stimulus = given("stimulus", "")
-    trained = (
-        given("switch", "") == "lock" if "switch" in dataset.coords else given("target", "") != ""
-    )
-    cue = (chooses_pixels("noise") & (stimulus != "rest")) | (chooses_pixels("mix") & trained)
-    cue = cue | (stimulus == "random") | sets
-    found = {"drawn_cue": cue.any([dim for dim in cue.dims if dim == "segment"])}
-    if "regime" in dataset:
-        graph, fitted = given("graph", "full"), given("variant", "") == "l-adnn"
-        rewired = (graph == "small-world") & (given("rewire", 0.1) != 0)
-        drawn = (graph == "random") | (graph == "tree") | rewired
-        found["drawn_network"] = drawn | (fitted & (graph != "full"))
-    return found
+    if isinstance(stored, dict):
+        draws_sets = "random" in stored
+    else:
+        draws_sets = stored in ("table1", "table1-bitmaps")
+    if "switch" in dataset.coords:  # It is a schedule's file, which has no `target`.
+        has_target = _coordinate(dataset, "switch", "") == "lock"
+    else:
+        has_target = _coordinate(dataset, "target", "") != ""
+    stimulus = _coordinate(dataset, "stimulus", "")
+    flips = chooses_pixels("noise") & (stimulus != "rest")
+    mixes = chooses_pixels("mix") & has_target
+    drawn = flips | mixes | (stimulus == "random") | draws_sets
+    return drawn.any([dim for dim in drawn.dims if dim == "segment"])
+
+
+def _drawn_network(dataset: xr.Dataset) -> xr.Variable:
+    """Whether each trial draws its own graph, or its own orbit to fit the weights to."""
+    graph = _coordinate(dataset, "graph", "full")
+    rewired = (graph == "small-world") & (_coordinate(dataset, "rewire", 0.1) != 0)
+    fitted = (_coordinate(dataset, "variant", "") == "l-adnn") & (graph != "full")
+    return (graph == "random") | (graph == "tree") | rewired | fitted

@@ -1,7 +1,10 @@
-"""A study's datasets from its simulated parts: in memory, or written to a file in flat memory."""
+"""runs.nc and trajectories.nc from a study's simulated boxes, as files or in memory.
+
+A file is written region by region, so the memory that it takes does not grow with the study.
+"""
 
 import json
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -19,7 +22,8 @@ from adnn.study.store.placement import SimulatedBox
 
 
 def _merge(study: Study, parts: Sequence[SimulatedBox] = ()) -> Merge:
-    return (MemoryMerge if isinstance(study, MemoryStudy) else Merge)(layout_of(study), parts)
+    merge = MemoryMerge if isinstance(study, MemoryStudy) else Merge
+    return merge(layout_of(study), parts)
 
 
 def skeleton(study: Study, variables: Variables, remarks: Sequence[str] = ()) -> xr.Dataset:
@@ -36,13 +40,11 @@ def write_runs(study: Study, parts: Sequence[SimulatedBox], path: Path) -> None:
         merge.fill_runs(arrays)
 
 
-def write_trajectories(
-    study: Study, orbits: Iterable[Orbits], path: Path, progress: Callable[[int], object] = int
-) -> None:
+def write_trajectories(study: Study, orbits: Iterable[Orbits], path: Path) -> None:
     merge = _merge(study)
     variables = merge.layout.trajectory_variables
     with new_file(path, skeleton(study, variables), variables) as arrays:
-        merge.fill_trajectories(arrays, orbits, progress)
+        merge.fill_trajectories(arrays, orbits)
 
 
 def copy_with_present_models(study: Study, earlier: Path, path: Path) -> None:
@@ -64,22 +66,24 @@ def copy_with_present_models(study: Study, earlier: Path, path: Path) -> None:
 def in_memory(study: Study, parts: Sequence[SimulatedBox], orbits: Iterable[Orbits]) -> xr.Dataset:
     """What runs.nc would hold, and beside it what trajectories.nc would if the study has one."""
     merge = _merge(study, parts)
-    variables = merge.layout.variables
-    arrays = _allocated(variables, merge.layout.sizes)
+    layout = merge.layout
+    variables = dict(layout.variables)
+    arrays = _allocated(variables, layout.sizes)
     merge.fill_runs(arrays)
     if study.trajectories:
-        of_orbits = merge.layout.trajectory_variables
-        states = _allocated(of_orbits, merge.layout.sizes)
-        merge.fill_trajectories(states, orbits)
-        for name in (name for name in of_orbits if "time" in of_orbits[name].dims):
-            own = f"{name}_trace" if name in variables else name  # Its mean has its name.
-            variables, arrays[own] = variables | {own: of_orbits[name]}, states[name]
-    return skeleton(study, variables, merge.remarks()).assign(
-        {
-            name: (dims, arrays[name], {k: v for k, v in attrs.items() if k != "_FillValue"})
-            for name, (dims, _, attrs) in variables.items()
-        }
-    )
+        trajectories = _allocated(layout.trajectory_variables, layout.sizes)
+        merge.fill_trajectories(trajectories, orbits)
+        for name, variable in layout.trajectory_variables.items():
+            if "time" in variable.dims:
+                # In runs.nc, an observable's name stands for its mean.
+                free_name = f"{name}_trace" if name in variables else name
+                variables[free_name] = variable
+                arrays[free_name] = trajectories[name]
+    filled = {}
+    for name, (dims, _, attrs) in variables.items():
+        attrs = {key: value for key, value in attrs.items() if key != "_FillValue"}
+        filled[name] = dims, arrays[name], attrs
+    return skeleton(study, variables, merge.remarks()).assign(filled)
 
 
 def _allocated(variables: Variables, sizes: dict[str, int]) -> dict[str, np.ndarray]:

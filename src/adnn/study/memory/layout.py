@@ -8,7 +8,7 @@ import numpy as np
 from adnn.models.tolerance import default_tolerance
 from adnn.study.memory.spec import MemoryStudy, memory_axes
 from adnn.study.spec import Study
-from adnn.study.store.layout import Coordinates, Layout, Variables, coordinate
+from adnn.study.store.layout import Coordinate, Coordinates, Layout, Variables, coordinate
 from adnn.study.store.schema import Variable
 
 # Any of these coordinates shows that a result has stored patterns, however it has been sliced.
@@ -25,6 +25,7 @@ _PER_RUN: dict[str, tuple[Any, ...]] = {
     "recognised": (np.bool_, "the cue's stored pattern recurs and no other appears"),
     "ideal": (np.bool_, "the run meets the paper's benchmark"),
 }
+# Each variable's type and long name. They depend on the patterns and the cue, not on the model.
 _PER_CUE = {
     "cue_id": (np.int64, "equal for the same stored patterns and cue"),
     "drawn_cue": (np.bool_, "each trial draws its own stored patterns or cue"),
@@ -42,16 +43,27 @@ def layout_of(study: Study) -> Layout:
 
 
 class MemoryLayout(Layout):
+    """The layout of a study with patterns.
+
+    A study can sweep the number of patterns or of neurons. Its dimensions then fit the largest
+    size, and the smaller ones are *padded* with NaN, as after xarray's `where`.
+    """
+
     study: MemoryStudy
 
+    @property
+    def is_padded(self) -> bool:
+        return "patterns" in self.study.sizes or "neurons" in self.study.sizes
+
     def variable(self, dims: Any, dtype: type, long_name: str, **attrs: Any) -> Variable:
-        """Smaller sets are padded with NaN, as after xarray's `where`, and that takes floats."""
+        """A variable that may be padded becomes a float, so that it can hold NaN."""
         sizes = self.study.sizes
         if "patterns" in sizes or ("neurons" in sizes and "neuron" in dims):
             dtype = np.promote_types(dtype, np.float32).type
         return super().variable(dims, dtype, long_name, **attrs)
 
     def _swept(self, *roles: str) -> list[str]:
+        """The study's dimensions that are axes with one of these roles."""
         study = self.study
         return [axis for axis in study.sizes if axis in study.axes and study.role(axis) in roles]
 
@@ -61,6 +73,7 @@ class MemoryLayout(Layout):
 
     @property
     def set_dims(self) -> tuple[str, ...]:
+        """The dimensions along which the stored patterns differ."""
         return () if self.study.family == "fixed" else (*self._swept("set"), "trial")
 
     @cached_property
@@ -69,7 +82,7 @@ class MemoryLayout(Layout):
         if "transitions" in self.study.measures:
             about = "consecutive pairs of retrievals"
             found["transitions"] = self.per_run(np.int32, about, "pattern", "next_pattern")
-        found |= self.measured(needs_patterns=True)
+        found |= self.measure_variables(needs_patterns=True)
         found |= {name: self.variable(self._cue_dims, *row) for name, row in _PER_CUE.items()}
         return found | self._pixels()
 
@@ -100,9 +113,12 @@ class MemoryLayout(Layout):
         return super().sizes | dict.fromkeys(("pattern", "next_pattern"), len(self.study.patterns))
 
     def coordinates(self, variables: Variables) -> Coordinates:
-        study, coords = self.study, super().coordinates(variables)
-        names, kinds, targets, _ = map(list, zip(*study.stimuli, strict=True))
-        dims, starts, _ = coords["start"]
+        study = self.study
+        coords = super().coordinates(variables)
+        names = [stimulus.name for stimulus in study.stimuli]
+        kinds = [stimulus.kind for stimulus in study.stimuli]
+        targets = [stimulus.target for stimulus in study.stimuli]
+        start_dims, starts, _ = coords["start"]
         bits = [
             study.starts[name].bits if name in study.starts else "" for name in np.ravel(starts)
         ]
@@ -121,12 +137,12 @@ class MemoryLayout(Layout):
             ),
             "neuron": coordinate("neuron", np.arange(study.neurons), "neuron, row by row"),
             "start_bits": coordinate(
-                dims,
+                start_dims,
                 np.reshape(bits, np.shape(starts)),
                 "pixels of a start that is no stored pattern, in hexadecimal",
             ),
             "default_tolerance": coordinate(
-                *self.per_design(tolerances, by_variant=False),
+                *self.per_design(tolerances),
                 "the share of flipped pixels that lets 1 random cue in 200 pass",
             ),
         }
@@ -134,24 +150,36 @@ class MemoryLayout(Layout):
             coords["next_pattern"] = coordinate(
                 "next_pattern", study.patterns, "the pattern retrieved next"
             )
-        # xarray's concat stops comparing coordinates at the first that only one Dataset has.
-        common = {name for name in memory_axes({}) if not name.startswith("initial_")}
-        rare = [
-            name
-            for name in coords
-            if name.startswith("matrix_") or name in study.declared.keys() - common
-        ]
-        return {name: entry for name, entry in coords.items() if name not in rare} | coords
+        return self._common_ones_first(coords)
 
-    def _axis(self, name: str) -> tuple[Any, Any, dict[str, Any]]:
-        dims, values, attrs = super()._axis(name)
-        if attrs["role"] in ("set", "cue") and name not in self.study.axes:
-            return (
-                (),
-                np.nan if attrs["role"] == "set" else self.study.declared[name].default,
-                attrs,
-            )
+    def _common_ones_first(self, coords: Coordinates) -> Coordinates:
+        """The coordinates, with those that not every study with patterns has moved to the end.
+
+        xarray's concat stops comparing coordinates at the first that only one Dataset has.
+        """
+        common_axes = {name for name in memory_axes({}) if not name.startswith("initial_")}
+        rare_axes = self.study.declared.keys() - common_axes
+        common, rare = {}, {}
+        for name, entry in coords.items():
+            if name in rare_axes or name.startswith("matrix_"):
+                rare[name] = entry
+            else:
+                common[name] = entry
+        return common | rare
+
+    def axis_coordinate(self, name: str) -> Coordinate:
+        """An axis of the set or of the cue that the study leaves out has one value for all runs."""
+        dims, values, attrs = super().axis_coordinate(name)
+        axis = self.study.declared[name]
+        if name not in self.study.axes:
+            if axis.role == "set":
+                return (), np.nan, attrs
+            if axis.role == "cue":
+                return (), axis.default, attrs
         return dims, values, attrs
 
     def attributes(self) -> dict[str, Any]:
-        return super().attributes() | ({"note": self.study.note} if self.study.note else {})
+        attrs = super().attributes()
+        if self.study.note:
+            attrs["note"] = self.study.note
+        return attrs

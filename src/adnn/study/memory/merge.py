@@ -1,9 +1,8 @@
 """What stored patterns add to a merge: their order and padding, and the labels of recognition."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from functools import cached_property
 from itertools import product
-from typing import Any
 
 import numpy as np
 
@@ -15,7 +14,7 @@ from adnn.study.memory.layout import MemoryLayout
 from adnn.study.memory.recognition import judge
 from adnn.study.memory.spec import MemoryStudy
 from adnn.study.store.merge import REGION_ITEMS, Arrays, Merge, Orbits
-from adnn.study.store.placement import Region
+from adnn.study.store.placement import Region, shape_of
 
 # The dimensions that are padded, each with the axis that says how far it is in use.
 _PADDED = {"pattern": "patterns", "next_pattern": "patterns", "neuron": "neurons"}
@@ -33,37 +32,40 @@ class MemoryMerge(Merge):
             self.write(arrays, "repeat", region, draws.repeats(self.gather("cue_id", region)))
         self._fill_sets(arrays)
 
-    def fill_trajectories(
-        self, arrays: Arrays, orbits: Iterable[Orbits], progress: Callable[[int], object] = int
-    ) -> None:
+    def fill_trajectories(self, arrays: Arrays, orbits: Iterable[Orbits]) -> None:
         self._fill_sets(arrays)
-        super().fill_trajectories(arrays, orbits, progress)
+        super().fill_trajectories(arrays, orbits)
 
     def remarks(self) -> list[str]:
+        return super().remarks() + self._remarks_on_blank_rest()
+
+    def _remarks_on_blank_rest(self) -> list[str]:
         """A resting network whose neurons all stay alike shows nothing, as if by a fault."""
         study = self.study
         resting = [stimulus.kind == "rest" for stimulus in study.stimuli]
         if not any(resting) or study.neurons == 1:
-            return super().remarks()
-        defaults = {design.variant.name: design.defaults.get("start") for design in study.designs}
-        axis = "start" if "start" in study.axes else "variant"
-        starts = study.values("start") if axis == "start" else defaults.values()
-        alike = [start in ("zero", "cue") for start in starts]
+            return []
+        if "start" in study.axes:
+            start_dim, starts = "start", study.values("start")
+        else:
+            defaults = {d.variant.name: d.defaults.get("start") for d in study.designs}
+            start_dim, starts = "variant", list(defaults.values())
+        alike = [start in ("zero", "cue") for start in starts]  # At rest the cue is all 0.
 
-        def begun_alike(region: Region) -> np.ndarray:
-            shape = [cut.stop - cut.start for cut in region]
-            chosen = self.along("stimulus", resting, region) & self.along(axis, alike, region)
-            return np.broadcast_to(chosen, shape)
+        def begins_alike(region: Region) -> np.ndarray:
+            chosen = self.along("stimulus", resting, region) & self.along(start_dim, alike, region)
+            return np.broadcast_to(chosen, shape_of(region))
 
-        def blank(region: Region) -> np.ndarray:
-            return begun_alike(region) & (self.gather("blanks", region) == study.steps)
+        def stays_blank(region: Region) -> np.ndarray:
+            return begins_alike(region) & (self.gather("blanks", region) == study.steps)
 
-        runs, blanks = (self.count_by_variant("blanks", test) for test in (begun_alike, blank))
-        return super().remarks() + [
+        runs = self.count_by_variant("blanks", begins_alike)
+        blanks = self.count_by_variant("blanks", stays_blank)
+        return [
             f"At rest, {name} shows only blank frames in {blanks[name] / runs[name]:.0%} of the "
             f"runs that start all its neurons alike; start: {study.patterns[0]} sets them apart."
             for name in runs
-            if 0 < runs[name] <= 2 * blanks[name]
+            if runs[name] > 0 and blanks[name] >= runs[name] / 2
         ]
 
     @property
@@ -72,6 +74,7 @@ class MemoryMerge(Merge):
 
     @cached_property
     def _targets(self) -> np.ndarray:
+        """For each stimulus, the index of the stored pattern that it stands for, or -1."""
         position = {name: index for index, name in enumerate(self.study.patterns)}
         return np.array([position.get(stimulus.target, -1) for stimulus in self.study.stimuli])
 
@@ -85,72 +88,94 @@ class MemoryMerge(Merge):
         return labels | {"recognised": recognised, "ideal": ideal}
 
     def exists(self, region: Region) -> np.ndarray:
+        """Which cells stand for runs. A set of four has no run with a fifth pattern as its cue."""
         patterns = self.along("patterns", self.study.values("patterns"), region)
         return self.along("stimulus", self._targets, region) < patterns
 
     def in_study_order(self, name: str, values: np.ndarray, design: Design) -> np.ndarray:
+        """A part packs the cue's bits, and may have the patterns in another order."""
         assert isinstance(design, MemoryDesign)
         if name == "cue":
             return np.unpackbits(values, axis=-1, count=design.neurons)
+        if name in ("nearest", "hopfield"):
+            # A baseline answers with an index into the sorted names, or with -1 for none.
+            study_index = np.argsort(self._pattern_order(design))[design.sets.by_name]
+            return np.append(study_index, -1).astype(np.int32)[values]
         own = self.own_dims(name)
-        if name not in ("nearest", "hopfield") and "pattern" not in own:
-            return values
-        order = design.sets.positions(self.study.patterns[: len(design.patterns)])
-        if not own:  # A baseline answers with a pattern's place among the sorted names.
-            return np.append(np.argsort(order)[design.sets.by_name], -1).astype(np.int32)[values]
-        for axis in range(-len(own), 0):
-            values = values.take(order, axis)
+        if "pattern" in own:  # It is alone, or followed by `next_pattern`.
+            order = self._pattern_order(design)
+            for axis in range(-len(own), 0):
+                values = values.take(order, axis)
         return values
 
+    def _pattern_order(self, design: MemoryDesign) -> np.ndarray:
+        """For each of the study's patterns that a design stores, its index in the design."""
+        return design.sets.positions(self.study.patterns[: len(design.patterns)])
+
     def write(self, arrays: Arrays, name: str, region: Region, values: np.ndarray) -> None:
-        dtype = self.layout.variables[name].dtype
-        if np.dtype(dtype).kind == "f" and self.study.sizes.keys() & {"patterns", "neurons"}:
-            values = np.where(self._unpadded(region, self.own_dims(name)), values, np.nan)
+        holds_nan = np.dtype(self.layout.variables[name].dtype).kind == "f"
+        if self.layout.is_padded and holds_nan:
+            values = np.where(self._in_use(region, self.own_dims(name)), values, np.nan)
         super().write(arrays, name, region, values)
 
-    def _unpadded(self, region: Region, own: list[str]) -> np.ndarray:
-        spare = (..., *[None] * len(own))
-        mask = self.exists(region)[spare]
+    def _in_use(self, region: Region, own: list[str]) -> np.ndarray:
+        """Which values are no padding, over the region and a variable's own dimensions."""
+        own_axes = tuple(range(-len(own), 0))
+        mask = np.expand_dims(self.exists(region), own_axes)
         indices = np.indices([self.layout.sizes[dim] for dim in own], sparse=True)
         for dim, index in zip(own, indices, strict=True):
             if axis := _PADDED.get(dim):
-                mask = mask & (index < self.along(axis, self.study.values(axis), region)[spare])
+                length = self.along(axis, self.study.values(axis), region)
+                mask = mask & (index < np.expand_dims(length, own_axes))
         return mask
 
     def _fill_sets(self, arrays: Arrays) -> None:
-        study, dims = self.study, self.layout.set_dims
-        levels = [
-            list(
-                enumerate(
-                    study.values(name) if name in study.axes else [study.declared[name].default]
-                )
-            )
-            for name in ("density", "correlation")
-        ]
-        at_once = REGION_ITEMS // (len(study.patterns) * study.neurons)
-        one_variant = study.designs[: len(study.designs) // len(study.variants)]
-        for design, density, correlation in product(one_variant, *levels):
+        """Write `stored`, `set_id` and `exists`. No part has them, so the sets are made again."""
+        study = self.study
+        # The sets do not depend on the variant, and the first variant's designs come first.
+        for design in study.designs[: len(study.designs) // len(study.variants)]:
             assert isinstance(design, MemoryDesign)
-            order = design.sets.positions(study.patterns[: len(design.patterns)])
-            index: dict[str, Any] = {
-                axis: study.values(axis).index(n) for axis, n in design.size.items()
-            }
-            index |= {"density": density[0], "correlation": correlation[0]}
-            for (cut,) in regions([study.trials if dims else 1], at_once):
-                sets = design.sets.stored(
-                    np.arange(cut.start, cut.stop), density[1], correlation[1]
-                )
-                ids, sets = design.sets.ids(sets), sets[:, order]
-                if study.sizes.keys() & {"patterns", "neurons"}:
-                    room = [
-                        (0, 0),
-                        (0, len(study.patterns) - len(order)),
-                        (0, study.neurons - design.neurons),
-                    ]
-                    sets = np.pad(sets.astype(np.float32), room, constant_values=np.nan)
-                where = tuple((index | {"trial": cut})[dim] for dim in dims) or ...
-                arrays["stored"][where] = sets if dims else sets[0]
-                arrays["set_id"][where] = ids if dims else ids[0]
+            cell = {axis: study.values(axis).index(size) for axis, size in design.size.items()}
+            levels = product(self._numbered("density"), self._numbered("correlation"))
+            for (density_index, density), (correlation_index, correlation) in levels:
+                cell |= {"density": density_index, "correlation": correlation_index}
+                self._write_sets(arrays, design, cell, density, correlation)
             if "exists" in arrays:
-                there = set(study.stimuli_of(design))
-                arrays["exists"][index["patterns"]] = np.array([s in there for s in study.stimuli])
+                shown = set(study.stimuli_of(design))
+                arrays["exists"][cell["patterns"]] = np.array([s in shown for s in study.stimuli])
+
+    def _numbered(self, axis: str) -> list[tuple[int, float]]:
+        """An axis's values with their indices. One that the study leaves out has its default."""
+        study = self.study
+        values = study.values(axis) if axis in study.axes else [study.declared[axis].default]
+        return list(enumerate(values))
+
+    def _write_sets(
+        self,
+        arrays: Arrays,
+        design: MemoryDesign,
+        cell: dict[str, int],
+        density: float,
+        correlation: float,
+    ) -> None:
+        """Write each trial's stored patterns and their id, at one cell of the sets' axes."""
+        study, dims = self.study, self.layout.set_dims
+        order = self._pattern_order(design)
+        trials = study.trials if dims else 1
+        at_once = REGION_ITEMS // (len(study.patterns) * study.neurons)
+        for (cut,) in regions([trials], at_once):
+            sets = design.sets.stored(np.arange(cut.start, cut.stop), density, correlation)
+            ids = design.sets.ids(sets)
+            sets = sets[:, order]
+            if self.layout.is_padded:
+                lacking_patterns = len(study.patterns) - len(order)
+                lacking_neurons = study.neurons - design.neurons
+                padding = [(0, 0), (0, lacking_patterns), (0, lacking_neurons)]
+                sets = np.pad(sets.astype(np.float32), padding, constant_values=np.nan)
+            if dims:
+                where = tuple(cut if dim == "trial" else cell[dim] for dim in dims)
+                arrays["stored"][where] = sets
+                arrays["set_id"][where] = ids
+            else:  # The patterns are fixed, so the whole study has one set.
+                arrays["stored"][...] = sets[0]
+                arrays["set_id"][...] = ids[0]

@@ -47,6 +47,8 @@ class _Version(NamedTuple):
 
 
 class _Handle(NamedTuple):
+    """An open file, which is closed once none of its users is left."""
+
     version: _Version
     file: netCDF4.Dataset
     users: WeakSet["ResultFile"]

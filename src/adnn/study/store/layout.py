@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from adnn import engine
+from adnn.base.axes import Axis
 from adnn.base.paths import with_shareable_paths
 from adnn.engine.runs import statistics_of
 from adnn.inputs.connections.matrices import to_variables
@@ -20,13 +21,21 @@ from adnn.study.spec import Study
 from adnn.study.store.schema import Variable, file_attributes
 
 Variables = dict[str, Variable]
-Coordinates = dict[str, tuple[Any, Any, dict[str, Any]]]  # dimensions, values and attributes
+Coordinate = tuple[Any, Any, dict[str, Any]]  # dimensions, values and attributes
+Coordinates = dict[str, Coordinate]
 
 _SIGNATURE_LENGTH = 8
 _STATISTICS = {"std": "standard deviation", "min": "least value", "max": "greatest value"}
+# The long names of dimensions that are just numbered from 0. Any other goes by its own name.
+_NUMBERED = {
+    "point": "listed or sampled point",
+    "neuron": "neuron, row by row",
+    "exponent": "rank, largest first",
+    "signature": "entry of a signature",
+}
 
 
-def coordinate(dims: Any, values: Any, long_name: str) -> tuple[Any, Any, dict[str, Any]]:
+def coordinate(dims: Any, values: Any, long_name: str) -> Coordinate:
     return dims, values, {"long_name": long_name}
 
 
@@ -45,35 +54,27 @@ class Layout:
 
     @cached_property
     def variables(self) -> Variables:
-        """Those of runs.nc."""
-        study, per_run = self.study, self.per_run
-        regime = per_run(np.int8, "dynamical regime", **regime_flags())
+        """The variables of runs.nc."""
+        study = self.study
+        regime = self.per_run(np.int8, "dynamical regime", **regime_flags())
+        # The CF conventions want flags of the variable's own type, which a subclass may widen.
         regime.attrs["flag_values"] = regime.attrs["flag_values"].astype(regime.dtype)
         found = {
             "lyapunov": Variable((*study.sizes, "exponent"), np.float64, LYAPUNOV.attributes),
-            "lyapunov_error": per_run(np.float64, "standard error of the largest exponent"),
-            "period": per_run(np.int32, "period of the state, or 0 if none was found"),
+            "lyapunov_error": self.per_run(np.float64, "standard error of the largest exponent"),
+            "period": self.per_run(np.int32, "period of the state, or 0 if none was found"),
             "regime": regime,
         }
-        found |= self.measured(needs_patterns=False)
+        found |= self.measure_variables(needs_patterns=False)
         if "energy" in study.measures:
-            found |= self.statistics("energy")
-        ids = self._id_dims()
+            found |= self._statistics("energy")
         if "attractor" in study.measures:
-            about = "number of the cycle on which the run ends, or -1"
-            found |= {
-                "attractor": per_run(np.int32, about, tolerance=study.attractor_tolerance),
-                "attractor_signature": per_run(
-                    np.float64, "signature of the cycle, in any phase", "signature"
-                ),
-                "attractor_error": per_run(np.float64, "uncertainty of the signature", "signature"),
-                "system_id": self.variable(
-                    ids, np.int64, "equal for runs that differ only in their start"
-                ),
-            }
-        found["run_id"] = self.variable(ids, np.int64, "equal for identical runs at one grid point")
+            found |= self._attractor_variables()
+        found["run_id"] = self.variable(
+            self._id_dims, np.int64, "equal for identical runs at one grid point"
+        )
         found["drawn_network"] = self.variable(
-            ids, np.bool_, "each trial draws its own weights or constants"
+            self._id_dims, np.bool_, "each trial draws its own weights or constants"
         )
         return found | self.users_variables
 
@@ -85,7 +86,7 @@ class Layout:
             names.append("dimension")
         return [MEASURES[name] for name in sorted(names)]
 
-    def measured(self, needs_patterns: bool) -> Variables:
+    def measure_variables(self, needs_patterns: bool) -> Variables:
         """The quantities of the built-in measures that need stored patterns, or of the others."""
         found = {}
         for measure in self.measures:
@@ -96,7 +97,26 @@ class Layout:
                     found[quantity.name] = Variable((*self.study.sizes, *own), np.float64, attrs)
         return found
 
-    def statistics(self, observable: str) -> Variables:
+    def _attractor_variables(self) -> Variables:
+        return {
+            "attractor": self.per_run(
+                np.int32,
+                "number of the cycle on which the run ends, or -1",
+                tolerance=self.study.attractor_tolerance,
+            ),
+            "attractor_signature": self.per_run(
+                np.float64, "signature of the cycle, in any phase", "signature"
+            ),
+            "attractor_error": self.per_run(
+                np.float64, "uncertainty of the signature", "signature"
+            ),
+            "system_id": self.variable(
+                self._id_dims, np.int64, "equal for runs that differ only in their start"
+            ),
+        }
+
+    def _statistics(self, observable: str) -> Variables:
+        """An observable's mean, standard deviation, least value and greatest value."""
         mean, *others = statistics_of(observable)
         found = {mean: self.per_run(np.float64, f"mean {observable}", role="measure")}
         for name in others:
@@ -107,27 +127,36 @@ class Layout:
 
     @cached_property
     def users_variables(self) -> Variables:
-        """Those that the models' observables and users' measures add to runs.nc."""
+        """The variables that the models' observables and users' measures add to runs.nc."""
         found: Variables = {}
         for name in self.study.observables:
-            found |= self.statistics(name)
-        for own in self.study.user_measures:
-            for name, returned in own.variables.items():
-                dims, rate = (
-                    [f"{name}_index"] * len(returned["shape"]),
-                    {"rate": 1} if returned["rate"] else {},
-                )
-                found[name] = self.per_run(np.float64, name, *dims, role="measure", **rate)
+            found |= self._statistics(name)
+        for measure in self.study.user_measures:
+            for name, returned in measure.variables.items():
+                own = [f"{name}_index"] if returned["shape"] else []
+                found[name] = self.per_run(np.float64, name, *own, role="measure")
+                if returned["rate"]:
+                    found[name].attrs["rate"] = 1
         return found
 
+    @property
     def _id_dims(self) -> list[str]:
-        """Whether trials differ hangs on no real parameter, but a name can switch on noise."""
-        reals = {"weight_scale", *(name for v in self.study.variants.values() for name in v.reals)}
+        """The dimensions of the variables that say which trials are the same.
+
+        The value of a real parameter never decides that, so those axes are left out. The others
+        stay, since a parameter that takes names can switch on noise.
+        """
+        reals = {"weight_scale"}
+        for variant in self.study.variants.values():
+            reals.update(variant.reals)
         return [dim for dim in self.study.sizes if dim not in reals]
 
     @cached_property
     def trajectory_variables(self) -> Variables:
-        """Those of trajectories.nc. What a variant lacks, and padding, are never written."""
+        """The variables of trajectories.nc.
+
+        They are NaN for a variant that lacks them, and for the neurons that a small network lacks.
+        """
         found = {}
         for design in self.study.designs:
             for name in design.orbit_variables:
@@ -139,13 +168,19 @@ class Layout:
 
     @cached_property
     def sizes(self) -> dict[str, int]:
-        """Of all dimensions."""
+        """The size of every dimension: the study's, and the variables' own."""
         study = self.study
-        own = {"neuron": study.neurons, "exponent": study.exponents, "time": study.steps}
+        sizes = study.sizes | {
+            "neuron": study.neurons,
+            "exponent": study.exponents,
+            "time": study.steps,
+        }
         measures: list[Measure | UserMeasure] = [*self.measures, *study.user_measures]
         for measure in measures:
-            own |= {f"{n}_index": size for n, v in measure.variables.items() for size in v["shape"]}
-        return study.sizes | own | {"signature": _SIGNATURE_LENGTH}
+            for name, returned in measure.variables.items():
+                if returned["shape"]:
+                    sizes[f"{name}_index"] = returned["shape"][0]
+        return sizes | {"signature": _SIGNATURE_LENGTH}
 
     def _bytes(self, variables: Variables) -> int:
         values = sum(
@@ -166,19 +201,39 @@ class Layout:
         return self._bytes(self.trajectory_variables) if self.study.trajectories else 0
 
     def coordinates(self, variables: Variables) -> Coordinates:
-        """Those of a file with these variables."""
+        """The coordinates of a file with these variables."""
         study = self.study
-        coords = {name: self._axis(name) for name in study.declared}
-        sides = [[design.shape[side] for design in study.designs] for side in (0, 1)]
-        models = [json.dumps(self._model(design)) for design in study.designs]
-        coords |= {
+        coords = {name: self.axis_coordinate(name) for name in study.declared}
+        coords |= self._settings()
+        dims = list(study.sizes)
+        for variable in variables.values():
+            dims += variable.dims
+        for dim in dims:
+            if dim not in coords:
+                coords[dim] = coordinate(dim, np.arange(self.sizes[dim]), _NUMBERED.get(dim, dim))
+        if "time" in coords:
+            measured_steps = study.transient + 1 + np.arange(study.steps)
+            coords["time"] = coordinate("time", measured_steps, "step t")
+        if study.tried:
+            coords |= self._search_history()
+        if study.points:  # A bifurcation diagram holds one point, and lists none.
+            for name, texts in study.point_labels.items():
+                coords[name] = "point", texts, {"long_name": name, "role": "label"}
+        return coords | to_variables(study.matrices.values())
+
+    def _settings(self) -> Coordinates:
+        """What the runs depend on beside the axes."""
+        study = self.study
+        models = [json.dumps(self._describe_model(design)) for design in study.designs]
+        rows = [design.shape[0] for design in study.designs]
+        columns = [design.shape[1] for design in study.designs]
+        return {
             "model": coordinate(
-                *self.per_design(models), "the model's source, labels and defaults, as JSON"
+                *self.per_design(models, keep_variant=True),
+                "the model's source, labels and defaults, as JSON",
             ),
-            "rows": coordinate(*self.per_design(sides[0], by_variant=False), "rows of neurons"),
-            "columns": coordinate(
-                *self.per_design(sides[1], by_variant=False), "columns of neurons"
-            ),
+            "rows": coordinate(*self.per_design(rows), "rows of neurons"),
+            "columns": coordinate(*self.per_design(columns), "columns of neurons"),
             "seed": coordinate((), study.seed, "seed"),
             "transient": coordinate((), study.transient, "steps before the measured ones"),
             "steps": coordinate((), study.steps, "steps measured"),
@@ -187,56 +242,58 @@ class Layout:
             ),
             "engine": coordinate((), engine.VERSION, "version of the engine"),
         }
-        numbered = {"point": "listed or sampled point", "neuron": "neuron, row by row"}
-        numbered |= {"exponent": "rank, largest first", "signature": "entry of a signature"}
-        used = [*study.sizes, *(dim for variable in variables.values() for dim in variable.dims)]
-        for dim in dict.fromkeys(dim for dim in used if dim not in coords):
-            coords[dim] = coordinate(dim, np.arange(self.sizes[dim]), numbered.get(dim, dim))
-        if "time" in coords:
-            coords["time"] = coordinate(
-                "time", study.transient + 1 + np.arange(study.steps), "step t"
-            )
-        if study.tried:  # As coordinates, so that masks and reductions leave them alone.
-            numbers = np.arange(len(study.tried["score"]))
-            about = {"long_name": "point that the search tried", "keys": json.dumps(study.search)}
-            coords["search"] = "search", numbers, about
-            for name, column in study.tried.items():
-                coords[f"search_{name}"] = coordinate("search", column, name)
-        if study.points:  # A bifurcation diagram holds one point, and lists none.
-            for name, texts in study.point_labels.items():
-                coords[name] = "point", texts, {"long_name": name, "role": "label"}
-        return coords | to_variables(study.matrices.values())
 
-    def _axis(self, name: str) -> tuple[Any, Any, dict[str, Any]]:
-        """An axis that the study leaves out has each design's default, where that has an effect."""
-        study, axis = self.study, self.study.declared[name]
+    def _search_history(self) -> Coordinates:
+        """The points that a search tried. As coordinates, masks and reductions leave them alone."""
+        study = self.study
+        numbers = np.arange(len(study.tried["score"]))
+        attrs = {"long_name": "point that the search tried", "keys": json.dumps(study.search)}
+        coords: Coordinates = {"search": ("search", numbers, attrs)}
+        for name, column in study.tried.items():
+            coords[f"search_{name}"] = coordinate("search", column, name)
+        return coords
+
+    def axis_coordinate(self, name: str) -> Coordinate:
+        """The values that the study gives an axis, or else each design's default."""
+        study = self.study
+        axis = study.declared[name]
         attrs = {"long_name": axis.long_name, "symbol": axis.symbol, "role": axis.role}
         if axis.acts_under:
             attrs["acts_under"] = json.dumps(axis.acts_under)
         if name in study.points:
             return "point", study.points[name], attrs
         if name in study.axes:
-            return name if name in study.sizes else (), study.axes[name], attrs
+            dims = (name,) if name in study.sizes else ()
+            return dims, study.axes[name], attrs
+        defaults = [self._default(name, design) for design in study.designs]
+        return (*self.per_design(defaults, keep_variant=name != "start_width"), attrs)
 
-        def default(design: Design) -> Any:
-            acts = axis.role != "connection" or all(
-                set(needed)
-                & set(study.values(other) if study.sets(other) else [design.defaults.get(other)])
-                for other, needed in axis.acts_under.items()
-            )
-            unused = "" if axis.kind == "choice" else np.nan
-            return design.defaults.get(name, unused) if acts else unused
+    def _default(self, name: str, design: Design) -> Any:
+        """A design's default of an axis. It is NaN or "" if the design makes no use of the axis."""
+        axis = self.study.declared[name]
+        unused = "" if axis.kind == "choice" else np.nan
+        if axis.role == "connection" and not self._has_effect(axis, design):
+            return unused
+        return design.defaults.get(name, unused)
 
-        defaults = [default(design) for design in study.designs]
-        return (*self.per_design(defaults, by_variant=name != "start_width"), attrs)
+    def _has_effect(self, axis: Axis, design: Design) -> bool:
+        """Whether it acts in any of a design's runs, as `rewire` does in a small world."""
+        study = self.study
+        for other, needed in axis.acts_under.items():
+            taken = study.values(other) if study.sets(other) else [design.defaults.get(other)]
+            if set(needed).isdisjoint(taken):
+                return False
+        return True
 
-    def _model(self, design: Design) -> dict[str, Any]:
+    def _describe_model(self, design: Design) -> dict[str, Any]:
         """What a reader without the model's class needs to know, at the study's largest size."""
         study, variant = self.study, design.variant
-        size = {axis: max(study.values(axis)) for axis in study.design_axes[1:]}
-        defaults = variant.defaults(**(design.size | size), connected=design.connected)
+        size = design.size | {
+            axis: max(study.values(axis)) for axis in study.design_axes if axis != "variant"
+        }
+        largest = next(d for d in study.designs if d.variant is variant and d.size == size)
+        defaults = variant.defaults(**size, connected=design.connected)
         defaults |= {axis: design.defaults[axis] for axis in design.initial_axes}
-        largest = next(d for d in study.designs if d.variant is variant and d.size == d.size | size)
         described = variant.description() | {
             "graph": [largest.size, largest.graph],
             "start": design.defaults.get("start"),
@@ -244,17 +301,24 @@ class Layout:
             "noisy": variant.name in study.noisy,
             "defaults": {n: v for n, v in defaults.items() if isinstance(v, int | float | str)},
         }
-        return described | ({"quiet": quiet} if (quiet := study.noisy.get(variant.name)) else {})
+        if settings_without_noise := study.noisy.get(variant.name):
+            described["quiet"] = settings_without_noise
+        return described
 
-    def per_design(self, values: list[Any], by_variant: bool = True) -> tuple[list[str], Any]:
-        """A value for each design, over `variant` and the sizes on which it depends."""
+    def per_design(self, values: list[Any], keep_variant: bool = False) -> tuple[list[str], Any]:
+        """The dimensions and the values of a coordinate that has a value for each design.
+
+        It lies only over those of `design_axes` along which it changes, where a NaN counts as no
+        change. With `keep_variant`, it lies over `variant` whenever the study has that dimension.
+        """
         study = self.study
         table = np.array(values).reshape([len(study.values(dim)) for dim in study.design_axes])
         dims = []
         for axis, dim in enumerate(study.design_axes):
             first = table.take([0], axis)
-            same = ((table == first) | (table != table)).all()  # The second test is for NaN.
-            if dim in study.sizes and (not same or (by_variant and dim == "variant")):
+            is_nan = table != table  # np.isnan would refuse text.
+            changes = not ((table == first) | is_nan).all()
+            if dim in study.sizes and (changes or (keep_variant and dim == "variant")):
                 dims.append(dim)
             else:
                 table = first
@@ -262,9 +326,13 @@ class Layout:
 
     def attributes(self) -> dict[str, Any]:
         study = self.study
-        return {
-            **file_attributes(),
+        return file_attributes() | {
             "config": json.dumps(with_shareable_paths(study.config)),
-            **{name: getattr(study, name) for name in ("seed", "transient", "steps", "warm_up")},
-            **{"engine": engine.VERSION, "rows": study.shape[0], "columns": study.shape[1]},
+            "seed": study.seed,
+            "transient": study.transient,
+            "steps": study.steps,
+            "warm_up": study.warm_up,
+            "engine": engine.VERSION,
+            "rows": study.shape[0],
+            "columns": study.shape[1],
         }

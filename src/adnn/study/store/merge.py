@@ -14,22 +14,22 @@ from adnn.measures.built_in.dimension import kaplan_yorke
 from adnn.study.design import Design
 from adnn.study.grid import Box
 from adnn.study.store.layout import Layout
-from adnn.study.store.placement import Placement, Region, SimulatedBox
+from adnn.study.store.placement import Placement, Region, SimulatedBox, shape_of
 
-Arrays = Mapping[str, Any]  # NumPy arrays or netCDF variables
-Orbits = tuple[Design, Box, Iterable[Mapping[str, np.ndarray]]]
+Arrays = Mapping[str, Any]  # the NumPy arrays or netCDF variables that are filled, by name
+Orbits = tuple[Design, Box, Iterable[Mapping[str, np.ndarray]]]  # with the box's `orbit_records`
 
-REGION_ITEMS = 2**18
+REGION_ITEMS = 2**18  # about the most values of a variable that are in memory at once
 NO_DERIVATIVE = "the derivative of its equations does not exist"
 
 
 class Merge:
-    """Places the parts' raw measures, and derives the labels from them. It simulates nothing.
+    """Puts the parts' raw measures in the study's order, and derives the labels from them.
 
-    `memory.merge` adds to it for studies with patterns.
+    It simulates nothing. `memory.merge` adds to it for studies with patterns.
     """
 
-    derived: tuple[str, ...] = ("regime", "dimension", "attractor")  # No part has these.
+    derived: tuple[str, ...] = ("regime", "dimension", "attractor")  # No part has these variables.
 
     def __init__(self, layout: Layout, parts: Sequence[SimulatedBox] = ()) -> None:
         self.layout, self.study, self.parts = layout, layout.study, parts
@@ -37,9 +37,10 @@ class Merge:
 
     def fill_runs(self, arrays: Arrays) -> None:
         variables = self.layout.variables
-        for name in (name for name in variables if name not in self.derived):
-            for region in self.regions(name):
-                self.write(arrays, name, region, self.gather(name, region))
+        for name in variables:
+            if name not in self.derived:
+                for region in self.regions(name):
+                    self.write(arrays, name, region, self.gather(name, region))
         for region in self.regions(self.widest_label_input):
             for name, values in self.labels(region).items():
                 self.write(arrays, name, region, values)
@@ -47,40 +48,44 @@ class Merge:
             for region in self.regions("attractor", whole=[*self.study.start_dims, "trial"]):
                 self.write(arrays, "attractor", region, self._attractors(region))
 
-    def fill_trajectories(
-        self, arrays: Arrays, orbits: Iterable[Orbits], progress: Callable[[int], object] = int
-    ) -> None:
+    def fill_trajectories(self, arrays: Arrays, orbits: Iterable[Orbits]) -> None:
         """Place the records of boxes that tile the study. What no run has is left as it is."""
         variables = self.layout.trajectory_variables
         for design, box, records in orbits:
             placement = Placement(self.study, design, box)
             for record in records:
+                names = variables.keys() & record.keys()
                 first = int(record["_first_step"])
-                stop = first + record[design.orbit_variables[0]].shape[1]
-                own = {"time": slice(first, stop), "neuron": slice(0, design.neurons)}
+                steps = record[design.orbit_variables[0]].shape[1]
+                own = {"time": slice(first, first + steps), "neuron": slice(0, design.neurons)}
                 for place, run in zip(record["_place"], record["_source"], strict=True):
                     for cell in placement.cells(place):
-                        for name in variables.keys() & record.keys():
-                            index = tuple((cell | own)[dim] for dim in variables[name].dims)
+                        where = cell | own
+                        for name in names:
+                            index = tuple(where[dim] for dim in variables[name].dims)
                             arrays[name][index] = record[name][run]
-                progress(len(record["_place"]) * (stop == self.study.steps))
 
     def remarks(self) -> list[str]:
         """What the results show that may surprise the user, in plain sentences."""
 
-        def undefined(region: Region) -> np.ndarray:
-            lacking = np.isnan(self.gather("lyapunov", region)[..., 0]) & self.exists(region)
-            return lacking & ~self.gather("diverged", region).astype(bool)
+        def lacks_exponent(region: Region) -> np.ndarray:
+            is_nan = np.isnan(self.gather("lyapunov", region)[..., 0])
+            diverged = self.gather("diverged", region).astype(bool)
+            return is_nan & self.exists(region) & ~diverged
 
         return [
             f"{count:,} runs of {name} have no Lyapunov exponent, because {NO_DERIVATIVE} or is "
             "infinite somewhere on their orbits."
-            for name, count in self.count_by_variant("lyapunov", undefined).items()
+            for name, count in self.count_by_variant("lyapunov", lacks_exponent).items()
             if count
         ]
 
     def count_by_variant(self, widest: str, test: Callable[[Region], np.ndarray]) -> dict[str, int]:
-        """How many runs pass a test that reads no variable wider than that one."""
+        """How many runs of each variant pass a test.
+
+        Of the variables that the test reads, `widest` has the most values for each run. It sets the
+        size of the regions.
+        """
         names = list(self.study.variants)
         counts = np.zeros(len(names), int)
         for region in self.regions(widest):
@@ -89,14 +94,23 @@ class Merge:
             counts += np.bincount(variant[passed], minlength=len(names))
         return dict(zip(names, counts.tolist(), strict=True))
 
+    # The derived variables.
+
     @property
     def widest_label_input(self) -> str:
+        """Of the variables that `labels` reads, the one with the most values for each run."""
         return "lyapunov"
 
     def labels(self, region: Region) -> dict[str, np.ndarray]:
-        lyapunov, period = (self.gather(name, region) for name in ("lyapunov", "period"))
-        diverged, late = (self.gather(name, region) > 0 for name in ("diverged", "_settled_late"))
-        labels = {"regime": regimes.classify(lyapunov[..., 0], period, diverged, late)}
+        """The derived variables that follow from each run's own measures."""
+        lyapunov = self.gather("lyapunov", region)
+        regime = regimes.classify(
+            exponent=lyapunov[..., 0],
+            period=self.gather("period", region),
+            diverged=self.gather("diverged", region) > 0,
+            settled_late=self.gather("_settled_late", region) > 0,
+        )
+        labels = {"regime": regime}
         if "dimension" in self.layout.variables:
             labels["dimension"] = kaplan_yorke(lyapunov, self._state_sizes(region))
         return labels
@@ -104,88 +118,113 @@ class Merge:
     def _state_sizes(self, region: Region) -> np.ndarray:
         """How many numbers a state has, delayed values included. It is as many as its exponents."""
         study = self.study
-        depths = self.along("variant", [study.depths[name] for name in study.variants], region)
-        neurons = study.values("neurons") if "neurons" in study.sizes else study.neurons
-        return depths * self.along("neurons", np.atleast_1d(neurons), region)
+        per_neuron = self.along("variant", [study.depths[name] for name in study.variants], region)
+        neurons = study.values("neurons") if "neurons" in study.sizes else [study.neurons]
+        return per_neuron * self.along("neurons", neurons, region)
 
     def _attractors(self, region: Region) -> np.ndarray:
-        """Numbered in the order of the trials, so that more trials change no number."""
+        """Number the cycles among the trials and starts of each grid point.
+
+        They are numbered in the order of the trials, so that more trials change no number.
+        """
         dims = list(self.study.sizes)
-        last = [dims.index(dim) for dim in ("trial", *self.study.start_dims)]
-        order = [axis for axis in range(len(dims)) if axis not in last] + last
-        system, period = (self.gather(n, region).transpose(order) for n in ("system_id", "period"))
-        starts = math.prod(period.shape[-len(last) :])
-        signature, error = (
-            self.gather(name, region)
-            .transpose(*order, -1)
-            .reshape(-1, starts, self.layout.sizes["signature"])
-            for name in ("attractor_signature", "attractor_error")
-        )
-        system, tolerance = system.reshape(-1, starts), self.study.attractor_tolerance
+        compared = [dims.index(dim) for dim in ("trial", *self.study.start_dims)]
+        order = [axis for axis in range(len(dims)) if axis not in compared] + compared
+        shape = shape_of(region)
+        runs_per_point = math.prod(shape[axis] for axis in compared)
+
+        def by_point(name: str) -> np.ndarray:
+            """A variable over (grid point, run), and then its own dimensions."""
+            values = np.moveaxis(self.gather(name, region), order, range(len(dims)))
+            return values.reshape(-1, runs_per_point, *values.shape[len(dims) :])
+
         numbers = number_attractors(
-            system, period.reshape(-1, starts), signature, tolerance, error=error
+            by_point("system_id"),
+            by_point("period"),
+            by_point("attractor_signature"),
+            self.study.attractor_tolerance,
+            error=by_point("attractor_error"),
         )
-        return numbers.reshape(period.shape).transpose(np.argsort(order))
+        numbers = numbers.reshape([shape[axis] for axis in order])
+        return np.moveaxis(numbers, range(len(dims)), order)
 
     # Reading and writing regions.
 
     def own_dims(self, name: str) -> list[str]:
+        """A variable's dimensions after the study's. A measure that no file stores has none."""
         variable = self.layout.variables.get(name)
         return [dim for dim in variable.dims if dim not in self.study.sizes] if variable else []
 
     def regions(self, name: str, whole: Sequence[str] = ()) -> Iterator[Region]:
-        """Cover a variable. Along a dimension that it lacks, any one value will do."""
+        """Regions that cover a variable, and cut none of the dimensions in `whole`.
+
+        Along a dimension that the variable lacks, they have only the first index.
+        """
         dims = self.layout.variables[name].dims
         sizes = {dim: size if dim in dims else 1 for dim, size in self.study.sizes.items()}
-        together = math.prod(self.layout.sizes[dim] for dim in (*whole, *self.own_dims(name)))
-        shape = [1 if dim in whole else size for dim, size in sizes.items()]
-        for region in regions(shape, REGION_ITEMS // together):
-            pairs = zip(sizes.items(), region, strict=True)
-            yield [slice(0, size) if dim in whole else cut for (dim, size), cut in pairs]
+        uncut_items = math.prod(self.layout.sizes[dim] for dim in (*whole, *self.own_dims(name)))
+        shape_to_cut = [1 if dim in whole else size for dim, size in sizes.items()]
+        for cuts in regions(shape_to_cut, REGION_ITEMS // uncut_items):
+            yield [
+                slice(0, sizes[dim]) if dim in whole else cut
+                for dim, cut in zip(sizes, cuts, strict=True)
+            ]
 
     def along(self, dim: str, values: Any, region: Region) -> np.ndarray:
-        """Values over one of the study's dimensions, shaped to broadcast over the region."""
+        """The values along a dimension that lie in a region, shaped to broadcast over it.
+
+        If the study does not have that dimension, there must be just one value.
+        """
         cuts = dict(zip(self.study.sizes, region, strict=True))
         chosen = np.asarray(values)[cuts.get(dim, slice(None))]
         return chosen.reshape([-1 if other == dim else 1 for other in cuts])
 
     def exists(self, region: Region) -> Any:
-        """Which cells stand for runs."""
+        """Which cells stand for runs. Without patterns, all do."""
         return True
 
     def gather(self, name: str, region: Region) -> np.ndarray:
-        """A raw measure in the study's order. What a design lacks is NaN or 0."""
-        shape, own = [cut.stop - cut.start for cut in region], self.own_dims(name)
-        whole = [*shape, *(self.layout.sizes[dim] for dim in own)]
-        filled, values = np.zeros(shape, bool), None
+        """Collect a raw measure over a region from the parts. What a design lacks is NaN or 0."""
+        shape = shape_of(region)
+        full_shape = [*shape, *(self.layout.sizes[dim] for dim in self.own_dims(name))]
+        covered = np.zeros(shape, bool)
+        values = None  # The first part that has the measure decides its type.
         for part, placement in zip(self.parts, self.placements, strict=True):
-            if not (found := placement.within(region)):
+            found = placement.within(region)
+            if found is None:
                 continue
-            filled[found[0]] = True
+            covered[found.cells] = True
             if self._lacks(part.design, name):
                 continue
             rows = part.read(name)
-            # The inputs are a box's last axes, so their rows repeat with that period.
-            taken = self.in_study_order(name, rows[found[1] % len(rows)], part.design)
+            # A measure of the inputs alone, such as the cue, has only a row for each input. The
+            # inputs are a box's last axes, so those rows repeat along the places.
+            taken = self.in_study_order(name, rows[found.places % len(rows)], part.design)
             if values is None:
-                values = np.full(whole, np.nan if taken.dtype.kind == "f" else 0, taken.dtype)
-            values[(*found[0], *map(slice, taken.shape[len(shape) :]))] = taken
-        if (self.exists(region) & ~filled).any():
+                values = np.full(full_shape, np.nan if taken.dtype.kind == "f" else 0, taken.dtype)
+            # A smaller design fills only the beginning of the variable's own dimensions.
+            own = [slice(size) for size in taken.shape[len(shape) :]]
+            values[(*found.cells, *own)] = taken
+        if (self.exists(region) & ~covered).any():
             raise RuntimeError(f"the simulated parts leave a gap in {name}")
         if values is None:
-            return np.full(whole, np.nan if name in self.layout.users_variables else 0)
+            return np.full(full_shape, np.nan if name in self.layout.users_variables else 0)
         return values
 
     def _lacks(self, design: Design, name: str) -> bool:
-        """Whether it is an observable of other variants only."""
+        """Whether the variable belongs to an observable that only other variants have."""
         others = set(self.study.observables) - set(design.observables)
         return any(name in statistics_of(observable) for observable in others)
 
     def in_study_order(self, name: str, values: np.ndarray, design: Design) -> np.ndarray:
+        """A part's values as the file holds them. They differ only in studies with patterns."""
         return values
 
     def write(self, arrays: Arrays, name: str, region: Region, values: np.ndarray) -> None:
+        """Store values over a region, without the study's dimensions that the variable lacks."""
         variable = self.layout.variables[name]
-        cuts = [c for dim, c in zip(self.study.sizes, region, strict=True) if dim in variable.dims]
-        shape = [*(cut.stop - cut.start for cut in cuts), *values.shape[len(region) :]]
+        cuts = [
+            cut for dim, cut in zip(self.study.sizes, region, strict=True) if dim in variable.dims
+        ]
+        shape = [*shape_of(cuts), *values.shape[len(region) :]]
         arrays[name][tuple(cuts)] = values.astype(variable.dtype, copy=False).reshape(shape)

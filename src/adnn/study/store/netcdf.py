@@ -24,7 +24,7 @@ _COMPRESSION: dict[str, Any] = {"zlib": True, "complevel": 1, "shuffle": True}
 
 
 def _coordinates_of(skeleton: xr.Dataset, dims: tuple[str, ...]) -> str:
-    """CF readers link a coordinate to a variable only through this attribute of the variable."""
+    """A variable's attribute `coordinates`, by which the CF conventions link it to them."""
     return " ".join(
         str(name)
         for name, coordinate in skeleton.coords.items()
@@ -40,24 +40,36 @@ def new_file(
     with _writing(path):
         _write(skeleton, path)
     with _writing(path), netCDF4.Dataset(path, "a") as file:
-        arrays = {}
-        for name, (dims, dtype, attrs) in variables.items():
-            shape = [skeleton.sizes[dim] for dim in dims]
-            # An orbit is written alone, so it gets chunks of its own.
-            items = min(CHUNK_ITEMS, shape[-2] * shape[-1]) if "time" in dims else CHUNK_ITEMS
-            attrs = {"coordinates": _coordinates_of(skeleton, dims), **attrs}
-            arrays[name] = file.createVariable(
-                name,
-                np.dtype(np.int8 if dtype is np.bool_ else dtype),
-                dims,
-                chunksizes=block_shape(shape, items),
-                chunk_cache=CHUNK_CACHE,
-                fill_value=attrs.pop("_FillValue", False),
-                **_COMPRESSION,
-            )
-            # xarray reads the `dtype` attribute back as the type.
-            arrays[name].setncatts(attrs | ({"dtype": "bool"} if dtype is np.bool_ else {}))
-        yield arrays
+        yield {
+            name: _create_variable(file, name, variable, skeleton)
+            for name, variable in variables.items()
+        }
+
+
+def _create_variable(
+    file: netCDF4.Dataset, name: str, variable: Variable, skeleton: xr.Dataset
+) -> Any:
+    dims, dtype, attrs = variable
+    attrs = {"coordinates": _coordinates_of(skeleton, dims), **attrs}
+    fill_value = attrs.pop("_FillValue", False)
+    if dtype is np.bool_:  # netCDF has no such type, but xarray restores it from this attribute.
+        dtype = np.int8
+        attrs["dtype"] = "bool"
+    shape = [skeleton.sizes[dim] for dim in dims]
+    chunk_items = CHUNK_ITEMS
+    if "time" in dims:  # An orbit is written alone, so it gets chunks of its own.
+        chunk_items = min(CHUNK_ITEMS, shape[-2] * shape[-1])
+    array = file.createVariable(
+        name,
+        np.dtype(dtype),
+        dims,
+        chunksizes=block_shape(shape, chunk_items),
+        chunk_cache=CHUNK_CACHE,
+        fill_value=fill_value,
+        **_COMPRESSION,
+    )
+    array.setncatts(attrs)
+    return array
 
 
 def save(dataset: xr.Dataset, path: Path) -> None:
@@ -70,7 +82,8 @@ def _write(dataset: xr.Dataset, path: Path) -> None:
     """Strings are stored as characters. With variable-length strings, plain xarray can crash."""
     encoding: dict[Hashable, dict[str, Any]] = {}
     for name, variable in dataset.variables.items():
-        if variable.dtype.kind in "UOT" and any(isinstance(v, str) for v in variable.values.flat):
+        may_be_text = variable.dtype.kind in "UOT"  # fixed-width text, objects or StringDType
+        if may_be_text and any(isinstance(v, str) for v in variable.values.flat):
             encoding[name] = {"dtype": "S1", **_COMPRESSION}
         elif variable.ndim and name in dataset.data_vars:
             encoding[name] = _COMPRESSION
@@ -123,11 +136,12 @@ def open_results(path: str | os.PathLike[str]) -> xr.Dataset:
         cause = getattr(error, "strerror", error)
         raise InputError(f"{path} is damaged, or is no netCDF file ({cause})") from None
     version = opened.attrs.get("format_version")
-    if not isinstance(version, Integral) or int(version) > FORMAT_VERSION:
+    if not isinstance(version, Integral):
         file.close()
-        newer = isinstance(version, Integral)
-        fault = "needs a newer adnn; upgrade it" if newer else "is not a result of adnn"
-        raise InputError(f"{path} {fault}")
+        raise InputError(f"{path} is not a result of adnn")
+    if int(version) > FORMAT_VERSION:
+        file.close()
+        raise InputError(f"{path} needs a newer adnn; upgrade it")
     dataset = upgrade(_with_numpy_strings(opened))
     # The encoding holds this file's longest string, and would cut a joined Dataset's on saving.
     # `drop_encoding` would read the whole file under xarray 2025.7.

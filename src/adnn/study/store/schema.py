@@ -8,6 +8,8 @@ FORMAT_VERSION = 3
 
 
 class Variable(NamedTuple):
+    """The description of a file's variable, without its values."""
+
     dims: tuple[str, ...]
     dtype: type
     attrs: dict[str, Any]

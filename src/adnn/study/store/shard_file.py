@@ -1,6 +1,7 @@
 """A shard on disk: a zip archive of parts, each a sequence of records of named NumPy arrays.
 
-The archive's members carry checksums, and `contents.json` says what each part is.
+An array is the member `<part>/<record>/<name>.npy`, with parts and records numbered from 0. The
+members carry checksums, and `contents.json` says what each part is.
 """
 
 import json
@@ -24,23 +25,29 @@ class DamagedShardError(Exception):
 
 
 class Label(NamedTuple):
-    """What a part holds."""
+    """What a part holds, and all that decides whether its results are still current."""
 
     key: str  # a hash of adnn's code and of all the settings that its runs share
     box: Any  # the runs that it holds, as JSON
-    forms: dict[str, str]  # a hash of the model, for each form that it takes in the box
+    # A hash of the model, for each combination of its integer and named parameters in the box.
+    forms: dict[str, str]
     files: dict[str, str]  # the checksum of each file that the user's code read for it
-    # A hash of what the user's plain methods and measures returned, by the probed box as JSON.
+    # A hash of what the user's plain methods and measures returned when they were tried on some
+    # runs. Its key is the box of those runs, as JSON.
     returned: dict[str, str]
 
 
 class ShardContents(NamedTuple):
-    made: float
-    labels: list[Label]
+    made: float  # when the shard was written, by `time.time`
+    labels: list[Label]  # one for each part
+
+
+def _member(part: int, record: int, name: str) -> str:
+    return f"{part}/{record}/{name}.npy"
 
 
 def write_shard(path: Path, parts: Iterable[tuple[Label, Iterable[Record]]]) -> None:
-    """Only one record is in memory at a time."""
+    """Write the parts as they come, so that only one record is in memory at a time."""
     listed = []
     with zipfile.ZipFile(path, "w") as archive:
         for part, (label, records) in enumerate(parts):
@@ -48,7 +55,7 @@ def write_shard(path: Path, parts: Iterable[tuple[Label, Iterable[Record]]]) -> 
             for number, record in enumerate(records):
                 names.append(list(record))
                 for name, array in record.items():
-                    with archive.open(f"{part}/{number}/{name}.npy", "w", force_zip64=True) as file:
+                    with archive.open(_member(part, number, name), "w", force_zip64=True) as file:
                         np.save(file, array, allow_pickle=False)
             listed.append({"label": label, "records": names})
         contents = {"layout": _LAYOUT, "name": path.name, "made": time.time(), "parts": listed}
@@ -67,11 +74,11 @@ def _opened(path: Path) -> Iterator[zipfile.ZipFile]:
 
 
 def read_contents(path: Path, verify: bool = False) -> ShardContents:
-    """`verify` reads the whole file against its checksums."""
+    """What a shard holds. With `verify`, the whole file is read against its checksums."""
     with _opened(path) as archive:
         contents = json.loads(archive.read("contents.json"))
         members = {
-            f"{part}/{number}/{name}.npy"
+            _member(part, number, name)
             for part, listed in enumerate(contents["parts"])
             for number, names in enumerate(listed["records"])
             for name in names
@@ -92,11 +99,11 @@ def _array(archive: zipfile.ZipFile, member: str) -> np.ndarray:
 def read_array(path: Path, part: int, name: str) -> np.ndarray:
     """One array of a part that is a single record."""
     with _opened(path) as archive:
-        return _array(archive, f"{part}/0/{name}.npy")
+        return _array(archive, _member(part, 0, name))
 
 
 def read_records(path: Path, part: int) -> Iterator[dict[str, np.ndarray]]:
     with _opened(path) as archive:
         records = json.loads(archive.read("contents.json"))["parts"][part]["records"]
         for number, names in enumerate(records):
-            yield {name: _array(archive, f"{part}/{number}/{name}.npy") for name in names}
+            yield {name: _array(archive, _member(part, number, name)) for name in names}

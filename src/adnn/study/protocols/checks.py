@@ -12,8 +12,8 @@ from adnn.study.spec import Study
 
 # docs/protocols.md lists these.
 SCHEDULE_ENTRIES = 2**24  # a schedule's steps times neurons
-SWITCHING_BYTES = 2**30
-CARRIED_VALUES = 10_000
+SWITCHING_BYTES = 2**30  # of switching.nc, before compression
+CARRIED_VALUES = 10_000  # of an axis along which a diagram carries the state
 
 # A lock is confirmed by going on under its cue, with a study's default window.
 CONFIRMING_TRANSIENT, CONFIRMING_STEPS = 5000, 2000
@@ -21,6 +21,7 @@ DIAGRAM_STEPS = 200  # Shown for each value.
 
 
 def with_schedule(study: MemoryStudy, schedule: Schedule) -> MemoryStudy:
+    """The study with that schedule, once it is checked."""
     segments = [segment.model_dump() for segment in schedule]
     given = [segment.model_dump(exclude_none=True) for segment in schedule]
     study = replace(study, schedule=segments, config=study.config | {"schedule": given})
@@ -31,8 +32,8 @@ def with_schedule(study: MemoryStudy, schedule: Schedule) -> MemoryStudy:
 
 
 def with_diagram(study: Study, diagram: Bifurcation) -> Study:
-    plain = [v.cls.state[0] for v in study.variants.values() if v.cls.output is None]
-    diagram = diagram.model_copy(update={"observe": diagram.observe or [*plain, "potential"][0]})
+    """The study with that bifurcation diagram, once it is checked."""
+    diagram = diagram.model_copy(update={"observe": diagram.observe or _observed_by_default(study)})
     with under_key("bifurcation"):
         _check_axis(study, diagram.along, diagram.carry)
         _check_observed(study, diagram)
@@ -40,8 +41,16 @@ def with_diagram(study: Study, diagram: Bifurcation) -> Study:
     return replace(study, bifurcation=diagram.model_dump(), config=study.config | given)
 
 
+def _observed_by_default(study: Study) -> str:
+    """The first state variable of a model without an output, or else the potential."""
+    for variant in study.variants.values():
+        if variant.cls.output is None:
+            return variant.cls.state[0]
+    return "potential"
+
+
 def trace_bytes(steps: int, neurons: int, patterns: int) -> int:
-    """What the traces of trial 0 take at one grid point."""
+    """What the traces `output`, `distance` and `exponent` take at one grid point."""
     return steps * (neurons + 4 * patterns + 8)
 
 
@@ -52,7 +61,8 @@ def _check_duration(study: Study, steps: int) -> None:
 
 def _check_schedule(study: MemoryStudy) -> None:
     targets = {stimulus.name: stimulus.target for stimulus in study.stimuli}
-    for cue in (segment["cue"] for segment in study.schedule):
+    for segment in study.schedule:
+        cue = segment["cue"]
         if cue not in targets:
             raise InputError(f"unknown cue '{cue}'; {suggest(cue, targets)}")
         _check_in_every_set(study, targets[cue])
@@ -66,8 +76,9 @@ def _check_schedule(study: MemoryStudy) -> None:
     )
     traces = trace_bytes(steps, study.neurons, len(study.patterns))
     if study.sizes.keys() & {"patterns", "neurons"}:
-        traces *= 4  # They are masked, and so floats.
-    size = points * (traces + study.trials * (8 * len(study.schedule) + 19))
+        traces *= 4  # Smaller sets are padded with NaN, so the traces are floats.
+    bytes_per_run = 8 * len(study.schedule) + 19  # `switch_steps`, and the ids and flags
+    size = points * (traces + study.trials * bytes_per_run)
     fix = "sweep fewer values, or use fewer trials or steps"
     refuse_past(size, SWITCHING_BYTES, "bytes of results", fix)
 
@@ -99,7 +110,8 @@ def _check_observed(study: Study, diagram: Bifurcation) -> None:
     observe, pattern, neuron = diagram.observe, diagram.pattern, diagram.neuron
     for design in corner_designs(study):
         known = [*design.orbit_variables, *design.observed, "potential"]
-        known += ["overlap"] * isinstance(study, MemoryStudy)
+        if isinstance(study, MemoryStudy):
+            known.append("overlap")
         if observe not in known:
             name = design.variant.name
             raise InputError(f"{name} has no '{observe}' to observe; {suggest(observe, known)}")

@@ -19,19 +19,19 @@ from adnn.study.wiring import wire
 Diagram = Mapping[str, Any]  # the key `bifurcation`, with the `direction` of one unit
 
 
-def draw_box(design: Design, box: Box, diagram: Diagram, threads: int) -> np.ndarray:
+def observe_box(design: Design, box: Box, diagram: Diagram, threads: int) -> np.ndarray:
     """The observed quantity over (run, time), for the box's runs in their order."""
     if diagram["direction"] and diagram["along"] in box.values:
         return _carried(design, box, diagram)
 
     def work(recipe: Callable[[], Batch]) -> tuple[Batch, np.ndarray]:
         batch = recipe()
-        return batch, _record(design, batch.values, batch.runs, diagram)[0]
+        found, _ = _record(design, batch.values, batch.runs, diagram)
+        return batch, found
 
     observed = np.empty((box.runs, design.steps))
-    for batch, found in on_threads(
-        work, recipes(design, box, survey(design, box), threads), threads
-    ):
+    to_make = recipes(design, box, survey(design, box), threads)
+    for batch, found in on_threads(work, to_make, threads):
         observed[batch.place] = found[batch.source]
     return observed
 
@@ -39,76 +39,95 @@ def draw_box(design: Design, box: Box, diagram: Diagram, threads: int) -> np.nda
 def _record(
     design: Design, values: Values, runs: Runs, diagram: Diagram
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The observed quantity (run, time), and with a carried state where the runs end."""
-    traits, name = design.traits(values), diagram["observe"]
-    in_kernel = [name] * (
-        name in traits.observables or (name == "energy" and name in design.observed)
-    )
-    observed, ends = np.full((len(runs), design.steps), np.nan), []
-    for part in stretches(runs, design.steps, transient=design.transient, observe=in_kernel):
+    """The observed quantity (run, time), and the runs' last states if the diagram carries them."""
+    name = diagram["observe"]
+    is_energy = name == "energy" and name in design.observed
+    from_engine = [name] if name in design.traits(values).observables or is_energy else []
+    observed = np.full((len(runs), design.steps), np.nan)
+    ends = []
+    for stretch in stretches(runs, design.steps, transient=design.transient, observe=from_engine):
         # A diverged state is left out, though even it has a frame.
-        finite = np.isfinite(part.states).all(axis=(1, 3))
+        finite = np.isfinite(stretch.states).all(axis=(1, 3))
         with np.errstate(invalid="ignore", over="ignore"):
-            found = _observe(design, runs.take(part.runs), part, diagram)
-        observed[part.runs, part.steps] = np.where(finite, found, np.nan)
-        if part.steps.stop == design.steps and diagram["direction"]:
-            ends.append(part.end)
+            found = _observe(design, runs.take(stretch.runs), stretch, diagram)
+        observed[stretch.runs, stretch.steps] = np.where(finite, found, np.nan)
+        if stretch.steps.stop == design.steps and diagram["direction"]:
+            ends.append(stretch.end)
     return observed, np.concatenate(ends) if ends else np.empty(0)
 
 
-def _observe(design: Design, runs: Runs, part: Stretch, diagram: Diagram) -> Any:
-    name, states = diagram["observe"], part.states
+def _observe(design: Design, runs: Runs, stretch: Stretch, diagram: Diagram) -> Any:
+    """The observed quantity (run, time) in one stretch of steps."""
+    name = diagram["observe"]
     if name in design.observed:
-        return part.observed.get(name, np.nan)
+        return stretch.observed.get(name, np.nan)
     if name in design.orbit_variables:
-        values = states[:, design.orbit_variables.index(name)]
+        values = stretch.states[:, design.orbit_variables.index(name)]
     elif name == "potential":
-        values = states[:, : len(design.variant.cls.state)].sum(axis=1)
+        values = stretch.states[:, : len(design.variant.cls.state)].sum(axis=1)
     else:
-        assert isinstance(design, MemoryDesign) and runs.cues
-        named = design.patterns.index(diagram["pattern"] or diagram["otherwise"])
-        index = np.where((runs.cues.target < 0) | bool(diagram["pattern"]), named, runs.cues.target)
-        pattern = runs.cues.stored[runs.cues.stored_index, index, None]
-        frames = states[:, -1] > runs.model.threshold
-        return overlaps(frames, pattern)[..., 0].astype(float) / design.neurons
+        return _overlap(design, runs, stretch, diagram)
     return values.mean(axis=2) if diagram["neuron"] is None else values[..., diagram["neuron"]]
 
 
+def _overlap(design: Design, runs: Runs, stretch: Stretch, diagram: Diagram) -> np.ndarray:
+    """The frames' overlap with the named pattern, or else with the cue's own or the first."""
+    assert isinstance(design, MemoryDesign) and runs.cues
+    target = runs.cues.target
+    if diagram["pattern"]:
+        index = np.full_like(target, design.patterns.index(diagram["pattern"]))
+    else:
+        index = np.where(target >= 0, target, design.patterns.index(diagram["first_pattern"]))
+    pattern = runs.cues.stored[runs.cues.stored_index, index, None]
+    frames = stretch.states[:, -1] > runs.model.threshold
+    return overlaps(frames, pattern)[..., 0].astype(float) / design.neurons
+
+
 def _carried(design: Design, box: Box, diagram: Diagram) -> np.ndarray:
-    """One chain for each stimulus through the values of `along`, in the order that they have."""
+    """One chain for each stimulus through the values of `along`, in the box's order."""
     along = diagram["along"]
-    chains = box.runs // len(box.values[along])
-    observed, weights = [], None
-    ended: dict[str, np.ndarray] = {}
-    for number, place in enumerate(np.arange(box.runs).reshape(-1, chains)):
+    # No axis before `along` has several values, so each row holds the places of one value.
+    places = np.arange(box.runs).reshape(len(box.values[along]), -1)
+    observed = []
+    weights = None  # If the axis does not change them, the first value's serve all others.
+    last_state: dict[str, np.ndarray] = {}
+    for number, place in enumerate(places):
         values = box.at(place[0])
         runs = wire(design, values, design.cues(box, place), box.trial(place), weights)
         names = design.traits(values).state
-        if ended:
-            runs = _started_from(runs, names, ended, number * (design.transient + design.steps))
+        if last_state:
+            time = number * (design.transient + design.steps)
+            runs = _started_from(runs, names, last_state, time)
         found, end = _record(design, values, runs, diagram)
         observed.append(found)
-        ended = dict(zip(names, end.swapaxes(0, 1), strict=True))
-        if along in {*design.per_run_axes, *design.stimulus_axes} - design.connect_reads(values):
+        last_state = dict(zip(names, end.swapaxes(0, 1), strict=True))
+        if _keeps_weights(design, values, along):
             weights = runs.weights
     return np.concatenate(observed)
 
 
-def _started_from(
-    fresh: Runs, names: tuple[str, ...], ended: dict[str, np.ndarray], time: int
-) -> Runs:
-    """The runs from those states, by name: a longer lag adds variables, which start at 0.
+def _keeps_weights(design: Design, values: Values, axis: str) -> bool:
+    """Whether the weights stay the same along an axis."""
+    is_real_or_of_cue = axis in design.per_run_axes or axis in design.stimulus_axes
+    return is_real_or_of_cue and axis not in design.connect_reads(values)
 
-    A run that overflowed starts afresh, or it would blank the rest of its chain.
+
+def _started_from(
+    fresh: Runs, names: tuple[str, ...], last_state: dict[str, np.ndarray], time: int
+) -> Runs:
+    """The runs, going on from the state in which the value before ended.
+
+    State variables are matched by name, since a longer delay adds some. Those start at 0. A run
+    that overflowed starts afresh, or it would blank the rest of its chain.
     """
-    blank = np.zeros((len(fresh), fresh.neurons))
-    state = np.stack([ended.get(name, blank) for name in names], axis=1)
-    lost = ~np.isfinite(state).all(axis=(1, 2))
-    state[lost] = 0
-    state[lost, : fresh.start.shape[1]] = fresh.take(lost).start
+    zeros = np.zeros((len(fresh), fresh.neurons))
+    state = np.stack([last_state.get(name, zeros) for name in names], axis=1)
+    overflowed = ~np.isfinite(state).all(axis=(1, 2))
+    state[overflowed] = 0
+    state[overflowed, : fresh.start.shape[1]] = fresh.take(overflowed).start
     runs = fresh.continued(state, time)
-    if not lost.any() or fresh.start_output is None:
+    if not overflowed.any() or fresh.start_output is None:
         return runs
     output = outputs(runs)
-    output[lost] = fresh.take(lost).start_output
+    output[overflowed] = fresh.take(overflowed).start_output
     return replace(runs, start_output=output)

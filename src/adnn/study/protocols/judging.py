@@ -25,31 +25,47 @@ def _after_last(flags: ArrayLike) -> int:
 def steps_to_lock(frames: np.ndarray, shown: np.ndarray, target: int, growth: np.ndarray) -> float:
     """The step at which the target shows, and after which the frames repeat with no other pattern.
 
-    `frames` is (time, neuron), packed or not, and `shown` is (time, pattern). NaN unless the
-    segment's second half contracts and its frames repeat. Whether the state has a period too is
-    for the caller to confirm.
+    `frames` is (time, neuron), packed or not. `shown` (time, pattern) says which pattern a frame
+    equals, and `growth` is the tangent vector's log growth at each step. NaN unless the segment's
+    second half contracts and its frames repeat. Whether the state has a period too is for the
+    caller to confirm.
     """
     half = len(frames) // 2
     if not growth[half:].mean() < -NEUTRAL:
         return np.nan
-    recurs = (frames[half + 1 : half + half // 2 + 1] == frames[half]).all(axis=1)
+    period = _period_from(frames, half)
+    if period is None:
+        return np.nan
+    irregular = (frames[period:] != frames[:-period]).any(axis=1)
+    shows_other = np.delete(shown, target, axis=1).any(axis=1)
+    settled = max(_after_last(irregular), _after_last(shows_other))
+    hits = np.flatnonzero(shown[settled - 1 :, target])
+    if len(hits) == 0 or settled > half + 1:
+        return np.nan
+    return settled + hits[0]
+
+
+def _period_from(frames: np.ndarray, half: int) -> int | None:
+    """The least period of the frames from the index `half` on, if it fits into them twice."""
+    longest = half // 2
+    recurs = (frames[half + 1 : half + longest + 1] == frames[half]).all(axis=1)
     for period in 1 + np.flatnonzero(recurs):
         if (frames[half + period :] == frames[half:-period]).all():
-            irregular = (frames[period:] != frames[:-period]).any(axis=1)
-            foreign = np.delete(shown, target, axis=1).any(axis=1)
-            settled = max(_after_last(irregular), _after_last(foreign))
-            hits = np.flatnonzero(shown[settled - 1 :, target])
-            return settled + hits[0] if len(hits) and settled <= half + 1 else np.nan
-    return np.nan
+            return int(period)
+    return None
 
 
 def steps_to_release(unwanted: np.ndarray, growth: np.ndarray, moving: np.ndarray) -> float:
     """The step after which nothing unwanted shows, and by which the moving exponent is positive.
 
-    NaN unless the segment's second half expands and shows nothing unwanted. Whether it rests on an
-    unstable cycle is for the caller to rule out.
+    `unwanted` flags the steps that show a stored pattern or the cue. NaN unless the segment's
+    second half expands and shows nothing unwanted. Whether it rests on an unstable cycle is for the
+    caller to rule out.
     """
     half = len(growth) // 2
-    if not growth[half:].mean() > NEUTRAL or unwanted[half:].any() or not (moving > NEUTRAL).any():
+    expands = growth[half:].mean() > NEUTRAL
+    is_positive = moving > NEUTRAL
+    if not expands or unwanted[half:].any() or not is_positive.any():
         return np.nan
-    return max(_after_last(unwanted), 1 + int(np.argmax(moving > NEUTRAL)))
+    first_positive = 1 + int(np.argmax(is_positive))
+    return max(_after_last(unwanted), first_positive)

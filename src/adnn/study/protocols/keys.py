@@ -9,7 +9,14 @@ from adnn.base.parsing import Strict, Whole
 
 # What switching.nc has besides the coordinates of runs.nc.
 SWITCHING_NAMES = {
-    *("switch_steps", "distance", "output", "segment", "switch", "begins", "length", "too_short"),
+    "switch_steps",
+    "distance",
+    "output",
+    "segment",
+    "switch",
+    "begins",
+    "length",
+    "too_short",
     "study_noise",
 }
 

@@ -1,0 +1,83 @@
+"""Joining the results of a diagram's units into what bifurcation.nc holds."""
+
+from dataclasses import replace
+
+import numpy as np
+import xarray as xr
+
+from adnn.study.datasets import skeleton
+from adnn.study.grid import Box
+from adnn.study.memory.design import design_from_json
+from adnn.study.memory.spec import MemoryStudy
+from adnn.study.protocols.substudies import diagram_studies, directions
+from adnn.study.protocols.units import Results
+from adnn.study.spec import Study
+from adnn.study.store.placement import Placement
+from adnn.study.store.schema import Variable
+
+
+def join_diagram(study: Study, results: Results) -> xr.Dataset:
+    assert study.bifurcation
+    along, observe = study.bifurcation["along"], study.bifurcation["observe"]
+    shown = diagram_studies(study)
+    ways = directions(study)
+    diagram = _observed(shown, ways, results)
+    diagram.attrs["long_name"] = _long_name(study)
+    dataset = _diagram_skeleton(study, shown).assign_attrs(along=along, observed=observe)
+    if ways:
+        dataset.coords["direction"] = "direction", ways, {"long_name": "way the state is carried"}
+        dataset[observe] = diagram.transpose("variant", ...)
+    else:
+        dataset[observe] = diagram.isel(direction=0)
+    if observe == "overlap" and isinstance(first := shown[0], MemoryStudy):
+        named = study.bifurcation["pattern"]
+        patterns = [named or stimulus.target or first.patterns[0] for stimulus in first.stimuli]
+        dataset.coords["overlap_with"] = "stimulus", patterns, {"long_name": "stored pattern"}
+    return dataset
+
+
+def _observed(shown: list[Study], ways: list[str], results: Results) -> xr.DataArray:
+    """The observed quantity. If no state is carried, its dimension `direction` has one entry."""
+    variants = [of_variant.axes["variant"][0] for of_variant in shown]
+    sizes = shown[0].sizes | {"variant": len(variants)}
+    observed = np.full((max(1, len(ways)), *sizes.values(), shown[0].steps), np.nan)
+    for unit, part in results:
+        design = design_from_json(unit["design"])
+        way = ways.index(unit["direction"]) if ways else 0
+        variant = variants.index(design.variant.name)
+        placement = Placement(shown[variant], design, Box.from_json(unit["box"]))
+        placement.put(observed[way, variant : variant + 1], part["observed"])
+    return xr.DataArray(observed, dims=("direction", *sizes, "time")).isel(trial=0)
+
+
+def _diagram_skeleton(study: Study, shown: list[Study]) -> xr.Dataset:
+    """An axis that the variants hold at different values becomes a coordinate over `variant`."""
+    over_time = {"observed": Variable(("time",), np.float64, {})}  # It brings that coordinate.
+    skeletons = []
+    for index, of_variant in enumerate(shown):
+        # Each is made for all variants and then cut, so that all have the same coordinates.
+        of_all = replace(of_variant, axes=of_variant.axes | {"variant": list(study.variants)})
+        skeletons.append(skeleton(of_all, over_time).isel(variant=[index]))
+    joined = xr.concat(
+        skeletons, "variant", data_vars="all", coords="different", compat="equals", join="exact"
+    )
+    return joined.isel(trial=0).drop_dims(["pattern", "neuron"], errors="ignore")
+
+
+def _long_name(study: Study) -> str:
+    """What the diagram observes, in words."""
+    assert study.bifurcation
+    observe, pattern, neuron = (study.bifurcation[k] for k in ("observe", "pattern", "neuron"))
+    design = study.designs[0]
+    if observe in design.observed or (observe in design.variant.cls.state and study.neurons == 1):
+        return observe
+    if observe in design.orbit_variables:
+        quantity = design.variant.long_name(observe)
+    elif observe == "potential":
+        states = {tuple(variant.cls.state) for variant in study.variants.values()}
+        quantity = " + ".join(states.pop()) if len(states) == 1 else "the state variables' sum"
+    else:
+        return f"overlap with {pattern or 'the stored pattern'}"
+    if neuron is None:
+        return f"mean of {quantity} over the neurons"
+    return f"{quantity} of neuron {neuron}"

@@ -5,7 +5,7 @@ import operator
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from numbers import Real
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
@@ -17,12 +17,19 @@ Sized = float | Callable[[int, int], float]
 # In the order of a table's columns. `set` covers the sizes and statistics of what is stored.
 # A `label` is text that names listed points, and has no effect on a run.
 ROLES = ("variant", "label", "connection", "parameter", "start", "set", "cue")
-LARGEST = 1e12
+LARGEST = 1e12  # No axis takes a value of a greater size.
+
+
+class _Comparison(NamedTuple):
+    holds: Callable[[Any, Any], bool]  # of a value and a bound
+    words: str
+
+
 BOUNDS = {
-    "ge": (operator.ge, "at least"),
-    "gt": (operator.gt, "above"),
-    "le": (operator.le, "at most"),
-    "lt": (operator.lt, "below"),
+    "ge": _Comparison(operator.ge, "at least"),
+    "gt": _Comparison(operator.gt, "above"),
+    "le": _Comparison(operator.le, "at most"),
+    "lt": _Comparison(operator.lt, "below"),
 }
 
 
@@ -31,12 +38,12 @@ class Axis:
     default: Any
     long_name: str = ""
     symbol: str = ""
-    ge: Sized | None = None
+    ge: Sized | None = None  # This and the next three are its bounds.
     gt: Sized | None = None
     le: Sized | None = None
     lt: Sized | None = None
     kind: Literal["real", "whole", "choice"] = "real"
-    choices: tuple[str, ...] = ()
+    choices: tuple[str, ...] = ()  # the names that a choice takes
     role: str = "parameter"  # one of ROLES
     # The axis has an effect only where these other axes take one of these values.
     acts_under: Mapping[str, Sequence[str]] = field(default_factory=dict)
@@ -69,18 +76,24 @@ class Axis:
             raise InputError(f"should be a finite number, not {value!r:.60}")
         if self.kind == "whole" and value != int(value):
             raise InputError(f"should be a whole number, not {value:.12g}")
-        bounds = {n: _sized(getattr(self, n), neurons, patterns) for n in BOUNDS}
-        bounds = {name: bound for name, bound in bounds.items() if bound is not None}
-        if not all(BOUNDS[name][0](value, bound) for name, bound in bounds.items()):
-            fix = "it must be " + " and ".join(f"{BOUNDS[n][1]} {b:g}" for n, b in bounds.items())
-            if bounds.keys() == {"ge", "le"}:
-                fix = f"use {bounds['ge']:g} to {bounds['le']:g}"
-            if self.long_name.startswith("share") and value > 1:
-                fix += ", and write 0.15 for 15%"
-            raise InputError(f"{value:.12g} is out of range; {fix}")
+        self._check_bounds(value, neurons, patterns)
         if abs(value) > LARGEST:
             raise InputError(f"{value:.12g} is out of range; use {-LARGEST:g} to {LARGEST:g}")
         return int(value) if self.kind == "whole" else float(value)
+
+    def _check_bounds(self, value: float, neurons: int, patterns: int) -> None:
+        bounds = {name: _sized(getattr(self, name), neurons, patterns) for name in BOUNDS}
+        bounds = {name: bound for name, bound in bounds.items() if bound is not None}
+        if all(BOUNDS[name].holds(value, bound) for name, bound in bounds.items()):
+            return
+        needs = [f"{BOUNDS[name].words} {bound:g}" for name, bound in bounds.items()]
+        if bounds.keys() == {"ge", "le"}:
+            fix = f"use {bounds['ge']:g} to {bounds['le']:g}"
+        else:
+            fix = "it must be " + " and ".join(needs)
+        if self.long_name.startswith("share") and value > 1:
+            fix += ", and write 0.15 for 15%"
+        raise InputError(f"{value:.12g} is out of range; {fix}")
 
 
 def in_effect(axes: Mapping[str, Axis], values: Mapping[str, Any]) -> dict[str, Any]:

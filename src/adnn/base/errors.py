@@ -1,4 +1,4 @@
-"""The error that bad input raises."""
+"""The error that bad input raises, and the common parts of its messages."""
 
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -16,12 +16,23 @@ class InputError(ValueError):
     """
 
 
+def closest(word: object, known: Iterable[str]) -> str | None:
+    """The known name that was probably meant, whatever its case, or None if none is close."""
+    names = _by_casefold(known)
+    close = get_close_matches(str(word).casefold(), names, n=1)
+    return names[close[0]] if close else None
+
+
 def suggest(word: object, known: Iterable[str]) -> str:
-    """The known name that was probably meant, or else the choices."""
-    names = {name.casefold(): name for name in known}
-    if close := get_close_matches(str(word).casefold(), names, n=1):
-        return f"did you mean '{names[close[0]]}'?"
-    return "use one of " + ", ".join(list(names.values())[:30])
+    """The end of a message: the known name that was probably meant, or else the choices."""
+    names = list(_by_casefold(known).values())
+    if (meant := closest(word, names)) is not None:
+        return f"did you mean '{meant}'?"
+    return "use one of " + ", ".join(names[:30])
+
+
+def _by_casefold(names: Iterable[str]) -> dict[str, str]:
+    return {name.casefold(): name for name in names}
 
 
 @contextmanager

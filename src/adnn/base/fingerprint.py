@@ -6,7 +6,7 @@ import json
 from pathlib import Path
 from typing import Any
 
-PACKAGE = Path(__file__).parents[1]
+PACKAGE = Path(__file__).parents[1]  # the folder of the package adnn
 
 
 def digest(*parts: object) -> str:

@@ -49,16 +49,17 @@ def follow_imports(
     """The files of these modules, of their packages, and of all that any of them imports.
 
     `imports_of` gives the names that a file imports. Only those within adnn are followed, and
-    `package` is the folder in which adnn lies.
+    `package` is adnn's own folder.
     """
     found: dict[str, Path] = {}
-    waiting, seen = list(modules), set()
+    waiting = list(modules)
+    seen = set()
     while waiting:
         name = waiting.pop()
         if name in seen or name.partition(".")[0] != "adnn":
             continue
         seen.add(name)
-        waiting.append(name.rpartition(".")[0])
+        waiting.append(name.rpartition(".")[0])  # its package, or the module that defines it
         if path := _file_of(name, package):
             found[name] = path
             waiting += imports_of(path)

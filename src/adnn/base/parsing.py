@@ -1,4 +1,4 @@
-"""The makings of config keys: strict mappings, axes, and faults worded in one line."""
+"""Reading the config's keys with pydantic: mappings, numbers, ranges, and errors in one line."""
 
 import math
 import re
@@ -14,9 +14,9 @@ from adnn.base.errors import InputError, suggest
 
 def _whole(given: Any) -> Any:
     """Let `steps: 1e6` through, which YAML gives as text."""
-    return (
-        float(given) if isinstance(given, str) and re.fullmatch(r"[\d.]+e\+?\d+", given) else given
-    )
+    if isinstance(given, str) and re.fullmatch(r"[\d.]+e\+?\d+", given):
+        return float(given)
+    return given
 
 
 Whole = BeforeValidator(_whole)
@@ -33,6 +33,8 @@ def one_or_more(given: Any) -> Any:
 
 
 class Strict(BaseModel):
+    """A mapping that refuses unknown keys, and keys without a value."""
+
     model_config = ConfigDict(extra="forbid", allow_inf_nan=False, defer_build=True)
 
     @model_validator(mode="before")
@@ -70,15 +72,21 @@ class Range(Strict):
         if self.num is not None:
             spaced = (np.geomspace if self.log else np.linspace)(self.start, self.stop, self.num)
         else:
-            steps = (self.stop - self.start) / self.step + 1e-9 if self.step else -1
-            if steps < 0:
-                raise ValueError("the range is empty; make 'step' lead from 'start' to 'stop'")
-            if steps >= limits.AXIS_VALUES:
-                raise ValueError(f"over the limit of {limits.AXIS_VALUES:,} values; widen 'step'")
-            spaced = self.start + (self.step or 0) * np.arange(math.floor(steps) + 1)
+            spaced = self._by_step()
         if not self.log:  # What is meant to be zero can come out as rounding.
             spaced[np.abs(spaced) < 1e-13 * np.abs(spaced).max()] = 0
         return spaced.tolist()
+
+    def _by_step(self) -> np.ndarray:
+        empty = "the range is empty; make 'step' lead from 'start' to 'stop'"
+        if not self.step:
+            raise ValueError(empty)
+        steps = (self.stop - self.start) / self.step + 1e-9  # Rounding must not lose `stop`.
+        if steps < 0:
+            raise ValueError(empty)
+        if steps >= limits.AXIS_VALUES:
+            raise ValueError(f"over the limit of {limits.AXIS_VALUES:,} values; widen 'step'")
+        return self.start + self.step * np.arange(math.floor(steps) + 1)
 
 
 class Typed(float):
@@ -91,7 +99,7 @@ class Typed(float):
 
     def __new__(cls, given: Any) -> "Typed":
         rounded = f"{float(given):.12g}"
-        number = super().__new__(cls, float(rounded) + 0.0)
+        number = super().__new__(cls, float(rounded) + 0.0)  # The sum turns -0.0 into 0.0.
         number.text = given if isinstance(given, str) else rounded
         return number
 
@@ -115,6 +123,7 @@ def as_number(given: Any) -> Any:
 
 
 def is_listed(given: Any) -> bool:
+    """Whether it is a list, a tuple, a Python range, or an array with at least one dimension."""
     is_array = hasattr(given, "__array__") and not isinstance(given, type) and np.ndim(given) > 0
     return is_array or isinstance(given, list | tuple | range)
 
@@ -130,8 +139,9 @@ def expand(given: Any, convert: Callable[[Any], Any]) -> Any:
         return convert(np.asarray(given).item() if hasattr(given, "dtype") else given)
     if not 0 < len(given) <= limits.AXIS_VALUES:
         raise InputError(f"the list is empty or too long; give 1 to {limits.AXIS_VALUES:,} values")
-    values: dict[Any, None] = {}
-    for entry in np.asarray(given).tolist() if hasattr(given, "__array__") else given:
+    entries = np.asarray(given).tolist() if hasattr(given, "__array__") else given
+    values: dict[Any, None] = {}  # an ordered set
+    for entry in entries:
         if (value := convert(entry)) in values:
             raise InputError(f"{getattr(value, 'name', entry)} is listed twice; remove one")
         values[value] = None
@@ -149,25 +159,37 @@ def parse(model: type[Model], given: Any) -> Model:
         # A list fails both as one value and as a list; only the second says which entry is wrong.
         faults = [fault for fault in error.errors() if not isinstance(fault["input"], list)]
         fault = (faults or error.errors())[0]
-        place, keys = given, []
-        for key in fault["loc"]:
-            if isinstance(place, Mapping):
-                place = {str(name): value for name, value in place.items()}
-            if key in (range(len(place)) if isinstance(place, list) else _keys(place)):
-                keys.append(str(key))
-                place = place[key]
-        if fault["type"] == "missing":
-            message = f"'{fault['loc'][-1]}' is missing; add it"
-        elif fault["type"] == "value_error":
-            message = str(fault["ctx"]["error"])
+        keys, value = _locate(given, fault["loc"])
+        message = f"{'.'.join(keys)}: {_in_words(fault, value)}"
+        raise InputError(message.removeprefix(": ")) from None
+
+
+def _locate(given: Any, location: tuple[int | str, ...]) -> tuple[list[str], Any]:
+    """The keys and indices that lead to a fault in what was given, and the value that is there.
+
+    pydantic's location also names the members of unions, which mean nothing to the user.
+    """
+    keys = []
+    value = given
+    for key in location:
+        if isinstance(value, Mapping):
+            value = {str(name): entry for name, entry in value.items()}
+            leads_on = key in value
         else:
-            typed = place if isinstance(place, str) else fault["input"]
-            shown = typed if isinstance(as_number(typed), Typed) else repr(typed)
-            message = (
-                f"{fault['msg'].removeprefix('Input ')}, not {' '.join(str(shown).split()):.60}"
-            )
-        raise InputError(f"{'.'.join(keys)}: {message}".removeprefix(": ")) from None
+            leads_on = isinstance(value, list) and key in range(len(value))
+        if leads_on:
+            keys.append(str(key))
+            value = value[key]
+    return keys, value
 
 
-def _keys(place: Any) -> Any:
-    return place if isinstance(place, Mapping) else ()
+def _in_words(fault: Mapping[str, Any], value: Any) -> str:
+    """What is wrong, from one of pydantic's errors and the value that the user gave there."""
+    if fault["type"] == "missing":
+        return f"'{fault['loc'][-1]}' is missing; add it"
+    if fault["type"] == "value_error":
+        return str(fault["ctx"]["error"])
+    typed = value if isinstance(value, str) else fault["input"]
+    shown = str(typed) if isinstance(as_number(typed), Typed) else repr(typed)
+    on_one_line = " ".join(shown.split())
+    return f"{fault['msg'].removeprefix('Input ')}, not {on_one_line:.60}"

@@ -7,7 +7,8 @@ from typing import Any
 
 def cut(values: Any, parts: int) -> list[Any]:
     """At most that many slices of like length."""
-    size, parts = len(values), min(parts, len(values))
+    size = len(values)
+    parts = min(parts, size)
     return [values[size * part // parts : size * (part + 1) // parts] for part in range(parts)]
 
 

@@ -1,10 +1,17 @@
-"""Seeded randomness addressed by name and trial, so that no draw depends on any other."""
+"""Seeded randomness addressed by name and trial, so that no draw depends on any other.
+
+There is no generator with a state. A *key* of 64 bits fixes each draw: `stream` makes one from the
+seed and some names, and `branch` makes one for each trial from that. So these are the same five
+numbers for trial 7, whichever other trials are run:
+
+    uniform(branch(stream(seed, "initial", "x"), np.array([7])), 5)
+"""
 
 import hashlib
 
 import numpy as np
 
-_GOLDEN = np.uint64(0x9E3779B97F4A7C15)
+_GOLDEN = np.uint64(0x9E3779B97F4A7C15)  # SplitMix64's increment: 2^64 over the golden ratio
 
 
 def mix(bits: np.ndarray) -> np.ndarray:
@@ -15,6 +22,7 @@ def mix(bits: np.ndarray) -> np.ndarray:
 
 
 def stream(seed: int, *names: str) -> np.uint64:
+    """The key of a seed and some names."""
     text = "\0".join([str(seed), *names])
     return np.frombuffer(hashlib.sha256(text.encode()).digest(), "<u8")[0]
 
@@ -46,12 +54,14 @@ def normal(keys: np.ndarray, count: int) -> np.ndarray:
 
 
 def fair_bits(keys: np.ndarray, count: int) -> np.ndarray:
+    """For each key, `count` bits that are 0 and 1 with equal chances."""
     octets = words(keys, -(-count // 64)).astype("<u8").view(np.uint8)
     return np.unpackbits(octets, axis=1, count=count)
 
 
 def flip_masks(keys: np.ndarray, flips: np.ndarray, pixels: int) -> np.ndarray:
     """For each key, a mask with exactly that many ones, placed at random."""
+    # Each pixel draws a lot, and those with the smallest lots are flipped.
     lots = words(keys, pixels)  # Distinct within a row, since `mix` is a bijection.
     last = np.sort(lots, axis=1)[np.arange(len(keys)), np.maximum(flips, 1) - 1]
     return ((lots <= last[:, None]) & (flips[:, None] > 0)).astype(np.uint8)

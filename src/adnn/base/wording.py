@@ -4,6 +4,7 @@ from typing import Any
 
 
 def some(names: list[str]) -> str:
+    """The names with commas. Of more than six, only the first four and the last are given."""
     return ", ".join(names if len(names) <= 6 else [*names[:4], "...", names[-1]])
 
 
@@ -12,4 +13,6 @@ def span(values: list[Any]) -> str:
     if isinstance(values[0], str):
         return some(values)
     least, most = min(values), max(values)
-    return f"{least:,.6g}" + f" to {most:,.6g}" * (most > least)
+    if most > least:
+        return f"{least:,.6g} to {most:,.6g}"
+    return f"{least:,.6g}"

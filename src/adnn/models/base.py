@@ -3,6 +3,7 @@
 import inspect
 import sys
 from collections.abc import Mapping
+from types import FunctionType
 from typing import TYPE_CHECKING, Any, ClassVar
 
 from adnn.compiler.tracing.faults import UntraceableError
@@ -16,6 +17,9 @@ Net = Any
 
 # A class may give these a default, but the study has the value in use.
 _ONLY_DEFAULTS = frozenset({"start", "neurons", *CONNECTION_AXES} - {"weights"})
+# A subclass can replace these methods and still have the same equations.
+_NOT_EQUATIONS = ("energy", "observe", "initial", "check_study")
+_METHODS = (FunctionType, property, staticmethod, classmethod)
 
 
 class Model:
@@ -81,6 +85,7 @@ class Model:
             cls.label = cls.__name__
         if _changes_equations(cls, since=_owner(cls, "escaped")):
             cls.escaped = None
+        # An inherited energy takes the state variables of the class that defined it.
         if cls.state != getattr(_owner(cls, "energy"), "state", cls.state):
             cls.energy = None
         # A subclass's own way to begin, or to get its weights, replaces the inherited one.
@@ -95,11 +100,14 @@ class Model:
 
         def __getattribute__(self, name: str) -> Any:
             if name in _ONLY_DEFAULTS and name not in object.__getattribute__(self, "__dict__"):
-                fix = "declare a parameter of another name, or work it out from net.weights"
-                raise UntraceableError(
-                    f"self.{name} would not follow the study's {name}; "
-                    + ("write net.neurons" if name == "neurons" else f"{fix} in setup()")
-                )
+                if name == "neurons":
+                    fix = "write net.neurons"
+                else:
+                    fix = (
+                        "declare a parameter of another name, or work it out from net.weights in "
+                        "setup()"
+                    )
+                raise UntraceableError(f"self.{name} would not follow the study's {name}; {fix}")
             return object.__getattribute__(self, name)
 
     @classmethod
@@ -108,17 +116,16 @@ class Model:
 
 
 def _owner(cls: type, name: str) -> type:
+    """The class or base whose own body gives `cls` this attribute."""
     return next(base for base in cls.__mro__ if name in vars(base))
 
 
 def _changes_equations(cls: type, since: type) -> bool:
-    return any(
-        inspect.getattr_static(cls, name) is not inspect.getattr_static(since, name)
-        for name in dir(since)
-        if name not in ("energy", "observe", "initial", "check_study")
-        and not name.startswith("__")
-        and isinstance(inspect.getattr_static(since, name), _METHODS)
-    )
-
-
-_METHODS = (type(_owner), property, staticmethod, classmethod)
+    """Whether a class has replaced any method that the equations of its base `since` may call."""
+    for name in dir(since):
+        if name in _NOT_EQUATIONS or name.startswith("__"):
+            continue
+        inherited = inspect.getattr_static(since, name)
+        if isinstance(inherited, _METHODS) and inspect.getattr_static(cls, name) is not inherited:
+            return True
+    return False

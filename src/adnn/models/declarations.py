@@ -19,13 +19,15 @@ from adnn.models.parameters import declared_in
 from adnn.models.source_text import place_of
 
 STARTS = ("zero", "cue", "random")
+# A class sets these with no annotation. With one, they would be taken for parameters.
 _SETTINGS = ("start", "neurons", "threshold", *CONNECTION_AXES)
+_TEXT_SETTINGS = ("label", "start", "weights", "graph")  # These may be annotated as str.
 _MEMBERS = {"self", "net", *(name for name in vars(Model) if not name.startswith("_"))}
 _RENAME = "; if you mean something else by this name, rename it"
-_TEXTS = ("label", "start", "weights", "graph")
 
 
 def refuse(cls: type[Model], member: str, fault: str) -> NoReturn:
+    """Raise an InputError with the line that sets a class's member, or for "" the class's own."""
     raise InputError(f"{place_of(cls, member)}: {fault}") from None
 
 
@@ -37,7 +39,8 @@ def read_parameters(cls: type[Model]) -> dict[str, Axis]:
             continue
         annotations = inspect.get_annotations(base)
         for name in {**annotations, **vars(base)}:
-            if name.startswith("_") or (name in _TEXTS and annotations.get(name) in (str, "str")):
+            is_text_setting = name in _TEXT_SETTINGS and annotations.get(name) in (str, "str")
+            if name.startswith("_") or is_text_setting:
                 continue
             try:
                 declared = declared_in(base, name, parameters.get(name))
@@ -52,21 +55,9 @@ def read_parameters(cls: type[Model]) -> dict[str, Axis]:
 
 
 def check_class(cls: type[Model], parameters: dict[str, Axis]) -> None:
-    """All that can be seen without running the equations."""
-    state: Any = cls.state
-    if not (state and isinstance(state, tuple | list) and all(isinstance(n, str) for n in state)):
-        refuse(cls, "state", 'name the state variables in a tuple, as in state = ("y",)')
-    for name in state:
-        _check_name(cls, "state", name, "state variable")
-        if state.count(name) > 1 or name in parameters:
-            refuse(cls, "state", f"the name '{name}' is used twice; rename one")
-    names = ", ".join(state)
-    traced = f"net, {names}" if cls.output is None else f"net, x, {names}"
-    methods = {"output": names, **dict.fromkeys(("step", "observe", "energy", "escaped"), traced)}
-    methods |= dict.fromkeys(("setup", "connect"), "net")
-    if callable(cls.initial):
-        methods["initial"] = "net"
-    for method, arguments in methods.items():
+    """Refuse all faults that can be seen without running the equations."""
+    _check_state(cls, parameters)
+    for method, arguments in _expected_arguments(cls).items():
         _check_method(cls, method, arguments)
     _check_beginning(cls)
     if cls.__init__ is not object.__init__:
@@ -76,16 +67,53 @@ def check_class(cls: type[Model], parameters: dict[str, Axis]) -> None:
         refuse(cls, "threshold", f"threshold should be a number, not {cls.threshold!r:.60}")
     if not isinstance(cls.label, str):
         refuse(cls, "label", f"label should be text, not {cls.label!r:.60}")
+    _check_connections(cls, parameters)
+
+
+def _check_state(cls: type[Model], parameters: dict[str, Axis]) -> None:
+    state: Any = cls.state
+    if not (state and isinstance(state, tuple | list) and all(isinstance(n, str) for n in state)):
+        refuse(cls, "state", 'name the state variables in a tuple, as in state = ("y",)')
+    for name in state:
+        _check_name(cls, "state", name, "state variable")
+        if state.count(name) > 1 or name in parameters:
+            refuse(cls, "state", f"the name '{name}' is used twice; rename one")
+
+
+def _expected_arguments(cls: type[Model]) -> dict[str, list[str]]:
+    """The arguments after `self` of each method that the class may have."""
+    state = list(cls.state)
+    traced = ["net", *state] if cls.output is None else ["net", "x", *state]
+    methods = {
+        "output": state,
+        "step": traced,
+        "observe": traced,
+        "energy": traced,
+        "escaped": traced,
+        "setup": ["net"],
+        "connect": ["net"],
+    }
+    if callable(cls.initial):
+        methods["initial"] = ["net"]
+    return methods
+
+
+def _check_connections(cls: type[Model], parameters: dict[str, Axis]) -> None:
+    """The class's defaults for the axes of its connections, and its list of those axes."""
     for axis in CONNECTION_AXES.keys() - parameters.keys():
         default = getattr(cls, axis, CONNECTION_AXES[axis].default)
-        if axis == "weights" and not isinstance(default, str):
-            refuse(cls, axis, "name a rule or a file; return an array from connect(self, net)")
-        if axis != "weights" or not ("." in default or (default == CONNECT and cls.connect)):
-            try:
-                CONNECTION_AXES[axis].checked(default, 1, 1)
-            except InputError as error:
-                refuse(cls, axis, f"the default of {axis}: {error}")
-    for axis in set(cls.connection_axes or ()) - set(CONNECTION_AXES):
+        if axis == "weights":
+            if not isinstance(default, str):
+                refuse(cls, axis, "name a rule or a file; return an array from connect(self, net)")
+            names_a_file = "." in default
+            if names_a_file or (default == CONNECT and cls.connect):
+                continue
+        try:
+            CONNECTION_AXES[axis].checked(default, 1, 1)
+        except InputError as error:
+            refuse(cls, axis, f"the default of {axis}: {error}")
+    if unknown := set(cls.connection_axes or ()) - set(CONNECTION_AXES):
+        axis = unknown.pop()
         refuse(cls, "connection_axes", f"unknown key '{axis}'; {suggest(axis, CONNECTION_AXES)}")
 
 
@@ -105,15 +133,16 @@ def _check_beginning(cls: type[Model]) -> None:
         try:
             read_distributions(cls.initial, cls.state)
         except InputError as error:
-            refuse(
-                cls,
-                "initial",
-                f"initial: {error}{_RENAME * (not isinstance(cls.initial, Mapping))}",
-            )
+            hint = "" if isinstance(cls.initial, Mapping) else _RENAME
+            refuse(cls, "initial", f"initial: {error}{hint}")
 
 
 def check_names(cls: type[Model], names: Mapping[str, str], taken: Mapping[str, str]) -> None:
-    """Refuse one of the class's `names` that is `taken`. Both say what each name stands for."""
+    """Refuse one of the class's `names` that is `taken`.
+
+    Both map each name to what it stands for. In `names` that is "parameter", "state variable" or
+    "observable".
+    """
     for name, what in names.items():
         if name in taken:
             fix = f"rename this {what}"
@@ -148,26 +177,29 @@ def _check_name(cls: type[Model], member: str, name: str, what: str) -> None:
     check_names(cls, {name: what}, taken)
 
 
-def _check_method(cls: type[Model], name: str, arguments: str) -> None:
+def _check_method(cls: type[Model], name: str, arguments: list[str]) -> None:
+    # A class with an __init__ is refused later, and must not be called.
     method = getattr(cls(), name) if cls.__init__ is object.__init__ else None
-    wanted = f"def {name}(self, {arguments})"
-    if getattr(cls, name) is None and name == "step":
+    wanted = f"def {name}(self, {', '.join(arguments)})"
+    if name == "step" and cls.step is None:
         refuse(cls, "", f"{cls.__name__} has no {name}; add {wanted}")
     if method is None:
         return
     try:
         signature = inspect.signature(method)
-        signature.bind(*arguments.split(", "))
+        signature.bind(*arguments)
     except TypeError:
+        if arguments == ["net"]:
+            fault = "has other arguments"
+        else:
+            fault = f"does not take the state {cls.state}"
+        fix = f"write {wanted}"
         if name == "step" and cls.output is None and "x" not in cls.state:
-            wanted += f", or add def output(self, {', '.join(cls.state)}) to take x too"
-        fault = (
-            "has other arguments" if arguments == "net" else f"does not take the state {cls.state}"
-        )
-        refuse(
-            cls, name, f"{name} {fault}; write {wanted}{_RENAME * (name not in ('output', 'step'))}"
-        )
+            fix += f", or add def output(self, {', '.join(cls.state)}) to take x too"
+        if name not in ("output", "step"):
+            fix += _RENAME
+        refuse(cls, name, f"{name} {fault}; {fix}")
     # Arguments go by position, so names in another order would silently swap two variables.
     taken = list(signature.parameters)
-    if taken != arguments.split(", ") and sorted(taken) == sorted(arguments.split(", ")):
+    if taken != arguments and sorted(taken) == sorted(arguments):
         refuse(cls, name, f"{name} has its arguments in another order; write {wanted}")

@@ -24,6 +24,7 @@ def axis_of(variable: str) -> Axis:
 
 
 def is_distribution(given: Any) -> bool:
+    """Whether it is a mapping other than a range."""
     return isinstance(given, Mapping) and not {"start", "stop"} & given.keys()
 
 
@@ -59,9 +60,11 @@ def _distribution(given: Mapping[str, Any]) -> dict[str, list[float]]:
     if not is_listed(numbers) or len(numbers) != 2:
         raise InputError(f"write {{{name}: [{DISTRIBUTIONS[name]}]}}")
     first, second = (_NUMBER.checked(as_number(number), 1, 1) for number in numbers)
-    if second <= (first if name == "uniform" else 0):
-        fault = "high must be above low" if name == "uniform" else "the deviation must be positive"
-        raise InputError(f"{fault}; for one value, give a plain number")
+    fix = "for one value, give a plain number"
+    if name == "uniform" and second <= first:
+        raise InputError(f"high must be above low; {fix}")
+    if name == "normal" and second <= 0:
+        raise InputError(f"the deviation must be positive; {fix}")
     return {name: [first, second]}
 
 

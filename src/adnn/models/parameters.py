@@ -48,30 +48,36 @@ def declared_in(cls: type, name: str, inherited: Axis | None) -> Axis | None:
     A plain new default keeps the inherited kind, labels and bounds. None drops the parameter, and
     so does a property, which works it out from others.
     """
-    hint, extras = _annotation(cls, name)
-    form = _form(hint)
-    if name not in vars(cls):
-        if form and not inherited:
+    hint, constraints = _annotation(cls, name)
+    kind = _kind_of(hint)
+    if name not in vars(cls):  # It has an annotation, but no value.
+        if kind and not inherited:
             raise InputError("it has no default; give one after '='")
-        return inherited and replace(inherited, **form)
+        return replace(inherited, **kind) if inherited else None
     value = vars(cls)[name]
-    if not form and (value is None or isinstance(value, property | cached_property)):
+    if not kind and (value is None or isinstance(value, property | cached_property)):
         return None
-    if not form and not inherited:
-        constant = hint is None or (get_origin(hint) or hint) in (ClassVar, Final)
-        if isinstance(value, Axis) or (isinstance(value, Real | str) and not constant):
+    if not kind and not inherited:
+        is_constant = hint is None or (get_origin(hint) or hint) in (ClassVar, Final)
+        if isinstance(value, Axis) or (isinstance(value, Real | str) and not is_constant):
             raise InputError("annotate it as float, int, or a Literal of names")
         return None
     declared = inherited or Axis(None, long_name=name, symbol=name)
-    if isinstance(value, Axis):
-        labels = {n: getattr(value, n) for n in ("long_name", "symbol") if getattr(value, n)}
-        declared, extras, value = replace(declared, **labels), [*extras, value], value.default
-    elif hasattr(value, "is_required"):  # pydantic's Field(default, ge=...)
-        extras, value = [*extras, value], value.default
-    return replace(declared, default=value, **form, **_bounds_in(extras))
+    if isinstance(value, Axis):  # adnn.parameter(default, ...)
+        declared = replace(
+            declared,
+            long_name=value.long_name or declared.long_name,
+            symbol=value.symbol or declared.symbol,
+        )
+    is_pydantic_field = hasattr(value, "is_required")  # Field(default, ge=...)
+    if isinstance(value, Axis) or is_pydantic_field:
+        constraints.append(value)
+        value = value.default
+    return replace(declared, default=value, **kind, **_bounds_in(constraints))
 
 
 def _annotation(cls: type, name: str) -> tuple[Any, list[Any]]:
+    """A name's type in a class's own body, and whatever an `Annotated` adds to it."""
     hint = inspect.get_annotations(cls).get(name)
     if isinstance(hint, str):  # `from __future__ import annotations`
         scope = {"Annotated": Annotated, "ClassVar": ClassVar, "Literal": Literal}
@@ -84,7 +90,8 @@ def _annotation(cls: type, name: str) -> tuple[Any, list[Any]]:
     return hint, []
 
 
-def _form(hint: Any) -> dict[str, Any]:
+def _kind_of(hint: Any) -> dict[str, Any]:
+    """An Axis's `kind` and `choices` for a type; empty if no parameter can have that type."""
     if get_origin(hint) is Literal:
         if not all(isinstance(choice, str) and choice for choice in get_args(hint)):
             raise InputError("a Literal takes names in quotes; for numbers use int or float")
@@ -94,9 +101,12 @@ def _form(hint: Any) -> dict[str, Any]:
     return {}
 
 
-def _bounds_in(extras: list[Any]) -> dict[str, Any]:
+def _bounds_in(constraints: list[Any]) -> dict[str, Any]:
     """Bounds from `parameter`, or from pydantic's Field and annotated_types in an Annotated."""
-    flat = [part for extra in extras for part in getattr(extra, "metadata", [extra])]
-    return {
-        n: bound for part in flat for n in BOUNDS if (bound := getattr(part, n, None)) is not None
-    }
+    bounds = {}
+    for constraint in constraints:
+        for part in getattr(constraint, "metadata", [constraint]):  # A Field lists its bounds.
+            for name in BOUNDS:
+                if (bound := getattr(part, name, None)) is not None:
+                    bounds[name] = bound
+    return bounds

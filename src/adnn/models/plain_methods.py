@@ -14,7 +14,8 @@ from adnn.inputs.connections.forms import Dense, Sparse
 from adnn.inputs.connections.matrices import as_weights
 from adnn.models.base import Model
 
-_ALL_AT_ONCE = {"vars", "__dict__", "__getstate__", "__reduce_ex__", "__getattribute__"}
+# Through these, as in `vars(self)` or a copy of `self`, code reads all parameters and names none.
+_READ_EVERYTHING = {"vars", "__dict__", "__getstate__", "__reduce_ex__", "__getattribute__"}
 
 
 def run_connect(model: Model, net: PlainNet) -> tuple[Dense | Sparse, set[str]]:
@@ -28,12 +29,13 @@ def run_connect(model: Model, net: PlainNet) -> tuple[Dense | Sparse, set[str]]:
 def call_watched(model: Model, method: str, net: PlainNet) -> tuple[Any, set[str]]:
     """What a plain method returns, and the names of the model's attributes that it has read."""
     cls: Any = type(model)
-    watched, read = _watched(cls)(), set[str]()
+    watched = _watched(cls)()
     vars(watched).update(vars(model))
     bound = getattr(watched, method)
-    watched._read = read
+    read: set[str] = set()
+    watched._read = read  # The watch begins here.
     returned = call(bound, net)
-    return returned, _with_all_at_once(read, model)
+    return returned, _with_implied_reads(read, model)
 
 
 @cache
@@ -51,12 +53,13 @@ def _watched(cls: Any) -> Any:
 def names_in(model: Model, method: str) -> set[str]:
     """The attributes and globals that a method's own code names, on any of its branches."""
     code = getattr(getattr(model, method), "__code__", None)
-    return _with_all_at_once(set(getattr(code, "co_names", ())), model)
+    return _with_implied_reads(set(getattr(code, "co_names", ())), model)
 
 
-def _with_all_at_once(names: set[str], model: Model) -> set[str]:
-    """`vars(self)` and a copy of `self` reach every parameter without naming one."""
-    return names | vars(model).keys() if names & _ALL_AT_ONCE else names
+def _with_implied_reads(names: set[str], model: Model) -> set[str]:
+    if names & _READ_EVERYTHING:
+        return names | vars(model).keys()
+    return names
 
 
 def run_initial(model: Model, net: PlainNet) -> np.ndarray:
@@ -74,9 +77,11 @@ def run_initial(model: Model, net: PlainNet) -> np.ndarray:
 
 def _by_name(returned: Any, names: tuple[str, ...]) -> Mapping[str, Any]:
     if isinstance(returned, Mapping):
-        for name in returned.keys() - set(names):
+        if unknown := returned.keys() - set(names):
+            name = unknown.pop()
             raise InputError(f"unknown state variable '{name}'; {suggest(name, names)}")
         return returned
+    # For a model with one variable, a list holds that variable's value for each neuron.
     in_order = isinstance(returned, tuple) or (isinstance(returned, list) and len(names) > 1)
     values = returned if in_order else [returned]
     if len(values) != len(names) or returned is None:

@@ -1,4 +1,7 @@
-"""The source that results hold of a model. People send results on, so it is no more than needed."""
+"""The source of a model that result files hold.
+
+People send results on, so it has no more than what the model uses.
+"""
 
 import ast
 import inspect
@@ -15,7 +18,7 @@ from adnn.models.base import Model
 from adnn.models.source_text import parsed, text_at, without_outer_folders
 from adnn.models.user_files import is_installed
 
-Scope = dict[str, Any]
+Scope = dict[str, Any]  # the value of each name that a piece of source can read
 
 
 def source_of(cls: type[Model]) -> str:
@@ -27,8 +30,8 @@ def source_of(cls: type[Model]) -> str:
     built_in = _is_built_in(cls)
     classes = [(_class_text(base), _scope_of_class(base)) for base in _own_classes(cls)]
     lines: dict[str, str] = {}  # the imports and numbers, by name
-    functions: dict[str, str] = {}
-    waiting = [*classes]
+    functions: dict[str, str] = {}  # their texts, by a name and a number, since names can repeat
+    waiting = [*classes]  # texts that have not yet been searched for names, each with its scope
     while waiting:
         for name, value in _named_in(*waiting.pop()):
             if isinstance(value, ModuleType) and "." not in name:
@@ -61,7 +64,7 @@ def _is_library(module: Any) -> bool:
 
 
 def _own_classes(cls: type[Model]) -> Iterator[type]:
-    """The class after those of its bases and mixins that have the same author."""
+    """The class, after its bases and mixins. A user's class has only the user's own."""
     for base in reversed(cls.__mro__):
         if base in Model.__mro__:
             continue

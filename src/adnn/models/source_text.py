@@ -36,15 +36,19 @@ def source_digest(source: str) -> str:
 
 
 def _sets(statement: ast.stmt, member: str) -> bool:
-    targets = [*getattr(statement, "targets", []), getattr(statement, "target", statement)]
-    return any(getattr(t, "id", getattr(t, "name", None)) == member for t in targets)
+    """Whether a statement in a class's body assigns or defines that member."""
+    if isinstance(statement, ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef):
+        return statement.name == member
+    # A plain assignment has `targets`, and one with an annotation has a `target`.
+    targets = [*getattr(statement, "targets", []), getattr(statement, "target", None)]
+    return any(isinstance(target, ast.Name) and target.id == member for target in targets)
 
 
 def place_of(cls: type[Model], member: str = "") -> str:
     """`file:line` of a class, or of the line that sets one of its members."""
-    for base in cls.__mro__:
-        has = member in vars(base) or member in vars(base).get("__annotations__", ())
-        if has and issubclass(base, Model) and not base.__module__.startswith("adnn."):
+    for base in cls.__mro__:  # The member may be inherited from another of the user's classes.
+        has_member = member in vars(base) or member in vars(base).get("__annotations__", ())
+        if has_member and issubclass(base, Model) and not base.__module__.startswith("adnn."):
             cls = base
             break
     filename, line = cls._defined_at
@@ -55,6 +59,7 @@ def place_of(cls: type[Model], member: str = "") -> str:
 
 
 def has_text(source: str, name: str) -> bool:
+    """Whether a source has the definition of a class or function."""
     return any(node.name == name for node in _definitions(source))
 
 

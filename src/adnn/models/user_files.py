@@ -8,7 +8,7 @@ import sys
 import sysconfig
 import tokenize
 import traceback
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, nullcontext
 from importlib.machinery import ModuleSpec, PathFinder, SourceFileLoader
 from pathlib import Path
@@ -16,14 +16,15 @@ from threading import RLock
 from types import ModuleType
 from typing import Any
 
-from adnn.base.errors import InputError, suggest
+from adnn.base.errors import InputError, closest, suggest
 from adnn.base.fingerprint import PACKAGE, digest
 
 LARGEST_FILE = 2**20  # bytes
 
 _INSTALLED = (sysconfig.get_path("stdlib"), *site.getsitepackages(), site.getusersitepackages())
 _ONE_AT_A_TIME = RLock()
-_left_behind: dict[str, ModuleType] = {}  # in sys.modules, by the file that imported last
+# The modules of the UserFile that imported last. They stay in sys.modules until the next one does.
+_left_behind: dict[str, ModuleType] = {}
 
 
 def is_installed(file: str | Path) -> bool:
@@ -41,10 +42,12 @@ class UserFile:
 
     def __init__(self, path: str, text: str) -> None:
         """Run `text` as the file at `path`, which may have changed or gone since it was read."""
-        self.path, self.text, self.filename = path, text, str(Path(path).expanduser())
+        self.path, self.text = path, text
+        self.filename = str(Path(path).expanduser())
         self.folder = Path(self.filename).absolute().parent
-        self.modules: dict[str, ModuleType] = {}
-        self._names = _neighbours(self.folder)  # of top-level modules; more join as they are found
+        self.modules: dict[str, ModuleType] = {}  # the user's modules that it has imported
+        # The names of the user's top-level modules. More join them as they are found.
+        self._names = _neighbours(self.folder)
         self._builtins = vars(builtins) | {"__import__": self._import}
         self._importlib = _Importlib(self)
         self._is_importing = False
@@ -62,7 +65,16 @@ class UserFile:
             raise InputError(explain(error, self.filename)) from None
         self.imported_on_loading = list(self.modules)
 
+    def to_json(self) -> dict[str, str]:
+        return {"path": self.path, "text": self.text}
+
+    @staticmethod
+    def from_json(fields: Mapping[str, Any]) -> "UserFile | None":
+        """Run the file that `to_json` has added to these fields, if they have one."""
+        return UserFile(fields["path"], fields["text"]) if "text" in fields else None
+
     def definition(self, name: str) -> Any:
+        """What the file defines under a name."""
         names = vars(self.module)
         if name not in names:
             own = [n for n, v in names.items() if getattr(v, "__module__", "") == names["__name__"]]
@@ -71,7 +83,9 @@ class UserFile:
         return names[name]
 
     def execute(self, module: ModuleType, text: str, filename: str) -> None:
-        # Without a time, the entry is never refreshed from the disk.
+        """Run a module's text, with this file's `import` in place of Python's."""
+        # Tracebacks and source_text.py read this entry. With no time in it, it is never refreshed
+        # from the disk.
         linecache.cache[filename] = (len(text), None, text.splitlines(keepends=True), filename)
         vars(module)["__builtins__"] = self._builtins
         exec(compile(text, filename, "exec", dont_inherit=True), vars(module))
@@ -95,7 +109,7 @@ class UserFile:
     def _import(
         self, name: str, globals: Any = None, locals: Any = None, fromlist: Any = (), level: int = 0
     ) -> ModuleType:
-        """The `import` statement of the user's code, which may run inside a function, every run."""
+        """The `import` statement of the user's code, which a function may repeat for each run."""
         with self._importing() if level or self._may_be_mine(name) else nullcontext():
             module = builtins.__import__(name, globals, locals, fromlist, level)
         return self._importlib if module is importlib else module
@@ -113,6 +127,7 @@ class UserFile:
 
     @contextmanager
     def _importing(self) -> Iterator[None]:
+        """Set up Python's import system for this file, and put back what it displaces."""
         with _ONE_AT_A_TIME:
             if self._is_importing:
                 yield
@@ -186,8 +201,11 @@ def _read(path: str) -> str:
     try:
         file = Path(path).expanduser()
         if not file.is_file():
-            hint = suggest(path, [str(other) for other in file.parent.glob("*.py")])
-            hint = hint if hint.endswith("?") else f"paths start at {Path.cwd()}"
+            neighbours = [str(other) for other in file.parent.glob("*.py")]
+            if closest(path, neighbours) is None:
+                hint = f"paths start at {Path.cwd()}"
+            else:
+                hint = suggest(path, neighbours)
             raise InputError(f"{path}: no such file; {hint}")
         if file.stat().st_size > LARGEST_FILE:
             raise InputError(f"{path}: it is over the limit of 1 MiB; keep data in other files")

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from adnn.base.axes import Axis
-from adnn.base.errors import InputError, suggest
+from adnn.base.errors import InputError, closest, suggest
 from adnn.base.fingerprint import digest
 from adnn.base.paths import shareable
 from adnn.inputs.connections.build import AXES as CONNECTION_AXES
@@ -33,7 +33,8 @@ DEFAULT_VARIANT = "ideal-m-adnn"
 @dataclass(frozen=True, eq=False)
 class Variant:
     name: str
-    # Of the text of the class and its helpers. Results are keyed by more: see pipeline.model_keys.
+    # A hash of the text of the class and its helpers. Shards are keyed by more than this: see
+    # pipeline/model_digests.py.
     digest: str
     cls: type[Model] = field(repr=False)
     parameters: dict[str, Axis] = field(repr=False)
@@ -75,6 +76,7 @@ class Variant:
 
     @property
     def connection_axes(self) -> tuple[str, ...]:
+        """The study's keys for connections that apply to the model."""
         used = self.cls.connection_axes
         return tuple(axis for axis in CONNECTION_AXES if used is None or axis in used)
 
@@ -121,7 +123,9 @@ class Variant:
         """For jobs, which run the file's text as it was read. Result files never come this way."""
         _BY_TOKEN[self.token] = self
         fields = {"name": self.name, "token": self.token}
-        return fields | ({"path": self.file.path, "text": self.file.text} if self.file else {})
+        if self.file:
+            fields |= self.file.to_json()
+        return fields
 
     @staticmethod
     def from_json(fields: Mapping[str, str]) -> "Variant":
@@ -129,13 +133,14 @@ class Variant:
         if name in BUILT_IN:
             return _built_in(name)
         if token not in _BY_TOKEN:
-            if "text" not in fields:
+            file = UserFile.from_json(fields)
+            if file is None:
                 raise InputError(f"the class {name} is in no file; name it as models.py:{name}")
-            file = UserFile(fields["path"], fields["text"])
             _BY_TOKEN[token] = _from_class(file.definition(name), name, file)
         return _BY_TOKEN[token]
 
 
+# The variants that this process has written as JSON or read from it, so that it runs no file twice.
 _BY_TOKEN: dict[str, Variant] = {}
 
 
@@ -154,8 +159,9 @@ def load_variant(given: Any) -> Variant:
         return _built_in(given)
     if ":" not in given and not given.endswith(".py"):
         hint = suggest(given, BUILT_IN)
-        own = "" if hint.endswith("?") else ", or your own class as models.py:Mine"
-        raise InputError(f"unknown name '{given}'; {hint}{own}")
+        if closest(given, BUILT_IN) is None:
+            hint += ", or your own class as models.py:Mine"
+        raise InputError(f"unknown name '{given}'; {hint}")
     cls, file = load_definition(given)
     return _from_class(cls, given.rpartition(":")[2], file)
 
@@ -163,26 +169,38 @@ def load_variant(given: Any) -> Variant:
 def load_variants(given: Iterable[Any]) -> list[Variant]:
     """Several, which must differ in name and agree on the kind of any parameter that they share."""
     variants = [load_variant(one) for one in given]
-    names: dict[str, Variant] = {}
-    kinds: dict[str, tuple[bool, str]] = {}
+    _check_distinct_names(variants)
+    _check_shared_parameters(variants)
+    return variants
+
+
+def _check_distinct_names(variants: list[Variant]) -> None:
+    names = set()
     for variant in variants:
         if variant.name in names:
             fault = f"two variants are named '{variant.name}'"
             if variant.built_in:
                 raise InputError(f"{fault}; remove one")
             refuse(variant.cls, "", f"{fault}; rename one class, or list it once")
-        names[variant.name] = variant
+        names.add(variant.name)
+
+
+def _check_shared_parameters(variants: list[Variant]) -> None:
+    """A parameter is one axis of the study, so its name must mean the same in every variant."""
+    owners: dict[str, Variant] = {}  # the first variant that has each parameter
+    # The built-in ones come first, so that a message points at a class that the user can change.
     for variant in sorted(variants, key=lambda variant: not variant.built_in):
         for name, declared in variant.parameters.items():
-            is_choice, owner = kinds.setdefault(name, (declared.kind == "choice", variant.name))
+            owner = owners.setdefault(name, variant)
+            is_choice = owner.parameters[name].kind == "choice"
             if is_choice != (declared.kind == "choice"):
                 other = "a name" if is_choice else "a number"
-                refuse(variant.cls, name, f"'{name}' is {other} in {owner}; rename it here")
+                refuse(variant.cls, name, f"'{name}' is {other} in {owner.name}; rename it here")
     for variant in variants:
-        for name in kinds.keys() & set(variant.cls.state):
-            other = kinds[name][1]
-            refuse(variant.cls, "state", f"'{name}' is a parameter of {other}; rename one of them")
-    return variants
+        if clashes := owners.keys() & set(variant.cls.state):
+            name = clashes.pop()
+            fault = f"'{name}' is a parameter of {owners[name].name}"
+            refuse(variant.cls, "state", f"{fault}; rename one of them")
 
 
 @cache
@@ -194,7 +212,7 @@ def _from_class(cls: Any, name: str, file: UserFile | None = None) -> Variant:
     if not (isinstance(cls, type) and issubclass(cls, Model)):
         place = file.path if file else "variant"
         raise InputError(f"{place}: {name} is no model; write class {name}(adnn.Model)")
-    if BUILT_IN.get(name, cls) is not cls:
+    if name in BUILT_IN and BUILT_IN[name] is not cls:
         refuse(cls, "", f"'{name}' is the name of a built-in network; rename the class")
     parameters = read_parameters(cls)
     check_class(cls, parameters)

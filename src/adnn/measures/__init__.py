@@ -1,1 +1,12 @@
-"""What is derived from the counts and orbits of runs, and the baselines beside them."""
+"""What is derived from the exponents, periods and orbits of runs.
+
+Begin with record.py, which says what a built-in measure declares. built_in/ has a file for each,
+and catalogue.py finds them. user.py calls users' own measures. Every run gets a regime
+(regimes.py) and an error of its largest exponent (exponent_error.py).
+
+- A *measure* is what a study can list under `measures`.
+- A *quantity* is a variable of runs.nc that a built-in measure gives.
+- A *regime* is a run's label, such as periodic or chaotic.
+- A cycle's *signature* is a few numbers that are the same in any of its phases. They tell
+  attractors apart.
+"""

@@ -14,6 +14,7 @@ def _find_measures() -> dict[str, Measure]:
 
 
 MEASURES = _find_measures()
+# Those that a study can list. The others come with something else that it asks for.
 ON_REQUEST = tuple(name for name, measure in MEASURES.items() if not measure.comes_with)
 
 # Every run has this one, over the dimension `exponent`.
@@ -24,7 +25,6 @@ LYAPUNOV = Quantity(
     colour_scale="exponent",
     when_missing="no run has an exponent",
 )
-QUANTITIES = {
-    LYAPUNOV.name: LYAPUNOV,
-    **{quantity.name: quantity for m in MEASURES.values() for quantity in m.quantities},
+QUANTITIES = {LYAPUNOV.name: LYAPUNOV} | {
+    quantity.name: quantity for measure in MEASURES.values() for quantity in measure.quantities
 }

@@ -1,4 +1,7 @@
-"""The blocks in which a tangent vector's growth is read, and the error that they show."""
+"""The standard error of a Lyapunov exponent, from its spread over blocks of the measured steps.
+
+A *mark* is the step at which a block ends. The engine reports a tangent vector's growth up to each.
+"""
 
 import numpy as np
 
@@ -12,7 +15,10 @@ def even_marks(steps: int, count: int) -> np.ndarray:
 
 
 def standard_error(growth: np.ndarray, marks: np.ndarray) -> np.ndarray:
-    """Of an exponent, from its growth (run, mark): 0 for minus infinity, NaN for one block."""
+    """Each run's error, from the log growth (run, mark) of its tangent vector.
+
+    It is 0 for an exponent of minus infinity, and otherwise NaN if there is only one block.
+    """
     with np.errstate(invalid="ignore", divide="ignore"):
         rates = np.diff(growth, prepend=0) / np.diff(marks, prepend=0)
         squares = ((rates - rates.mean(axis=1, keepdims=True)) ** 2).sum(axis=1)

@@ -20,7 +20,8 @@ class UserMeasure:
     name: str
     function: Callable[[Any], Any] = field(repr=False)
     file: UserFile | None = None  # if it was named by one
-    # What it returns, by name: each variable's `shape`, and whether it is a `rate`, True or False.
+    # What it returns, by name. Each variable has a `shape`, which is [] or [length]. It is a `rate`
+    # if its values are True or False, so that tables give the share of True.
     variables: dict[str, dict[str, Any]] = field(default_factory=dict)
     token: str = field(default_factory=lambda: uuid.uuid4().hex)  # tells apart each loading
 
@@ -37,11 +38,11 @@ class UserMeasure:
         """Its `variables`, widened by what it returns for this orbit."""
         variables = dict(self.variables)
         for name, value in self._returned(orbit).items():
-            shape = max(list(value.shape), variables.get(name, {}).get("shape", []))
-            rate = value.dtype == bool and not value.ndim
+            before = variables.get(name, {"shape": [], "rate": False})
+            is_rate = value.dtype == bool and not value.ndim
             variables[name] = {
-                "shape": shape,
-                "rate": rate or variables.get(name, {}).get("rate", False),
+                "shape": max(list(value.shape), before["shape"]),
+                "rate": is_rate or before["rate"],
             }
         return variables
 
@@ -53,33 +54,38 @@ class UserMeasure:
                 raise self.refuse(
                     f"returned '{name}' for some runs only; return NaN for the others"
                 )
-            shape, rate = self.variables[name]["shape"], self.variables[name]["rate"]
-            if list(value.shape) > shape or (shape and not value.ndim and not np.isnan(value)):
+            shape = self.variables[name]["shape"]
+            is_too_long = list(value.shape) > shape
+            is_number_for_array = shape and not value.ndim and not np.isnan(value)
+            if is_too_long or is_number_for_array:
                 raise self.refuse(
                     f"returned '{name}' with the shape {value.shape} after {tuple(shape)}; give it "
                     "one length, and fill it up with NaN"
                 )
-            if rate and value not in (0, 1) and not np.isnan(value):
+            if self.variables[name]["rate"] and value not in (0, 1) and not np.isnan(value):
                 raise self.refuse(f"returned {value} for '{name}', which was True or False before")
             if value.ndim:
                 found[name] = np.append(value, np.full(shape[0] - len(value), np.nan))
         return found
 
     def _returned(self, orbit: Any) -> dict[str, np.ndarray]:
+        """Call the function, and check that it gave one number, or a dict of them or of arrays."""
         try:
             with _ONE_AT_A_TIME:
                 returned = self.function(orbit)
-                named = returned if isinstance(returned, Mapping) else {self.name: returned}
+                is_dict = isinstance(returned, Mapping)
+                named = returned if is_dict else {self.name: returned}
                 found = {name: np.array(value) for name, value in named.items()}
         except (Exception, SystemExit) as error:
             place = explain(error, self._place[0])
             raise InputError(f"{place}; mend the measure {self.name}") from error
-        if named is not returned and found[self.name].size == 1:
+        if not is_dict and found[self.name].size == 1:
             found[self.name] = found[self.name].reshape(())
+        most_dims = 1 if is_dict else 0
         for name, value in found.items():
             if not (isinstance(name, str) and name.isidentifier() and name[0] != "_"):
                 raise self.refuse(f"returned the key {name!r:.40}; use plain Python names")
-            if value.ndim > (named is returned) or value.dtype.kind not in "biuf":
+            if value.ndim > most_dims or value.dtype.kind not in "biuf":
                 what = f"shape {value.shape}" if value.ndim else f"{named[name]!r:.40}"
                 raise self.refuse(
                     f"returned {' '.join(what.split())}; return one number, NaN, or a dict of "
@@ -94,20 +100,27 @@ class UserMeasure:
     def to_json(self) -> dict[str, Any]:
         """For jobs, which run the file's text as it was read."""
         _BY_TOKEN[self.token] = self
-        fields = {"name": self.name, "token": self.token, "variables": self.variables}
-        return fields | ({"path": self.file.path, "text": self.file.text} if self.file else {})
+        fields: dict[str, Any] = {
+            "name": self.name,
+            "token": self.token,
+            "variables": self.variables,
+        }
+        if self.file:
+            fields |= self.file.to_json()
+        return fields
 
     @staticmethod
     def from_json(fields: Mapping[str, Any]) -> "UserMeasure":
         name, token = fields["name"], fields["token"]
         if token not in _BY_TOKEN:
-            if "text" not in fields:
+            file = UserFile.from_json(fields)
+            if file is None:
                 raise InputError(f"the measure {name} is in no file; name it as mine.py:{name}")
-            file = UserFile(fields["path"], fields["text"])
             _BY_TOKEN[token] = _checked(file.definition(name), name, file)
         return replace(_BY_TOKEN[token], variables=fields["variables"])
 
 
+# The measures that this process has written as JSON or read from it, so that it runs no file twice.
 _BY_TOKEN: dict[str, UserMeasure] = {}
 
 

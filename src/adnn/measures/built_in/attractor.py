@@ -31,7 +31,7 @@ def number_attractors(
     error was recorded, a size below 1 counts as 1.
     """
     row, run = np.nonzero(period > 0)
-    group = row
+    group = row  # Each row begins as one group, which every difference then splits.
     for exact in (system[row, run], period[row, run]):
         group = _split(group, exact, exact)
     values = signature[row, run]
@@ -42,11 +42,12 @@ def number_attractors(
         margin = np.where(np.isnan(known), margin, known)
     for low, high in zip((values - margin).T, (values + margin).T, strict=True):
         group = _split(group, low, high)
+    # Rank all groups by their first runs, and then count from 0 again in each row.
     first = np.unique(group, return_index=True)[1]
     rank = np.argsort(np.argsort(first))
-    earlier_rows = np.searchsorted(np.sort(row[first]), row[first])
+    groups_in_earlier_rows = np.searchsorted(np.sort(row[first]), row[first])
     numbers = np.full(period.shape, -1, np.int32)
-    numbers[row, run] = (rank - earlier_rows)[group]
+    numbers[row, run] = (rank - groups_in_earlier_rows)[group]
     return numbers
 
 
@@ -54,7 +55,10 @@ def _split(group: np.ndarray, low: np.ndarray, high: np.ndarray) -> np.ndarray:
     """Finer groups, numbered from 0: those whose intervals from `low` to `high` are connected."""
     # With both ends sorted by themselves, a gap is a beginning beyond the end before it.
     order = np.lexsort((low, group))
-    gap = low[order][1:] > high[np.lexsort((high, group))][:-1]
+    beginnings = low[order]
+    ends = high[np.lexsort((high, group))]
+    after_gap = beginnings[1:] > ends[:-1]
+    in_next_group = np.diff(group[order]) != 0
     finer = np.zeros_like(group)
-    finer[order[1:]] = np.cumsum(gap | (np.diff(group[order]) != 0))
+    finer[order[1:]] = np.cumsum(after_gap | in_next_group)
     return finer

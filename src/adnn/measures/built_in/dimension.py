@@ -27,9 +27,10 @@ def kaplan_yorke(exponents: np.ndarray, state_size: np.ndarray | float = np.nan)
     """
     spectrum = -np.sort(-np.asarray(exponents, float), axis=-1)
     sums = np.cumsum(spectrum, axis=-1)
-    whole = (sums >= 0).sum(axis=-1, keepdims=True)
-    edge = np.full_like(whole, np.nan, float)
-    left_over = np.take_along_axis(np.concatenate([np.zeros_like(edge), sums], -1), whole, -1)
-    following = np.take_along_axis(np.concatenate([spectrum, edge], -1), whole, -1)
-    dimension = (whole + left_over / np.abs(following))[..., 0]
-    return np.where(whole[..., 0] == state_size, state_size, dimension)
+    k = (sums >= 0).sum(axis=-1, keepdims=True)
+    # With a 0 before the sums and a NaN after the spectrum, both can be indexed by any k.
+    nan = np.full_like(k, np.nan, float)
+    sum_of_first_k = np.take_along_axis(np.concatenate([np.zeros_like(nan), sums], -1), k, -1)
+    next_exponent = np.take_along_axis(np.concatenate([spectrum, nan], -1), k, -1)
+    dimension = (k + sum_of_first_k / np.abs(next_exponent))[..., 0]
+    return np.where(k[..., 0] == state_size, state_size, dimension)

@@ -81,7 +81,8 @@ def test_a_quota_is_named(folder, moment):
     assert_names_the_disk(said, "the disk is full, by your quota")
 
 
-def test_a_job_keeps_its_result_if_only_its_log_has_no_room(folder):
+def test_a_job_keeps_its_result_if_only_its_log_has_no_room(built, folder):
+    shutil.copytree(built / ".snakemake/adnn/requests", folder / ".snakemake/adnn/requests")
     (folder / TABLE).unlink()
     tables = [TABLE, *(path.relative_to(folder.path) for path in folder.path.rglob("*.csv"))]
     job = ["tables", ".snakemake/adnn/requests/tables/s/request.json", RUNS, "--output", *tables]

@@ -17,7 +17,7 @@ from adnn.base.fingerprint import code_digest
 from adnn.models import user_files
 from adnn.models.variants import load_variant
 from adnn.pipeline import user_code
-from adnn.pipeline.files import Checksums
+from adnn.pipeline.checksums import Checksums
 from adnn.pipeline.opened_files import OpenedFiles
 from adnn.pipeline.parts import parts_of
 

@@ -13,7 +13,7 @@ import yaml
 import adnn
 from adnn.api.config import make_study
 from adnn.api.searching import Checkpoints, Searcher
-from adnn.pipeline.files import Checksums
+from adnn.pipeline.checksums import Checksums
 from adnn.pipeline.stages.search import CheckpointFolder
 from adnn.study import simulate
 

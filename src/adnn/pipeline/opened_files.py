@@ -10,7 +10,7 @@ from typing import Any, Self
 
 from adnn.base.paths import portable
 from adnn.models.user_files import is_installed
-from adnn.pipeline.files import content_digest
+from adnn.pipeline.checksums import content_digest
 
 # What these open on behalf of the user's code is no input of it, but a cache or a traceback's text.
 _HOUSEKEEPING = ("linecache", "numba", "adnn.engine", __name__)

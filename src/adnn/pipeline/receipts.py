@@ -12,11 +12,10 @@ from functools import cached_property
 from pathlib import Path
 
 from adnn.base.fingerprint import digest
-from adnn.pipeline.files import Checksums, checksum, read_json, replacing, write_json
+from adnn.pipeline.atomic import read_json, replacing, write_json
+from adnn.pipeline.checksums import Checksums, checksum
+from adnn.pipeline.folders import EARLIER, RECEIPTS
 from adnn.pipeline.job import Job
-
-RECEIPTS = "_receipts"
-EARLIER = "_earlier"
 
 
 @dataclass(frozen=True)

@@ -19,23 +19,17 @@ from snakemake.logging import logger
 
 from adnn.base.errors import InputError
 from adnn.pipeline import terminal
+from adnn.pipeline.atomic import read_json, remove_drafts, replacing, write_json
+from adnn.pipeline.checksums import checksum
 from adnn.pipeline.exits import plain_errors
-from adnn.pipeline.files import (
-    PARTIAL,
-    REQUESTS,
-    SEARCHES,
-    checksum,
-    read_json,
-    replacing,
-    write_json,
-)
+from adnn.pipeline.folders import RECEIPTS, REQUESTS, SEARCHES, SHARDS
 from adnn.pipeline.invocation import Invocation
 from adnn.pipeline.job import Job
 from adnn.pipeline.lock import lock_results
 from adnn.pipeline.plan import make_plan
-from adnn.pipeline.receipts import RECEIPTS, Ledger
+from adnn.pipeline.receipts import Ledger
 from adnn.pipeline.settings import Settings
-from adnn.pipeline.shard_index import SHARDS, ShardIndex, shard_files
+from adnn.pipeline.shard_index import ShardIndex, shard_files
 from adnn.pipeline.shards import ShardPlanner
 
 _CLOCK_STEP = 2  # seconds, on the file systems with the coarsest dates
@@ -177,8 +171,8 @@ class Requests(RequestsOnDisk):
         folders = {(results / job.outputs[0]).parent for job in self.plan.jobs.values()}
         folders.update(results.glob(f"{SHARDS}/*"), results.glob(f"{RECEIPTS}/**"))
         folders.update(self.home.glob(f"{REQUESTS}/**"))
-        for path in (path for folder in folders for path in folder.glob(PARTIAL)):
-            shutil.rmtree(path, ignore_errors=True)
+        for folder in folders:
+            remove_drafts(folder)
 
     def _tidy(self) -> None:
         """Clear away results and dates that would mislead."""

@@ -23,7 +23,7 @@ from snakemake.utils import update_config
 from adnn.base.errors import InputError
 from adnn.base.fingerprint import digest
 from adnn.pipeline.exits import plain_errors
-from adnn.pipeline.files import RESULTS
+from adnn.pipeline.folders import RESULTS
 from adnn.pipeline.invocation import Invocation
 from adnn.pipeline.job import Job
 from adnn.pipeline.lock import check_platform, unlock

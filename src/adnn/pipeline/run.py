@@ -13,11 +13,13 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from adnn.base.errors import InputError, under_key
+from adnn.pipeline.atomic import read_json, replacing
+from adnn.pipeline.checksums import Checksums, checksum
 from adnn.pipeline.exits import DONE, log_line
-from adnn.pipeline.files import REQUESTS, SEARCHES, Checksums, checksum, read_json, replacing
+from adnn.pipeline.folders import RECEIPTS, REQUESTS, SEARCHES
 from adnn.pipeline.job import COMMANDS, Job
 from adnn.pipeline.opened_files import OpenedFiles
-from adnn.pipeline.receipts import RECEIPTS, Receipt
+from adnn.pipeline.receipts import Receipt
 from adnn.study.store.shard_file import DamagedShardError, Label
 
 if TYPE_CHECKING:

@@ -5,12 +5,11 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import NamedTuple
 
-from adnn.pipeline.files import Checksums
+from adnn.pipeline.checksums import Checksums
+from adnn.pipeline.folders import SHARDS
 from adnn.study.grid import Box
 from adnn.study.store.shard_cover import Cover
 from adnn.study.store.shard_file import DamagedShardError, Label, read_contents
-
-SHARDS = "_shards"
 
 
 def shard_files(results: Path) -> list[Path]:

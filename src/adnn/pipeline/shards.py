@@ -7,9 +7,10 @@ from dataclasses import dataclass, field
 from itertools import count
 from pathlib import Path
 
+from adnn.pipeline.folders import SHARDS
 from adnn.pipeline.job import Job
 from adnn.pipeline.parts import MOST_JOBS, PART_BYTES, Part
-from adnn.pipeline.shard_index import SHARDS, ShardIndex
+from adnn.pipeline.shard_index import ShardIndex
 from adnn.study.cost import threads_of_one_run
 
 _SHARD_BYTES = 512 * 2**20

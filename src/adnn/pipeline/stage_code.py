@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from adnn.base.fingerprint import PACKAGE, code_digest, digest
 from adnn.base.imports import follow_imports, imports_in, statements
-from adnn.pipeline.files import checksum
+from adnn.pipeline.checksums import checksum
 
 _READERS = ("inputs.reading", "inputs.connections.readers")
 _PATTERN_READERS = tuple(

@@ -4,7 +4,7 @@ from collections import Counter
 from pathlib import Path
 from typing import Any
 
-from adnn.pipeline.files import RESULTS
+from adnn.pipeline.folders import RESULTS
 from adnn.pipeline.job import Job
 from adnn.pipeline.lock import lock_results
 from adnn.pipeline.plan import Plan, make_plan

@@ -6,7 +6,7 @@ from pathlib import Path
 from adnn.base.disk import NO_ROOM
 from adnn.base.errors import InputError
 from adnn.base.fingerprint import PACKAGE
-from adnn.pipeline.files import replacing
+from adnn.pipeline.atomic import replacing
 
 SCHEMA_FILE = "config.schema.json"
 _USERS_FILES = (Path("Snakefile"), Path("config.yaml"))

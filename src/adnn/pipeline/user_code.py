@@ -16,7 +16,7 @@ from adnn.base.fingerprint import code_digest, digest
 from adnn.base.imports import imports_in
 from adnn.base.paths import portable
 from adnn.models.user_files import UserFile, is_installed
-from adnn.pipeline.files import content_digest
+from adnn.pipeline.checksums import content_digest
 
 
 class Sources(NamedTuple):

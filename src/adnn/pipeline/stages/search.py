@@ -9,7 +9,9 @@ from typing import TYPE_CHECKING, Any
 
 from adnn.api.searching import Checkpoints, Searcher
 from adnn.base.fingerprint import digest
-from adnn.pipeline.files import SEARCHES, Checksums, replacing
+from adnn.pipeline.atomic import replacing
+from adnn.pipeline.checksums import Checksums
+from adnn.pipeline.folders import SEARCHES
 from adnn.pipeline.shard_index import Place
 from adnn.study.batches import Arrays
 from adnn.study.datasets import write_runs

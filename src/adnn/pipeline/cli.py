@@ -67,10 +67,9 @@ def _job(given: argparse.Namespace) -> None:
     # The garbage collector would search the libraries' objects in vain, as they load and at exit.
     gc.set_threshold(50_000)
     atexit.register(gc.freeze)
-    from adnn.pipeline.run import Request, run_job
+    from adnn.pipeline.run_job import run_job
 
-    request = Request.read(given.request, given.inputs, given.output[0], given.threads)
-    run_job(given.command, request, given.output)
+    run_job(given.command, given.request, given.inputs, given.output, given.threads)
 
 
 def _cores(text: str) -> int:

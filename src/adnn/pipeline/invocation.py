@@ -8,6 +8,8 @@ import sys
 from pathlib import Path
 from typing import Any
 
+from adnn.base.fingerprint import digest
+
 
 class Invocation:
     def __init__(self, workflow: Any) -> None:
@@ -15,6 +17,14 @@ class Invocation:
         # The prefix and the config of a module are known only while its Snakefile is being read.
         self.results = Path(workflow.modifier.modify_path("results"))
         self.has_module_config: bool = workflow.modifier.skip_configfile
+
+    @property
+    def run_file_variable(self) -> str:
+        """The environment variable that leads a cluster's jobs to their run file.
+
+        Each module of a workflow has its own.
+        """
+        return f"ADNN_RUN_{digest(str(self.results))[:8]}"
 
     @property
     def is_main_process(self) -> bool:

@@ -42,6 +42,11 @@ class Job:
         folders = self.outputs[0].removeprefix("_shards/").split("/")[:-1]
         return folders[0] if folders else ""
 
+    @property
+    def writes_shard(self) -> bool:
+        """Such a job has no recipe and leaves no receipt, since a shard's labels serve for that."""
+        return not self.recipe
+
     def minutes(self, attempt: int) -> int:
         """The time to ask a cluster for: generous for slow nodes, and doubled by each retry."""
         return math.ceil(5 + 3 * self.seconds / self.threads / 60) * 2 ** (attempt - 1)

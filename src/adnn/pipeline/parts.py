@@ -29,7 +29,7 @@ _ORBIT_SECONDS = 10.0  # of one part of trajectories
 @dataclass(frozen=True)
 class Part:
     stage: str  # that computes it: simulate, orbits or units
-    source: int  # the index of its design or unit in the study
+    position: int  # of its design among the study's designs, or of its unit among the units
     design: Design
     box: Box
     model: ModelKeys
@@ -52,6 +52,11 @@ class Part:
         if probed not in self.returned:
             self.returned[probed] = self.model.returned_in(Box.from_json(json.loads(probed)))
         return self.returned[probed]
+
+    @property
+    def definition(self) -> Any:
+        """What its stage is given beside the box: its unit or its design, as JSON."""
+        return self.unit or self.design.to_json()
 
     @property
     def working_bytes(self) -> int:
@@ -81,12 +86,12 @@ def parts_of(study: Study, kind: str, job: str) -> list[Part]:
 
 
 def _runs(study: Study) -> Iterator[Part]:
-    for source, design in enumerate(study.designs):
+    for position, design in enumerate(study.designs):
         box = study.box(design)
         key = digest(stage_digest("simulate"), design.digest)
         cost = box_seconds(design, box), box_bytes(design, box)
         model = ModelKeys(design, box)
-        yield Part("simulate", source, design, box, model, key, *cost, probed=model.probed(box))
+        yield Part("simulate", position, design, box, model, key, *cost, probed=model.probed(box))
 
 
 def _orbits(study: Study, job: str) -> Iterator[Part]:
@@ -103,11 +108,11 @@ def _orbits(study: Study, job: str) -> Iterator[Part]:
 
 def _units(study: Study, kind: str) -> Iterator[Part]:
     keys: dict[str, ModelKeys] = {}  # Many units share a design, which is traced once.
-    for source, unit in enumerate(units(study, kind)):
+    for position, unit in enumerate(units(study, kind)):
         design, box = design_from_json(unit["design"]), Box.from_json(unit["box"])
         if design.digest not in keys:
             keys[design.digest] = ModelKeys(design, box)
         key = digest(stage_digest("units"), unit["key"])
         model = keys[design.digest]
         seconds, probed = unit["seconds"], model.probed(box)
-        yield Part("units", source, design, box, model, key, seconds, unit=unit, probed=probed)
+        yield Part("units", position, design, box, model, key, seconds, unit=unit, probed=probed)

@@ -7,7 +7,6 @@ the request is `ancient`. Otherwise it is newer than they are, and Snakemake run
 
 import fnmatch
 import os
-import pickle
 import re
 import shutil
 import sysconfig
@@ -21,17 +20,19 @@ from snakemake.io import ancient
 from snakemake.utils import update_config
 
 from adnn.base.errors import InputError
-from adnn.base.fingerprint import digest
 from adnn.pipeline.exits import plain_errors
 from adnn.pipeline.folders import RESULTS
 from adnn.pipeline.invocation import Invocation
 from adnn.pipeline.job import Job
 from adnn.pipeline.lock import check_platform, unlock
-from adnn.pipeline.requests import Requests, RequestsOnDisk, RulesOverview
+from adnn.pipeline.request_reader import RequestReader
+from adnn.pipeline.request_writer import RequestWriter
+from adnn.pipeline.run_file import RulesOverview
 from adnn.pipeline.settings import DEFAULT_CONFIG, load_settings, read_config
 
 _QUEUE_SECONDS = 60  # A job estimated below this is not worth a cluster's queue.
-_loaded: dict[tuple[int, Path], tuple["Rules", Any]] = {}
+# By workflow and results folder: what was loaded, and the config if it is a module's own.
+_loaded: dict[tuple[int, Path], tuple["Rules", dict[str, Any] | None]] = {}
 
 InputFunction = Callable[[Any], Any]
 
@@ -39,22 +40,30 @@ InputFunction = Callable[[Any], Any]
 def load_plan(workflow: Any, config: dict[str, Any]) -> "Rules":
     """Read the config for a Snakefile or a module. `use rule` reads a module again each time."""
     call = Invocation(workflow)
-    key, own = (id(workflow), call.results), config if call.has_module_config else None
+    key = (id(workflow), call.results)
+    module_config = config if call.has_module_config else None
     with plain_errors():
         if key not in _loaded:
-            _loaded[key] = _load(call, config), own
-        rules, first = _loaded[key]
-        if own != first:
-            raise InputError(f"two configs would share {key[1]}/; give each module a `prefix:`")
+            check_platform()
+            _put_command_on_path()
+            _loaded[key] = Rules(_requests_for(call, config), call), module_config
+        rules, first_config = _loaded[key]
+        if module_config != first_config:
+            raise InputError(
+                f"two configs would share {call.results}/; give each module a `prefix:`"
+            )
     return rules
 
 
-def _load(call: Invocation, config: dict[str, Any]) -> "Rules":
-    check_platform()
-    _find_command()
-    variable = f"ADNN_RUN_{digest(str(call.results))[:8]}"
-    if not call.is_main_process and os.environ.get(variable):
-        return Rules(_read_again(call, config, os.environ[variable]), variable, call)
+def _requests_for(call: Invocation, config: dict[str, Any]) -> RequestWriter | RequestReader:
+    """This also completes `config`, the dictionary that users' rules read."""
+    run_file = os.environ.get(call.run_file_variable)
+    if run_file and not call.is_main_process:
+        # A job reads the Snakefile again, and must see the config as it was when its run began.
+        overview = RulesOverview.load(Path(run_file))
+        config.update(overview.config)
+        return RequestReader(call.results, overview)
+
     if call.uses_storage:
         raise InputError(
             "adnn keeps receipts and shards beside its results, and cannot use "
@@ -62,27 +71,17 @@ def _load(call: Invocation, config: dict[str, Any]) -> "Rules":
         )
     if call.unlocks:
         unlock(call.results)
-    os.environ[variable] = ""
+    os.environ[call.run_file_variable] = ""  # `envvars:` needs it before there is a run file.
     if call.has_module_config:
-        return Rules(Requests(call, load_settings([], config), {}, variable), variable, call)
+        return RequestWriter(call, load_settings([], config), config={})
     settings = load_settings(call.config_files or [DEFAULT_CONFIG], call.config_overrides)
     if not call.config_files:  # Users' rules see it as if `configfile:` had named it.
-        for update in (read_config(DEFAULT_CONFIG, yaml.SafeLoader), call.config_overrides):
-            update_config(config, update)
-    return Rules(Requests(call, settings, config, variable), variable, call)
+        update_config(config, read_config(DEFAULT_CONFIG, yaml.SafeLoader))
+        update_config(config, call.config_overrides)
+    return RequestWriter(call, settings, config)
 
 
-def _read_again(call: Invocation, config: dict[str, Any], run: str) -> RequestsOnDisk:
-    """A job reads the Snakefile again, and must see the config as it was when its run began."""
-    try:
-        outline: RulesOverview = pickle.loads(Path(run).read_bytes())
-    except FileNotFoundError:  # This ends the job before Snakemake deletes its outputs.
-        raise InputError("a newer run has taken over this folder") from None
-    config.update(outline.config)
-    return RequestsOnDisk(call.results, outline)
-
-
-def _find_command() -> None:
+def _put_command_on_path() -> None:
     """Jobs need the `adnn` that planned them, also if its environment was not activated."""
     scripts = sysconfig.get_path("scripts")
     if shutil.which("adnn", path=scripts) not in (None, shutil.which("adnn")):
@@ -90,6 +89,7 @@ def _find_command() -> None:
 
 
 def _any_of(names: list[str]) -> str:
+    """A regular expression that matches just these names, and so nothing if there are none."""
     return "|".join(map(re.escape, names)) or "(?!)"
 
 
@@ -97,9 +97,13 @@ def _any_of(names: list[str]) -> str:
 class Rules:
     """`PLAN` in the rules. A job's name may hold the rule's wildcards, as in "merge/{study}"."""
 
-    _requests: RequestsOnDisk
-    variable: str  # of the environment, which tells a cluster's jobs which run they belong to
+    _requests: RequestWriter | RequestReader
     _call: Invocation
+
+    @property
+    def variable(self) -> str:
+        """The environment variable that tells a cluster's jobs which run they belong to."""
+        return self._call.run_file_variable
 
     @property
     def is_module(self) -> bool:
@@ -107,7 +111,7 @@ class Rules:
 
     @property
     def _jobs(self) -> Mapping[str, Job]:
-        return self._requests.outline.jobs
+        return self._requests.overview.jobs
 
     def begin(self) -> None:
         """Lock the folder. The first request does that too, so --no-hooks does no harm."""
@@ -115,7 +119,7 @@ class Rules:
             self._requests.begin()
 
     def request(self, job: str) -> InputFunction:
-        """The file that tells a job what the config asks of it."""
+        """The file that tells a job what the config asks of it. It is `ancient` unless due."""
 
         def find(wildcards: Any) -> Any:
             with plain_errors():
@@ -138,34 +142,36 @@ class Rules:
 
     def files(self, *patterns: str) -> list[str]:
         """The files in results/ that the config asks for, and that match any of the patterns."""
-        wanted = self._requests.outline.wanted
-        return [str(RESULTS / file) for one in patterns for file in fnmatch.filter(wanted, one)]
+        wanted = self._requests.overview.wanted
+        matching = [file for pattern in patterns for file in fnmatch.filter(wanted, pattern)]
+        return [str(RESULTS / file) for file in matching]
 
     def outputs(self, job: str) -> list[str]:
         return [str(RESULTS / file) for file in self._jobs[job].outputs]
 
     def names(self, kind: str) -> list[str]:
         """What the jobs of a kind are about, such as the studies that have a `bifurcation`."""
-        split = (name.partition("/") for name in self._jobs)
-        return [rest for first, _, rest in split if first == kind]
+        split_names = (name.partition("/") for name in self._jobs)
+        return [about for its_kind, _, about in split_names if its_kind == kind]
 
     def one_of(self, kind: str) -> str:
-        """A wildcard's constraint that admits these names."""
+        """A wildcard's constraint that admits the `names` of a kind."""
         return _any_of(self.names(kind))
 
     def figures_on_request(self, study: str) -> str:
         """A wildcard's constraint for the figures that a study can give, but does not list."""
         pairs = (name.split("/") for name in self.names("figure"))
-        return _any_of([stem for own, stem in pairs if own == study])
+        return _any_of([stem for its_study, stem in pairs if its_study == study])
 
     @property
     def shards_to_compute(self) -> str:
         """A wildcard's constraint. Any other shard is a plain input file."""
-        return self._requests.outline.shards_to_compute
+        return self._requests.overview.shards_to_compute
 
     @property
     def obsolete_files(self) -> str:
-        return _any_of(self._requests.outline.obsolete)
+        """A wildcard's constraint for the files that only an earlier config asked for."""
+        return _any_of(self._requests.overview.obsolete)
 
     def refuse_obsolete(self, wildcards: Any) -> None:
         raise InputError(f"the config no longer asks for {RESULTS / wildcards.file}")
@@ -181,7 +187,8 @@ class Rules:
         def find(wildcards: Any) -> str:
             name = job.format(**wildcards)
             with plain_errors():
-                if self._requests.request(name)[1]:
+                _, is_due = self._requests.request(name)
+                if is_due:
                     raise InputError(
                         f"{self.outputs(name)[0]} is not current; run `snakemake --cores N` "
                         "before --report"
@@ -191,7 +198,7 @@ class Rules:
         return find
 
     def is_light(self, job: str) -> bool:
-        """Whether all the jobs of this name are too short for a cluster's queue."""
+        """Whether all the jobs that fit this name are too short for a cluster's queue."""
         names = fnmatch.filter(self._jobs, re.sub(r"{\w+}", "*", job))
         return all(self._jobs[name].seconds <= _QUEUE_SECONDS for name in names)
 

@@ -1,4 +1,13 @@
-"""Which shards hold the runs that a dataset needs. Planning and merging both ask this."""
+"""Finding the shards that hold the runs of a dataset. Planning and joining both ask this.
+
+A shard's name says nothing. A part in it is used if its label shows that
+
+- it has the wanted key, which stands for the design and for adnn's code;
+- the model's code is the same for each form that it shares with the wanted runs;
+- no file that users' code read for it has changed;
+- users' code still returns the same when it is probed;
+- its box has runs that are wanted, and that no newer part holds.
+"""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable
@@ -16,9 +25,9 @@ def shard_files(results: Path) -> list[Path]:
     return sorted((results / SHARDS).glob("*/*.npz"))
 
 
-class Place(NamedTuple):
+class StoredPart(NamedTuple):
     shard: Path
-    part: int
+    number: int  # among the parts of that shard
     label: Label
 
 
@@ -27,46 +36,49 @@ class ShardIndex:
 
     def __init__(self, shards: Iterable[Path], verify: bool = False) -> None:
         self.damaged: set[Path] = set()
-        self._places: dict[str, list[Place]] = defaultdict(list)
+        self._parts: dict[str, list[StoredPart]] = defaultdict(list)
         self._checksums = Checksums()
-        found = []
+        contents = {}
         for shard in shards:
             try:
-                found.append((read_contents(shard), shard))
+                contents[shard] = read_contents(shard)
             except DamagedShardError:
                 self.damaged.add(shard)
-        self._unverified = {shard for _, shard in found if verify}
-        # The newest come first, as those of a forced run must.
-        for contents, shard in sorted(found, key=lambda pair: -pair[0].made):
-            self.add(shard, contents.labels)
+        self._unverified = set(contents) if verify else set()
+        # The newest come first, so that the shards of a forced run win over those it replaced.
+        for shard in sorted(contents, key=lambda shard: -contents[shard].made):
+            self.add(shard, contents[shard].labels)
 
     def add(self, shard: Path, labels: Iterable[Label]) -> None:
-        for part, label in enumerate(labels):
-            self._places[label.key].append(Place(shard, part, label))
+        for number, label in enumerate(labels):
+            self._parts[label.key].append(StoredPart(shard, number, label))
 
     def find(
         self, wanted: Label, returned_now: Callable[[str], str | None]
-    ) -> tuple[list[Place], list[Box]]:
-        """The parts that hold some of the wanted runs, and boxes of the runs that none holds.
+    ) -> tuple[list[StoredPart], list[Box]]:
+        """The stored parts that hold some of the wanted runs, and boxes of the runs that none holds.
 
-        `returned_now` gives the present value of an entry of a part's `Label.returned`.
+        `returned_now` gives a hash of what users' code returns today in a probed box. Probing and
+        verifying are slow, so they are left until a part is known to be of use.
         """
-        held = [place for place in self._places[wanted.key] if self._fits(place.label, wanted)]
-        cover = Cover(Box.from_json(wanted.box), [Box.from_json(p.label.box) for p in held])
+        candidates = [part for part in self._parts[wanted.key] if self._fits(part.label, wanted)]
+        offered = [Box.from_json(part.label.box) for part in candidates]
+        cover = Cover(Box.from_json(wanted.box), offered)
         taken = []
-        for number, place in enumerate(held):
-            if not cover.gains_from(number):
+        for candidate, part in enumerate(candidates):
+            if not cover.gains_from(candidate):
                 continue
-            is_current = all(returned_now(box) == was for box, was in place.label.returned.items())
-            if is_current and self._is_whole(place.shard):
-                cover.take(number)
-                taken.append(place)
+            probes_agree = all(returned_now(box) == was for box, was in part.label.returned.items())
+            if probes_agree and self._is_whole(part.shard):
+                cover.take(candidate)
+                taken.append(part)
         return taken, list(cover.rest())
 
-    def _fits(self, held: Label, wanted: Label) -> bool:
+    def _fits(self, stored: Label, wanted: Label) -> bool:
         """Whether a part was computed with the user's present equations and files."""
-        same_forms = all(wanted.forms.get(form, key) == key for form, key in held.forms.items())
-        return same_forms and not self._checksums.changed(held.files)
+        shared_forms = stored.forms.keys() & wanted.forms.keys()
+        same_equations = all(stored.forms[form] == wanted.forms[form] for form in shared_forms)
+        return same_equations and not self._checksums.changed(stored.files)
 
     def _is_whole(self, shard: Path) -> bool:
         if shard in self._unverified:

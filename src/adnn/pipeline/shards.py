@@ -62,8 +62,8 @@ class ShardPlanner:
         shards: set[str] = set()
         missing: list[Part] = []
         for part in parts:
-            places, boxes = index.find(part.label, part.returned_now)
-            shards |= {place.shard.relative_to(self.results).as_posix() for place in places}
+            found, boxes = index.find(part.label, part.returned_now)
+            shards |= {stored.shard.relative_to(self.results).as_posix() for stored in found}
             missing += map(part.within, boxes)
         return shards, missing
 
@@ -102,7 +102,7 @@ class ShardPlanner:
             lightest, job = loads[0]
             heapq.heapreplace(loads, (lightest + self._load(part, threads), job))
             shares[job].append(part)
-        return [sorted(share, key=lambda part: part.source) for share in shares]
+        return [sorted(share, key=lambda part: part.position) for share in shares]
 
 
 def _job(dataset: Job, shard: str, parts: list[Part], threads: int) -> Job:

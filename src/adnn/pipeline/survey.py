@@ -6,9 +6,9 @@ from typing import Any
 
 from adnn.pipeline.folders import RESULTS
 from adnn.pipeline.job import Job
+from adnn.pipeline.ledger import Ledger
 from adnn.pipeline.lock import lock_results
 from adnn.pipeline.plan import Plan, make_plan
-from adnn.pipeline.receipts import Ledger
 from adnn.pipeline.settings import Settings
 from adnn.pipeline.shard_index import ShardIndex, shard_files
 from adnn.pipeline.shards import ShardPlanner

@@ -1,5 +1,15 @@
-"""One module per stage, each with a `run(request)`.
+"""The stages: one module for each kind of work that a job can do, with a `run(context)`.
 
-A stage runs again when any code that it imports changes, so each imports only what it needs, and
-knows the request's class for type checking alone.
+Three compute shards, and three join them into datasets:
+
+    simulate → merge            runs.nc
+    orbits   → trajectories     trajectories.nc
+    units    → protocol         switching.nc and bifurcation.nc
+
+`search` writes its runs.nc without shards. The others make the tables, the figures, the report and
+the paper's results. Each only hands its job's arguments to the package that does the work, as
+tables.py shows.
+
+A stage runs again when any code that it imports changes. So each imports only what it needs, and
+imports `JobContext` for type checking alone.
 """

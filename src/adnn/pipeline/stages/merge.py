@@ -10,13 +10,14 @@ from adnn.study.store.placement import SimulatedBox
 from adnn.study.store.shard_file import read_array
 
 if TYPE_CHECKING:
-    from adnn.pipeline.run import Request
+    from adnn.pipeline.job_context import JobContext
 
 
-def run(request: "Request") -> None:
-    study, read = study_from_json(request.arguments["study"]), lru_cache(maxsize=8)(read_array)
-    parts = [
-        SimulatedBox(study.designs[source], Box.from_json(label.box), partial(read, shard, part))
-        for source, (shard, part, label) in request.places()
-    ]
-    write_runs(study, parts, request.output)
+def run(context: "JobContext") -> None:
+    study = study_from_json(context.arguments["study"])
+    read_cached = lru_cache(maxsize=8)(read_array)
+    boxes = []
+    for position, part in context.parts_to_join():
+        read = partial(read_cached, part.shard, part.number)
+        boxes.append(SimulatedBox(study.designs[position], Box.from_json(part.label.box), read))
+    write_runs(study, boxes, context.output)

@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING
 from adnn.paper.claims import write_claims
 
 if TYPE_CHECKING:
-    from adnn.pipeline.run import Request
+    from adnn.pipeline.job_context import JobContext
 
 
-def run(request: "Request") -> None:
-    write_claims(request.folder, request.out)
+def run(context: "JobContext") -> None:
+    write_claims(context.folder, context.outputs)

@@ -5,9 +5,9 @@ from typing import TYPE_CHECKING
 from adnn.paper.experiments import write_experiments
 
 if TYPE_CHECKING:
-    from adnn.pipeline.run import Request
+    from adnn.pipeline.job_context import JobContext
 
 
-def run(request: "Request") -> None:
-    out = {path.stem: path for path in request.out.values()}
-    write_experiments(request.arguments["group"], request.arguments["bitmaps"], out)
+def run(context: "JobContext") -> None:
+    out = {path.stem: path for path in context.outputs.values()}
+    write_experiments(context.arguments["group"], context.arguments["bitmaps"], out)

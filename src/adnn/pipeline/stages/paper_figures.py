@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING
 from adnn.paper.figures import draw_plates
 
 if TYPE_CHECKING:
-    from adnn.pipeline.run import Request
+    from adnn.pipeline.job_context import JobContext
 
 
-def run(request: "Request") -> None:
-    draw_plates(request.folder, request.out)
+def run(context: "JobContext") -> None:
+    draw_plates(context.folder, context.outputs)

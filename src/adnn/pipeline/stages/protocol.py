@@ -8,10 +8,11 @@ from adnn.study.store.netcdf import save
 from adnn.study.store.shard_file import read_records
 
 if TYPE_CHECKING:
-    from adnn.pipeline.run import Request
+    from adnn.pipeline.job_context import JobContext
 
 
-def run(request: "Request") -> None:
-    study = study_from_json(request.arguments["study"])
-    records = (one for _, (shard, part, _) in request.places() for one in read_records(shard, part))
-    save(join(study, request.arguments["kind"], records), request.output)
+def run(context: "JobContext") -> None:
+    study = study_from_json(context.arguments["study"])
+    parts = [part for _, part in context.parts_to_join()]
+    records = (record for part in parts for record in read_records(part.shard, part.number))
+    save(join(study, context.arguments["kind"], records), context.output)

@@ -7,12 +7,11 @@ from adnn.pipeline.report.page import write_report
 from adnn.study.memory.spec import study_from_json
 
 if TYPE_CHECKING:
-    from adnn.pipeline.run import Request
+    from adnn.pipeline.job_context import JobContext
 
 
-def run(request: "Request") -> None:
-    studies = {name: study_from_json(study) for name, study in request.arguments["studies"].items()}
-    paper = (
-        None if request.arguments["paper"] is None else PaperConfig(**request.arguments["paper"])
-    )
-    write_report(request.results, studies, request.arguments["keys"], paper, request.output)
+def run(context: "JobContext") -> None:
+    given = context.arguments
+    studies = {name: study_from_json(study) for name, study in given["studies"].items()}
+    paper = None if given["paper"] is None else PaperConfig(**given["paper"])
+    write_report(context.results, studies, given["keys"], paper, context.output)

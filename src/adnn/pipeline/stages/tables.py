@@ -6,8 +6,8 @@ from adnn.analysis.table_files import write_tables
 from adnn.study.memory.spec import study_from_json
 
 if TYPE_CHECKING:
-    from adnn.pipeline.run import Request
+    from adnn.pipeline.job_context import JobContext
 
 
-def run(request: "Request") -> None:
-    write_tables(study_from_json(request.arguments["study"]), request.folder, request.out)
+def run(context: "JobContext") -> None:
+    write_tables(study_from_json(context.arguments["study"]), context.folder, context.outputs)

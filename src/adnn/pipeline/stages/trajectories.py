@@ -9,15 +9,17 @@ from adnn.study.memory.spec import study_from_json
 from adnn.study.store.shard_file import read_records
 
 if TYPE_CHECKING:
-    from adnn.pipeline.run import Request
+    from adnn.pipeline.job_context import JobContext
 
 
-def run(request: "Request") -> None:
-    study, places = study_from_json(request.arguments["study"]), request.places()
+def run(context: "JobContext") -> None:
+    study = study_from_json(context.arguments["study"])
+    parts = context.parts_to_join()
 
-    def parts() -> Iterator[Any]:
-        for source, (shard, part, label) in places:
-            yield study.designs[source], Box.from_json(label.box), read_records(shard, part)
-            request.advance(1 / len(places))
+    def pieces() -> Iterator[Any]:
+        for position, part in parts:
+            box = Box.from_json(part.label.box)
+            yield study.designs[position], box, read_records(part.shard, part.number)
+            context.advance(1 / len(parts))
 
-    write_trajectories(study, parts(), request.output)
+    write_trajectories(study, pieces(), context.output)

@@ -1,18 +1,19 @@
 """A shard of a schedule or of a bifurcation diagram."""
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from adnn.study.protocols.compute import compute
 from adnn.study.store.shard_file import Record, write_shard
 
 if TYPE_CHECKING:
-    from adnn.pipeline.run import Request
+    from adnn.pipeline.job_context import JobContext, PartToCompute
 
 
-def run(request: "Request") -> None:
-    def records(unit: Any, share: float) -> Iterator[Record]:
-        yield compute(unit, request.threads)
-        request.advance(share)
+def run(context: "JobContext") -> None:
+    def records(part: "PartToCompute") -> Iterator[Record]:
+        yield compute(part.definition, context.threads)
+        context.advance(part.share)
 
-    write_shard(request.output, ((part[0], records(*part[1:])) for part in request.parts()))
+    parts = ((part.label, records(part)) for part in context.parts_to_compute())
+    write_shard(context.output, parts)

@@ -93,7 +93,10 @@ def test_a_job_keeps_its_result_if_only_its_log_has_no_room(built, folder):
 
 
 def test_a_finished_run_is_not_spoilt_by_a_disk_that_fills_as_it_ends(folder):
-    said = folder.run(env=filling(folder, ".snakemake/adnn"))
+    # The last write is the hidden draft of the results' checksums, which lies beside requests/.
+    env = filling(folder, ".snakemake/adnn/.")
+    said = folder.run(env=env)
+    assert Path(env["DISK_MARK"]).exists()
     assert said.endswith("The report is results/report.html\n") and "Traceback" not in said
 
 

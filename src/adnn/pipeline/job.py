@@ -4,12 +4,23 @@ import math
 from dataclasses import dataclass, field
 from typing import Any
 
+from adnn.pipeline.folders import SHARDS
+
 # For each stage, which is a module of adnn.pipeline.stages, the `adnn` command that runs it.
 COMMANDS = {
-    **dict.fromkeys(["simulate", "orbits", "units"], "simulate"),
-    **dict.fromkeys(["merge", "trajectories", "protocol"], "merge"),
-    **{name: name for name in ("search", "tables", "figures", "report")},
-    **{f"paper_{name}": f"paper-{name}" for name in ("experiments", "claims", "figures")},
+    "simulate": "simulate",
+    "orbits": "simulate",
+    "units": "simulate",
+    "merge": "merge",
+    "trajectories": "merge",
+    "protocol": "merge",
+    "search": "search",
+    "tables": "tables",
+    "figures": "figures",
+    "report": "report",
+    "paper_experiments": "paper-experiments",
+    "paper_claims": "paper-claims",
+    "paper_figures": "paper-figures",
 }
 
 
@@ -21,25 +32,25 @@ class Job:
     stage: str  # a key of COMMANDS
     title: str  # in the terminal
     outputs: list[str]
-    recipe: str = ""  # a hash of its code and of its part of the config; a shard has none
+    recipe: str = ""  # a hash of its code, its part of the config and the recipes of `after`
     # For a dataset that keeps no shards, the recipe without the models' source. If only that has
     # changed, the file is copied with the new source, and nothing is simulated.
     recipe_of_values: str = ""
-    arguments: dict[str, Any] = field(default_factory=dict)
+    arguments: dict[str, Any] = field(default_factory=dict)  # for its stage
     after: list[str] = field(default_factory=list)  # the jobs whose results it reads
-    # The users' source files whose code is watched for the files that it opens, and the hashes of
-    # those of their files that must stay as they were when the job was planned.
+    # The users' source files whose code is watched for the files that it opens.
     watched: list[str] = field(default_factory=list)
+    # The hashes of the users' files that must stay as they were when the job was planned.
     unchanged: dict[str, str | None] = field(default_factory=dict)
     optional: bool = False  # whether it runs only when its files are asked for by name
-    seconds: float = 3.0
+    seconds: float = 3.0  # an estimate, for one thread
     threads: int = 1
-    working_bytes: int = 0
+    working_bytes: int = 0  # an estimate, for each thread
 
     @property
     def subject(self) -> str:
         """A study's name, "paper", or "" for the report."""
-        folders = self.outputs[0].removeprefix("_shards/").split("/")[:-1]
+        folders = self.outputs[0].removeprefix(f"{SHARDS}/").split("/")[:-1]
         return folders[0] if folders else ""
 
     @property
@@ -52,4 +63,5 @@ class Job:
         return math.ceil(5 + 3 * self.seconds / self.threads / 60) * 2 ** (attempt - 1)
 
     def megabytes(self, attempt: int) -> int:
+        """The memory to ask a cluster for. Each retry asks for as much again as the first try."""
         return (1000 + self.threads * math.ceil(self.working_bytes / 2**20)) * attempt

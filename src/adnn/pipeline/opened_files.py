@@ -13,10 +13,10 @@ from adnn.models.user_files import is_installed
 from adnn.pipeline.checksums import content_digest
 
 # What these open on behalf of the user's code is no input of it, but a cache or a traceback's text.
-_HOUSEKEEPING = ("linecache", "numba", "adnn.engine", __name__)
+_OPEN_NO_INPUTS = ("linecache", "numba", "adnn.engine", __name__)
 _IMPORTERS = ("importlib", "_frozen_importlib")
 _NO_FILES = ("/proc/", "/sys/", "/dev/")
-_active: list["OpenedFiles"] = []
+_active: list["OpenedFiles"] = []  # those whose `with` block has not ended
 
 
 class OpenedFiles:
@@ -39,23 +39,36 @@ class OpenedFiles:
         _active.remove(self)
 
     def by(self, sources: Iterable[str]) -> dict[str, str]:
-        pairs = (pair for source in sources for pair in self._read[source].items())
-        return {path: known for path, known in pairs if path not in self._written}
+        """The hash of each file that the code in these source files has read, by its path."""
+        return {
+            path: known
+            for source in sources
+            for path, known in self._read[source].items()
+            if path not in self._written
+        }
 
     def note(self, file: str, writes: bool, frame: FrameType | None) -> None:
+        """Take note of a file that is being opened in that frame of the call stack."""
+        source = self._source_behind(file, frame)
+        if source is None:
+            return
+        path = portable(file)
+        if writes:
+            self._written.add(path)
+        elif path not in self._read[source] and Path(path).is_file() and os.access(path, os.R_OK):
+            self._read[source][path] = content_digest(Path(path))
+
+    def _source_behind(self, file: str, frame: FrameType | None) -> str | None:
+        """The nearest watched source among the callers, unless an ignored module is nearer."""
         # A library that is imported is no input, but a module of the user's is.
         is_users_module = file.endswith(".py") and not is_installed(file)
-        ignored = _HOUSEKEEPING if is_users_module else _HOUSEKEEPING + _IMPORTERS
+        ignored = _OPEN_NO_INPUTS if is_users_module else _OPEN_NO_INPUTS + _IMPORTERS
         while frame and not frame.f_globals.get("__name__", "").startswith(ignored):
-            read = self._read.get(portable(frame.f_code.co_filename))
-            if read is not None:
-                path = portable(file)
-                if writes:
-                    self._written.add(path)
-                elif path not in read and Path(path).is_file() and os.access(path, os.R_OK):
-                    read[path] = content_digest(Path(path))
-                return
+            source = portable(frame.f_code.co_filename)
+            if source in self._read:
+                return source
             frame = frame.f_back
+        return None
 
 
 @cache
@@ -63,9 +76,15 @@ def _add_hook() -> None:
     """A hook cannot be removed, so one serves the whole process."""
 
     def hook(event: str, arguments: tuple[Any, ...]) -> None:
-        if event == "open" and _active and not isinstance(arguments[0], int):
-            file, writes = os.fsdecode(arguments[0]), arguments[2] & (os.O_WRONLY | os.O_TRUNC)
-            for watch in _active if not file.startswith(_NO_FILES) else []:
-                watch.note(file, bool(writes), sys._getframe(1))
+        if event != "open" or not _active:
+            return
+        opened, _mode, flags = arguments
+        if isinstance(opened, int):  # a file descriptor
+            return
+        file = os.fsdecode(opened)
+        if not file.startswith(_NO_FILES):
+            writes = bool(flags & (os.O_WRONLY | os.O_TRUNC))
+            for watcher in _active:
+                watcher.note(file, writes, sys._getframe(1))
 
     sys.addaudithook(hook)

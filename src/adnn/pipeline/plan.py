@@ -1,7 +1,11 @@
-"""What a config asks for: each job's files, and the recipe that they must have been made by."""
+"""What a config asks for: each job's files, and the recipe that they must have been made by.
 
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+A plain study named `noise` gives the jobs merge/noise, tables/noise and figures/noise, and one for
+each figure that it can draw on request. The plan depends on nothing in results/. So it lacks the
+jobs that compute shards, and has the parts of each dataset in their place.
+"""
+
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from adnn.analysis.table_files import table_names
@@ -12,7 +16,7 @@ from adnn.figures.keys import figure_names, optional_figures
 from adnn.paper import contents
 from adnn.paper.bitmaps import load_bitmaps
 from adnn.pipeline.job import Job
-from adnn.pipeline.parts import Part, parts_of
+from adnn.pipeline.parts import Part, parts_of, users_files, watched_sources
 from adnn.pipeline.settings import Settings
 from adnn.pipeline.shards import useful_threads
 from adnn.pipeline.stage_code import stage_digest
@@ -22,50 +26,46 @@ from adnn.study.points import generation_size
 from adnn.study.spec import Study
 
 _BYTES_PER_SECOND = 20e6  # through compression
-_LIGHT_SECONDS = 3.0
-_KEEP_NO_SHARDS = ("search", "trajectories")
+_LIGHT_SECONDS = 3.0  # what a job takes that has next to nothing to do
+_KEEP_NO_SHARDS = ("search", "trajectories")  # To run these stages again means to simulate again.
 
 
 @dataclass
 class Plan:
+    """All three are keyed by the job's name."""
+
     jobs: dict[str, Job] = field(default_factory=dict)  # each after those that it reads
     parts: dict[str, list[Part]] = field(default_factory=dict)  # of the jobs that join shards
     studies: dict[str, Study] = field(default_factory=dict)  # behind the jobs that write datasets
 
-    def add(
-        self,
-        name: str,
-        stage: str,
-        title: str,
-        outputs: Sequence[str],
-        asked: Any,
-        after: Sequence[str] = (),
-        **fields: Any,
-    ) -> str:
-        """`asked` is all of the config that the job depends on, beside what it reads."""
-        recipe = digest(stage_digest(stage), asked, [self.jobs[job].recipe for job in after])
-        if stage in _KEEP_NO_SHARDS:
-            fields["recipe_of_values"] = recipe
-        if name in self.studies:
-            recipe = digest(recipe, self.studies[name].sources_digest)
-        self.jobs[name] = Job(name, stage, title, [*outputs], recipe, after=[*after], **fields)
-        return name
+    def add(self, job: Job, depends_on: Any = None) -> str:
+        """Add a job, with its recipe, and return its name.
+
+        `depends_on` is all that its results depend on, beside its code and the jobs that it reads.
+        """
+        recipes_read = [self.jobs[name].recipe for name in job.after]
+        recipe = digest(stage_digest(job.stage), depends_on, recipes_read)
+        recipe_of_values = recipe if job.stage in _KEEP_NO_SHARDS else ""
+        if job.name in self.studies:  # A dataset also holds the source of its models.
+            recipe = digest(recipe, self.studies[job.name].sources_digest)
+        self.jobs[job.name] = replace(job, recipe=recipe, recipe_of_values=recipe_of_values)
+        return job.name
 
     def add_dataset(self, name: str, stage: str, output: str, study: Study, size: int = 0) -> str:
-        """A netCDF file that is joined from shards."""
+        """Add the job that joins shards into a netCDF file of about `size` bytes."""
         subject, _, file = output.partition("/")
         kind = name.partition("/")[0]
         self.studies[name] = study
-        self.parts[name] = parts = parts_of(study, kind, name)
-        return self.add(
+        self.parts[name] = parts_of(study, kind, name)
+        job = Job(
             name,
             stage,
-            "datasets" if subject == "paper" else file,
-            [output],
-            asked=[study.digest, [part.label for part in parts]],
+            title="datasets" if subject == "paper" else file,
+            outputs=[output],
             arguments={"study": study.to_json(), "kind": kind},
             seconds=_LIGHT_SECONDS + size / _BYTES_PER_SECOND,
         )
+        return self.add(job, depends_on=[study.digest, [part.label for part in self.parts[name]]])
 
 
 def make_plan(settings: Settings) -> Plan:
@@ -80,91 +80,127 @@ def make_plan(settings: Settings) -> Plan:
     return plan
 
 
-def _add_search(plan: Plan, name: str, study: Study, shard_seconds: float) -> str:
-    """One job, since each generation hangs on the last. The points that stand in give its key."""
-    assert study.search is not None
-    job, budget = f"search/{name}", study.search["budget"]
-    plan.studies[job], parts = study, parts_of(study, "search", job)
-    seconds = (1 + study.search_work(budget)) * sum(part.seconds for part in parts)
-    at_once = max(1, study.search_work(generation_size(budget)))
-    keys = [part.label for part in parts]
-    # Each whole number may give other equations, and the stand-ins have only a few of them.
-    has_forms = any(study.possible_axes[axis].kind == "whole" for axis in study.points)
-    sources = [variant.digest for variant in study.variants.values() if has_forms]
-    return plan.add(
-        job,
-        "search",
-        "search",
-        [f"{name}/runs.nc"],
-        asked=[study.digest, keys, sources],
-        arguments={"study": study.to_json(), "shard_seconds": shard_seconds},
-        watched=sorted({path for part in parts for path in part.model.watched}),
-        unchanged={path: known for part in parts for path, known in part.model.files.items()},
-        seconds=_LIGHT_SECONDS + seconds,
-        threads=useful_threads(seconds),
-        working_bytes=int(at_once * sum(part.working_bytes for part in parts)),
-    )
-
-
 def _add_study(plan: Plan, name: str, study: Study, shard_seconds: float) -> None:
-    def dataset(kind: str, stage: str, file: str, size: int = 0) -> str:
+    layout = layout_of(study)
+
+    def add_dataset(kind: str, stage: str, file: str, size: int = 0) -> str:
         return plan.add_dataset(f"{kind}/{name}", stage, f"{name}/{file}", study, size)
 
     if study.search:
-        tabulated = [_add_search(plan, name, study, shard_seconds)]
+        for_tables = [_add_search(plan, name, study, shard_seconds)]
     else:
-        tabulated = [dataset("merge", "merge", "runs.nc", layout_of(study).result_bytes)]
+        for_tables = [add_dataset("merge", "merge", "runs.nc", layout.result_bytes)]
     if isinstance(study, MemoryStudy) and study.schedule:
-        tabulated.append(dataset("switching", "protocol", "switching.nc"))
-    drawn = [*tabulated]
+        for_tables.append(add_dataset("switching", "protocol", "switching.nc"))
+    for_figures = list(for_tables)
     if study.bifurcation:
-        drawn.append(dataset("bifurcation", "protocol", "bifurcation.nc"))
+        for_figures.append(add_dataset("bifurcation", "protocol", "bifurcation.nc"))
     if study.trajectories:
-        size = layout_of(study).trajectory_bytes
-        drawn.append(dataset("trajectories", "trajectories", "trajectories.nc", size))
+        size = layout.trajectory_bytes
+        for_figures.append(add_dataset("trajectories", "trajectories", "trajectories.nc", size))
 
-    common: dict[str, Any] = {
-        "arguments": {"study": study.to_json()},
-        "seconds": _LIGHT_SECONDS + layout_of(study).result_bytes / _BYTES_PER_SECOND,
-    }
-    tables = [f"{name}/{file}" for file in table_names(study)]
-    plan.add(f"tables/{name}", "tables", "tables", tables, None, tabulated, **common)
-    figures = [f"{name}/figures/{file}" for file in figure_names(study)]
-    plan.add(f"figures/{name}", "figures", "figures", figures, study.figures, drawn, **common)
+    tables = Job(
+        f"tables/{name}",
+        stage="tables",
+        title="tables",
+        outputs=[f"{name}/{file}" for file in table_names(study)],
+        arguments={"study": study.to_json()},
+        after=for_tables,
+        seconds=_LIGHT_SECONDS + layout.result_bytes / _BYTES_PER_SECOND,
+    )
+    plan.add(tables)
+    figures = Job(
+        f"figures/{name}",
+        stage="figures",
+        title="figures",
+        outputs=[f"{name}/figures/{file}" for file in figure_names(study)],
+        arguments=tables.arguments,
+        after=for_figures,
+        seconds=tables.seconds,
+    )
+    plan.add(figures, depends_on=study.figures)
     for stem in optional_figures(study):
-        files = [f"{name}/figures/{stem}.{form}" for form in ("png", "pdf")]
-        job = f"figure/{name}/{stem}"
-        plan.add(job, "figures", stem, files, None, drawn, optional=True, **common)
+        files = [f"{name}/figures/{stem}.png", f"{name}/figures/{stem}.pdf"]
+        job_name = f"figure/{name}/{stem}"
+        plan.add(replace(figures, name=job_name, title=stem, outputs=files, optional=True))
+
+
+def _add_search(plan: Plan, name: str, study: Study, shard_seconds: float) -> str:
+    """A search is one job, since each generation depends on the last.
+
+    Its winners are not known yet, so the study has points that stand in for them. Their parts give
+    the job's recipe, and its cost as a multiple of theirs.
+    """
+    assert study.search is not None
+    job_name = f"search/{name}"
+    plan.studies[job_name] = study
+    parts = parts_of(study, "search", job_name)
+    budget = study.search["budget"]
+    seconds = (1 + study.search_work(budget)) * sum(part.seconds for part in parts)
+    held_at_once = max(1, study.search_work(generation_size(budget)))
+    labels = [part.label for part in parts]
+    # Each whole number may give other equations, and the stand-ins have only a few of them. So a
+    # search over whole numbers depends on the whole text of its models.
+    models = []
+    if any(study.possible_axes[axis].kind == "whole" for axis in study.points):
+        models = [variant.digest for variant in study.variants.values()]
+    job = Job(
+        job_name,
+        stage="search",
+        title="search",
+        outputs=[f"{name}/runs.nc"],
+        arguments={"study": study.to_json(), "shard_seconds": shard_seconds},
+        watched=watched_sources(parts),
+        unchanged=users_files(parts),
+        seconds=_LIGHT_SECONDS + seconds,
+        threads=useful_threads(seconds),
+        working_bytes=int(held_at_once * sum(part.working_bytes for part in parts)),
+    )
+    return plan.add(job, depends_on=[study.digest, labels, models])
 
 
 def _add_paper(plan: Plan, config: PaperConfig) -> None:
-    data = []
+    datasets = []
     for name, keys in contents.studies(config).items():
-        study, output = make_study(**keys), f"paper/data/{name}.nc"
-        job = f"paper_merge/{name}"
-        data.append(plan.add_dataset(job, "merge", output, study, layout_of(study).result_bytes))
+        study = make_study(**keys)
+        output = f"paper/data/{name}.nc"
+        size = layout_of(study).result_bytes
+        datasets.append(plan.add_dataset(f"paper_merge/{name}", "merge", output, study, size))
 
     bitmaps = load_bitmaps(config)
     for group, (names, seconds) in contents.EXPERIMENTS.items():
-        given = {"group": group, "bitmaps": bitmaps if group in contents.ON_BITMAPS else None}
-        job, title = f"paper_experiments/{group}", "small experiments"
-        files = [f"paper/data/{name}.nc" for name in names]
-        plan.add(job, "paper_experiments", title, files, given, arguments=given, seconds=seconds)
-        data.append(job)
+        experiments = Job(
+            f"paper_experiments/{group}",
+            stage="paper_experiments",
+            title="small experiments",
+            outputs=[f"paper/data/{name}.nc" for name in names],
+            arguments={
+                "group": group,
+                "bitmaps": bitmaps if group in contents.ON_BITMAPS else None,
+            },
+            seconds=seconds,
+        )
+        datasets.append(plan.add(experiments, depends_on=experiments.arguments))
+
     tables = [f"paper/{file}" for file in contents.TABLE_FILES]
-    plan.add("paper_claims", "paper_claims", "verdicts", tables, None, data, seconds=5)
+    plan.add(Job("paper_claims", "paper_claims", "verdicts", tables, after=datasets, seconds=5))
     figures = [f"paper/figures/{file}" for file in contents.FIGURE_FILES]
-    plan.add("paper_figures", "paper_figures", "figures", figures, None, data, seconds=30)
+    plan.add(Job("paper_figures", "paper_figures", "figures", figures, after=datasets, seconds=30))
 
 
 def _add_report(plan: Plan, settings: Settings) -> None:
     paper = settings.paper.model_dump(mode="json") if settings.paper else None
     remarks = [(name, study.remarks()) for name, study in settings.studies.items()]
-    arguments = {
-        "studies": {name: study.to_json() for name, study in settings.studies.items()},
-        "keys": settings.keys,
-        "paper": paper,
-    }
-    after = [name for name, job in plan.jobs.items() if not job.optional]
-    asked = [remarks, paper]
-    plan.add("report", "report", "report", ["report.html"], asked, after, arguments=arguments)
+    job = Job(
+        "report",
+        stage="report",
+        title="report",
+        outputs=["report.html"],
+        arguments={
+            "studies": {name: study.to_json() for name, study in settings.studies.items()},
+            "keys": settings.keys,
+            "paper": paper,
+        },
+        after=[name for name, job in plan.jobs.items() if not job.optional],
+    )
+    plan.add(job, depends_on=[remarks, paper])

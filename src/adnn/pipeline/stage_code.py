@@ -1,4 +1,4 @@
-"""The code of adnn behind a stage, found from its import statements."""
+"""A hash of the code of adnn behind a stage, which is found from its import statements."""
 
 import ast
 from collections.abc import Iterator
@@ -19,7 +19,10 @@ _NETWORKS = ("models.networks", "models.neurons", *_OUR_NETWORKS)
 # Modules that a stage imports, but that play no part in its results. Its key has what they gave
 # instead: the values that were read, and the traced equations of the network in use.
 _LEFT_OUT = {
-    **dict.fromkeys(["simulate", "orbits", "units", "search"], (*_READERS, *_NETWORKS)),
+    "simulate": _READERS + _NETWORKS,
+    "orbits": _READERS + _NETWORKS,
+    "units": _READERS + _NETWORKS,
+    "search": _READERS + _NETWORKS,
     "paper_experiments": (*_READERS, *_PATTERN_READERS, *_OUR_NETWORKS, "figures"),
 }
 
@@ -37,7 +40,7 @@ def _read(path: Path) -> Module:
         if isinstance(node, ast.If) and getattr(node.test, "id", "") == "TYPE_CHECKING":
             node.body = []
         elif isinstance(node, ast.Raise) and isinstance(node.exc, ast.Call):
-            node.exc = node.exc.func
+            node.exc = node.exc.func  # `raise InputError("...")` becomes `raise InputError`.
     return Module(code_digest(tree), list(imports_in(tree)))
 
 

@@ -20,9 +20,9 @@ from adnn.pipeline.checksums import content_digest
 
 
 class Sources(NamedTuple):
-    digest: str
+    digest: str  # of the code of all the files, and of the versions of the libraries
     main: str  # the file's own path; jobs are given its text, so it may change meanwhile
-    others: dict[str, str]  # each one's hash, by its path
+    others: dict[str, str]  # the hash of each file of the user's that it can import, by its path
 
     @property
     def paths(self) -> list[str]:
@@ -33,21 +33,25 @@ class Sources(NamedTuple):
 def sources_of(file: UserFile) -> Sources:
     """Imports count wherever they stand, even if they never run, and a package counts whole."""
     tree = ast.parse(file.text)
-    waiting, seen = [*imports_in(tree), *file.imported_on_loading], set()
+    waiting = [*imports_in(tree), *file.imported_on_loading]
+    seen = set()
     others: dict[str, str] = {}
-    hashes, versions = [], {}
+    hashes = []  # with paths from the top of each package, so that moving it changes nothing
+    versions = {}
     while waiting:
         name = waiting.pop().partition(".")[0]
-        if name in seen or name in sys.stdlib_module_names or not (spec := _find(name, file)):
+        if name in seen or name in sys.stdlib_module_names:
             continue
         seen.add(name)
-        places = [*(spec.submodule_search_locations or filter(None, [spec.origin]))]
-        if any(map(is_installed, places)) and (version := _library_version(name)) is not None:
+        places = _places_of(name, file)
+        version = _library_version(name) if any(map(is_installed, places)) else None
+        if version is not None:
             versions[name] = version
             continue
-        for place in map(Path, places):
+        for place in places:
             for path in _files_of(place):
-                others[portable(path)] = known = content_digest(path)
+                known = content_digest(path)
+                others[portable(path)] = known
                 hashes.append((path.relative_to(place.parent).as_posix(), known))
                 if path.suffix == ".py":
                     with suppress(SyntaxError, ValueError):  # Then nothing can import it.
@@ -56,13 +60,23 @@ def sources_of(file: UserFile) -> Sources:
     return Sources(whole, portable(file.filename), others)
 
 
+def _places_of(name: str, file: UserFile) -> list[Path]:
+    """The folders of a package, or the file of a module. Empty if it cannot be imported."""
+    spec = _find(name, file)
+    if spec and spec.submodule_search_locations:
+        return [Path(folder) for folder in spec.submodule_search_locations]
+    return [Path(spec.origin)] if spec and spec.origin else []
+
+
 def _find(name: str, file: UserFile) -> ModuleSpec | None:
     if name in file.modules:
         return file.modules[name].__spec__
     beside = PathFinder.find_spec(name, [str(file.folder)])
+    if beside and beside.origin:
+        return beside
     with suppress(ImportError, ValueError):
         # A folder without __init__.py gives way to an installed package of its name.
-        return beside if beside and beside.origin else find_spec(name) or beside
+        return find_spec(name) or beside
     return None
 
 
@@ -80,11 +94,16 @@ def _library_version(name: str) -> str | None:
     """
     if name == "adnn" or name.lower() in _needed_by_adnn():
         return ""
-    found = [metadata.distribution(own) for own in _distributions().get(name, [])]
-    for one in found:
-        if one.read_text("direct_url.json") and "conda" not in (one.read_text("INSTALLER") or ""):
-            return None
-    return " ".join(sorted(one.version for one in found)) or None
+    found = [metadata.distribution(provider) for provider in _distributions().get(name, [])]
+    if any(map(_is_from_no_index, found)):
+        return None
+    return " ".join(sorted(distribution.version for distribution in found)) or None
+
+
+def _is_from_no_index(distribution: metadata.Distribution) -> bool:
+    """Installers note a folder or a URL in direct_url.json. Conda's packages may have one too."""
+    is_from_conda = "conda" in (distribution.read_text("INSTALLER") or "")
+    return bool(distribution.read_text("direct_url.json")) and not is_from_conda
 
 
 @cache

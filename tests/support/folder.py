@@ -36,9 +36,9 @@ class Folder:
 
     def copy(self, path):
         """A moved copy without Snakemake's own records."""
-        how = {"ignore": shutil.ignore_patterns(".snakemake")}
+        shutil.copytree(self.path, path, ignore=shutil.ignore_patterns(".snakemake"))
         config = yaml.safe_load(yaml.safe_dump(self.config, sort_keys=False))
-        return Folder(shutil.copytree(self.path, path, **how), config)
+        return Folder(path, config)
 
     def add_rules(self, text):
         with (self / "Snakefile").open("a") as file:
@@ -46,9 +46,11 @@ class Folder:
 
     @property
     def how(self):
+        """The keywords with which `subprocess` runs a command in this folder."""
         return {"env": os.environ | {"PYTHONPATH": str(CLONE / "src")}, "cwd": self.path}
 
     def command(self, *options):
+        """Write config.yaml from `self.config`, and return the command line for Snakemake."""
         if self.config is not None:
             (self / "config.yaml").write_text(yaml.safe_dump(self.config, sort_keys=False))
         return [sys.executable, "-m", "snakemake", "--cores=2", *options]
@@ -75,7 +77,8 @@ class Folder:
     def planned(self):
         """The jobs that are due by the receipts, as `adnn plan` counts them. This is quicker."""
         with chdir(self.path):
-            due, _ = survey(make_plan(load_settings([], self.config)), 300, cores=2)
+            plan = make_plan(load_settings([], self.config))
+            due = survey(plan, shard_seconds=300, cores=2).due
         return Counter(job.name.partition("/")[0] for job in due)
 
     def shards(self):
@@ -93,7 +96,8 @@ class Folder:
 
 def jobs_in(said):
     """The counts in Snakemake's table of jobs, with all studies' tables and figures together."""
-    table, counts = said.partition("Job stats:")[2].partition("\ntotal")[0], Counter()
+    table = said.partition("Job stats:")[2].partition("\ntotal")[0]
+    counts = Counter()
     for rule, count in re.findall(r"^(?!\w*all )(\w+) +(\d+)$", table, re.M):
         counts[re.sub(r"(tables|figures?)_\w+", r"\1", rule)] += int(count)
     return counts

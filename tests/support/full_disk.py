@@ -9,8 +9,10 @@ import os
 import sys
 from pathlib import Path
 
-FILLS_AT, MARK = os.environ["DISK_FILLS_AT"], Path(os.environ["DISK_MARK"])
-ERROR, FOLDER = int(os.environ["DISK_ERROR"]), Path.cwd()
+FILLS_AT = os.environ["DISK_FILLS_AT"]
+MARK = Path(os.environ["DISK_MARK"])
+ERROR = int(os.environ["DISK_ERROR"])
+FOLDER = Path.cwd()
 
 
 def block_log():
@@ -23,7 +25,8 @@ def block_log():
 def on_event(event, arguments):
     if event != "open" or isinstance(arguments[0], int):
         return
-    path, flags = Path(os.fsdecode(arguments[0])).absolute(), arguments[2]
+    file, _mode, flags = arguments
+    path = Path(os.fsdecode(file)).absolute()
     if not flags & (os.O_WRONLY | os.O_RDWR) or not path.is_relative_to(FOLDER):
         return
     if FILLS_AT in str(path.relative_to(FOLDER)):

@@ -1,7 +1,7 @@
 """A real, throwaway Slurm of one node, on loopback and without privileges.
 
-`python tests/one_node_slurm.py COMMAND...` runs a command against it. It has no authentication,
-so start it only on a machine whose users you trust.
+`python tests/support/one_node_slurm.py COMMAND...` runs a command against it. It has no
+authentication, so start it only on a machine whose users you trust.
 """
 
 import getpass
@@ -63,6 +63,11 @@ def free_ports():
         return one.getsockname()[1], two.getsockname()[1]
 
 
+def is_idle(how):
+    """Whether the node is up, and waits for jobs."""
+    return "idle\n" in subprocess.run(["sinfo", "-ho", "%T"], capture_output=True, **how).stdout
+
+
 @contextmanager
 def slurm():
     """Yield the environment variables that lead Slurm's commands to the cluster."""
@@ -82,12 +87,10 @@ def slurm():
         own["PATH"] = f"{srun.parent}{os.pathsep}{os.environ['PATH']}"
         how = {"env": os.environ | own, "text": True}
         for daemon in (["slurmctld", "-D"], ["slurmd", "-D", "-d", shutil.which("slurmstepd")]):
-            stack.callback(stack.enter_context(subprocess.Popen(daemon, **how)).terminate)
+            process = stack.enter_context(subprocess.Popen(daemon, **how))
+            stack.callback(process.terminate)
         deadline = time.monotonic() + 60
-        while (
-            "idle\n"
-            not in subprocess.run(["sinfo", "-ho", "%T"], capture_output=True, **how).stdout
-        ):
+        while not is_idle(how):
             if time.monotonic() > deadline:
                 raise TimeoutError("the Slurm node did not come up")
             time.sleep(0.5)

@@ -58,7 +58,8 @@ def _clean(given: argparse.Namespace) -> None:
     from adnn.pipeline.settings import load_settings
     from adnn.pipeline.survey import clean
 
-    clean([_settings(given), *(load_settings(files, {}) for files in given.also)], given.delete)
+    configs = [_settings(given)] + [load_settings(files, {}) for files in given.also]
+    clean(configs, given.delete)
 
 
 def _job(given: argparse.Namespace) -> None:
@@ -78,12 +79,13 @@ def _cores(text: str) -> int:
     return int(text)
 
 
-def main(arguments: list[str] | None = None) -> None:
+def _parser() -> argparse.ArgumentParser:
+    """Each command sets `action` to the function that carries it out."""
     parser = argparse.ArgumentParser(
         prog="adnn", description="Tools around the workflow, which `snakemake --cores N` runs."
     )
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
-    configs = argparse.ArgumentParser(add_help=False)
+    configs = argparse.ArgumentParser(add_help=False)  # the options that plan and clean share
     several: dict[str, Any] = {"nargs": "+", "action": "extend", "default": []}
     layers = "later files update earlier ones, as in Snakemake; config.yaml if left out"
     configs.add_argument("--configfile", type=Path, metavar="FILE", help=layers, **several)
@@ -121,7 +123,10 @@ def main(arguments: list[str] | None = None) -> None:
         command.add_argument("--output", type=Path, nargs="+", required=True, metavar="FILE")
         command.add_argument("--threads", type=_cores, default=1, metavar="N")
         command.set_defaults(action=_job)
+    return parser
 
-    given = parser.parse_args(arguments)
+
+def main(arguments: list[str] | None = None) -> None:
+    given = _parser().parse_args(arguments)
     with plain_errors():
         given.action(given)

@@ -24,7 +24,10 @@ def log_line(line: str) -> None:
 
 @contextmanager
 def plain_errors() -> Iterator[None]:
-    """End on bad input, a fault of the system or Ctrl-C, with one line."""
+    """End on bad input, a fault of the system or Ctrl-C, with one line.
+
+    The statuses 141 and 130 are those that a shell gives for SIGPIPE and SIGINT.
+    """
     try:
         yield
     except InputError as error:

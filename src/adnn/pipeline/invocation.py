@@ -35,7 +35,8 @@ class Invocation:
     def config_files(self) -> list[Path]:
         """Those that `configfile:` names, and then those on the command line, which update them."""
         given = list(self._workflow.overwrite_configfiles)
-        return [Path(file) for file in [*self._workflow.configfiles[len(given) :], *given]]
+        named = self._workflow.configfiles[len(given) :]  # Snakemake lists the given ones first.
+        return [Path(file) for file in [*named, *given]]
 
     @property
     def config_overrides(self) -> dict[str, Any]:
@@ -59,9 +60,10 @@ class Invocation:
     @property
     def executes(self) -> bool:
         """False for a dry run, and for options such as --dag and --report."""
-        flow = self._workflow
-        runs = flow.executor_plugin is not None and not (flow.dryrun or flow.touch)
-        return self.is_main_process and runs
+        workflow = self._workflow
+        if not self.is_main_process or workflow.executor_plugin is None:
+            return False
+        return not (workflow.dryrun or workflow.touch)
 
     @property
     def is_local(self) -> bool:

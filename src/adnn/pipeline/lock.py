@@ -1,4 +1,4 @@
-"""One run at a time in a folder. Unlike Snakemake's own lock, this one ends with its process."""
+"""One workflow run at a time in a folder. Unlike Snakemake's lock, this ends with its process."""
 
 import atexit
 import sys
@@ -7,7 +7,7 @@ from typing import IO
 
 from adnn.base.errors import InputError
 
-_held: list[IO[str]] = []
+_held: list[IO[str]] = []  # A lock lasts as long as its file stays open.
 
 
 def check_platform() -> None:
@@ -24,20 +24,22 @@ def lock_results(results: Path) -> bool:
     import fcntl
 
     results.mkdir(parents=True, exist_ok=True)
-    _held.append((results / ".lock").open("a"))
+    file = (results / ".lock").open("a")
+    _held.append(file)
     try:
-        fcntl.flock(_held[-1], fcntl.LOCK_EX | fcntl.LOCK_NB)
+        fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
     except BlockingIOError:
         raise InputError(
             f"another run is already working in {Path.cwd()}; wait for it to end, or stop it"
         ) from None
-    except OSError:
+    except OSError:  # Some network file systems have no flock.
         _lock_without_flock(results)
         return False
     return True
 
 
 def _lock_without_flock(results: Path) -> None:
+    """A marker file serves as the lock, until the process ends normally or `unlock` is called."""
     try:
         (results / ".locked").touch(exist_ok=False)
     except FileExistsError:

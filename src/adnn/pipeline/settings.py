@@ -28,19 +28,26 @@ class Settings:
 class _TextLoader(yaml.SafeLoader):
     """Leaves scalars as text for the config model to type, so that `no` or `010` can be a name."""
 
+    # Of YAML's guesses at what an unquoted word means, only those for null and `<<` are kept.
     yaml_implicit_resolvers = {  # noqa: RUF012
-        first: [pair for pair in resolvers if pair[0].endswith((":null", ":merge"))]
+        first: [(tag, pattern) for tag, pattern in resolvers if tag.endswith((":null", ":merge"))]
         for first, resolvers in yaml.SafeLoader.yaml_implicit_resolvers.items()
     }
 
     def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
-        seen = set()
-        for key, _ in node.value if isinstance(node, yaml.MappingNode) else ():
-            if (text := str(key.value)) in seen:
-                line = key.start_mark.line + 1
-                raise InputError(f"line {line}: the key '{text}' is repeated; remove or rename one")
-            seen.add(text)
+        if isinstance(node, yaml.MappingNode):  # A tag such as `!!map 3` brings other nodes here.
+            _refuse_repeated_keys(node)
         return super().construct_mapping(node, deep)
+
+
+def _refuse_repeated_keys(node: yaml.MappingNode) -> None:
+    seen = set()
+    for key, _ in node.value:
+        text = str(key.value)
+        if text in seen:
+            line = key.start_mark.line + 1
+            raise InputError(f"line {line}: the key '{text}' is repeated; remove or rename one")
+        seen.add(text)
 
 
 def read_config(path: Path, loader: type[yaml.SafeLoader] = _TextLoader) -> dict[str, Any]:
@@ -49,7 +56,7 @@ def read_config(path: Path, loader: type[yaml.SafeLoader] = _TextLoader) -> dict
             given = yaml.load(path.read_bytes(), loader)
         except OSError as error:
             raise InputError(f"{error.strerror}; `adnn init DIR` starts a study folder") from None
-        except InputError:
+        except InputError:  # It is a ValueError, which would be reworded below.
             raise
         except yaml.YAMLError as error:
             said = " ".join(str(error).replace('in "<byte string>", ', "in ").split())
@@ -64,6 +71,7 @@ def read_config(path: Path, loader: type[yaml.SafeLoader] = _TextLoader) -> dict
 
 
 def _merged(base: Any, update: Any) -> Any:
+    """Mappings are merged at every depth, with their keys as text. Anything else is replaced."""
     if not (isinstance(base, Mapping) and isinstance(update, Mapping)):
         return update
     base = {str(key): value for key, value in base.items()}
@@ -83,7 +91,7 @@ def load_settings(files: Sequence[Path], overrides: Mapping[str, Any]) -> Settin
         for name, study in config.studies.items():
             with under_key(f"studies.{name}"):
                 studies[name] = resolve(study)
-    paper = PaperConfig() if config.paper is True else config.paper or None
+    paper = PaperConfig() if config.paper is True else (config.paper or None)
     keys = {str(name): study for name, study in given.get("studies", {}).items()}
-    keys = with_shareable_paths(json.loads(json.dumps(keys, default=str)))
-    return Settings(studies, paper, config.shard_seconds, keys)
+    plain_keys = json.loads(json.dumps(keys, default=str))  # They travel in a request, as JSON.
+    return Settings(studies, paper, config.shard_seconds, with_shareable_paths(plain_keys))

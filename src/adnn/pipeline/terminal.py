@@ -1,4 +1,4 @@
-"""What a run shows: a line per stage, and the progress of long work.
+"""What a workflow run shows: lines such as "noise: figures", and the progress of long work.
 
 This is a logger plugin of Snakemake, which the default profile selects. Snakemake's own account
 of adnn's jobs stays in .snakemake/log/, and `--verbose` shows it. Users' rules are reported as
@@ -27,10 +27,12 @@ from adnn.pipeline.exits import DONE, INTERRUPTED
 from adnn.pipeline.job import COMMANDS, Job
 
 _SNAKEMAKE = Path(snakemake.__file__).parent
+# Events that show that a workflow has started, and that are not worth a line.
 _ROUTINE = (LogEvent.WORKFLOW_STARTED, LogEvent.RESOURCES_INFO, LogEvent.JOB_STARTED)
 _OWN_COMMAND = re.compile(rf"\badnn ({'|'.join(COMMANDS.values())}) .*request\.json")
 _NO_CAUSE = "the job left no message, so it was probably killed"
-_LONGEST_LINE, _MOST_FILES = 240, 6
+_LONGEST_LINE = 240
+_MOST_FILES = 6  # that a dry run lists as a job's inputs, or as its outputs
 
 
 def duration(seconds: float) -> str:
@@ -47,44 +49,57 @@ def _last_line(log: Path) -> str:
 
 
 @dataclass
-class Stage:
-    """Jobs that share a line."""
+class ProgressLine:
+    """The jobs that share a title, such as a study's simulations. Each is known by its name."""
 
-    seconds: dict[str, float] = field(default_factory=dict)  # each job's estimate, by its name
-    running: dict[str, Path] = field(default_factory=dict)  # each job's log
-    done: dict[str, float] = field(default_factory=dict)  # the share of each job
-    finished: int = 0
+    seconds: dict[str, float] = field(default_factory=dict)  # each job's estimate
+    running: dict[str, Path] = field(default_factory=dict)  # each running job's log
+    shares_done: dict[str, float] = field(default_factory=dict)  # of each job
+    finished: int = 0  # how many jobs
     began: float = 0.0
-    first: tuple[float, float] | None = None  # when progress was first seen, and how much
+    first_progress: tuple[float, float] | None = None  # when some was first seen, and its share
 
     def status(self) -> str:
-        for name, log in self.running.items():
-            with suppress(OSError, ValueError):  # The job has not reported any progress yet.
-                self.done[name] = float(_last_line(log).removesuffix("%")) / 100
-        total = sum(self.seconds.values())
-        done = sum(self.seconds[name] * share for name, share in self.done.items())
-        now, share = time.monotonic(), min(done / total, 1) if total else 0
+        """The time so far, or once there is progress, the share that is done and the time left."""
+        share = self._share_done()
+        now = time.monotonic()
         if not share:
             return duration(now - self.began)
         # Timed from the first progress, so that waiting in a queue or compiling does not count.
-        self.first = self.first or (now, share)
-        if share <= self.first[1]:
+        if self.first_progress is None:
+            self.first_progress = now, share
+        first_time, first_share = self.first_progress
+        if share <= first_share:
             return f"{share:.0%}"
-        left = (1 - share) * (now - self.first[0]) / (share - self.first[1])
+        left = (1 - share) * (now - first_time) / (share - first_share)
         return f"{share:.0%}, {duration(left)} left"
 
+    def _share_done(self) -> float:
+        """A running job ends its log with a percentage, which `JobContext.advance` writes."""
+        for name, log in self.running.items():
+            with suppress(OSError, ValueError):  # The job has not reported any progress yet.
+                self.shares_done[name] = float(_last_line(log).removesuffix("%")) / 100
+        total = sum(self.seconds.values())
+        done = sum(self.seconds[name] * share for name, share in self.shares_done.items())
+        return min(done / total, 1) if total else 0
 
-_jobs: dict[str, tuple[str, Job]] = {}  # adnn's jobs and their stages' titles, by their outputs
-_stages: dict[str, Stage] = defaultdict(Stage)
+
+# Snakemake makes the handler, so the rest of adnn can reach it only through this module.
+_jobs_by_output: dict[str, Job] = {}  # adnn's own, as opposed to those of users' rules
+_lines: dict[str, ProgressLine] = defaultdict(ProgressLine)  # by title
 _has_spoken = threading.Event()
+
+
+def _title(job: Job) -> str:
+    return f"{job.subject}: {job.title}" if job.subject else job.title
 
 
 def expect(results: Path, job: Job, is_due: bool) -> None:
     """Tell the terminal of a job that Snakemake considers."""
-    title = f"{job.subject}: {job.title}".removeprefix(": ")
-    _jobs.update({str(results / file): (title, job) for file in job.outputs})
+    for file in job.outputs:
+        _jobs_by_output[str(results / file)] = job
     if is_due:
-        _stages[title].seconds[job.name] = job.seconds
+        _lines[_title(job)].seconds[job.name] = job.seconds
 
 
 def say_last(line: str) -> None:
@@ -103,19 +118,23 @@ class LogHandler(LogHandlerBase):
     def __post_init__(self) -> None:
         settings: Any = self.common_settings
         self.stream = sys.stdout if settings.stdout else sys.stderr
-        self.is_dry, self.is_verbose = settings.dryrun, settings.verbose
-        self.running: dict[int, tuple[str, Job]] = {}
+        self.is_dry = settings.dryrun
+        self.is_verbose = settings.verbose
+        self.running: dict[int, Job] = {}  # adnn's jobs, by Snakemake's number for them
         self.targets: set[int] = set()  # jobs such as `all`, which only name files
-        self.failures: set[str] = set()
+        self.failures: set[str] = set()  # the messages that have been shown
         self.held_back: list[str] = []  # remarks that matter only if no workflow is started
-        self.has_started = self.has_worked = self.has_failed = False
+        self.has_started = False  # whether the workflow has started
+        self.has_worked = False  # whether any job has started
+        self.has_failed = False
         self.full_disk = ""  # what to say of one, once it has been met
-        self.writing, self.ended = threading.RLock(), threading.Event()
+        self.writing = threading.RLock()  # The progress is shown by a thread of its own.
+        self.ended = threading.Event()
         # On a full disk, each line for Snakemake's own log file would print a traceback.
         logging.raiseExceptions = False
 
     def emit(self, record: logging.LogRecord) -> None:
-        facts = vars(record)
+        facts = vars(record)  # Snakemake adds the event, and what it knows of a job.
         if record.levelno >= logging.ERROR:
             self.has_failed = True
             self.full_disk = self.full_disk or _full_disk_behind(record)
@@ -124,7 +143,7 @@ class LogHandler(LogHandlerBase):
         if self.is_dry and facts.get("event") == LogEvent.JOB_INFO:
             _shorten(facts)
         with self.writing:
-            if self.is_dry or self.is_verbose or self._is_shown(record):
+            if self.is_dry or self.is_verbose or not self._absorb(record):
                 self._say(self.format(record))
 
     def close(self) -> None:
@@ -156,49 +175,55 @@ class LogHandler(LogHandlerBase):
         """The text, in place of the line of progress."""
         return "\r\033[K" + text if self.stream.isatty() else text
 
-    def _is_shown(self, record: logging.LogRecord) -> bool:
+    def _absorb(self, record: logging.LogRecord) -> bool:
+        """Take in what a record says. Return False if it must still be shown as Snakemake would."""
         facts = vars(record)
         event = facts.get("event")
-        self.has_started |= event in _ROUTINE
+        if event in _ROUTINE:
+            self.has_started = True
         if event == LogEvent.JOB_STARTED and not self.has_worked:
             self.has_worked = True
-            threading.Thread(target=self._watch, daemon=True).start()
+            threading.Thread(target=self._show_progress, daemon=True).start()
         if event in (LogEvent.JOB_INFO, LogEvent.JOB_FINISHED, LogEvent.JOB_ERROR):
-            return not self._follow_own_job(event, facts)
+            return self._absorb_job_event(event, facts)
         if event == LogEvent.ERROR:  # A job's own error says more than its exit status does.
-            return not _OWN_COMMAND.search(record.getMessage())
+            return bool(_OWN_COMMAND.search(record.getMessage()))
         is_remark = event is None and record.levelno <= logging.INFO
         if is_remark and Path(record.pathname).is_relative_to(_SNAKEMAKE):
-            self.held_back += [] if self.has_started else [record.getMessage()]
-            return False
-        return event not in (*_ROUTINE, LogEvent.PROGRESS)
+            if not self.has_started:
+                self.held_back.append(record.getMessage())
+            return True
+        return event in (*_ROUTINE, LogEvent.PROGRESS)
 
-    def _follow_own_job(self, event: LogEvent, facts: dict[str, Any]) -> bool:
-        """False if the job is of a user's rule."""
+    def _absorb_job_event(self, event: LogEvent, facts: dict[str, Any]) -> bool:
+        """False if the job is of a user's rule. JOB_INFO comes as a job starts."""
         number = facts.get("jobid", facts.get("job_id", -1))
         if event == LogEvent.JOB_INFO and not (facts["output"] or facts["shellcmd"]):
             self.targets.add(number)
         if number in self.targets:
             return event != LogEvent.JOB_ERROR
         outputs = facts.get("output") or [""]
-        own = _jobs.get(outputs[0]) or self.running.get(number)
-        if own is None:
+        job = _jobs_by_output.get(outputs[0]) or self.running.get(number)
+        if job is None:
             return False
-        title, job = own
-        stage = _stages[title]
+
+        title = _title(job)
+        line = _lines[title]
         if event == LogEvent.JOB_INFO:
-            self.running[number] = own
-            stage.began = stage.began or time.monotonic()
-            stage.seconds[job.name], stage.running[job.name] = job.seconds, Path(facts["log"][0])
-            return True
-        stage.running.pop(job.name, None)
-        if event == LogEvent.JOB_ERROR:
+            self.running[number] = job
+            line.began = line.began or time.monotonic()
+            line.seconds[job.name] = job.seconds
+            line.running[job.name] = Path(facts["log"][0])
+        elif event == LogEvent.JOB_ERROR:
+            line.running.pop(job.name, None)
             self._report_failure(title, number, facts)
-            return True
-        del self.running[number]
-        stage.done[job.name], stage.finished = 1, stage.finished + 1
-        if stage.finished == len(stage.seconds):
-            self._say(f"{title}: done in {duration(time.monotonic() - stage.began)}")
+        else:
+            line.running.pop(job.name, None)
+            del self.running[number]
+            line.shares_done[job.name] = 1
+            line.finished += 1
+            if line.finished == len(line.seconds):
+                self._say(f"{title}: done in {duration(time.monotonic() - line.began)}")
         return True
 
     def _report_failure(self, title: str, number: int, facts: dict[str, Any]) -> None:
@@ -207,40 +232,48 @@ class LogHandler(LogHandlerBase):
         if last.startswith((INTERRUPTED, "KeyboardInterrupt")) or DONE in last:
             return  # Ctrl-C reached the job, perhaps as it was ending.
         self.running.pop(number, None)
-        cause = "" if last.endswith("%") else last
-        cause = " ".join((cause or self.full_disk or facts["rule_msg"] or _NO_CAUSE).split())
-        cause = cause.removeprefix("error: ")
-        text = f"error: {title} (rule {facts['rule_name']}): {cause:.{2 * _LONGEST_LINE}}"
+        message = "" if last.endswith("%") else last  # A line of progress names no cause.
+        cause = message or self.full_disk or facts["rule_msg"] or _NO_CAUSE
+        cause = " ".join(cause.split()).removeprefix("error: ")
+        text = f"error: {title} (rule {facts['rule_name']}): {cause[: 2 * _LONGEST_LINE]}"
         if text not in self.failures:  # Snakemake repeats its errors, and shards fail alike.
             self.failures.add(text)
-            command = facts["shellcmd"].rpartition(" >")[0]
+            command = facts["shellcmd"].rpartition(" >")[0]  # without the redirection to its log
             if len(command) > 8 * _LONGEST_LINE:
                 command = "(too long to show; see .snakemake/log/)"
             self._say(f"{text} (see {log})\n    its command: {command}")
 
-    def _watch(self) -> None:
-        """One line that is rewritten, or in a log file ever rarer new ones."""
-        wait, last = 10.0, time.monotonic()
+    def _show_progress(self) -> None:
+        """Rewrite one line each second. Where the output is a file, add ever rarer new lines."""
+        interval = 10.0
+        last_said = time.monotonic()
         while not self.ended.wait(1):
             with self.writing:
-                active = {title: stage for title, stage in [*_stages.items()] if stage.running}
-                line = " | ".join(f"{title}: {stage.status()}" for title, stage in active.items())
-                is_long = any(time.monotonic() - stage.began > 10 for stage in active.values())
+                # The main thread may add lines meanwhile, so this goes through a copy.
+                active = {title: line for title, line in list(_lines.items()) if line.running}
+                text = " | ".join(f"{title}: {line.status()}" for title, line in active.items())
+                is_long = any(time.monotonic() - line.began > 10 for line in active.values())
                 if self.stream.isatty():
-                    line = self._erased(line[: shutil.get_terminal_size().columns - 1])
-                    print(line, end="", file=self.stream, flush=True)
-                elif is_long and time.monotonic() > last + wait:
-                    self._say(line[:_LONGEST_LINE])
-                    wait, last = min(1.3 * wait, 900), time.monotonic()
+                    width = shutil.get_terminal_size().columns - 1
+                    print(self._erased(text[:width]), end="", file=self.stream, flush=True)
+                elif is_long and time.monotonic() > last_said + interval:
+                    self._say(text[:_LONGEST_LINE])
+                    interval = min(1.3 * interval, 900)
+                    last_said = time.monotonic()
 
 
 def _full_disk_behind(error: logging.LogRecord) -> str:
     """What to say if a disk is full. The disk is tried, since a job's log may have had no room."""
     facts = vars(error)
-    logs, outputs = (list(map(Path, facts.get(kind) or [])) for kind in ("log", "output"))
-    said = [error.getMessage(), *map(_last_line, logs[:1])]
-    folders = [path.parent for path in (*outputs[:1], *logs[:1])]
-    return lack_of_room(*folders, Path.cwd()) or lack_of_room_in("\n".join(said))
+    said = error.getMessage()
+    folders = []
+    if facts.get("output"):
+        folders.append(Path(facts["output"][0]).parent)
+    if facts.get("log"):
+        log = Path(facts["log"][0])
+        folders.append(log.parent)
+        said += "\n" + _last_line(log)
+    return lack_of_room(*folders, Path.cwd()) or lack_of_room_in(said)
 
 
 def _shorten(facts: dict[str, Any]) -> None:

@@ -3,6 +3,8 @@
 # PLAN knows what the config asks for. The first input of each job is its request, a JSON file in
 # .snakemake/adnn/ with that job's part of the config. Snakemake sees a request as new only if
 # the job's outputs were made from something else, or have been changed since.
+#
+# PLAN's methods are in src/adnn/pipeline/rules.py, and that package's docstring explains the rest.
 from adnn.pipeline.rules import load_plan
 
 PLAN = load_plan(workflow, config)

@@ -1,6 +1,8 @@
 # Rules without a command.
 from itertools import product
 
+# A target that is no file must be a rule's name, so each folder gets a rule of its own name. A
+# second one has the slash that a shell's completion adds.
 for folder, slash in product([*STUDIES, "paper"], ["", "/"]):
     if PLAN.files(f"{folder}/*"):
 

@@ -186,7 +186,7 @@ class RequestWriter:
 
     def _stand_in(self, name: str) -> Path:
         """For a dry run: a temporary file that is newer than any output, in a request's place."""
-        path = self._temporary.name / request_path(name)
+        path = Path(self._temporary.name, request_path(name))
         write_json(path, self._run_id)
         next_year = time.time() + _YEAR
         os.utime(path, (next_year, next_year))

@@ -56,7 +56,7 @@ class ShardIndex:
     def find(
         self, wanted: Label, returned_now: Callable[[str], str | None]
     ) -> tuple[list[StoredPart], list[Box]]:
-        """The stored parts that hold some of the wanted runs, and boxes of the runs that none holds.
+        """The parts that hold some of the wanted runs, and boxes of the runs that none holds.
 
         `returned_now` gives a hash of what users' code returns today in a probed box. Probing and
         verifying are slow, so they are left until a part is known to be of use.

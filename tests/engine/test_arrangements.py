@@ -8,7 +8,7 @@ from scipy import sparse
 
 import adnn
 from adnn.compiler.llvm import products
-from adnn.engine import workspace
+from adnn.engine import arrangement, assistants, workspace
 from adnn.engine.measure import measure
 from adnn.engine.orbit import advance
 from adnn.inputs.connections.forms import Dense, LowRank, Sparse
@@ -36,10 +36,10 @@ def random_runs(seed, operations, first, form, neurons, patterns=11, alike=False
 
 
 def arrange(monkeypatch, **sizes):
-    def arrangement(prepared, tangents, *_):
+    def chosen(prepared, *_):
         return prepared.kernel.layout.sizes._replace(**sizes)
 
-    monkeypatch.setattr(workspace, "_arrangement", arrangement)
+    monkeypatch.setattr(workspace, "choose_arrangement", chosen)
 
 
 def everything(runs, exponents, transient=20, steps=20, **options):
@@ -93,12 +93,12 @@ def test_threads_share_the_rows_of_a_product(form, monkeypatch):
     monkeypatch.undo()
     monkeypatch.setattr(products, "_TASK_ENTRIES", 1)
     monkeypatch.setattr(products, "_TASK_SPARSE_ROWS", 16)
-    assistants, assist = [], workspace._assist
-    monkeypatch.setattr(workspace, "_assist", lambda space: assistants.append(assist(space)))
+    helped, assist = [], assistants._assist
+    monkeypatch.setattr(assistants, "_assist", lambda space: helped.append(assist(space)))
     np.testing.assert_equal(
         everything(runs.take(slice(1)), 1, steps=200, threads=3)["growth"], expected["growth"][:1]
     )
-    assert assistants
+    assert helped
 
 
 def test_runs_share_their_patterns_only_with_those_that_have_the_same(monkeypatch):
@@ -111,14 +111,14 @@ def test_runs_share_their_patterns_only_with_those_that_have_the_same(monkeypatc
     cues = runs.cues._replace(stored=stored, stored_index=np.arange(12) % 2, cue=cue)
     runs = replace(runs, cues=cues, start=start, weights=LowRank(2.0 * stored - 1))
     expected = everything(runs, 1)
-    monkeypatch.setattr(workspace, "_SHARED_FROM", 1)
-    seen, arrangement = set(), workspace._arrangement
+    monkeypatch.setattr(arrangement, "_SHARED_FROM", 1)
+    seen = set()
 
     def noted(*given):
-        seen.add(arrangement(*given).shared)
-        return arrangement(*given)
+        seen.add(arrangement.choose_arrangement(*given).shared)
+        return arrangement.choose_arrangement(*given)
 
-    monkeypatch.setattr(workspace, "_arrangement", noted)
+    monkeypatch.setattr(workspace, "choose_arrangement", noted)
     np.testing.assert_equal(everything(runs, 1), expected)
     assert seen == {False, True}
 
@@ -136,9 +136,9 @@ def test_a_sweep_gives_its_idle_threads_to_a_large_run(trials, monkeypatch):
 
     keys = {"variant": Random, "neurons": 70, "initial": {"h": {"normal": [0, 1]}}}
     keys |= {"exponents": "all", "trials": trials, "transient": 0, "steps": 300}
-    assistants, assist = [], workspace._assist
-    monkeypatch.setattr(workspace, "_assist", lambda space: assistants.append(assist(space)))
+    helped, assist = [], assistants._assist
+    monkeypatch.setattr(assistants, "_assist", lambda space: helped.append(assist(space)))
     alone = adnn.sweep(**keys, threads=1)
-    assert np.isfinite(alone.lyapunov).all() and not assistants
+    assert np.isfinite(alone.lyapunov).all() and not helped
     assert adnn.sweep(**keys, threads=4).identical(alone)
-    assert len(assistants) == 4 - trials
+    assert len(helped) == 4 - trials

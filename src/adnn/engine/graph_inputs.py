@@ -21,7 +21,8 @@ class GraphInputs:
     """Some runs' equations, and the value of each of their inputs."""
 
     def __init__(self, runs: Runs) -> None:
-        self.runs, self.cues = runs, runs.cues or _no_cues(runs)
+        self.runs = runs
+        self.cues = runs.cues or _no_cues(runs)
         _, self.patterns, self.neurons = self.cues.stored.shape
         self._constants = _setups(runs)
         first = {name: values[0] for name, values in self._constants.items()}
@@ -30,22 +31,27 @@ class GraphInputs:
     def take(self, chosen: np.ndarray | slice) -> "GraphInputs":
         """Those of some runs, with no new tracing or setup."""
         part = copy(self)
-        part.runs, part.cues = self.runs.take(chosen), self.cues.take(chosen)
+        part.runs = self.runs.take(chosen)
+        part.cues = self.cues.take(chosen)
         part._constants = {name: values[chosen] for name, values in self._constants.items()}
         return part
 
     @property
     def form(self) -> Form:
         weights = self.runs.weights
-        if isinstance(weights, Dense | Sparse):
-            return Form.DENSE if isinstance(weights, Dense) else Form.SPARSE
-        plain = weights is None or weights.self_coupling == 1
-        return Form.LOW_RANK if plain else Form.LOW_RANK_AND_DIAGONAL
+        if isinstance(weights, Dense):
+            return Form.DENSE
+        if isinstance(weights, Sparse):
+            return Form.SPARSE
+        if weights is None or weights.self_coupling == 1:
+            return Form.LOW_RANK
+        return Form.LOW_RANK_AND_DIAGONAL
 
     def table(self, name: str) -> tuple[np.ndarray, np.ndarray]:
         """An input's values as rows, and the row that each run takes."""
         runs = self.runs
-        own, same = np.arange(len(runs)), np.zeros(len(runs), np.int64)
+        own = np.arange(len(runs))  # Each run has a row of its own,
+        same = np.zeros(len(runs), np.int64)  # or all take the only one.
         values: Any
         if name.startswith("self."):
             values, rows = {**runs.reals, **self._constants}[name.removeprefix("self.")], own
@@ -55,7 +61,8 @@ class GraphInputs:
             values, rows = runs.weight_scale, own
         elif name == "noise_key":  # As floats between 1 and 2, which no copying can change.
             keys = streams.words(runs.noise_key, self.neurons)
-            values, rows = (keys >> np.uint64(12) | np.uint64(1023 << 52)).view(np.float64), own
+            exponent_of_one = np.uint64(1023 << 52)
+            values, rows = (keys >> np.uint64(12) | exponent_of_one).view(np.float64), own
         elif name == "ramp":
             values, rows = [ramp(self.neurons)], same
         elif name == "rank":
@@ -87,15 +94,18 @@ class GraphInputs:
         return iter(self._low_rank.basis.swapaxes(0, 1))
 
     def _diagonal(self) -> Any:
+        """(set, neuron): what `self_coupling` adds to the diagonal of the basis's outer product."""
         return (self._low_rank.self_coupling - 1) * sum(row * row for row in self._basis_rows())
 
     def _weight_bound(self) -> Any:
+        """(1 or set, neuron): at least the sum of the absolute weights into each neuron."""
         weights = self.runs.weights
         if isinstance(weights, Dense):
             return [[np.abs(row).sum() for row in weights.values]]
         if isinstance(weights, Sparse):
             values, ends = weights.values.data, weights.values.indptr
-            return [np.diff(ends) * max(values.max(initial=0), -values.min(initial=0))]
+            largest = max(values.max(initial=0), -values.min(initial=0))
+            return [np.diff(ends) * largest]
         sizes = (np.abs(row) for row in self._basis_rows())
         total = sum(size * size.sum(axis=1, keepdims=True) for size in sizes)
         return total * max(1, abs(self._low_rank.self_coupling)) / self._low_rank.basis.shape[1]
@@ -103,8 +113,13 @@ class GraphInputs:
 
 def _no_cues(runs: Runs) -> Cues:
     """One set of no patterns, and every run at rest."""
-    stored, first = np.zeros((1, 0, runs.neurons), np.uint8), np.zeros(len(runs), np.int64)
-    return Cues(stored, first, np.zeros((len(runs), runs.neurons), np.uint8), first == 0, first - 1)
+    return Cues(
+        stored=np.zeros((1, 0, runs.neurons), np.uint8),
+        stored_index=np.zeros(len(runs), np.int64),
+        cue=np.zeros((len(runs), runs.neurons), np.uint8),
+        resting=np.ones(len(runs), bool),
+        target=np.full(len(runs), -1, np.int64),
+    )
 
 
 def _setups(runs: Runs) -> dict[str, np.ndarray]:
@@ -113,8 +128,9 @@ def _setups(runs: Runs) -> dict[str, np.ndarray]:
         return {}
     found = [run_setup(*_plain(runs, run)) for run in range(len(runs))]
     model, net = _plain(runs, 0)
-    mixed = runs.cues and runs.cues.resting.any() and not runs.cues.resting.all()
-    return stacked(model, found, None if mixed else net.opposite())
+    # A constant's shape may depend on whether there is a cue, so `stacked` must see both cases.
+    both_cases = runs.cues and runs.cues.resting.any() and not runs.cues.resting.all()
+    return stacked(model, found, None if both_cases else net.opposite())
 
 
 def _plain(runs: Runs, run: int) -> tuple[Any, PlainNet]:
@@ -126,7 +142,9 @@ def _plain(runs: Runs, run: int) -> tuple[Any, PlainNet]:
         shown = {"stored": cues.stored[index], "cue": cues.cue[run], "resting": cues.resting[run]}
 
     def weights() -> Any:
-        given: Any = runs.weights or (cues and LowRank(2.0 * cues.stored - 1))
+        given: Any = runs.weights
+        if given is None and cues is not None:
+            given = LowRank(2.0 * cues.stored - 1)
         return runs.weight_scale[run] * given.matrix(index)
 
     def rng() -> "np.random.Generator":

@@ -1,7 +1,11 @@
 """Summing the growth of a lane's directions, and picking the leading exponents from it.
 
 The directions are the tangent vectors over the classes, and the differences within each class.
-A class of n neurons has n - 1 copies of each of those.
+A difference between like neurons sums to zero, so no other neuron sees it, and it has exponents of
+its own. A class of n neurons has n - 1 independent differences, and so n - 1 copies of each.
+
+The kernel multiplies up each direction's growth as it steps. `count` is always the number of
+directions that the lane has.
 """
 
 import math
@@ -13,20 +17,29 @@ from adnn.compiler.llvm.memory_map import MANTISSA, POWER
 from adnn.engine.jit import helper
 from adnn.engine.workspace import Workspace
 
-# Its factor's cell in a record; those of its growth so far in the memory, unless it is a tangent
-# vector, which holds its own; and how many exponents it stands for.
-_DIRECTION = np.dtype([(name, np.int64) for name in ("factor", "mantissa", "power", "copies")])
+_DIRECTION = np.dtype(
+    [
+        ("factor_at", np.int64),  # the cell of a record that holds its growth in that step
+        # The cells of the memory that hold its growth so far. A tangent vector holds its own.
+        ("mantissa_at", np.int64),
+        ("power_at", np.int64),
+        ("copies", np.int64),  # how many exponents it stands for
+        ("is_vector", np.bool_),  # If not, it is a difference within a class.
+    ],
+    align=True,
+)
 
 
 class Growth(NamedTuple):
-    directions: np.ndarray  # (lane, direction) records, the tangent vectors first
+    directions: np.ndarray  # (lane, direction) of _DIRECTION, the tangent vectors first
     history: np.ndarray  # (lane, mark, direction): the logarithm of the growth
 
 
 def new_growth(space: Workspace, classes: int, marks: int) -> Growth:
-    # A class that has differences within has two members or more.
-    shared = min(classes, space.numbers["neurons"] // 2)
-    most = len(space.tangents) + int(np.where(space.kinds[:, 3], shared, 1).sum())
+    # Only a class of two members or more has differences within.
+    large_classes = min(classes, space.layout["neurons"] // 2)
+    differences = int(np.where(space.within_kinds["per_class"], large_classes, 1).sum())
+    most = len(space.tangents) + differences
     lanes = space.memory.shape[1]
     return Growth(np.zeros((lanes, most), _DIRECTION), np.empty((lanes, marks, most)))
 
@@ -34,22 +47,32 @@ def new_growth(space: Workspace, classes: int, marks: int) -> Growth:
 @helper
 def begin(growth: Growth, space: Workspace, lane: int, classes: int) -> int:
     """List a lane's directions with no growth so far, and return how many there are."""
-    numbers, directions, kinds = space.numbers, growth.directions[lane], space.kinds
-    count = min(len(space.tangents), numbers.variables * classes)
+    layout = space.layout
+    directions = growth.directions[lane]
+    count = min(len(space.tangents), layout.variables * classes)
     for vector in range(count):
         direction = directions[vector]
-        direction.factor, direction.mantissa, direction.copies = numbers.lengths + vector, -1, 1
-        space.tangents[vector, MANTISSA, lane], space.tangents[vector, POWER, lane] = 1, 0
-    for kind in range(len(kinds) if classes < numbers.neurons else 0):
-        for c in range(classes if kinds[kind, 3] else 1):
-            copies = int(space.memory[numbers.members + c, lane]) - 1
-            if not kinds[kind, 3]:
-                copies = numbers.neurons - classes
+        direction.is_vector, direction.copies = True, 1
+        direction.factor_at = layout.lengths_at + vector
+        space.tangents[vector, MANTISSA, lane] = 1
+        space.tangents[vector, POWER, lane] = 0
+    if classes == layout.neurons:
+        return count
+    for index in range(len(space.within_kinds)):
+        kind = space.within_kinds[index]
+        for c in range(classes if kind.per_class else 1):
+            if kind.per_class:
+                copies = np.int64(space.memory[layout.members_at + c, lane]) - 1
+            else:  # One direction stands for the differences within all classes.
+                copies = layout.neurons - classes
             if copies > 0:
                 direction = directions[count]
-                direction.factor, direction.copies = kinds[kind, 0] + c, copies
-                direction.mantissa, direction.power = kinds[kind, 1] + c, kinds[kind, 2] + c
-                space.memory[direction.mantissa, lane], space.memory[direction.power, lane] = 1, 0
+                direction.is_vector, direction.copies = False, copies
+                direction.factor_at = kind.factor_at + c
+                direction.mantissa_at = kind.mantissa_at + c
+                direction.power_at = kind.power_at + c
+                space.memory[direction.mantissa_at, lane] = 1
+                space.memory[direction.power_at, lane] = 0
                 count += 1
     return count
 
@@ -57,24 +80,26 @@ def begin(growth: Growth, space: Workspace, lane: int, classes: int) -> int:
 @helper
 def drop_collapsed(growth: Growth, space: Workspace, lane: int, count: int) -> int:
     """Take the collapsed differences within classes off the list, and return how many are left."""
-    directions, kept = growth.directions[lane], 0
+    directions = growth.directions[lane]
+    kept = 0
     for index in range(count):
-        if directions[index].mantissa < 0 or space.memory[directions[index].mantissa, lane] != 0:
-            directions[kept], kept = directions[index], kept + 1
+        direction = directions[index]
+        if direction.is_vector or space.memory[direction.mantissa_at, lane] != 0:
+            directions[kept] = direction
+            kept += 1
     return kept
 
 
 @helper
 def logarithm(growth: Growth, space: Workspace, lane: int, index: int) -> float:
-    """Of a direction's growth so far."""
+    """The logarithm of a direction's growth so far, which is -inf if it has collapsed."""
     direction = growth.directions[lane, index]
-    if direction.mantissa < 0:
-        mantissa, power = space.tangents[index, MANTISSA, lane], space.tangents[index, POWER, lane]
+    if direction.is_vector:
+        mantissa = space.tangents[index, MANTISSA, lane]
+        power = space.tangents[index, POWER, lane]
     else:
-        mantissa, power = (
-            space.memory[direction.mantissa, lane],
-            space.memory[direction.power, lane],
-        )
+        mantissa = space.memory[direction.mantissa_at, lane]
+        power = space.memory[direction.power_at, lane]
     if mantissa == 0:
         return -math.inf
     return math.log(mantissa) + math.log(2.0) * power
@@ -82,12 +107,17 @@ def logarithm(growth: Growth, space: Workspace, lane: int, index: int) -> float:
 
 @helper
 def any_undefined(growth: Growth, space: Workspace, lane: int, count: int) -> bool:
-    """Whether a direction has met a derivative that does not exist."""
+    """Whether a direction has met a derivative that does not exist.
+
+    A vector then looks collapsed, but its exponent is NaN rather than -inf.
+    """
     for index in range(count):
-        cell = growth.directions[lane, index].mantissa
-        if math.isnan(
-            space.memory[cell, lane] if cell >= 0 else space.tangents[index, MANTISSA, lane]
-        ):
+        direction = growth.directions[lane, index]
+        if direction.is_vector:
+            mantissa = space.tangents[index, MANTISSA, lane]
+        else:
+            mantissa = space.memory[direction.mantissa_at, lane]
+        if math.isnan(mantissa):
             return True
     return False
 
@@ -96,8 +126,8 @@ def any_undefined(growth: Growth, space: Workspace, lane: int, count: int) -> bo
 def alive_within(growth: Growth, space: Workspace, lane: int, count: int) -> bool:
     """Whether any difference within a class has not collapsed."""
     for index in range(count):
-        cell = growth.directions[lane, index].mantissa
-        if cell >= 0 and space.memory[cell, lane] > 0:
+        direction = growth.directions[lane, index]
+        if not direction.is_vector and space.memory[direction.mantissa_at, lane] > 0:
             return True
     return False
 
@@ -105,11 +135,12 @@ def alive_within(growth: Growth, space: Workspace, lane: int, count: int) -> boo
 @helper
 def transverse(growth: Growth, space: Workspace, lane: int, count: int, classes: int) -> float:
     """The window's largest log growth of a difference within a class; NaN if all are single."""
-    largest = -math.inf if classes < space.numbers.neurons else math.nan
+    largest = -math.inf if classes < space.layout.neurons else math.nan
     for index in range(count):
-        if growth.directions[lane, index].mantissa >= 0:
+        if not growth.directions[lane, index].is_vector:
             total = growth.history[lane, -1, index]
-            largest = total if total > largest or math.isnan(total) else largest
+            if total > largest or math.isnan(total):
+                largest = total
     return largest
 
 
@@ -118,35 +149,44 @@ def vectors_in_doubt(growth: Growth, space: Workspace, lane: int, count: int, le
     """The tangent vectors to follow again, if a collapsed direction may outrank `least`; else 0.
 
     A direction that collapses beside a longer one may have a finite exponent, too small to
-    resolve. All that is known of it is that it lies below the directions before it.
+    resolve. All that is known of it is that it lies below the directions before it. The vectors to
+    follow are those before the first that has collapsed, and one more.
     """
-    directions, totals = growth.directions[lane], growth.history[lane, -1]
-    ceiling, vectors = math.inf, 0
+    # A difference within a class is beside a longer one only if each class has several vectors.
+    several_within = space.layout.within_rows > space.layout.variables
+    ceiling = math.inf  # the least growth of the vectors so far
+    unbroken = 0  # how many vectors come before the first that has collapsed
     for index in range(count):
-        is_vector, collapsed = directions[index].mantissa < 0, totals[index] == -math.inf
-        if is_vector and not collapsed:
-            ceiling = min(ceiling, totals[index])
-            vectors += vectors == index
-        elif (is_vector and collapsed and index > 0 and least < ceiling) or (
-            not is_vector and collapsed and space.numbers.within_rows > space.numbers.variables
-        ):
-            return vectors + 1
+        total = growth.history[lane, -1, index]
+        collapsed = total == -math.inf
+        if not growth.directions[lane, index].is_vector:
+            if collapsed and several_within:
+                return unbroken + 1
+        elif not collapsed:
+            ceiling = min(ceiling, total)
+            if unbroken == index:
+                unbroken += 1
+        elif index > 0 and least < ceiling:
+            return unbroken + 1
     return 0
 
 
 @helper
 def write_leading(growth: Growth, lane: int, count: int, out: np.ndarray) -> float:
-    """Fill out[mark, exponent], largest first by the last mark. It is left NaN if one is.
+    """Fill out[mark, exponent] with the directions that have grown most by the last mark.
 
-    Return the least finite total after the first, or infinity if there is none.
+    It is left NaN if any direction's growth is. This uses up the directions' copies. Return the
+    least finite total after the first, or infinity if there is none.
     """
-    directions, history = growth.directions[lane], growth.history[lane]
-    last, least = len(history) - 1, math.inf
+    directions = growth.directions[lane]
+    history = growth.history[lane]
+    last = len(history) - 1
+    least = math.inf
     for index in range(count):
         if math.isnan(history[last, index]):
             return least
     for exponent in range(out.shape[1]):
-        best = -1
+        best = -1  # It stays so if no direction is left.
         for index in range(count):
             leads = best < 0 or history[last, index] > history[last, best]
             if directions[index].copies > 0 and leads:

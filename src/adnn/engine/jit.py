@@ -1,4 +1,15 @@
-"""How the engine's own loops are compiled, and where the compiled code is kept."""
+"""How the engine's own loops are compiled, and where the compiled code is kept.
+
+A function with `@kernel` is called by Python, and one with `@helper` only by other compiled code.
+Both are the same for all models, unlike a model's own kernel, which they `call` by its address.
+
+A few habits in that code keep it fast, and quick to compile:
+
+- It allocates nothing, and has no operations on whole arrays. It is given all that it works on.
+- numba compiles a helper once more for each literal that is passed to it. So a constant argument
+  is a NumPy scalar, such as `np.int64(0)`, which numba does not take for a literal.
+- An index in a hot loop may be cast to `np.uint64`, which spares the test for a negative one.
+"""
 
 import hashlib
 import sys
@@ -83,5 +94,5 @@ def _bits(_: Any, real: Any) -> Any:
 
 # Compiled code calls these without their first parameter.
 call: Any = _call  # call(address, four arrays) runs a function of a model's kernel
-popcount: Any = _popcount
-bits: Any = _bits  # of a real, as an integer
+popcount: Any = _popcount  # popcount(integer) counts the bits that are set
+bits: Any = _bits  # bits(real) is the integer with the same 64 bits

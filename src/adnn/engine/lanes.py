@@ -1,12 +1,7 @@
 """What the scheduler keeps track of.
 
-Every run goes through it twice. First without tangent vectors, until it is on a cycle or the
-warm-up begins. Then with them, to the end. A lane is in one of three states:
-
-- IDLE: it has no run.
-- SEARCHING: it steps, and listens for its state to recur.
-- LAPPING: the state has recurred, so it logs one lap. If the state and the tangent vectors come
-  back, and the cycle contracts, the rest of the run is read off that log.
+Every run goes through it twice. The first pass has no tangent vectors, and lasts until the run is
+on a cycle or its warm-up begins. The second has them, and goes on from there to the end.
 """
 
 from typing import Any, NamedTuple
@@ -21,59 +16,63 @@ from adnn.engine.recurrence import Anchors
 from adnn.engine.sizes import SizeLog
 from adnn.engine.workspace import Workspace
 
-IDLE, SEARCHING, LAPPING = range(3)
+# The modes of a lane.
+IDLE = 0  # It has no run.
+SEARCHING = 1  # It steps, and watches for its state to recur.
+LAPPING = 2  # Its state has recurred, so it logs a lap, off which the rest of the run may be read.
 
-LANE = np.dtype(
+# How far the run in one lane has come. All times count the steps from the run's start.
+STATUS = np.dtype(
     [
-        ("state", np.int64),
-        ("run", np.int64),
-        ("classes", np.int64),
-        ("directions", np.int64),  # whose growth is followed
+        ("mode", np.int64),
+        ("run", np.int64),  # its index among the packed runs
+        ("classes", np.int64),  # how many the run has
+        ("directions", np.int64),  # how many are followed
         ("time", np.int64),
-        ("due", np.int64),  # when it next stops, unless an alarm comes first
-        ("move_at", np.int64),  # when its MOVING anchor next moves
-        ("mark", np.int64),  # the next one
-        ("block", np.int64),  # of the window, to which its next step belongs; -1 before it
-        ("seeded_at", np.int64),  # when its tangent vectors began
-        ("tasks", np.int64),  # what it needs of the kernel, besides stepping
-        ("record", np.int64),  # the first on the tape that it has not read
-        # The first recurrence in the window, or before the window in the present lap: after how
-        # many steps, to which anchor, and how nearly.
-        ("lag", np.int64),
-        ("anchor", np.int64),
-        ("distance", np.float64),
-        # The lap: its length and start, and its values near a jump.
-        ("lap", np.int64),
+        ("next_stop", np.int64),  # when it stops, unless an alarm comes first
+        ("anchor_moves_at", np.int64),  # when its MOVING anchor next moves
+        ("mark", np.int64),  # the index of the next one
+        ("block", np.int64),  # of the window, to which its next step belongs; -1 before the window
+        ("seeded_at", np.int64),  # when all its tangent vectors last began anew
+        ("extras", np.int64),  # what it needs of the kernel, besides stepping
+        ("unread", np.int64),  # the first record on the tape that it has not read
+        # The first recurrence in the window, or before the window in the present lap.
+        ("lag", np.int64),  # the steps since the anchor, or 0 if the state has not recurred
+        ("anchor", np.int64),  # FIXED or MOVING
+        ("distance", np.float64),  # how near the state came to that anchor
+        # The present lap.
+        ("lap", np.int64),  # its steps, or 0 if no cycle has been found
         ("lap_start", np.int64),
-        ("close_calls", np.float64),
-        ("arrived", np.bool_),  # and has not had its first stop yet
-        ("stopped", np.bool_),  # and waits for `handle_stop`, which comes once at most per step
+        ("close_calls", np.float64),  # how many of its values came near a threshold or a jump
+        ("just_loaded", np.bool_),  # whether the run has yet to have its first stop in this pass
+        ("stopped", np.bool_),  # whether it waits for `handle_stop`: at most once in a step
     ],
     align=True,
 )
+
+# What holds for all lanes.
 JOB = np.dtype(
     [
-        ("warm_up_at", np.int64),
-        ("transient", np.int64),
-        ("end", np.int64),
-        ("taken", np.int64),  # how many runs of the queue have had a lane
-        ("tasks", np.int64),  # what a lane in the window needs of the kernel
-        ("record", np.int64),  # the next one on the tape
-        ("on_cycle", np.float64),  # the distance that starts a lap; negative for no shortcuts
+        ("warm_up_at", np.int64),  # when the warm-up begins
+        ("transient", np.int64),  # when the window begins
+        ("end", np.int64),  # when it ends
+        ("window_extras", np.int64),  # what the frames and observables need of the kernel
+        ("cycle_tolerance", np.float64),  # as `skipping.cycle_tolerance` gives it
         ("magnifies", np.bool_),  # whether an observable may show a variable however small
-        ("autonomous", np.bool_),  # Otherwise a state that comes back may not do so again.
+        ("autonomous", np.bool_),  # If not, a state that comes back may not do so again.
+        ("taken", np.int64),  # how many runs of the queue have had a lane
+        ("next_record", np.int64),  # the first on the tape that has not been written
     ],
     align=True,
 )
-# A period of NEEDS_CHECK is for `second_look` to settle, and must hold through the whole window
-# if it is NEEDS_FULL_CHECK.
-NEEDS_CHECK, NEEDS_FULL_CHECK = -1, -2
+
+# What has been found for one run.
 OUTCOME = np.dtype(
     [
-        ("period", np.int64),
-        ("stepped", np.int64),
-        ("transverse", np.float64),  # log growth
-        ("rank_check", np.int64),  # the tangent vectors that `second_look` needs, if it does
+        ("period", np.int64),  # 0 if it has none, or negative if it needs a check: see `periods.py`
+        ("stepped", np.int64),  # the steps that were computed rather than skipped
+        ("transverse", np.float64),  # the largest log growth of a difference within a class
+        ("rank_check", np.int64),  # the tangent vectors that `rank_check.py` must follow, if any
         ("diverged", np.bool_),
     ],
     align=True,
@@ -81,16 +80,18 @@ OUTCOME = np.dtype(
 
 
 class Scheduler(NamedTuple):
-    job: Any
-    marks: np.ndarray
+    job: Any  # a JOB
+    marks: np.ndarray  # counted from the window's start. The last one is its end.
     queue: np.ndarray  # runs, widest first, so that the workspace only ever narrows
-    lanes: np.ndarray
-    outcome: np.ndarray  # (run,)
-    exponents: np.ndarray  # (run, mark, exponent): log growth
-    tallies: np.ndarray  # (run, cell): the counts of frames
-    sums: np.ndarray  # (run, observable, cell): the statistics
+    status: np.ndarray  # (lane,) of STATUS
     packed: Packed
     space: Workspace
+    # The results.
+    outcome: np.ndarray  # (run,) of OUTCOME
+    exponents: np.ndarray  # (run, mark, exponent): log growth
+    tallies: np.ndarray  # (run, cell): the counts of frames
+    sums: np.ndarray  # (run, observable, cell): the statistics of the observables
+    # What is kept for each lane while its run goes on.
     anchors: Anchors
     sizes: SizeLog
     growth: Growth

@@ -1,7 +1,10 @@
-"""Finishing a run from the log of one lap, once every later lap is known to be the same."""
+"""The log of one lap, and the growth that is read off it for the laps that are skipped.
+
+`skipping.py` says when that may be done. The frames of the lap are kept in `frames.py`.
+"""
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -10,19 +13,23 @@ from adnn.engine.jit import helper
 from adnn.engine.workspace import Workspace
 
 SHORTEST_LAP = 8  # A shorter cycle is taken several times, so that the lanes stop less often.
-_STEADY_RATE = 2e-8
+_HEAD_START = 24  # steps in which new tangent vectors may find their directions
+_STEADY_RATE = 2e-8  # The most by which the log growth per step may differ between two laps.
 _LOG_NUMBERS = 2**21  # per lane; a cycle that needs a longer log is stepped through
 
 
 class Laps(NamedTuple):
-    factors: np.ndarray  # (step, lane, direction), so that a short lap touches little of it
+    # (phase, lane, direction): the growth in each step. So a short lap touches little of it.
+    factors: np.ndarray
     tangents: np.ndarray  # (lane, entry): the unit vectors at the lap's start
-    rates: np.ndarray  # (lane, direction): the growth per step in the lap before
-    observed: np.ndarray  # (lane, step, observable)
+    rates: np.ndarray  # (lane, direction): the log growth per step in the last whole lap
+    observed: np.ndarray  # (lane, phase, observable)
 
 
 def longest_lap(growth: Growth, classes: int, observables: int, horizon: int) -> int:
-    per_step = growth.directions.shape[1] + classes // 64 + 1 + max(1, observables)
+    """The most steps that the log needs to hold and may hold, in a run of `horizon` steps."""
+    frame_words = classes // 64 + 1
+    per_step = growth.directions.shape[1] + frame_words + max(1, observables)
     return min(horizon, _LOG_NUMBERS // per_step)
 
 
@@ -37,37 +44,51 @@ def new_laps(growth: Growth, steps: int, entries: int, observables: int) -> Laps
 
 
 @helper
+def next_lap_at(status: Any) -> int:
+    """When a lane that is lapping begins its next lap, which is usually when this one ends.
+
+    But new tangent vectors cannot repeat, so a long lap with them begins again after a head start.
+    """
+    has_new_vectors = status.lap_start == status.seeded_at
+    if has_new_vectors and status.lap > _HEAD_START:
+        return status.lap_start + _HEAD_START
+    return status.lap_start + status.lap
+
+
+@helper
 def log_records(
     laps: Laps,
     growth: Growth,
     space: Workspace,
     lane: int,
     count: int,
-    tape: np.ndarray,
+    records: np.ndarray,
     first: int,
 ) -> None:
-    """Copy these records' factors and observables to the steps of the log from `first` on."""
+    """Copy these records' factors and observables into the log, from the phase `first` on."""
     directions = growth.directions[lane]
-    for step in range(len(tape)):
-        record, log = tape[step, :, lane], laps.factors[first + step, lane]
+    for step in range(len(records)):
+        record = records[step, :, lane]
+        factors = laps.factors[first + step, lane]
         for index in range(count):
-            log[index] = record[np.uint64(directions[index].factor)]
-        for index in range(space.numbers.observables):
-            laps.observed[lane, first + step, index] = record[space.numbers.observed + index]
+            factors[index] = record[np.uint64(directions[index].factor_at)]
+        for index in range(space.layout.observables):
+            laps.observed[lane, first + step, index] = record[space.layout.observed_at + index]
 
 
 @helper
-def lap_growth(laps: Laps, lane: int, direction: int, first: int, steps: int, lap: int) -> float:
-    """The log growth over up to one lap, from the step `first` of the log on and round its end."""
-    total, product, step = 0.0, 1.0, first
+def _log_growth(laps: Laps, lane: int, direction: int, phase: int, steps: int, lap: int) -> float:
+    """The log growth in up to one lap's steps, from that phase on and round the lap's end."""
     factors = laps.factors[:, lane, direction]
+    total, product = 0.0, 1.0
     for _ in range(steps):
-        product *= factors[np.uint64(step)]
-        if not 1e-100 < product < 1e100:
+        product *= factors[np.uint64(phase)]
+        if not 1e-100 < product < 1e100:  # Only then is the costly logarithm needed.
             if product == 0:
                 return -math.inf
-            total, product = total + math.log(product), 1.0
-        step = step + 1 if step + 1 < lap else 0
+            total += math.log(product)
+            product = 1.0
+        phase = phase + 1 if phase + 1 < lap else 0
     return total + math.log(product)
 
 
@@ -81,14 +102,14 @@ def rates_repeat(
     """
     same = True
     for index in range(count):
-        if growth.directions[lane, index].mantissa >= 0 and space.numbers.within_rows == 0:
-            break  # The others need no vector.
+        if not growth.directions[lane, index].is_vector and space.layout.within_rows == 0:
+            break  # The remaining directions have no vector, so they repeat with the state.
         rate = -math.inf
         if logarithm(growth, space, lane, index) != -math.inf:
-            rate = lap_growth(laps, lane, index, np.int64(0), lap, lap) / lap
-        same &= (
-            rate == laps.rates[lane, index] or abs(rate - laps.rates[lane, index]) < _STEADY_RATE
-        )
+            rate = _log_growth(laps, lane, index, np.int64(0), lap, lap) / lap
+        before = laps.rates[lane, index]
+        if not (rate == before or abs(rate - before) < _STEADY_RATE):
+            same = False
         laps.rates[lane, index] = rate
     return same
 
@@ -108,14 +129,17 @@ def extend_growth(
     """Fill the history at the marks after `done` steps of the window. The next step is `phase`."""
     history = growth.history[lane]
     for index in range(count):
-        so_far = logarithm(growth, space, lane, index) if done else 0.0
-        lost = so_far == -math.inf
-        per_lap = 0.0 if lost else lap_growth(laps, lane, index, phase, lap, lap)
+        so_far = logarithm(growth, space, lane, index) if done > 0 else 0.0
+        collapsed = so_far == -math.inf
+        per_lap = 0.0 if collapsed else _log_growth(laps, lane, index, phase, lap, lap)
         for mark in range(len(marks)):
             steps = marks[mark] - done
-            if steps > 0 and (lost or (per_lap == -math.inf and steps >= lap)):
+            if steps <= 0:
+                continue
+            if collapsed or (per_lap == -math.inf and steps >= lap):
                 history[mark, index] = -math.inf
-            elif steps > 0:
-                whole, rest = divmod(steps, lap)
-                in_part = lap_growth(laps, lane, index, phase, rest, lap)
-                history[mark, index] = so_far + (whole * per_lap if whole else 0.0) + in_part
+            else:
+                whole_laps, rest = divmod(steps, lap)
+                in_whole_laps = whole_laps * per_lap if whole_laps > 0 else 0.0  # not 0 * -inf
+                in_rest = _log_growth(laps, lane, index, phase, rest, lap)
+                history[mark, index] = so_far + in_whole_laps + in_rest

@@ -15,7 +15,7 @@ from adnn.compiler.llvm.memory_map import (
     MOST,
     SHIFTED,
     SQUARES,
-    STATISTICS,
+    STATISTICS_CELLS,
     TOTAL,
 )
 from adnn.engine.jit import helper
@@ -39,19 +39,20 @@ def read_statistics(sums: np.ndarray, names: Sequence[str]) -> dict[str, np.ndar
 
 @helper
 def begin(space: Workspace, lane: int) -> None:
-    for cell in range(STATISTICS * space.numbers.observables):
-        space.memory[space.numbers.statistics + cell, lane] = 0
+    for cell in range(STATISTICS_CELLS * space.layout.observables):
+        space.memory[space.layout.statistics_at + cell, lane] = 0
 
 
 @helper
 def add_laps(
     space: Workspace, lane: int, log: np.ndarray, lap: int, phase: int, steps: int
 ) -> None:
-    """Add that many more steps of a cycle, from the step `phase` of its log (step, observable)."""
-    for index in range(space.numbers.observables):
-        cells = space.memory[space.numbers.statistics + STATISTICS * index :, lane]
+    """Add that many more steps of a cycle, from that phase of its log (phase, observable)."""
+    for index in range(space.layout.observables):
+        cells = space.memory[space.layout.statistics_at + STATISTICS_CELLS * index :, lane]
         for step in range(min(lap, steps)):
-            value, times = log[(phase + step) % lap, index], (steps - step + lap - 1) // lap
+            value = log[(phase + step) % lap, index]
+            times = (steps - step + lap - 1) // lap  # that this phase comes up in those steps
             if cells[COUNT] == 0:
                 cells[FIRST] = cells[LEAST] = cells[MOST] = value
             shifted = value - cells[FIRST]
@@ -59,12 +60,13 @@ def add_laps(
             cells[TOTAL] += times * value
             cells[SHIFTED] += times * shifted
             cells[SQUARES] += times * shifted * shifted
-            cells[LEAST], cells[MOST] = min(cells[LEAST], value), max(cells[MOST], value)
+            cells[LEAST] = min(cells[LEAST], value)
+            cells[MOST] = max(cells[MOST], value)
 
 
 @helper
 def write_sums(space: Workspace, lane: int, out: np.ndarray) -> None:
     for index in range(len(out)):
-        cells = space.memory[space.numbers.statistics + STATISTICS * index :, lane]
-        for cell in range(STATISTICS):
+        cells = space.memory[space.layout.statistics_at + STATISTICS_CELLS * index :, lane]
+        for cell in range(STATISTICS_CELLS):
             out[index, cell] = cells[cell]

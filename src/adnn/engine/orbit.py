@@ -7,16 +7,18 @@ from typing import Any
 
 import numpy as np
 
+from adnn.compiler.llvm import extras
 from adnn.compiler.llvm import memory_map as at
 from adnn.compiler.tracing.graph import ancestors
 from adnn.compiler.tracing.setup import with_attributes
 from adnn.engine import tangents, workspace
 from adnn.engine.graph_inputs import GraphInputs
 from adnn.engine.jit import kernel
-from adnn.engine.packing import Packed, Prepared, parts, prepare
+from adnn.engine.packing import Prepared, parts, prepare
 from adnn.engine.runs import Runs, Stretch
 from adnn.engine.sizes import FADED, FIRST_STEPS
-from adnn.engine.workspace import Workspace, new_workspace
+from adnn.engine.stepping import load_groups, pass_steps, take_steps
+from adnn.engine.workspace import FIRST_RECORD, NO_EXTRAS, ONE_STEP, Workspace, new_workspace
 
 _VALUES_AT_ONCE = 2**22  # in the states of one stretch
 _RESCALE_EVERY = 10  # steps, for the distance of a neighbouring orbit
@@ -38,18 +40,23 @@ def stretches(
     """
     follows = tangent is not None and tangent is not False
     for cut, part in parts(runs):
+        count = len(part.runs)
+        # A tangent vector may part like neurons, so with one each neuron is a class.
         prepared = prepare(part, use_classes=not follows, observes=observe.__contains__)
-        space = new_workspace(prepared, int(follows), np.arange(len(part.runs)))
+        space = new_workspace(prepared, int(follows), np.arange(count))
         vectors = tangent[cut] if isinstance(tangent, np.ndarray) else None
-        lanes, rows = space.memory.shape[1], space.numbers["declared"] + space.numbers["outputs"]
-        longest = max(1, _VALUES_AT_ONCE // int(min(lanes, len(part.runs)) * rows * runs.neurons))
-        # Short orbits are yielded many at a time, which spares the caller's time.
-        together = lanes * max(1, longest // (steps + int(space.numbers["variables"])))
-        for first in range(0, len(part.runs), together):
-            chosen = np.arange(first, min(len(part.runs), first + together))
+        lanes = space.memory.shape[1]
+        values_per_step = min(lanes, count) * _rows_shown(space) * runs.neurons
+        longest = max(1, _VALUES_AT_ONCE // values_per_step)  # steps of one stretch
+        # Short orbits are yielded several groups at a time, which spares the caller's time. An
+        # orbit's end takes about as much room as one more step for each variable.
+        groups_at_once = max(1, longest // (steps + int(space.layout["variables"])))
+        runs_at_once = lanes * groups_at_once
+        for first in range(0, count, runs_at_once):
+            chosen = np.arange(first, min(count, first + runs_at_once))
             pieces: Iterable[Stretch] = (
                 piece
-                for group in groups(prepared, space, chosen)
+                for group in load_groups(prepared, space, chosen)
                 for piece in _follow(prepared, space, group, vectors, transient, steps, longest)
             )
             if len(chosen) > lanes:
@@ -81,25 +88,34 @@ def _joined(pieces: Iterable[Stretch], runs: slice, steps: int) -> Stretch:
     for piece in pieces:
         if (piece.runs, piece.steps) == (runs, slice(0, steps)):
             return piece
-        count, follows = runs.stop - runs.start, piece.growth is not None
         if whole is None:
-            (_, rows, _, neurons), state = piece.states.shape, piece.end.shape[1:]
-            whole = Stretch(
-                runs,
-                slice(0, steps),
-                states=np.empty((count, rows, steps, neurons)),
-                observed={name: np.empty((count, steps)) for name in piece.observed},
-                growth=np.empty((count, steps)) if follows else None,
-                end=np.empty((count, *state)),
-                tangent=np.empty((count, *state)) if follows else None,
-            )
+            whole = _empty_like(piece, runs, steps)
         own = _shifted(piece.runs, -runs.start)
-        whole.states[own, :, piece.steps], whole.end[own] = piece.states, piece.end
+        whole.states[own, :, piece.steps] = piece.states
+        whole.end[own] = piece.end
         for name, values in piece.observed.items():
             whole.observed[name][own, piece.steps] = values
-        if follows:
-            whole.growth[own, piece.steps], whole.tangent[own] = piece.growth, piece.tangent
+        if piece.growth is not None:
+            whole.growth[own, piece.steps] = piece.growth
+            whole.tangent[own] = piece.tangent
     return whole
+
+
+def _empty_like(piece: Stretch, runs: slice, steps: int) -> Stretch:
+    """Room for all that this piece holds, for more runs and steps."""
+    count = runs.stop - runs.start
+    follows = piece.growth is not None
+    _, rows, _, neurons = piece.states.shape
+    state = piece.end.shape[1:]
+    return Stretch(
+        runs,
+        slice(0, steps),
+        states=np.empty((count, rows, steps, neurons)),
+        observed={name: np.empty((count, steps)) for name in piece.observed},
+        growth=np.empty((count, steps)) if follows else None,
+        end=np.empty((count, *state)),
+        tangent=np.empty((count, *state)) if follows else None,
+    )
 
 
 def _follow(
@@ -111,20 +127,21 @@ def _follow(
     steps: int,
     longest: int,
 ) -> Iterator[Stretch]:
-    """The stretches of the runs that are in the lanes."""
-    label, follows = prepared.packed.label[group], len(space.tangents) > 0
-    rows = space.numbers["declared"] + space.numbers["outputs"]
+    """The stretches of the runs that are in the lanes. Without steps, there is one empty one."""
+    label = prepared.packed.label[group]
+    follows = len(space.tangents) > 0
     per_call = space.steps_per_call
     if vectors is not None:
         _set_tangents(space, vectors[group])
-    skip(space, transient)
+    pass_steps(space, transient)
     for first in range(0, max(steps, 1), longest):
         length = min(longest, steps - first)
-        states = np.empty((len(group), rows, length, label.shape[1]))
+        states = np.empty((len(group), _rows_shown(space), length, label.shape[1]))
         observed = np.empty((len(prepared.observed), len(group), length))
-        growth, tangent = np.empty((len(group), length)), None
+        growth = np.empty((len(group), length))
         for done in range(0, length, per_call):
             _record(space, label, done, min(length, done + per_call), states, observed, growth)
+        tangent = None
         if follows:
             tangent = _per_neuron(_tangent_rows(space) * space.tangents[0, at.SCALE], label)
         yield Stretch(
@@ -133,32 +150,45 @@ def _follow(
             states=states,
             observed=dict(zip(prepared.observed, observed, strict=True)),
             growth=growth if follows else None,
-            end=_per_neuron(_state_rows(space)[: space.numbers["variables"]], label),
+            end=_per_neuron(_state_rows(space)[: space.layout["variables"]], label),
             tangent=tangent,
         )
 
 
 def outputs(runs: Runs) -> np.ndarray:
     """(run, neuron): x at the start."""
-    if getattr(runs.model, "setup", None) is not None:
-        output: Any = GraphInputs(runs.take(slice(1))).equations.output
-        reads = {node.value for node in ancestors([output])}
-        own = {name for name in reads if str(name).startswith("self.")}
-        if own <= {f"self.{name}" for name in runs.reals}:  # Then no run needs its costly setup.
-            still = {"step": lambda net, x, *state: state, "setup": None}
-            model = with_attributes(
-                runs.model, still | dict.fromkeys(["energy", "escaped", "observe"])
-            )
-            runs = replace(runs, model=model, start=runs.start[:, : len(model.state)])
+    if getattr(runs.model, "setup", None) is not None and not _output_needs_setup(runs):
+        runs = _with_output_alone(runs)  # This spares each run its costly setup.
     found = []
     for _, part in parts(runs):
         every = np.arange(len(part.runs))
         prepared = prepare(part, use_classes=False)
         space = new_workspace(prepared, 0, every)
-        last = _state_rows(space)[-1:]
-        for group in groups(prepared, space, every):
-            found.append(_per_neuron(last, prepared.packed.label[group])[:, 0])
+        last_row = _state_rows(space)[-1:]
+        for group in load_groups(prepared, space, every):
+            found.append(_per_neuron(last_row, prepared.packed.label[group])[:, 0])
     return np.concatenate(found)
+
+
+def _output_needs_setup(runs: Runs) -> bool:
+    """Whether the model's `output` reads an attribute other than its real parameters."""
+    output: Any = GraphInputs(runs.take(slice(1))).equations.output
+    reads = {node.value for node in ancestors([output])}
+    attributes = {name for name in reads if str(name).startswith("self.")}
+    return not attributes <= {f"self.{name}" for name in runs.reals}
+
+
+def _with_output_alone(runs: Runs) -> Runs:
+    """The same starts, of a model whose step does nothing and which has no other method."""
+    methods = {
+        "step": lambda net, x, *state: state,
+        "setup": None,
+        "energy": None,
+        "escaped": None,
+        "observe": None,
+    }
+    model = with_attributes(runs.model, methods)
+    return replace(runs, model=model, start=runs.start[:, : len(model.state)])
 
 
 def two_orbit_growth(runs: Runs, transient: int, marks: np.ndarray, d0: float) -> np.ndarray:
@@ -167,30 +197,35 @@ def two_orbit_growth(runs: Runs, transient: int, marks: np.ndarray, d0: float) -
     A neighbour steps beside the orbit, and is pulled back after every step. Its distance is `d0`
     for a state of ordinary size, from 1 to 1,000, and in proportion for a smaller or larger one.
     """
-    runs, total_steps = runs.take(np.zeros(2, int)), transient + marks[-1]
-    early = advance(runs, 0, transient=min(FIRST_STEPS, total_steps)).end[0]
-    earlier = np.abs(early).max(axis=1)
+    runs = runs.take(np.zeros(2, int))  # The first run twice: the orbit, and its neighbour.
+    total_steps = transient + marks[-1]
+    early_state = advance(runs, 0, transient=min(FIRST_STEPS, total_steps)).end[0]
+    variables, neurons = early_state.shape
+    earlier = np.abs(early_state).max(axis=1)  # each variable's largest size so far
+
     prepared = prepare(GraphInputs(runs), use_classes=False)
     space = new_workspace(prepared, 0, np.arange(2), side_by_side=True)
-    next(groups(prepared, space, np.arange(2)))
-    rows, (variables, neurons) = _state_rows(space), early.shape
-    orbit, neighbour = rows[:variables, :neurons, 0], rows[:variables, :neurons, 1]
-    apart = np.random.default_rng(0).normal(size=orbit.shape)
+    next(load_groups(prepared, space, np.arange(2)))
+    rows = _state_rows(space)
+    orbit = rows[:variables, :neurons, 0]
+    neighbour = rows[:variables, :neurons, 1]
+    its_padding = rows[:, neurons:, 1]
+    its_first_neuron = rows[:, :1, 1]
+
     logarithms = np.empty(len(marks))
     total, mark = 0.0, 0
     with np.errstate(all="ignore"):
-        apart *= _unit(np.where(earlier > 0, earlier, earlier.max() or 1.0))[:, None]
-        direction, length = apart, np.linalg.norm(apart)
+        # The first direction is random, in each variable's own unit.
+        first_sizes = np.where(earlier > 0, earlier, earlier.max() or 1.0)
+        direction = np.random.default_rng(0).normal(size=orbit.shape) * _unit(first_sizes)[:, None]
+        length = np.linalg.norm(direction)
         for time in range(total_steps):
             if time % _RESCALE_EVERY == 0:
-                sizes = np.abs(orbit).max(axis=1) if time else earlier
+                sizes = np.abs(orbit).max(axis=1) if time > 0 else earlier
                 earlier = np.maximum(earlier, sizes)
-                # Each variable's size counts as far as the neighbour differs in it.
-                shares = np.linalg.norm(direction / length, axis=1)
-                size, least = np.hypot.reduce(shares * [sizes, FADED * earlier], axis=1)
-                separation = d0 * (max(_unit(size), least) or 1.0)
+                separation = d0 * _unit_along(direction / length, sizes, earlier)
             neighbour[:] = orbit + direction * (separation / length)
-            rows[:, neurons:, 1] = rows[:, :1, 1]  # The padding follows the first neuron.
+            its_padding[:] = its_first_neuron
             # A start may give its own x, which the neighbour then shares.
             take_steps(space, 1, time > 0 or runs.start_output is None)
             apart = neighbour - orbit
@@ -200,7 +235,8 @@ def two_orbit_growth(runs: Runs, transient: int, marks: np.ndarray, d0: float) -
             if time >= transient:
                 total += np.log(distance / separation)
             if time + 1 == transient + marks[mark]:
-                logarithms[mark], mark = total, mark + 1
+                logarithms[mark] = total
+                mark += 1
     return logarithms
 
 
@@ -209,53 +245,45 @@ def _unit(size: Any) -> Any:
     return size / np.clip(size, 1, 1000)
 
 
-def groups(prepared: Prepared, space: Workspace, chosen: np.ndarray) -> Iterator[np.ndarray]:
-    """Put the chosen runs into the lanes, as many at a time as there are lanes."""
-    lanes = space.memory.shape[1]
-    for first in range(0, len(chosen), lanes):
-        _load(space, prepared.packed, chosen[first : first + lanes])
-        yield chosen[first : first + lanes]
+def _unit_along(direction: np.ndarray, sizes: np.ndarray, earlier: np.ndarray) -> float:
+    """The unit of the state's size, in which each variable counts as far as the direction has it.
+
+    It stays above the rounding that the variables' `earlier` sizes have left.
+    """
+    shares = np.linalg.norm(direction, axis=1)
+    size, least = np.hypot.reduce(shares * [sizes, FADED * earlier], axis=1)
+    return max(_unit(size), least) or 1.0
+
+
+def _rows_shown(space: Workspace) -> int:
+    """A stretch shows the declared variables and any x, but not the variables that delays add."""
+    return int(space.layout["declared"] + space.layout["outputs"])
 
 
 def _state_rows(space: Workspace) -> np.ndarray:
     """A view of (variable and then any x, class, lane)."""
-    first, stop, row = (space.numbers[name] for name in ("state", "members", "row"))
-    return space.memory[first:stop].reshape(-1, row, space.memory.shape[1])
+    cells = space.memory[space.layout["state_at"] : space.layout["members_at"]]
+    return cells.reshape(-1, space.layout["row_length"], space.memory.shape[1])
 
 
 def _tangent_rows(space: Workspace) -> np.ndarray:
+    """A view of the first tangent vector as (variable, class, lane)."""
     return space.tangents[0, at.TANGENT_ROWS :].reshape(-1, *_state_rows(space).shape[1:])
 
 
 def _per_neuron(rows: np.ndarray, label: np.ndarray) -> np.ndarray:
     """From (variable, class, lane) to (run, variable, neuron)."""
-    return rows[:, label, np.arange(len(label))[:, None]].swapaxes(0, 1)
+    lanes = np.arange(len(label))[:, None]
+    return rows[:, label, lanes].swapaxes(0, 1)
 
 
 def _set_tangents(space: Workspace, vectors: np.ndarray) -> None:
+    """Put unit vectors (run, variable, neuron) into the lanes. One of zeros has collapsed."""
     count, _, neurons = vectors.shape
     rows = _tangent_rows(space)
     rows[:, :neurons, :count] = vectors.transpose(1, 2, 0)
-    rows[:, neurons:] = rows[:, :1]
+    rows[:, neurons:] = rows[:, :1]  # The padding follows the first neuron.
     space.tangents[0, at.SCALE, :count] = np.any(vectors, axis=(1, 2))
-
-
-def skip(space: Workspace, steps: int) -> None:
-    length = space.steps_per_call
-    for done in range(0, steps, length):
-        take_steps(space, min(length, steps - done), False)
-
-
-@kernel
-def _load(space: Workspace, packed: Packed, group: np.ndarray) -> None:
-    workspace.load_group(space, packed, group)
-
-
-@kernel
-def take_steps(space: Workspace, steps: int, refresh: bool) -> None:
-    if refresh:
-        workspace.refresh(space)
-    workspace.step(space, steps, np.int64(0), np.int64(0))
 
 
 @kernel
@@ -268,17 +296,22 @@ def _record(
     observed: np.ndarray,
     growth: np.ndarray,
 ) -> None:
-    numbers, follows = space.numbers, len(space.tangents) > 0
+    """Take the steps first .. stop - 1 of a stretch, and copy each into the last three arrays."""
+    layout = space.layout
+    follows = len(space.tangents) > 0
+    asked = extras.OBSERVE if len(observed) > 0 else NO_EXTRAS
     for step in range(first, stop):
-        for lane in range(len(label) if follows else 0):
-            tangents.seed(space, lane, numbers.neurons, not follows)
-        workspace.step(space, np.int64(1), at.OBSERVE if len(observed) else 0, np.int64(0))
+        if follows:  # A vector that has collapsed, or has yet to begin, is seeded.
+            for lane in range(len(label)):
+                tangents.seed(space, lane, layout.neurons, np.False_)
+        workspace.step(space, ONE_STEP, asked, FIRST_RECORD)
         for lane in range(len(label)):
             for index in range(len(observed)):
-                observed[index, lane, step] = space.tape[0, numbers.observed + index, lane]
-            growth[lane, step] = math.log(space.tape[0, numbers.lengths, lane]) if follows else 0
+                observed[index, lane, step] = space.tape[0, layout.observed_at + index, lane]
+            if follows:
+                growth[lane, step] = math.log(space.tape[0, layout.lengths_at, lane])
             for shown in range(states.shape[1]):
-                row = shown if shown < numbers.declared else numbers.variables
+                row = shown if shown < layout.declared else layout.variables  # which is x
                 for neuron in range(label.shape[1]):
-                    cell = numbers.state + row * numbers.row + label[lane, neuron]
+                    cell = layout.state_at + row * layout.row_length + label[lane, neuron]
                     states[lane, shown, step, neuron] = space.memory[cell, lane]

@@ -1,7 +1,8 @@
 """Runs made ready for the lanes: their constants, and their classes of like neurons.
 
 Neurons that agree in every constant, in their start, and in the cue and the stored patterns stay
-alike throughout a run, so that one can stand for all.
+alike throughout a run, so that one can stand for all. They are found by a 64-bit hash of all those
+values, which is the neuron's *key*.
 """
 
 import math
@@ -13,7 +14,7 @@ import numpy as np
 
 from adnn.compiler.llvm import memory_map as at
 from adnn.compiler.llvm.kernel import Kernel, compiled
-from adnn.compiler.llvm.memory_map import Sizes
+from adnn.compiler.llvm.memory_map import MemoryMap, Sizes
 from adnn.compiler.llvm.products import in_panels
 from adnn.compiler.tracing.equations import Equations
 from adnn.engine.graph_inputs import GraphInputs
@@ -23,56 +24,76 @@ from adnn.inputs.connections.forms import Dense, Sparse
 
 FEWEST_LANES = 4
 _MOST_NUMBERS = 2**19  # neurons times runs that are prepared at once
-_PANELS: WeakKeyDictionary[Dense, np.ndarray] = WeakKeyDictionary()
-_COUNTS = ("set", "target", "classes", "first", "time", "lap")
-_RUN = np.dtype([*((name, np.int64) for name in _COUNTS), ("signature", np.float64)])
+_PANELS: WeakKeyDictionary[Dense, np.ndarray] = WeakKeyDictionary()  # each matrix `in_panels`
+
+_PACKED_RUN = np.dtype(
+    [
+        ("stored_set", np.int64),  # the index of its set of stored patterns
+        ("target", np.int64),  # the stored pattern that its cue stands for, or -1
+        ("classes", np.int64),
+        ("pool_at", np.int64),  # where its numbers begin in the pool
+        # These describe the state in the pool, which is the one in which the run last left a lane.
+        ("time", np.int64),
+        ("lap", np.int64),  # the steps of a lap, if the run is known to be on a cycle; else 0
+        ("state_sum", np.float64),
+    ]
+)
 
 
 class Packed(NamedTuple):
-    runs: np.ndarray  # (run,) records: `time` is that of its state; `lap` its cycle's length, or 0
-    # Each run's numbers, from its `first` on, in the order of a kernel's memory but with rows as
-    # long as it has classes: constants, then the state and any x as it was last left, then members.
+    """All that compiled code needs in order to load any of these runs into a lane."""
+
+    runs: np.ndarray  # (run,) of _PACKED_RUN
+    # Each run's numbers, in the order of a kernel's memory but with rows as long as it has classes:
+    # its constants, then its state and any x, then the members of its classes.
     pool: np.ndarray
     start_time: int  # net.time at the start; the runs' own clocks start at 0
     gives_output: bool  # whether x at the start is given, rather than the state's own
     matrices: np.ndarray  # (matrix, set, neuron, pattern)
-    stored: np.ndarray
-    cue: np.ndarray
-    label: np.ndarray  # (run, neuron): its class. Picked neurons come first, each alone.
+    stored: np.ndarray  # (set, pattern, neuron)
+    cue: np.ndarray  # (run, neuron)
+    label: np.ndarray  # (run, neuron): its class
     leader: np.ndarray  # (run, class): its first neuron
 
 
 class Prepared(NamedTuple):
+    """Packed runs, with what Python needs in order to make a workspace for them."""
+
     equations: Equations
-    observed: tuple[str, ...]
+    observed: tuple[str, ...]  # the observables that the kernel computes
     kernel: Kernel  # for the fewest lanes
     packed: Packed
     settings: np.ndarray
-    held: tuple[np.ndarray, ...]  # The arrays whose addresses are in the settings.
-    kept: list[Kernel]  # Those of its workspaces, which hold only their addresses.
+    # Compiled code holds only the addresses of the following, so they are kept alive here.
+    weight_arrays: tuple[np.ndarray, ...]  # those of dense or sparse weights, the values first
+    kernels_in_use: list[Kernel]  # those of its workspaces
 
 
 class _Scratch(NamedTuple):
-    spare: (
-        np.ndarray
-    )  # for the kernel's `prepare`, which writes one run's constants to the next two
-    flat: np.ndarray
-    rows: np.ndarray
-    keys: np.ndarray  # (2, neuron): hashes of the stored set, and of all that the run has
-    table: np.ndarray  # classes by their hash
+    """What `_pack_runs` needs for one run at a time."""
+
+    for_prepare: np.ndarray  # The kernel's `prepare` works here, and writes the next two.
+    flat_constants: np.ndarray
+    row_constants: np.ndarray  # (row, neuron)
+    set_keys: np.ndarray  # (neuron,): a hash of what the stored set alone gives each neuron
+    keys: np.ndarray  # (neuron,)
+    table: np.ndarray  # a hash table from keys to classes, whose length is a power of two
 
 
 def parts(runs: Runs) -> Iterator[tuple[slice, GraphInputs]]:
     """Consecutive runs, few enough at a time for their states to fit in memory."""
     for outer in _even_slices(len(runs), _MOST_NUMBERS // runs.neurons):
         inputs = GraphInputs(runs.take(outer))
-        rows = -(-len(inputs.equations.step) // 4)  # Delays make the state longer.
-        for inner in _even_slices(len(inputs.runs), _MOST_NUMBERS // (runs.neurons * rows)):
+        # Only tracing tells how long delays have made the state. Four variables count as one.
+        length = math.ceil(len(inputs.equations.step) / 4)
+        for inner in _even_slices(len(inputs.runs), _MOST_NUMBERS // (runs.neurons * length)):
             yield slice(outer.start + inner.start, outer.start + inner.stop), inputs.take(inner)
 
 
 def _even_slices(count: int, most: int) -> list[slice]:
-    size = math.ceil(count / math.ceil(count / max(8, most)))
+    """Cut range(count) into like slices of up to `most`, or up to 8 if that is more."""
+    slices = math.ceil(count / max(8, most))
+    size = math.ceil(count / slices)
     return [slice(first, min(count, first + size)) for first in range(0, count, size)]
 
 
@@ -82,59 +103,37 @@ def prepare(
     use_classes: bool = True,
     observes: Callable[[str], bool] = lambda name: False,
 ) -> Prepared:
-    """`observes` says which of the model's observables the kernel is to compute."""
-    runs = inputs.runs
-    equations, count, neurons = inputs.equations, len(runs), inputs.neurons
-    variables, observed = len(equations.step), tuple(filter(observes, equations.observables))
+    """Compile the model, and pack the runs at their start.
+
+    `observes` says which of the model's observables the kernel is to compute.
+    """
+    equations = inputs.equations
+    observed = tuple(filter(observes, equations.observables))
     sizes = Sizes(
-        neurons, inputs.patterns, inputs.form, FEWEST_LANES, min(exponents, variables), observed
+        neurons=inputs.neurons,
+        patterns=inputs.patterns,
+        form=inputs.form,
+        lanes=FEWEST_LANES,
+        exponents=min(exponents, len(equations.step)),
+        observed=observed,
     )
     model = compiled(equations, sizes)
-    numbers, cues = model.layout.numbers, inputs.cues
-    outputs = int(numbers["outputs"])
+    use_classes = use_classes and model.has_classes
 
-    matrices = np.empty((len(model.layout.matrices), len(cues.stored), neurons, inputs.patterns))
-    for index, name in enumerate(model.layout.matrices):
-        matrices[index] = inputs.matrix(name)
-    flat, rows = numbers["flat_constants"], numbers["row_constants"]
-    packed = Packed(
-        runs=np.zeros(count, _RUN),
-        pool=np.empty(count * (flat + (rows + variables + outputs + 1) * neurons)),
-        start_time=int(runs.time),
-        gives_output=outputs > 0 and runs.start_output is not None,
-        matrices=matrices,
-        stored=np.array(cues.stored, np.uint8, order="C"),
-        cue=np.array(cues.cue, np.uint8, order="C"),
-        label=np.empty((count, neurons), np.int32),
-        leader=np.empty((count, neurons), np.int32),
-    )
-    packed.runs["set"], packed.runs["target"] = cues.stored_index, cues.target
-    given_output = np.zeros((1, neurons)) if runs.start_output is None else runs.start_output
-    start = np.zeros((max(len(runs.start), len(given_output)), variables + outputs, neurons))
-    start[:, : runs.start.shape[1]], start[:, variables:] = runs.start, given_output[:, None]
-
-    held, picked = _matrix_arrays(runs), np.array(equations.recording.picked, np.int64)
+    weight_arrays = _weight_arrays(inputs.runs)
+    picked = np.array(equations.recording.picked, np.int64)
     settings = np.append(np.zeros(at.FIRST_PICK, np.int64), picked)
-    settings[at.VALUES : at.VALUES + len(held)] = [array.ctypes.data for array in held]
+    for entry, array in zip((at.VALUES, at.COLUMNS, at.ROW_ENDS), weight_arrays, strict=False):
+        settings[entry] = array.ctypes.data
     settings[at.TABLES] = equations.table_addresses.ctypes.data
-    constants = np.empty((1, flat + rows * neurons))
-    tables = [*map(inputs.table, model.inputs), (constants, np.zeros(count, np.int64))]
-    addresses = np.stack([v.ctypes.data + v.strides[0] * r.astype(np.int64) for v, r in tables], 1)
-    use_classes &= model.has_classes
-    scratch = _Scratch(
-        np.empty(model.scratch),
-        constants[0, :flat],
-        constants[0, flat:].reshape(rows, neurons),
-        np.empty((2, neurons), np.int64),
-        np.empty(2 << neurons.bit_length(), np.int32),
-    )
-    _fill(packed, model.code.address("prepare"), addresses, settings, start, use_classes, scratch)
-    if use_classes:
+
+    packed = _pack(inputs, model, settings, use_classes)
+    if use_classes:  # The picked neurons have become the first classes.
         settings[at.FIRST_PICK :] = range(len(picked))
-    return Prepared(equations, observed, model, packed, settings, held, [])
+    return Prepared(equations, observed, model, packed, settings, weight_arrays, [])
 
 
-def _matrix_arrays(runs: Runs) -> tuple[np.ndarray, ...]:
+def _weight_arrays(runs: Runs) -> tuple[np.ndarray, ...]:
     if isinstance(runs.weights, Dense):
         if runs.weights not in _PANELS:
             _PANELS[runs.weights] = in_panels(runs.weights.values)
@@ -146,8 +145,66 @@ def _matrix_arrays(runs: Runs) -> tuple[np.ndarray, ...]:
     return ()
 
 
+def _pack(inputs: GraphInputs, model: Kernel, settings: np.ndarray, use_classes: bool) -> Packed:
+    layout, neurons = model.layout, inputs.neurons
+    packed = _empty_packed(inputs, layout)
+    constants = np.empty(layout.flat_constants + layout.row_constants * neurons)
+    scratch = _Scratch(
+        for_prepare=np.empty(model.scratch),
+        flat_constants=constants[: layout.flat_constants],
+        row_constants=constants[layout.flat_constants :].reshape(layout.row_constants, neurons),
+        set_keys=np.empty(neurons, np.int64),
+        keys=np.empty(neurons, np.int64),
+        table=np.empty(2 << neurons.bit_length(), np.int32),
+    )
+    # For each run, `prepare` is given the address of each input's values, and then of its result.
+    tables = [inputs.table(name) for name in model.inputs]
+    addresses = np.empty((len(inputs.runs), len(tables) + 1), np.int64)
+    for index, (values, rows) in enumerate(tables):
+        addresses[:, index] = values.ctypes.data + values.strides[0] * rows.astype(np.int64)
+    addresses[:, -1] = constants.ctypes.data
+
+    starts = _starts(inputs.runs, layout)
+    function = model.code.address("prepare")
+    _pack_runs(packed, function, addresses, settings, starts, use_classes, scratch)
+    return packed
+
+
+def _empty_packed(inputs: GraphInputs, layout: MemoryMap) -> Packed:
+    """With room for a class per neuron. `_pack_runs` fills in the pool and the classes."""
+    runs, cues, neurons = inputs.runs, inputs.cues, inputs.neurons
+    packed_runs = np.zeros(len(runs), _PACKED_RUN)
+    packed_runs["stored_set"] = cues.stored_index
+    packed_runs["target"] = cues.target
+    matrices = np.empty((len(layout.matrices), len(cues.stored), neurons, inputs.patterns))
+    for index, name in enumerate(layout.matrices):
+        matrices[index] = inputs.matrix(name)
+    rows = layout.row_constants + layout.variables + layout.outputs + 1
+    return Packed(
+        runs=packed_runs,
+        pool=np.empty(len(runs) * (layout.flat_constants + rows * neurons)),
+        start_time=int(runs.time),
+        gives_output=layout.outputs > 0 and runs.start_output is not None,
+        matrices=matrices,
+        stored=np.array(cues.stored, np.uint8, order="C"),
+        cue=np.array(cues.cue, np.uint8, order="C"),
+        label=np.empty((len(runs), neurons), np.int32),
+        leader=np.empty((len(runs), neurons), np.int32),
+    )
+
+
+def _starts(runs: Runs, layout: MemoryMap) -> np.ndarray:
+    """(1 or run, the variables and then any x, neuron), with 0 for all that is not given."""
+    output = np.zeros((1, runs.neurons)) if runs.start_output is None else runs.start_output
+    count = max(len(runs.start), len(output))
+    starts = np.zeros((count, layout.variables + layout.outputs, runs.neurons))
+    starts[:, : runs.start.shape[1]] = runs.start
+    starts[:, layout.variables :] = output[:, None]
+    return starts
+
+
 @kernel
-def _fill(
+def _pack_runs(
     packed: Packed,
     prepare: int,
     addresses: np.ndarray,
@@ -156,30 +213,34 @@ def _fill(
     use_classes: bool,
     scratch: _Scratch,
 ) -> None:
-    pool, used = packed.pool, 0
+    """Work out each run's constants and classes, and write its numbers into the pool."""
+    pool, constants = packed.pool, scratch.row_constants
+    used = 0
     for run in range(len(packed.runs)):
-        call(prepare, addresses[run], scratch.spare, addresses, settings)
-        start, label, leader = starts[run % len(starts)], packed.label[run], packed.leader[run]
-        classes = len(label)
+        call(prepare, addresses[run], scratch.for_prepare, addresses, settings)
+        start = starts[run % len(starts)]
+        label = packed.label[run]
+        leader = packed.leader[run]
         if use_classes:
             _hash_neurons(packed, run, start, scratch)
-            classes = _group(
-                scratch.keys[1], settings[at.FIRST_PICK :], scratch.table, label, leader
-            )
+            picked = settings[at.FIRST_PICK :]
+            classes = _group_neurons(scratch.keys, picked, scratch.table, label, leader)
         else:
+            classes = len(label)
             for neuron in range(classes):
                 label[neuron] = leader[neuron] = neuron
-        packed.runs[run].classes, packed.runs[run].first = classes, used
+        packed.runs[run].classes = classes
+        packed.runs[run].pool_at = used
 
-        for value in scratch.flat:
-            pool[used], used = value, used + 1
-        for row in range(len(scratch.rows) + len(start)):
-            values = (
-                scratch.rows[row] if row < len(scratch.rows) else start[row - len(scratch.rows)]
-            )
+        for value in scratch.flat_constants:
+            pool[used] = value
+            used += 1
+        for row in range(len(constants) + len(start)):
+            values = constants[row] if row < len(constants) else start[row - len(constants)]
             for c in range(classes):
                 pool[used + c] = values[leader[c]]
             used += classes
+        # The last row counts each class's members.
         for c in range(classes):
             pool[used + c] = 0
         for c in label:
@@ -197,37 +258,43 @@ def _stir(key: int, value: float) -> int:
 
 @helper
 def _hash_neurons(packed: Packed, run: int, start: np.ndarray, scratch: _Scratch) -> None:
-    """Hash all that could tell two neurons of a run apart."""
-    index, of_set, keys = packed.runs[run].set, scratch.keys[0], scratch.keys[1]
-    if run == 0 or index != packed.runs[run - 1].set:
+    """Fill `scratch.keys` from all that could tell two neurons of a run apart."""
+    set_keys, keys, constants = scratch.set_keys, scratch.keys, scratch.row_constants
+    stored_set = packed.runs[run].stored_set
+    if run == 0 or stored_set != packed.runs[run - 1].stored_set:
         for i in range(len(keys)):
-            of_set[i] = 0
+            set_keys[i] = 0
         for pattern in range(packed.stored.shape[1]):
             for i in range(len(keys)):
-                of_set[i] = _stir(of_set[i], float(packed.stored[index, pattern, i]))
+                set_keys[i] = _stir(set_keys[i], float(packed.stored[stored_set, pattern, i]))
             for matrix in range(len(packed.matrices)):
                 for i in range(len(keys)):
-                    of_set[i] = _stir(of_set[i], packed.matrices[matrix, index, i, pattern])
+                    entry = packed.matrices[matrix, stored_set, i, pattern]
+                    set_keys[i] = _stir(set_keys[i], entry)
     for i in range(len(keys)):
-        keys[i] = _stir(of_set[i], float(packed.cue[run, i]))
-    for row in range(len(scratch.rows) + len(start)):
-        values = scratch.rows[row] if row < len(scratch.rows) else start[row - len(scratch.rows)]
+        keys[i] = _stir(set_keys[i], float(packed.cue[run, i]))
+    for row in range(len(constants) + len(start)):
+        values = constants[row] if row < len(constants) else start[row - len(constants)]
         for i in range(len(keys)):
             keys[i] = _stir(keys[i], values[i])
 
 
 @helper
-def _group(
+def _group_neurons(
     keys: np.ndarray, picked: np.ndarray, table: np.ndarray, label: np.ndarray, leader: np.ndarray
 ) -> int:
-    """Give neurons of equal keys one class, and return the number of classes."""
+    """Give neurons of equal keys one class, and return the number of classes.
+
+    The neurons that the model has `picked` by index come first, each in a class of its own.
+    """
     for slot in range(len(table)):
         table[slot] = -1
     for neuron in range(len(keys)):
         label[neuron] = -1
     classes = len(picked)
     for c in range(classes):
-        label[picked[c]], leader[c] = c, picked[c]
+        label[picked[c]] = c
+        leader[c] = picked[c]
     for neuron in range(len(keys)):
         if label[neuron] < 0:
             slot = keys[neuron] & (len(table) - 1)

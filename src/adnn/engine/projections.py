@@ -12,9 +12,9 @@ from adnn.base import streams
 from adnn.engine import workspace
 from adnn.engine.jit import helper, kernel
 from adnn.engine.packing import Packed, Prepared
-from adnn.engine.workspace import Workspace, new_workspace
+from adnn.engine.workspace import FIRST_RECORD, NO_EXTRAS, ONE_STEP, Workspace, new_workspace
 
-FEWEST = 4  # projections. A model with fewer variables has several projections of each.
+FEWEST_PROJECTIONS = 4  # A model with fewer variables has several projections of each.
 _VALUES_AT_ONCE = 2**20
 
 
@@ -22,14 +22,18 @@ class Projector:
     """Steps the chosen runs on from their packed states, and leaves the new states there."""
 
     def __init__(self, prepared: Prepared, chosen: np.ndarray) -> None:
-        self.packed, self.space = prepared.packed, new_workspace(prepared, 0, chosen)
-        declared, neurons = len(prepared.equations.declared), self.packed.label.shape[1]
-        self.variables = np.arange(max(FEWEST, declared)) % declared  # that of each projection
+        self.packed = prepared.packed
+        self.space = new_workspace(prepared, 0, chosen)
+        declared = len(prepared.equations.declared)
+        neurons = self.packed.label.shape[1]
+        projections = max(FEWEST_PROJECTIONS, declared)
+        self.variables = np.arange(projections) % declared  # that of each projection
         keys = np.array([streams.stream(0, "attractor")])
-        uniform = streams.uniform(keys, neurons * len(self.variables)).reshape(neurons, -1)
+        uniform = streams.uniform(keys, neurons * projections).reshape(neurons, projections)
         # None is near 0, so that no neuron goes unseen.
         self._weights = (uniform - 0.5 + np.sign(uniform - 0.5) * 0.75) / np.sqrt(neurons)
-        self._of_classes = np.empty((self.space.memory.shape[1], *self._weights.T.shape))
+        # (lane, projection, class): the sum of the weights of each class's members
+        self._class_weights = np.empty((self.space.memory.shape[1], projections, neurons))
 
     def groups(self, chosen: np.ndarray, steps: int) -> Iterator[np.ndarray]:
         """As many runs at a time as can take that many steps in bounded time and memory."""
@@ -38,7 +42,8 @@ class Projector:
         size = lanes * max(1, most // (steps + 1))
         return (chosen[first : first + size] for first in range(0, len(chosen), size))
 
-    def skip(self, group: np.ndarray, steps: int) -> None:
+    def pass_steps(self, group: np.ndarray, steps: int) -> None:
+        """Take that many steps, and record nothing."""
         self._take(group, steps, np.empty((len(group), 0, len(self.variables))))
 
     def record(self, group: np.ndarray, steps: int) -> np.ndarray:
@@ -50,7 +55,7 @@ class Projector:
     def _take(self, group: np.ndarray, steps: int, values: np.ndarray) -> None:
         for done in range(0, steps, self.space.steps_per_call):
             stop = min(steps, done + self.space.steps_per_call)
-            arrays = self._weights, self._of_classes, values
+            arrays = self._weights, self._class_weights, values
             _project(self.space, self.packed, group, done, stop, *arrays)
 
 
@@ -62,30 +67,32 @@ def _project(
     first: int,
     stop: int,
     weights: np.ndarray,
-    of_classes: np.ndarray,
+    class_weights: np.ndarray,
     values: np.ndarray,
 ) -> None:
-    """Take the steps first .. stop - 1. Unless `values` is empty, fill it at both their ends."""
-    lanes, projections = len(of_classes), weights.shape[1]
+    """Step from the time `first` to `stop`, and fill `values` at both and between, if not empty."""
+    lanes = len(class_weights)
     for start in range(0, len(chosen), lanes):
         group = chosen[start : start + lanes]
         workspace.load_group(space, packed, group)
         for lane in range(len(group)):
             label = packed.label[group[lane]]
-            for index in range(projections):
-                summed = of_classes[lane, index]
+            for projection in range(weights.shape[1]):
+                summed = class_weights[lane, projection]
                 for c in range(packed.runs[group[lane]].classes):
                     summed[c] = 0
                 for neuron in range(len(label)):
-                    summed[label[neuron]] += weights[neuron, index]
+                    summed[label[neuron]] += weights[neuron, projection]
         if values.shape[1] == 0:
-            workspace.step(space, stop - first, np.int64(0), np.int64(0))
-        for time in range(first, stop + 1 if values.shape[1] else 0):
-            if time > first:
-                workspace.step(space, np.int64(1), np.int64(0), np.int64(0))
-            for lane in range(len(group)):
-                classes, found = packed.runs[group[lane]].classes, values[start + lane, time]
-                _sum_projections(space, lane, classes, of_classes[lane], found)
+            workspace.step(space, stop - first, NO_EXTRAS, FIRST_RECORD)
+        else:
+            for time in range(first, stop + 1):
+                if time > first:
+                    workspace.step(space, ONE_STEP, NO_EXTRAS, FIRST_RECORD)
+                for lane in range(len(group)):
+                    classes = packed.runs[group[lane]].classes
+                    found = values[start + lane, time]
+                    _sum_projections(space, lane, classes, class_weights[lane], found)
         for lane in range(len(group)):
             workspace.unload(space, lane, packed, group[lane])
             packed.runs[group[lane]].time += stop - first
@@ -95,13 +102,14 @@ def _project(
 def _sum_projections(
     space: Workspace, lane: int, classes: int, weights: np.ndarray, found: np.ndarray
 ) -> None:
-    numbers, column = space.numbers, space.memory[space.numbers.state :, lane]
-    for index in range(0, len(found), 2):  # In pairs, so that no sum waits for itself.
-        other = min(index + 1, len(found) - 1)
-        one_row = column[index % numbers.declared * numbers.row :]
-        other_row = column[other % numbers.declared * numbers.row :]
+    layout = space.layout
+    state = space.memory[layout.state_at :, lane]
+    for one in range(0, len(found), 2):  # In pairs, so that no sum waits for itself.
+        other = min(one + 1, len(found) - 1)
+        one_row = state[one % layout.declared * layout.row_length :]
+        other_row = state[other % layout.declared * layout.row_length :]
         one_sum = other_sum = 0.0
         for c in range(classes):
-            one_sum += weights[index, c] * one_row[c]
+            one_sum += weights[one, c] * one_row[c]
             other_sum += weights[other, c] * other_row[c]
-        found[index], found[other] = one_sum, other_sum
+        found[one], found[other] = one_sum, other_sum

@@ -1,4 +1,8 @@
-"""Periods: has a lane's state come back to where it was?"""
+"""Whether a lane's state has come back to one of its two anchors.
+
+To compare whole states at every step would be slow. So the kernel compares only their sums, and
+raises an alarm when those are near (`watch`). Only then are the states compared (`compare`).
+"""
 
 import math
 from typing import Any, NamedTuple
@@ -13,22 +17,23 @@ from adnn.engine.workspace import Workspace
 # A distance is the largest difference in any state variable, as a share of that variable's size.
 RECURS = 1e-9
 NEARLY_RECURS = 1e-5  # Close enough to be the true period of an orbit that is still converging.
-# To skip ahead, every difference must also be within this share of the whole state's size.
-ON_CYCLE = 1e-12
+NEVER = -1.0  # The tolerance that no state meets.
 _NEGLIGIBLE = 1e-17  # A change by this share of a variable's earlier size prevents no skipping.
 _CONTRACTS = -1e-6  # The window's log growth, below which it is more than rounding.
 
-# FIXED stays at the start of the window or of a lap, and finds periods as long as that. MOVING
-# follows the orbit, and finds cycles that are reached later.
-FIXED, MOVING = np.int64(0), np.int64(1)
-_NEAR_MISSES = 32
-_ANCHOR = np.dtype(
+# The two anchors.
+FIXED = np.int64(0)  # stays at the start of the window or of a lap, and finds periods that long
+MOVING = np.int64(1)  # follows the orbit, and finds cycles that are reached later
+
+_MOST_MISSES = 32
+_NOTES = np.dtype(
     [
-        ("time", np.int64),
-        ("size", np.float64),  # of the whole state
-        ("misses", np.int64),
-        ("miss_lag", np.int64, _NEAR_MISSES),
-        ("miss_distance", np.float64, _NEAR_MISSES),
+        ("time", np.int64),  # when the anchor was set; -1 for a MOVING one that has not been
+        ("size", np.float64),  # of its whole state
+        # A miss is a step at which the state NEARLY_RECURS, but no more.
+        ("misses", np.int64),  # how many are noted
+        ("miss_lag", np.int64, _MOST_MISSES),  # the steps since the anchor
+        ("miss_distance", np.float64, _MOST_MISSES),
     ]
 )
 
@@ -36,76 +41,93 @@ _ANCHOR = np.dtype(
 class Anchors(NamedTuple):
     """Earlier states of each lane."""
 
-    about: np.ndarray  # (lane, anchor) records
+    notes: np.ndarray  # (lane, anchor) of _NOTES
     state: np.ndarray  # (lane, anchor, variable, class)
-    sizes: np.ndarray  # (lane, variable): those of the anchor that was dropped last
+    sizes: np.ndarray  # (lane, variable): those of the anchor that was set last
+
+
+class AnchorComparison(NamedTuple):
+    """How a state differs from an anchor. If it is not even near, both numbers are infinite."""
+
+    gap: float  # the largest difference in any entry
+    distance: float  # the largest as a share of its variable's scale
+    settled: bool  # whether each variable RECURS by its largest size, or changes negligibly
+    sharp: bool  # whether each RECURS even by its present size
 
 
 def new_anchors(space: Workspace, classes: int) -> Anchors:
-    lanes, variables = space.memory.shape[1], space.numbers["variables"]
+    lanes = space.memory.shape[1]
+    variables = space.layout["variables"]
     return Anchors(
-        about=np.zeros((lanes, 2), _ANCHOR),
-        state=np.empty((lanes, 2, variables, classes)),
+        notes=np.zeros((lanes, at.ANCHORS), _NOTES),
+        state=np.empty((lanes, at.ANCHORS, variables, classes)),
         sizes=np.empty((lanes, variables)),
     )
 
 
 @helper
-def drop(
+def set_anchor(
     anchors: Anchors, anchor: int, space: Workspace, lane: int, classes: int, time: int
 ) -> None:
     """Keep the present state, to compare later ones with."""
-    numbers, about = space.numbers, anchors.about[lane, anchor]
-    about.time, about.size = time, 0.0
-    for row in range(numbers.variables):
-        column = space.memory[numbers.state + row * numbers.row :, lane]
-        kept, size = anchors.state[lane, anchor, row], 0.0
+    layout = space.layout
+    notes = anchors.notes[lane, anchor]
+    notes.time, notes.size = time, 0.0
+    for variable in range(layout.variables):
+        cells = space.memory[layout.state_at + variable * layout.row_length :, lane]
+        kept = anchors.state[lane, anchor, variable]
         for c in range(classes):
-            kept[c] = column[c]
+            kept[c] = cells[c]
+        size = 0.0
         for c in range(classes):
             size = abs(kept[c]) if abs(kept[c]) > size else size
-        anchors.sizes[lane, row], about.size = size, max(about.size, size)
-    space.memory[at.SOUGHT + anchor, lane] = space.memory[at.SIGNATURE, lane]
+        anchors.sizes[lane, variable] = size
+        notes.size = max(notes.size, size)
+    space.memory[at.SOUGHT + anchor, lane] = space.memory[at.STATE_SUM, lane]
 
 
 @helper
-def listen(
+def watch(
     anchors: Anchors, anchor: int, space: Workspace, lane: int, tolerance: float, size: float
 ) -> None:
-    """Have the kernel stop when the state may be this near an anchor; never if it is negative.
+    """Have the kernel raise an alarm whenever the state may be this near an anchor, or NEVER.
 
-    The tolerance is a share of the anchor's size, or of `size` if that is larger.
+    The tolerance is a share of the anchor's size, or of `size` if that is larger. The sums of two
+    states can differ by that much for each of their terms.
     """
-    reach = tolerance * (space.numbers.neurons * space.numbers.declared)
-    size = max(anchors.about[lane, anchor].size, size)
-    space.memory[at.REACH + anchor, lane] = reach * size if tolerance >= 0 else -1
+    terms = space.layout.neurons * space.layout.declared
+    size = max(anchors.notes[lane, anchor].size, size)
+    space.memory[at.REACH + anchor, lane] = -1 if tolerance == NEVER else tolerance * terms * size
 
 
 @helper
 def compare(
-    anchors: Anchors, anchor: int, space: Workspace, sizes: SizeLog, place: int, lane: Any
-) -> tuple[float, float, bool, bool]:
-    """The largest difference to an anchor and the distance, or infinity if it is not near.
-
-    Then whether every variable has settled, and whether each recurs even at its present size.
-    """
-    numbers, whole = space.numbers, anchors.about[place, anchor].size
-    gap, distance, settled, sharp = 0.0, 0.0, True, True
-    for row in range(numbers.variables):
-        scale, largest, present = scale_of(sizes, place, lane.run, row), 0.0, 0.0
-        near = NEARLY_RECURS * max(whole, scale)
-        for c in range(lane.classes):
-            value = space.memory[numbers.state + row * numbers.row + c, place]
-            difference = abs(value - anchors.state[place, anchor, row, c])
+    anchors: Anchors, anchor: int, space: Workspace, sizes: SizeLog, lane: int, status: Any
+) -> AnchorComparison:
+    layout = space.layout
+    anchor_size = anchors.notes[lane, anchor].size
+    gap = distance = 0.0
+    settled = sharp = True
+    for variable in range(layout.variables):
+        scale = scale_of(sizes, lane, status.run, variable)
+        near = NEARLY_RECURS * max(anchor_size, scale)
+        own_gap = present_size = 0.0
+        for c in range(status.classes):
+            value = space.memory[layout.state_at + variable * layout.row_length + c, lane]
+            difference = abs(value - anchors.state[lane, anchor, variable, c])
             if not difference <= near:
-                return math.inf, math.inf, False, False
-            largest, present = max(largest, difference), max(present, abs(value))
-        if largest > 0:
-            gap, distance = max(gap, largest), max(distance, largest / scale)
-        negligible = _NEGLIGIBLE * sizes.earlier[lane.run, row]
-        settled &= largest <= max(RECURS * sizes.largest[place, row], negligible)
-        sharp &= largest <= RECURS * present
-    return gap, distance, settled, sharp
+                return AnchorComparison(math.inf, math.inf, False, False)
+            own_gap = max(own_gap, difference)
+            present_size = max(present_size, abs(value))
+        if own_gap > 0:
+            gap = max(gap, own_gap)
+            distance = max(distance, own_gap / scale)
+        negligible = _NEGLIGIBLE * sizes.earlier[status.run, variable]
+        if not own_gap <= max(RECURS * sizes.largest[lane, variable], negligible):
+            settled = False
+        if not own_gap <= RECURS * present_size:
+            sharp = False
+    return AnchorComparison(gap, distance, settled, sharp)
 
 
 @helper
@@ -114,7 +136,7 @@ def allowed_miss(lag: int, distance: float, growth: float, steps: int) -> float:
 
     An orbit that spirals in recurs first at a multiple of its period. It is then still about
     distance / (1 - contraction) from its cycle, which explains a miss of that size at a divisor.
-    `growth` is a tangent vector's over the window of `steps`.
+    `growth` is a tangent vector's log growth over the window of `steps`.
     """
     if not growth < _CONTRACTS:
         return 0.0
@@ -122,18 +144,19 @@ def allowed_miss(lag: int, distance: float, growth: float, steps: int) -> float:
 
 
 @helper
-def least_period(about: np.void, lag: int, allowed: float) -> int:
+def least_period(notes: np.void, lag: int, allowed: float) -> int:
     """The period behind a recurrence after `lag` steps, which may be a divisor of it."""
-    for miss in range(about["misses"]):
-        divisor = about["miss_lag"][miss]
-        if lag % divisor == 0 and about["miss_distance"][miss] <= allowed:
+    for miss in range(notes["misses"]):
+        divisor = notes["miss_lag"][miss]
+        if lag % divisor == 0 and notes["miss_distance"][miss] <= allowed:
             return divisor
     return lag
 
 
 @helper
-def note_miss(about: np.void, lag: int, distance: float) -> None:
-    miss = about["misses"]
-    if miss < _NEAR_MISSES:
-        about["miss_lag"][miss], about["miss_distance"][miss] = lag, distance
-        about["misses"] = miss + 1
+def note_miss(notes: np.void, lag: int, distance: float) -> None:
+    miss = notes["misses"]
+    if miss < _MOST_MISSES:
+        notes["miss_lag"][miss] = lag
+        notes["miss_distance"][miss] = distance
+        notes["misses"] = miss + 1

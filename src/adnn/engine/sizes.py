@@ -13,21 +13,20 @@ from adnn.engine.jit import helper
 from adnn.engine.workspace import Workspace
 
 FIRST_STEPS = 4  # All of these count among the earlier sizes, and later steps only now and then.
-BLOCKS = 10  # of the window
+BLOCKS = 10  # The window is cut into so many, to see how a size changes through it.
+_EARLY, _MIDDLE, _LATE = 1, 5, 9  # three of them, each 0.4 of the window after the one before
 # A variable that has died away is judged as if it still had this share of its earlier size, since
 # what remains of it is rounding.
 FADED = 1e-4
-_FAR_BEYOND = 100
+_FAR_BEYOND = 100  # times the earlier sizes
 _ROUNDING = 1e-15  # of the whole state's size, in one step
 
 
 class SizeLog(NamedTuple):
-    """Every array ends in the state variable."""
-
-    earlier: np.ndarray  # (run,): the largest size seen in the first half of the run
-    scale: np.ndarray  # (run,): `scale_of` when it ended, or infinity if the variable vanishes
-    largest: np.ndarray  # (lane,): in the window so far, or before the window in the present lap
-    blocks: np.ndarray  # (lane, block): the largest size in each block of the window
+    earlier: np.ndarray  # (run, variable): the largest size seen in the first half of the run
+    scale: np.ndarray  # (run, variable): `scale_of` at its end, or infinity if it vanishes
+    largest: np.ndarray  # (lane, variable): in the window so far, or before it in the present lap
+    blocks: np.ndarray  # (lane, block, variable): the largest size in each block of the window
 
 
 @helper
@@ -41,15 +40,16 @@ def begin(sizes: SizeLog, lane: int, in_window: bool) -> None:
     """Forget the lane's sizes, as a lap or the window begins."""
     for variable in range(sizes.largest.shape[1]):
         sizes.largest[lane, variable] = 0
-        for block in range(BLOCKS if in_window else 0):
-            sizes.blocks[lane, block, variable] = 0
+        if in_window:
+            for block in range(BLOCKS):
+                sizes.blocks[lane, block, variable] = 0
 
 
 @helper
 def collect(sizes: SizeLog, space: Workspace, lane: int, run: int, time: int, block: int) -> None:
-    """Take in the sizes that the kernel has noted up to `time`, within one block or before all."""
-    for variable in range(space.numbers.variables):
-        size = space.memory[space.numbers.sizes + variable, lane]
+    """Take in the sizes that the kernel has noted up to `time`, in that block or before all."""
+    for variable in range(space.layout.variables):
+        size = space.memory[space.layout.sizes_at + variable, lane]
         sizes.largest[lane, variable] = max(sizes.largest[lane, variable], size)
         if time <= FIRST_STEPS:
             sizes.earlier[run, variable] = max(sizes.earlier[run, variable], size)
@@ -67,7 +67,7 @@ def _largest(sizes: np.ndarray) -> float:
 
 @helper
 def _changes_steadily(blocks: np.ndarray) -> bool:
-    """Whether the logarithm of a size moves one way, in each block by a quarter of its mean."""
+    """Whether a size's logarithm moves one way, in each block by 1/4 of its mean move or more."""
     mean = math.log(blocks[-1] / blocks[0]) / (BLOCKS - 1)
     for block in range(1, BLOCKS):
         if not math.log(blocks[block] / blocks[block - 1]) / mean >= 0.25:
@@ -81,7 +81,7 @@ def runs_away(sizes: SizeLog, lane: int, run: int) -> bool:
     earlier = _largest(sizes.earlier[run])
     for variable in range(sizes.blocks.shape[2]):
         blocks = sizes.blocks[lane, :, variable]
-        first, middle, last = blocks[1], blocks[5], blocks[9]
+        first, middle, last = blocks[_EARLY], blocks[_MIDDLE], blocks[_LATE]
         quickens = last - middle > 1.2 * (middle - first) > 0  # unlike a linear drift
         if quickens and last > _FAR_BEYOND * earlier and _changes_steadily(blocks):
             return True
@@ -92,7 +92,7 @@ def runs_away(sizes: SizeLog, lane: int, run: int) -> bool:
 def vanishes(sizes: SizeLog, lane: int, variable: int) -> bool:
     """Whether a variable shrinks steadily, and toward zero rather than some other limit."""
     blocks = sizes.blocks[lane, :, variable]
-    first, middle, last = blocks[1], blocks[5], blocks[9]
+    first, middle, last = blocks[_EARLY], blocks[_MIDDLE], blocks[_LATE]
     if not last < middle < first:
         return False
     # Aitken's extrapolation gives the limit of a geometric approach.
@@ -107,6 +107,7 @@ def only_gathers_rounding(sizes: SizeLog, lane: int, variable: int, steps: int) 
     So does y in a rotation of (1, 0) by pi, whose sine is not quite 0 in floating point.
     """
     blocks = sizes.blocks[lane, :, variable]
-    before, after = blocks[5] - blocks[1], blocks[9] - blocks[5]
+    before = blocks[_MIDDLE] - blocks[_EARLY]
+    after = blocks[_LATE] - blocks[_MIDDLE]
     slow = after < _ROUNDING * _largest(sizes.largest[lane]) * (0.4 * steps)
     return slow and abs(after - before) < 0.1 * before and _changes_steadily(blocks)

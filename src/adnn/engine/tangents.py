@@ -1,4 +1,8 @@
-"""Tangent vectors in one lane: how they begin, and whether they repeat after a lap of a cycle."""
+"""Tangent vectors in one lane: how they begin, and whether they repeat after a lap of a cycle.
+
+A vector's entries are not normalised. They must be multiplied by its SCALE, which is 0 once it has
+collapsed. A run with few classes has room for only `variables * classes` vectors.
+"""
 
 import math
 
@@ -8,83 +12,93 @@ from adnn.compiler.llvm.memory_map import SCALE, TANGENT_ROWS, WIDTH
 from adnn.engine.jit import helper
 from adnn.engine.workspace import Workspace
 
-# After a lap, an entry of a unit vector may differ by this much, or by this share per step.
+# How the unit vectors have changed in a lap.
+SAME = 0  # Each entry is as it was, to within _SETTLED of its own size for each step of the lap.
+FADING = 1  # The other entries have only shrunk, and by no more than _SETTLED in all.
+CHANGED = 2
 _SETTLED = 1e-7
-SAME, FADING, CHANGED = range(3)  # FADING: only parts that are tiny already still shrink.
+_FLOOR_NOISE = 1e-140  # Smaller changes come from the FLOOR that the kernel adds to every entry.
 
 
 @helper
-def _scatter(vector: int, row: int, place: int) -> float:
-    """An entry of a fixed generic vector: in (-1, 1), and with no relation to the other entries."""
-    word = ((vector << 40) + (row << 24) + place + 1) * 0x2545F4914F6CDD1D
+def _generic_entry(vector: int, variable: int, c: int) -> float:
+    """An entry of a fixed vector: a hash of its indices in (-1, 1), unrelated to the others."""
+    word = ((vector << 40) + (variable << 24) + c + 1) * 0x2545F4914F6CDD1D
     for _ in range(2):
         word = (word ^ ((word >> 29) & 0x7FFFFFFFF)) * 0x14057B7EF767814F
     return (word >> 11) / 2.0**52
 
 
 @helper
-def _cell(space: Workspace, row: int, place: int) -> np.uint64:
-    """Unsigned, which spares each access the test for a negative index."""
-    return np.uint64(TANGENT_ROWS + row * space.numbers.row + place)
+def _cell(space: Workspace, variable: int, c: int) -> np.uint64:
+    """The cell of an entry in a tangent vector."""
+    return np.uint64(TANGENT_ROWS + variable * space.layout.row_length + c)
 
 
 @helper
 def _dot(space: Workspace, lane: int, classes: int, one: int, other: int) -> float:
-    members, total = space.memory[space.numbers.members :, lane], 0.0
-    for row in range(space.numbers.variables):
+    """The inner product of two vectors' entries, in which a class counts as all its members."""
+    tangents = space.tangents
+    members = space.memory[space.layout.members_at :, lane]
+    total = 0.0
+    for variable in range(space.layout.variables):
         for c in range(classes):
-            cell = _cell(space, row, c)
-            total += (
-                members[c] * space.tangents[one, cell, lane] * space.tangents[other, cell, lane]
-            )
+            cell = _cell(space, variable, c)
+            total += members[c] * tangents[one, cell, lane] * tangents[other, cell, lane]
     return total
 
 
 @helper
-def seed(space: Workspace, lane: int, classes: int, anew: bool) -> None:
+def seed(space: Workspace, lane: int, classes: int, all_anew: bool) -> None:
     """Replace the collapsed vectors, or all, by generic ones that are orthogonal to the others."""
-    numbers, tangents, width = space.numbers, space.tangents, space.settings[WIDTH]
-    count = min(len(tangents), numbers.variables * classes)
-    if anew:
+    variables, tangents = space.layout.variables, space.tangents
+    width = space.settings[WIDTH]
+    count = min(len(tangents), variables * classes)
+    if all_anew:
         for vector in range(count):
             tangents[vector, SCALE, lane] = 0
         _seed_within(space, lane)
     for vector in range(count):
         if tangents[vector, SCALE, lane] > 0:
             continue
-        for row in range(numbers.variables):
-            for place in range(width):
-                entry = _scatter(vector, row, place if place < classes else 0)
-                tangents[vector, _cell(space, row, place), lane] = entry
+        for variable in range(variables):
+            for c in range(width):
+                entry = _generic_entry(vector, variable, c if c < classes else 0)
+                tangents[vector, _cell(space, variable, c), lane] = entry
         for other in range(count):
             scale = tangents[other, SCALE, lane]
             if scale > 0:
                 share = _dot(space, lane, classes, other, vector) * scale * scale
-                for row in range(numbers.variables):
-                    for place in range(width):
-                        cell = _cell(space, row, place)
+                for variable in range(variables):
+                    for c in range(width):
+                        cell = _cell(space, variable, c)
                         tangents[vector, cell, lane] -= share * tangents[other, cell, lane]
         tangents[vector, SCALE, lane] = 1 / math.sqrt(_dot(space, lane, classes, vector, vector))
 
 
 @helper
 def _seed_within(space: Workspace, lane: int) -> None:
-    """The rows of a generic reflection, which are orthonormal."""
-    numbers, square = space.numbers, 0.0
-    if numbers.within_rows == 0:
+    """Give the differences within each class their first unit vectors, if they have any.
+
+    They are the rows of the reflection I - 2 u u' / u'u with u[i] = i + pi, which are orthonormal.
+    """
+    layout = space.layout
+    if layout.within_rows == 0:
         return
-    for row in range(numbers.variables):
-        square += (row + math.pi) ** 2
-    for index in range(numbers.within_rows):
-        vector, row = index // numbers.variables, index % numbers.variables
-        entry = (1.0 if vector == row else 0.0) - 2 * (vector + math.pi) * (row + math.pi) / square
-        for place in range(space.settings[WIDTH]):
-            space.memory[numbers.within + index * numbers.row + place, lane] = entry
+    square = 0.0
+    for variable in range(layout.variables):
+        square += (variable + math.pi) * (variable + math.pi)
+    for row in range(layout.within_rows):
+        vector, variable = divmod(row, layout.variables)
+        identity = 1.0 if vector == variable else 0.0
+        entry = identity - 2 * (vector + math.pi) * (variable + math.pi) / square
+        for c in range(space.settings[WIDTH]):
+            space.memory[layout.within_at + row * layout.row_length + c, lane] = entry
 
 
 @helper
 def any_collapsed(space: Workspace, lane: int, classes: int) -> bool:
-    for vector in range(min(len(space.tangents), space.numbers.variables * classes)):
+    for vector in range(min(len(space.tangents), space.layout.variables * classes)):
         if not space.tangents[vector, SCALE, lane] > 0:
             return True
     return False
@@ -92,25 +106,31 @@ def any_collapsed(space: Workspace, lane: int, classes: int) -> bool:
 
 @helper
 def compare(space: Workspace, lane: int, classes: int, lap: int, before: np.ndarray) -> int:
-    """How the unit vectors differ from those `before`, up to signs. It notes them there anew."""
-    numbers, verdict = space.numbers, SAME
-    vector_rows = len(space.tangents) * numbers.variables
-    for row in range(vector_rows + numbers.within_rows):
-        vector, variable = divmod(row, numbers.variables)
-        if row < vector_rows:
-            entries = space.tangents[vector, TANGENT_ROWS + variable * numbers.row :, lane]
+    """Whether the unit vectors are the SAME as `before` up to signs, are FADING, or have CHANGED.
+
+    It notes them there anew: the rows of the tangent vectors, and then those within classes.
+    """
+    layout = space.layout
+    members = space.memory[layout.members_at :, lane]
+    vector_rows = len(space.tangents) * layout.variables
+    verdict = SAME
+    for row in range(vector_rows + layout.within_rows):
+        is_vector = row < vector_rows
+        if is_vector:
+            vector, variable = divmod(row, layout.variables)
+            entries = space.tangents[vector, TANGENT_ROWS + variable * layout.row_length :, lane]
             scale = space.tangents[vector, SCALE, lane]
         else:
-            entries, scale = (
-                space.memory[numbers.within + (row - vector_rows) * numbers.row :, lane],
-                1.0,
-            )
-        members, old = space.memory[numbers.members :, lane], before[row * classes :]
+            first = layout.within_at + (row - vector_rows) * layout.row_length
+            entries = space.memory[first:, lane]
+            scale = 1.0
+        old = before[row * classes :]
         for c in range(classes):
-            counts = scale > 0 and (row < vector_rows or members[c] > 1)
-            new = abs(entries[c]) * scale if counts else 0.0
-            if not abs(new - old[c]) <= _SETTLED * lap * new + 1e-140:
+            exists = scale > 0 and (is_vector or members[c] > 1)
+            new = abs(entries[c]) * scale if exists else 0.0
+            if not abs(new - old[c]) <= _SETTLED * lap * new + _FLOOR_NOISE:
                 # However small, a part that still grows may take over later.
-                verdict = max(verdict, FADING if 0 < old[c] - new <= _SETTLED else CHANGED)
+                fades = 0 < old[c] - new <= _SETTLED
+                verdict = max(verdict, FADING if fades else CHANGED)
             old[c] = new
     return verdict

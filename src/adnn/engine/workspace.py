@@ -4,223 +4,170 @@ A lane with fewer classes than its neighbours is padded with copies of class 0 t
 members. They add exact zeros to every sum, so a run never feels its neighbours.
 """
 
-import ctypes
 import math
-import os
-from collections.abc import Iterator
-from contextlib import contextmanager
-from threading import Thread
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from adnn.compiler.llvm import extras, team
 from adnn.compiler.llvm import memory_map as at
-from adnn.compiler.llvm import team
 from adnn.compiler.llvm.kernel import compiled
-from adnn.compiler.llvm.machine import NATIVE_LANES
-from adnn.compiler.llvm.memory_map import Sizes, aligned_zeros
+from adnn.compiler.llvm.memory_map import aligned_zeros
 from adnn.compiler.llvm.products import in_panels
-from adnn.compiler.tracing.rewrite import Form
+from adnn.engine.arrangement import choose_arrangement
 from adnn.engine.jit import call, helper
-from adnn.engine.packing import FEWEST_LANES, Packed, Prepared
-from adnn.engine.runs import MANY_EXPONENTS
+from adnn.engine.packing import Packed, Prepared
 
-LONGEST_TAPE = 64  # steps
-_CACHED_CELLS = 750  # of one vector each
-# Entries of a matrix, or of a run's tangent vectors. Below the first two, another kernel would take
-# longer to compile than it saves.
-_ALONE_FROM, _SHARED_FROM, _BLOCKS_FROM, _CACHED_ENTRIES = 2**11, 2**14, 2**13, 2**18
-_TAPE_CELLS = 2**16
+LONGEST_TAPE = 64  # records
+_TAPE_CELLS = 2**16  # A tape of large records has fewer of them.
 _WORK_PER_CALL = 3e8  # Operations between returns to Python, which can then see Ctrl-C.
+
+# Arguments of `step`.
+NO_EXTRAS = np.int64(0)
+FIRST_RECORD = np.int64(0)
+ONE_STEP = np.int64(1)
 
 
 class Workspace(NamedTuple):
-    """The arrays end in a lane axis. `adnn.compiler.llvm.memory_map` says what lies where."""
+    """A kernel and its arrays. `adnn.compiler.llvm.memory_map` says what lies where in them."""
 
-    numbers: Any
-    kinds: np.ndarray  # as in MemoryMap
-    memory: np.ndarray
-    tangents: np.ndarray
-    tape: np.ndarray
+    layout: Any  # MemoryMap.as_record
+    within_kinds: np.ndarray  # as in MemoryMap
+    memory: np.ndarray  # (cell, lane)
+    tangents: np.ndarray  # (vector, cell, lane)
+    tape: np.ndarray  # (record, cell, lane)
     settings: np.ndarray
     board: np.ndarray  # as in `adnn.compiler.llvm.team`
     panels: np.ndarray  # the matrices with a row per pattern, if the lanes share them
-    # The addresses of the kernel's functions. `escaped` is 0 if the model cannot tell, and `assist`
-    # if there is nothing for other threads to do.
+    # The addresses of the kernel's functions.
     stretch: int
     refresh: int
-    escaped: int
-    assist: int
+    escaped: int  # 0 if the model cannot tell
+    assist: int  # 0 if there is nothing for other threads to do
     steps_per_call: int  # between returns to Python
 
 
-def sharing_groups(prepared: Prepared, chosen: np.ndarray) -> np.ndarray:
-    """A number for each run. Those with the same one can share their patterns, unless it is -1."""
-    runs, (matrices, _, neurons, patterns) = (
-        prepared.packed.runs[chosen],
-        prepared.packed.matrices.shape,
-    )
-    pays = matrices > 0 and patterns > 8 and neurons * patterns >= _SHARED_FROM
-    return np.where(pays & (runs["classes"] == neurons), runs["set"], -1)
-
-
-def _arrangement(prepared: Prepared, tangents: int, chosen: np.ndarray, classes: int) -> Sizes:
-    """What the SIMD lanes are to hold: runs, one run's tangent vectors, or one run's neurons."""
-    sizes, runs, groups = (
-        prepared.kernel.layout.sizes,
-        len(chosen),
-        sharing_groups(prepared, chosen),
-    )
-    shared = bool(runs and 0 <= groups.min() == groups.max())
-    sizes, variables = sizes._replace(shared=shared), len(prepared.equations.step)
-    entries = sizes.neurons * sizes.patterns * shared  # of the matrices that all lanes share
-    if prepared.held and "weights" in prepared.equations.reads:
-        entries += prepared.held[0].size
-
-    # A block of one run's vectors fills idle lanes, and is in the cache when several runs' are not.
-    numbers = tangents * variables * classes
-    large = entries >= _ALONE_FROM or (runs == 1 and numbers >= _ALONE_FROM)
-    fills = large and runs < min(tangents, FEWEST_LANES)
-    if fills or (tangents > MANY_EXPONENTS and numbers >= _BLOCKS_FROM):
-        return sizes._replace(lanes=1, block=NATIVE_LANES * (1 + (tangents > NATIVE_LANES)))
-    # A run alone reads the whole matrix for itself, which costs little while that is in the cache.
-    few = 4 if entries <= _CACHED_ENTRIES and sizes.form is not Form.SPARSE else 1
-    if entries >= _ALONE_FROM and tangents <= 1 and runs <= few:
-        return sizes._replace(lanes=1)
-
-    # More lanes hide more waiting, as long as their numbers stay in the nearest cache.
-    if entries:
-        lanes = 8 if sizes.form is Form.SPARSE and classes > 4096 else 2 * NATIVE_LANES
-    else:
-        cells = classes * (sizes.patterns + 3 + variables * (1 + tangents))
-        lanes = FEWEST_LANES if cells > _CACHED_CELLS else NATIVE_LANES
-    while lanes > FEWEST_LANES and runs <= lanes // 2:
-        lanes //= 2
-    return sizes._replace(lanes=lanes)
-
-
 def new_workspace(
-    prepared: Prepared, tangents: int, chosen: np.ndarray, side_by_side: bool = False
+    prepared: Prepared, vectors: int, chosen: np.ndarray, side_by_side: bool = False
 ) -> Workspace:
-    """A workspace for these runs, with FEWEST_LANES if they must step `side_by_side`.
+    """A workspace for the chosen runs, each with that many tangent vectors.
 
-    How it is arranged changes no bit of a result.
+    It is arranged as is fastest for them, or has FEWEST_LANES if they must step `side_by_side`.
     """
     classes = int(prepared.packed.runs["classes"][chosen].max(initial=1))
     kernel = prepared.kernel
     if not side_by_side:
-        kernel = compiled(prepared.equations, _arrangement(prepared, tangents, chosen, classes))
-    layout, code, sizes = kernel.layout, kernel.code, kernel.layout.sizes
-    record, lanes = layout.used["record"] + tangents, sizes.lanes
+        sizes = choose_arrangement(prepared, vectors, chosen, classes)
+        kernel = compiled(prepared.equations, sizes)
+    prepared.kernels_in_use.append(kernel)
+    layout, code, lanes = kernel.layout, kernel.code, kernel.layout.sizes.lanes
+
+    memory = aligned_zeros(layout.used["memory"], lanes)
+    memory[at.REACH : at.REACH + at.ANCHORS] = -1
+    record_cells = layout.used["record"] + vectors
+    records = max(1, min(LONGEST_TAPE, _TAPE_CELLS // record_cells))
+    block_scratch = layout.used["block"] * layout.sizes.block
+    board = aligned_zeros(team.BOARD_SIZE + block_scratch).view(np.int64)
     settings = prepared.settings.copy()
-    space = Workspace(
-        numbers=layout.numbers,
-        kinds=layout.kinds,
-        memory=aligned_zeros(layout.used["memory"], lanes),
-        tangents=aligned_zeros(tangents, layout.used["tangent"], lanes),
-        tape=aligned_zeros(max(1, min(LONGEST_TAPE, _TAPE_CELLS // record)), record, lanes),
+    settings[at.TANGENTS] = vectors
+    settings[at.BOARD] = board.ctypes.data
+    panels = _shared_panels(prepared, chosen[0], settings) if layout.sizes.shared else np.empty(0)
+    return Workspace(
+        layout=layout.as_record,
+        within_kinds=layout.within_kinds,
+        memory=memory,
+        tangents=aligned_zeros(vectors, layout.used["tangent"], lanes),
+        tape=aligned_zeros(records, record_cells, lanes),
         settings=settings,
-        board=aligned_zeros(team.BOARD_SIZE + layout.used["block"] * sizes.block).view(np.int64),
-        panels=_shared_panels(prepared, chosen, settings) if sizes.shared else np.empty(0),
+        board=board,
+        panels=panels,
         stretch=code.address("stretch"),
         refresh=code.address("refresh"),
         escaped=code.address("escaped") if kernel.can_escape else 0,
         assist=code.address("assist") if kernel.takes_assistants else 0,
-        steps_per_call=_steps_per_call(prepared, tangents, classes),
+        steps_per_call=_steps_per_call(prepared, vectors, classes),
     )
-    space.settings[at.TANGENTS], space.settings[at.BOARD] = tangents, space.board.ctypes.data
-    space.memory[at.REACH : at.REACH + 2] = -1
-    prepared.kept.append(kernel)
-    return space
 
 
-def _shared_panels(prepared: Prepared, chosen: np.ndarray, settings: np.ndarray) -> np.ndarray:
-    """All in one array. Their addresses go into the settings."""
-    packed, run = prepared.packed, chosen[0]
+def _shared_panels(prepared: Prepared, run: int, settings: np.ndarray) -> np.ndarray:
+    """This run's matrices and their transposes in one array. Their addresses go into `settings`."""
+    packed = prepared.packed
     parts: dict[tuple[str, str], np.ndarray] = {}
     for index, name in enumerate(prepared.kernel.layout.matrices):
-        matrix = packed.matrices[index, packed.runs[run]["set"], packed.leader[run]]
-        parts |= {("project", name): in_panels(matrix.T), ("expand", name): in_panels(matrix)}
-    panels, first = aligned_zeros(sum(part.size for part in parts.values())), 0
+        matrix = packed.matrices[index, packed.runs[run]["stored_set"], packed.leader[run]]
+        parts["project", name] = in_panels(matrix.T)
+        parts["expand", name] = in_panels(matrix)
+    panels = aligned_zeros(sum(part.size for part in parts.values()))
+    first = 0
     for use, part in parts.items():
         panels[first : first + part.size] = part.ravel()
-        settings[at.PANELS[use]], first = panels[first:].ctypes.data, first + part.size
+        settings[at.PANELS[use]] = panels[first:].ctypes.data
+        first += part.size
     return panels
 
 
-@contextmanager
-def assisted(space: Workspace, threads: int) -> Iterator[None]:
-    """Within the block, up to that many threads in all share the large parts of each step."""
-    assistants = []
-    if space.assist and threads > 1 and os.name == "posix":
-        library, space.board[team.NEWS] = ctypes.CDLL(None), 0
-        for entry, function in ((team.YIELD, library.sched_yield), (team.SLEEP, library.usleep)):
-            space.board[entry] = ctypes.cast(function, ctypes.c_void_p).value
-        assistants = [Thread(target=_assist, args=[space], daemon=True) for _ in range(threads - 1)]
-    try:
-        for thread in assistants:
-            thread.start()
-        yield
-    finally:
-        space.board[team.NEWS] = team.DISMISSED
-        for thread in filter(Thread.is_alive, assistants):
-            thread.join()
-
-
-def _assist(space: Workspace) -> None:
-    own = aligned_zeros(len(space.board))
-    function = ctypes.CFUNCTYPE(ctypes.c_int64, ctypes.c_void_p, ctypes.c_void_p)(space.assist)
-    function(space.board.ctypes.data, own.ctypes.data)
-
-
-def _steps_per_call(prepared: Prepared, tangents: int, classes: int) -> int:
+def _steps_per_call(prepared: Prepared, vectors: int, classes: int) -> int:
     equations = prepared.equations
-    product = prepared.held[0].size if prepared.held else classes * prepared.packed.stored.shape[1]
-    one_vector = classes * equations.operations + 2 * product
-    work = (1 + tangents) * one_vector + tangents**2 * classes * len(equations.step)
-    return 1 + int(_WORK_PER_CALL / (work + 100))
+    if prepared.weight_arrays:
+        matrix_entries = prepared.weight_arrays[0].size
+    else:
+        matrix_entries = classes * prepared.kernel.layout.patterns
+    per_vector = classes * equations.operations + 2 * matrix_entries
+    orthogonalising = vectors**2 * classes * len(equations.step)
+    per_step = (1 + vectors) * per_vector + orthogonalising + 100
+    return 1 + int(_WORK_PER_CALL / per_step)
 
 
 @helper
 def padded(space: Workspace, classes: int) -> int:
-    return -(-classes // space.numbers.together) * space.numbers.together
+    """The WIDTH that so many classes need, which is a whole number of the kernel's turns."""
+    together = space.layout.together
+    return (classes + together - 1) // together * together
 
 
 @helper
-def _row(numbers: Any, about: Any, row: int) -> int:
-    """Where a run's row begins in the pool. They are counted from the first of its state."""
-    return about.first + numbers.flat_constants + (numbers.row_constants + row) * about.classes
+def _row_in_pool(layout: Any, packed_run: Any, row: int) -> int:
+    """Where a run's row begins. Its state begins with row 0, so its constants' are negative."""
+    rows_before = layout.row_constants + row
+    return packed_run.pool_at + layout.flat_constants + rows_before * packed_run.classes
 
 
 @helper
-def _put(column: np.ndarray, values: np.ndarray, classes: int, width: int) -> None:
+def _put(cells: np.ndarray, values: np.ndarray, classes: int, width: int) -> None:
+    """Copy a row, and pad it with its first value."""
     for c in range(classes):
-        column[c] = values[c]
-    for place in range(classes, width):
-        column[place] = values[0]
+        cells[c] = values[c]
+    for c in range(classes, width):
+        cells[c] = values[0]
 
 
 @helper
 def load(space: Workspace, lane: int, packed: Packed, run: int) -> None:
-    """Put a run into a lane, up to the WIDTH. `refresh` and `keep_given_outputs` follow."""
-    numbers, about, width = space.numbers, packed.runs[run], space.settings[at.WIDTH]
-    classes, flat, column = about.classes, numbers.flat_constants, space.memory[:, lane]
-    column[at.TIME] = packed.start_time + about.time
-    _put(column[numbers.constants :], packed.pool[about.first :], flat, flat)
-    for row in range(-numbers.row_constants, numbers.variables + numbers.outputs + 1):
-        values = packed.pool[_row(numbers, about, row) :]
-        _put(column[numbers.state + row * numbers.row :], values, classes, width)
-    for place in range(classes, width):
-        column[numbers.members + place] = 0
+    """Put a run into a lane, up to the WIDTH. `refresh` and `keep_given_outputs` must follow."""
+    layout = space.layout
+    packed_run = packed.runs[run]
+    classes, flat = packed_run.classes, layout.flat_constants
+    width = space.settings[at.WIDTH]
+    memory = space.memory[:, lane]
 
-    patterns, together = numbers.patterns, numbers.together
-    for matrix in range(numbers.own_matrices):
-        first = numbers.matrices + matrix * numbers.row * patterns
-        entries = packed.matrices[matrix, about.set]
-        for place in range(width):
-            neuron = packed.leader[run, place if place < classes else 0]
-            within_turn = place & (together - 1)
-            cells = column[first + (place - within_turn) * patterns + within_turn :]
+    memory[at.TIME] = packed.start_time + packed_run.time
+    _put(memory[layout.constants_at :], packed.pool[packed_run.pool_at :], flat, flat)
+    # The rows of the constants, of the state, of any x, and of the members.
+    for row in range(-layout.row_constants, layout.variables + layout.outputs + 1):
+        values = packed.pool[_row_in_pool(layout, packed_run, row) :]
+        _put(memory[layout.state_at + row * layout.row_length :], values, classes, width)
+    for c in range(classes, width):
+        memory[layout.members_at + c] = 0
+
+    # The kernel reads a matrix in the order (turn, pattern, class within the turn).
+    patterns, together = layout.patterns, layout.together
+    for matrix in range(layout.own_matrices):
+        first = layout.matrices_at + matrix * layout.row_length * patterns
+        entries = packed.matrices[matrix, packed_run.stored_set]
+        for c in range(width):
+            neuron = packed.leader[run, c if c < classes else 0]
+            within_turn = c & (together - 1)  # c % together, for a power of two
+            cells = memory[first + (c - within_turn) * patterns + within_turn :]
             for pattern in range(patterns):
                 cells[np.uint64(pattern * together)] = entries[neuron, pattern]
     for vector in range(len(space.tangents)):
@@ -230,11 +177,12 @@ def load(space: Workspace, lane: int, packed: Packed, run: int) -> None:
 @helper
 def keep_given_outputs(space: Workspace, lane: int, packed: Packed, run: int) -> None:
     """Put back the x of a start that gives its own, after `refresh` has worked it out anew."""
-    numbers, about = space.numbers, packed.runs[run]
-    if packed.gives_output and about.time == 0:
-        column = space.memory[numbers.state + numbers.variables * numbers.row :, lane]
-        given = packed.pool[_row(numbers, about, numbers.variables) :]
-        _put(column, given, about.classes, space.settings[at.WIDTH])
+    layout = space.layout
+    packed_run = packed.runs[run]
+    if packed.gives_output and packed_run.time == 0:
+        given = packed.pool[_row_in_pool(layout, packed_run, layout.variables) :]
+        cells = space.memory[layout.output_at :, lane]
+        _put(cells, given, packed_run.classes, space.settings[at.WIDTH])
 
 
 @helper
@@ -253,40 +201,45 @@ def load_group(space: Workspace, packed: Packed, group: np.ndarray) -> None:
 
 @helper
 def refresh(space: Workspace) -> None:
+    """Compute x from the state in all lanes, with the slopes that tangent vectors need of it."""
     call(space.refresh, space.memory, space.tangents, space.tape, space.settings)
 
 
 @helper
-def step(space: Workspace, steps: int, tasks: int, record: int) -> int:
-    """Take up to that many steps in all lanes, and return how many.
+def step(space: Workspace, steps: int, asked: int, record: int) -> int:
+    """Take up to that many steps in all lanes, with the extras `asked`, and return how many.
 
-    If a task is RECORDED they go on the tape from that record on, and must fit.
+    If an extra is RECORDED, the steps go on the tape from that record on, and must fit.
     Otherwise they all share that record.
     """
-    settings, size = space.settings, space.tape.shape[1]
-    settings[at.STEPS], settings[at.TASKS], settings[at.RECORD] = steps, tasks, record * size
-    settings[at.RECORD_SIZE] = size if tasks & at.RECORDED else 0
+    settings = space.settings
+    record_cells = space.tape.shape[1]
+    settings[at.STEPS] = steps
+    settings[at.EXTRAS] = asked
+    settings[at.RECORD] = record * record_cells
+    settings[at.RECORD_STRIDE] = record_cells if asked & extras.RECORDED else 0
     return call(space.stretch, space.memory, space.tangents, space.tape, settings)
 
 
 @helper
 def unload(space: Workspace, lane: int, packed: Packed, run: int) -> None:
-    numbers = space.numbers
-    for row in range(numbers.variables):
-        values = packed.pool[_row(numbers, packed.runs[run], row) :]
-        column = space.memory[numbers.state + row * numbers.row :, lane]
+    """Copy a lane's state back into the pool, from where its run can go on later."""
+    layout = space.layout
+    for row in range(layout.variables):
+        values = packed.pool[_row_in_pool(layout, packed.runs[run], row) :]
+        cells = space.memory[layout.state_at + row * layout.row_length :, lane]
         for c in range(packed.runs[run].classes):
-            values[c] = column[c]
+            values[c] = cells[c]
 
 
 @helper
 def has_escaped(space: Workspace, lane: int, classes: int) -> bool:
     """Whether an output is not finite, or the model says that its state is gone for good."""
-    outputs = space.numbers.state + space.numbers.variables * space.numbers.row
-    for c in range(classes * space.numbers.outputs):
-        if not abs(space.memory[outputs + c, lane]) < math.inf:
-            return True
+    if space.layout.outputs > 0:
+        for c in range(classes):
+            if not abs(space.memory[space.layout.output_at + c, lane]) < math.inf:
+                return True
     if space.escaped == 0:
         return False
     call(space.escaped, space.memory, space.tangents, space.tape, space.settings)
-    return space.tape[0, at.ESCAPED_CELL, lane] > 0
+    return space.tape[0, at.ESCAPED, lane] > 0

@@ -1,8 +1,13 @@
 """Advancing the tangent vectors by QR (modified Gram-Schmidt), and recording their growth.
 
-A vector is kept as it comes out, beside its `scale`: 1 / its length, or 0 once it collapses.
-The SIMD lanes hold either several runs or a block of one run's vectors. Each vector goes through
-the same operations in the same order either way, and so gets the same bits.
+In each step, every vector in turn is multiplied by the Jacobian, and loses its parts along the
+vectors before it. Its length is then the factor by which it has grown. It is kept as it comes out,
+beside its SCALE of 1 / length, and is scaled as the next step reads it. A vector *collapses* when
+nothing but rounding is left of it. Its SCALE and its growth are then 0; until then it is *alive*.
+
+The SIMD lanes hold either several runs (`one_by_one`) or a block of one run's vectors
+(`in_blocks`). Each vector goes through the same operations in the same order either way, and so
+gets the same bits.
 """
 
 from collections.abc import Callable
@@ -28,17 +33,20 @@ from adnn.compiler.llvm.vectors import (
 from adnn.compiler.tracing.graph import MEMBERS
 from adnn.compiler.tracing.programs import COLLAPSED, UNRESOLVED, Program
 
+_PAIR = 2  # the cells that a turn takes together, in a kernel that steps blocks of vectors
+
 
 def _vector(function: Function, number: ir.Value) -> Cells:
     return function.tangent + function.code.mul(number, INTEGER(function.layout.used["tangent"]))
 
 
 def _if_alive(vector: Cells) -> AbstractContextManager[None]:
+    """Emit a branch that is taken if the vector is alive in any lane."""
     return vector.code.if_then(((vector + at.SCALE).load() > 0.0).any())
 
 
 def _square(function: Function, vector: Cells, tangent: Program) -> Vector:
-    """Of the length of a vector that the `tangent` program has just advanced."""
+    """The squared length of a vector that the `tangent` program has just advanced."""
     if "tangent.net.square" in tangent:
         return (vector + at.SQUARE).load()
     return function.dot(vector, vector)
@@ -47,34 +55,37 @@ def _square(function: Function, vector: Cells, tangent: Program) -> Vector:
 def _renew(
     function: Function, number: ir.Value, longest: Register, advance: Callable[[Cells], Vector]
 ) -> None:
-    """Give a vector its new scale and growth.
+    """Advance the vector with this number, and give it its new scale and growth.
 
-    `advance` maps and orthogonalises it, and returns its square from between those two steps.
+    `advance` maps and orthogonalises it, and returns its squared length from between those two
+    steps. `longest` is the largest of those among the vectors so far, and tells what is rounding.
     """
-    code, this = function.code, _vector(function, number)
-    growth = function.record + int(function.layout.numbers["lengths"]) + number
+    code = function.code
+    this = _vector(function, number)
+    growth = function.record + function.layout.lengths_at + number
     alive = (this + at.SCALE).load() > 0.0
     growth.store(function.number(0))
     with code.if_then(alive.any()):
         square = Register(advance(this))
         longer = alive & (square.load() > longest.load())
         longest.store(longer.choose(square.load(), longest.load()))
-        with code.if_then(code.icmp_signed(">", number, INTEGER(0))):
+        with code.if_then(code.icmp_signed(">", number, INTEGER(0))):  # It was orthogonalised.
             square.store(function.dot(this, this))
-        # A length that is not a number stays one, so that the exponent says so.
-        lost = ~alive | (square.load() <= longest.load().fma(UNRESOLVED, COLLAPSED))
+        collapsed = ~alive | (square.load() <= longest.load().fma(UNRESOLVED, COLLAPSED))
+        # A length that is not finite becomes NaN, so that the exponent says so.
         finite = square.load() < float("inf")
         length = finite.choose(square.load().call("sqrt"), float("nan"))
-        growth.store((~alive | (lost & finite)).choose(0.0, length))
-        (this + at.SCALE).store((lost | ~finite).choose(0.0, 1.0 / length))
+        growth.store((~alive | (collapsed & finite)).choose(0.0, length))
+        (this + at.SCALE).store((collapsed | ~finite).choose(0.0, 1.0 / length))
     product = (this + at.MANTISSA).load() * growth.load()
     (this + at.MANTISSA).store(mantissa(product))
     (this + at.POWER).store((this + at.POWER).load() + binary_exponent(product))
 
 
 def one_by_one(function: Function, tangent: Program) -> None:
-    """With a run in each lane."""
-    code, longest = function.code, Register(function.number(0))
+    """Advance the vectors one after another, with a run in each lane."""
+    code = function.code
+    longest = Register(function.number(0))
 
     def advance(this: Cells) -> Vector:
         function.call("tangent", this, function.record)
@@ -88,7 +99,9 @@ def one_by_one(function: Function, tangent: Program) -> None:
 
 
 def _take_out(function: Function, direction: Cells, vector: Cells) -> None:
-    scale, together = (direction + at.SCALE).load(), function.layout.together
+    """Subtract from a vector its part along a direction."""
+    together = function.layout.together
+    scale = (direction + at.SCALE).load()
     with _if_alive(direction):
         part = -(function.dot(direction, vector) * scale * scale)
         with function.each_entry() as (cell, _):
@@ -97,9 +110,10 @@ def _take_out(function: Function, direction: Cells, vector: Cells) -> None:
 
 
 def in_blocks(function: Function, tangent: Program) -> None:
-    """For a single run. Each block of its vectors is a task, which any thread may take."""
+    """Advance a single run's vectors. Each block of them is a task, which any thread may take."""
     code, layout = function.code, function.layout
     size = INTEGER(layout.sizes.block)
+    # The number of vectors over the size, rounded up.
     blocks = code.sdiv(code.add(function.setting(at.TANGENTS), code.sub(size, INTEGER(1))), size)
     arrays = [function.memory, function.tangent, function.record]
     share(
@@ -112,94 +126,119 @@ def in_blocks(function: Function, tangent: Program) -> None:
 
 
 class _Block:
-    """Copies some vectors into the lanes, advances them there, and copies them back one by one."""
+    """The task of advancing the vectors `first` .. `stop` - 1.
+
+    They are copied into the lanes, where all of them at once are multiplied by the Jacobian and
+    lose their parts along the vectors of earlier blocks. Then they are finished one by one: each
+    is copied back, and is taken out of those that are still in the lanes.
+    """
 
     def __init__(self, task: Task, layout: at.MemoryMap, tangent: Program) -> None:
         self.task, self.code, self.tangent, self.size = task, task.code, tangent, layout.sizes.block
-        self.run = Function(task.code, task.pointers, layout)
-        self.lanes = BlockFunction(self.run, task.scratch)
+        self.run = Function(task.code, task.pointers, layout)  # sees the vectors where they lie
+        self.lanes = BlockFunction(self.run, task.scratch)  # sees their copies in the lanes
         self.first = task.code.mul(task.number, INTEGER(self.size))
         following = task.code.add(self.first, INTEGER(self.size))
         self.stop = least(task.code, following, self.run.setting(at.TANGENTS))
 
     def emit(self) -> None:
-        code, run, lanes, block = self.code, self.run, self.lanes, self.lanes.tangent
-        (block + at.SCALE).store(lanes.number(0))
-        with loop(code, self.first, self.stop) as number:
-            vector = _vector(run, number)
-            self._in_lane(number, INTEGER(at.SCALE)).store((vector + at.SCALE).load())
-            with _if_alive(vector), run.each_entry() as (cell, _):
-                for offset, entry in enumerate((vector + cell).load(2).split(1)):
-                    self._in_lane(number, code.add(cell, INTEGER(offset))).store(entry)
+        code, lanes, block = self.code, self.lanes, self.lanes.tangent
+        self._copy_into_lanes()
         has_earlier = code.icmp_signed(">", self.first, INTEGER(0))
         with _if_alive(block):
             lanes.run(self.tangent)
             (block + at.SQUARE).store(_square(lanes, block, self.tangent))
             with code.if_then(has_earlier):
                 self._take_out_earlier_blocks()
+        self.task.wait_for(self.task.number)  # that is, for all earlier blocks
+        self._finish_vectors(has_earlier)
 
-        self.task.wait_for(self.task.number)
+    def _copy_into_lanes(self) -> None:
+        code, run = self.code, self.run
+        (self.lanes.tangent + at.SCALE).store(self.lanes.number(0))  # for lanes that stay empty
+        with loop(code, self.first, self.stop) as number:
+            vector = _vector(run, number)
+            self._in_lane(number, INTEGER(at.SCALE)).store((vector + at.SCALE).load())
+            with _if_alive(vector), run.each_entry() as (cell, _):
+                for offset, entry in enumerate((vector + cell).load(_PAIR).split(1)):
+                    self._in_lane(number, code.add(cell, INTEGER(offset))).store(entry)
+
+    def _take_out_earlier_blocks(self) -> None:
+        """Go through the earlier vectors, each as soon as its own block is finished."""
+        code = self.code
+        last = code.sub(self.first, INTEGER(1))
+        self.task.wait_for(INTEGER(1))
+        multiples = Register(self._pass(project_on=INTEGER(0)))
+        with loop(code, 0, last) as number:
+            following = code.add(number, INTEGER(1))
+            its_block = code.sdiv(following, INTEGER(self.size))
+            self.task.wait_for(code.add(its_block, INTEGER(1)))
+            multiples.store(self._pass(add=(number, multiples.load()), project_on=following))
+        self._pass(add=(last, multiples.load()))
+
+    def _finish_vectors(self, has_earlier: ir.Value) -> None:
+        code, run = self.code, self.run
+        # A finished vector's SQUARE holds the longest so far, which the next block takes over.
         longest = Register(run.number(0))
-        with code.if_then(has_earlier):  # Each finished vector holds the longest square so far.
+        with code.if_then(has_earlier):
             longest.store((_vector(run, code.sub(self.first, INTEGER(1))) + at.SQUARE).load())
         with loop(code, self.first, self.stop) as number:
             _renew(run, number, longest, lambda vector: self._copy_back(number, vector))
             vector = _vector(run, number)
             (vector + at.SQUARE).store(longest.load())
             with _if_alive(self._in_lane(number, INTEGER(0))):  # as it was before this step
-                self._weigh(vector)
+                self._write_weighted(vector)
             with _if_alive(vector):
-                self._sweep(remove=(number, self._sweep(measure=number)))
+                multiples = self._pass(project_on=number)
+                self._pass(add=(number, multiples))
 
     def _in_lane(self, number: ir.Value, cell: ir.Value) -> Cells:
+        """The single float of that cell which belongs to the vector with this number."""
         pointer = (self.lanes.tangent + cell).pointer
         return Cells(self.code, pointer, 1) + self.code.sub(number, self.first)
 
     def _copy_back(self, number: ir.Value, vector: Cells) -> Vector:
+        """Copy a vector out of its lane, and return its SQUARE."""
         with self.run.each_entry() as (cell, _):
             for place in (cell, self.code.add(cell, INTEGER(1))):
                 (vector + place).store(self._in_lane(number, place).load())
         return self._in_lane(number, INTEGER(at.SQUARE)).load()
 
-    def _weigh(self, vector: Cells) -> None:
+    def _write_weighted(self, vector: Cells) -> None:
         """Note its entries times their members. A collapsed one becomes 0, and so has no effect."""
-        alive = ((vector + at.SCALE).load() > 0.0).tiled(2)
+        alive = ((vector + at.SCALE).load() > 0.0).tiled(_PAIR)
         with self.run.each_entry() as (cell, index):
-            entries = alive.choose((vector + cell).load(2), 0.0)
+            entries = alive.choose((vector + cell).load(_PAIR), 0.0)
             (vector + cell).store(entries)
-            mass = entries * (self.run.place(MEMBERS) + index).load(2)
-            (vector + self.run.layout.weighed + cell).store(mass)
+            weighted = entries * (self.run.place(MEMBERS) + index).load(_PAIR)
+            (vector + self.run.layout.to_weighted + cell).store(weighted)
 
-    def _take_out_earlier_blocks(self) -> None:
-        """One pass takes out a vector and measures the next, as soon as that one is finished."""
-        code, last = self.code, self.code.sub(self.first, INTEGER(1))
-        self.task.wait_for(INTEGER(1))
-        part = Register(self._sweep(measure=INTEGER(0)))
-        with loop(code, 0, last) as number:
-            following = code.add(number, INTEGER(1))
-            self.task.wait_for(code.add(code.sdiv(following, INTEGER(self.size)), INTEGER(1)))
-            part.store(self._sweep(remove=(number, part.load()), measure=following))
-        self._sweep(remove=(last, part.load()))
-
-    def _sweep(
-        self, remove: tuple[ir.Value, Vector] | None = None, measure: ir.Value | None = None
+    def _pass(
+        self, add: tuple[ir.Value, Vector] | None = None, project_on: ir.Value | None = None
     ) -> Vector:
-        """Add to each lane its multiple of one vector, and return those that cancel another."""
-        lanes, block = self.lanes, self.lanes.tangent
-        total = Register(lanes.number(0).tiled(2))
+        """Go over the block once, and do one or both halves of taking out a finished vector.
 
-        def repeated(number: ir.Value) -> Cells:
+        `add` is a vector's number, and the multiple of it that is added to each lane. The result is
+        the multiple of the vector `project_on` that would then cancel each lane's part along it.
+        """
+        lanes, block = self.lanes, self.lanes.tangent
+        total = Register(lanes.number(0).tiled(_PAIR))
+
+        def in_every_lane(number: ir.Value) -> Cells:
             return Repeated(self.code, _vector(self.run, number).pointer, self.size)
 
         with lanes.each_entry() as (cell, _):
-            entries = (block + cell).load(2)
-            if remove is not None:
-                entries = (repeated(remove[0]) + cell).load(2).fma(remove[1].tiled(2), entries)
+            entries = (block + cell).load(_PAIR)
+            if add is not None:
+                number, multiples = add
+                added = (in_every_lane(number) + cell).load(_PAIR)
+                entries = added.fma(multiples.tiled(_PAIR), entries)
                 (block + cell).store(entries)
-            if measure is not None:
-                mass = (repeated(measure) + lanes.layout.weighed + cell).load(2)
-                total.store(mass.fma(entries, total.load()))
-        if measure is None:
+            if project_on is not None:
+                weighted = (in_every_lane(project_on) + lanes.layout.to_weighted + cell).load(_PAIR)
+                total.store(weighted.fma(entries, total.load()))
+        if project_on is None:
             return lanes.number(0)
-        (even, odd), scale = total.load().split(self.size), (repeated(measure) + at.SCALE).load()
+        even, odd = total.load().split(self.size)
+        scale = (in_every_lane(project_on) + at.SCALE).load()
         return -((even + odd) * scale * scale)

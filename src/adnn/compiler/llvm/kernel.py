@@ -14,30 +14,30 @@ from adnn.compiler.tracing.equations import Equations
 from adnn.compiler.tracing.graph import Node, Shape, ancestors
 from adnn.compiler.tracing.programs import allows_classes, build
 
-_KEPT = 64  # kernels; one that is dropped is compiled again if it is needed
+_MOST_KEPT = 64  # kernels. The one that has gone unused the longest is dropped first.
 _kernels: dict[tuple[str, Sizes], "Kernel"] = {}
 _compiling = threading.Lock()
 
 
 @dataclass(frozen=True)
 class Kernel:
+    """The functions of `stretch.py`, and `prepare`, which works out one run's constants."""
+
     layout: MemoryMap
     code: MachineCode
-    has_classes: bool
-    can_escape: bool
+    has_classes: bool  # whether one neuron may stand for all that are like it
+    can_escape: bool  # whether the model has an `escaped`
     takes_assistants: bool  # whether it has tasks to share among threads
-    # `prepare` works out one run's constants. It is given the addresses of these inputs, then
-    # that of the constants, and needs this much scratch memory.
-    inputs: tuple[str, ...]
-    scratch: int
+    inputs: tuple[str, ...]  # what `prepare` reads, by the graph's names
+    scratch: int  # the floats of scratch memory that `prepare` needs
 
 
 def compiled(equations: Equations, sizes: Sizes) -> Kernel:
     key = equations.structure, sizes
     with _compiling:
         kernel = _kernels.pop(key, None) or _compile(equations, sizes)
-        _kernels[key] = kernel
-        if len(_kernels) > _KEPT:
+        _kernels[key] = kernel  # It is now the last in the dict's order.
+        if len(_kernels) > _MOST_KEPT:
             del _kernels[next(iter(_kernels))]
         return kernel
 
@@ -47,15 +47,25 @@ def _compile(equations: Equations, sizes: Sizes) -> Kernel:
     layout = MemoryMap(programs, equations, sizes)
     module = emit_kernel(programs, layout, equations.threshold)
     inputs, scratch = _emit_prepare(module, layout.constants, sizes)
-    has_classes, can_escape = allows_classes(equations, sizes.form), bool(programs.escaped)
-    assisted = "assist" in module.globals
-    return Kernel(layout, MachineCode(module), has_classes, can_escape, assisted, inputs, scratch)
+    return Kernel(
+        layout=layout,
+        code=MachineCode(module),
+        has_classes=allows_classes(equations, sizes.form),
+        can_escape=bool(programs.escaped),
+        takes_assistants="assist" in module.globals,
+        inputs=inputs,
+        scratch=scratch,
+    )
 
 
 def _emit_prepare(
     module: ir.Module, constants: dict[str, Node], sizes: Sizes
 ) -> tuple[tuple[str, ...], int]:
-    """One run at a time and neuron by neuron, since the classes follow from the result."""
+    """Emit prepare(addresses, scratch, unused, settings). Return its inputs and its scratch's size.
+
+    The addresses are those of the inputs, and then that of the array for the constants. It takes
+    one run at a time and goes neuron by neuron, since the classes follow from the result.
+    """
     nodes = ancestors(constants.values())
     inputs = [node.value for node in nodes if node.op == "input"]
     inputs += [f"net.{node.value}" for node in nodes if node.op in ("project", "expand")]
@@ -70,11 +80,13 @@ def _emit_prepare(
     )
     places, used = dict(zip(inputs, given, strict=True)), 0
     for name, node in constants.items():
-        places[name], result = result, result + cells[node.shape]
+        places[name] = result
+        result += cells[node.shape]
 
     def scratch(size: int | Shape) -> Cells:
         nonlocal used
-        first, used = used, used + (size if isinstance(size, int) else cells[size])
+        first = used
+        used += size if isinstance(size, int) else cells[size]
         return Cells(code, spare, 1) + first
 
     env = Environment(

@@ -14,7 +14,7 @@ CPU_FEATURES: str = (
     if config.CPU_FEATURES is None
     else config.CPU_FEATURES
 )
-NATIVE_LANES = 8 if "+avx512f" in CPU_FEATURES.split(",") else 4
+NATIVE_LANES = 8 if "+avx512f" in CPU_FEATURES.split(",") else 4  # floats in a SIMD register
 
 
 @cache

@@ -1,11 +1,14 @@
-"""Where everything lies in a kernel's memory, which is counted in cells of one float per lane.
+"""Where everything lies in the four arrays that a kernel works on.
 
-A kernel works on four arrays: `memory` for the orbit, `tangents` with one part per tangent
-vector, `tape` with one record per step, and `settings`, which are integers.
+- `settings` are integers, which hold for all lanes.
+- `memory` holds the orbit: the named cells below, and then what `MemoryMap` places.
+- `tangents` has one part for each tangent vector.
+- `tape` has one record for each step.
+
+The last three are counted in cells of one float per lane.
 """
 
 import math
-from collections import defaultdict
 from typing import NamedTuple
 
 import numpy as np
@@ -13,48 +16,86 @@ import numpy as np
 from adnn.compiler.llvm.machine import NATIVE_LANES
 from adnn.compiler.tracing.equations import Equations
 from adnn.compiler.tracing.graph import Shape, ancestors
-from adnn.compiler.tracing.programs import Programs
+from adnn.compiler.tracing.programs import Program, Programs
 from adnn.compiler.tracing.rewrite import Form
 
-# The entries of `settings`. From FIRST_PICK on come the rows of the picked neurons.
-WIDTH, STEPS, TANGENTS, TASKS, RECORD, RECORD_SIZE = range(6)
-# These hold addresses: of a dense or sparse matrix's arrays, of `Equations.table_addresses`, of the
-# threads' board, and of the matrices with a row per pattern, if the lanes share them.
-VALUES, COLUMNS, ROW_ENDS, TABLES, BOARD = range(6, 11)
-PANELS = {
+# The entries of `settings`.
+WIDTH = 0  # the cells of each row that are in use, padding included
+STEPS = 1  # the most steps that this call is to take
+TANGENTS = 2  # the number of tangent vectors
+EXTRAS = 3  # what else each step does, as the bits of `extras.py`
+RECORD = 4  # the cell of the tape at which the first step's record begins
+RECORD_STRIDE = 5  # the cells from one step's record to the next, or 0 if all share one
+# The following entries hold addresses.
+VALUES = 6  # of the entries of dense or sparse weights
+COLUMNS = 7  # of the sparse entries' columns
+ROW_ENDS = 8  # of the places at which the sparse rows begin and end
+TABLES = 9  # of `Equations.table_addresses`
+BOARD = 10  # of the threads' board, as in `team.py`
+PANELS = {  # of the matrices with a row per pattern, if the lanes share them
     ("project", "basis"): 11,
     ("expand", "basis"): 12,
     ("project", "patterns"): 13,
     ("expand", "patterns"): 14,
 }
-FIRST_PICK = 15
-# The bits of settings[TASKS]: what else each step does. LAP is for what only a lap's log needs.
-# SIZES raises each variable's cell from `numbers.sizes` on to its largest absolute value.
-FRAME, OBSERVE, LAP, WITHIN, SIZES = 1, 2, 4, 8, 16
-RECORDED = FRAME | LAP  # With either of these, each step has a record of its own.
-# The first cells of `memory`. A stretch of steps ends early, with ALARM set, if an active lane's
-# signature is not finite, or comes within one of its two REACHes of the matching SOUGHT one.
-TIME, SIGNATURE, ACTIVE, ALARM, SOUGHT, REACH, _NAMED_CELLS = 0, 1, 2, 3, 4, 6, 8
-# The first cells of a tangent vector; a row per state variable follows. Its growth so far is
-# MANTISSA * 2 ** POWER, which can neither overflow nor underflow.
-SCALE, SQUARE, MANTISSA, POWER = range(4)
-TANGENT_ROWS = 8  # the start of a cache line, even with one lane
-# Each observable's cells, from `numbers.statistics` on. Its deviation is summed about its FIRST
-# value, so that a large mean costs no digits.
-COUNT, TOTAL, FIRST, SHIFTED, SQUARES, LEAST, MOST, STATISTICS = range(8)
-# The first cells of a record. The frame has one bit per class, and the observables follow it.
-CLOSE_CALLS_CELL, ESCAPED_CELL, FRAME_CELLS = range(3)
+FIRST_PICK = 15  # From here on, the place in a row of each neuron that the model picks by index.
 
-# A layout's numbers, for compiled code. Those from `constants` on are places in `memory`.
-_NUMBERS = (
-    "neurons patterns together row variables declared outputs flat_constants row_constants "
-    "within_rows own_matrices observables observed lengths constants state members matrices "
-    "within sizes statistics"
+# The first cells of `memory`. A stretch of steps ends early if an active lane's STATE_SUM is not
+# finite, or comes within one of its two REACHes of the matching SOUGHT value.
+TIME = 0  # net.time
+STATE_SUM = 1  # the sum of the declared variables over all neurons: a cheap test for recurrence
+ACTIVE = 2  # 1 if the lane holds a run, else 0
+ALARM = 3  # 1 if the lane has ended the stretch, else 0
+SOUGHT = 4  # ANCHORS cells: the STATE_SUMs of earlier states
+REACH = 6  # ANCHORS cells. One that is negative raises no alarm.
+ANCHORS = 2  # the earlier states that each lane can look out for
+_NAMED_CELLS = 8
+
+# The first cells of a tangent vector.
+SCALE = 0  # 1 / its length, or 0 once it has collapsed
+SQUARE = 1  # its squared length after the Jacobian, before it is orthogonalised
+# Its growth so far is MANTISSA * 2 ** POWER, which can neither overflow nor underflow.
+MANTISSA = 2
+POWER = 3
+TANGENT_ROWS = 8  # A row per state variable follows, from the start of a cache line.
+
+# Each observable's cells, from `statistics_at` on. Its deviation is summed about its first value,
+# so that a large mean costs no digits.
+COUNT = 0  # the number of its values
+TOTAL = 1  # their sum
+FIRST = 2  # the first of them
+SHIFTED = 3  # the sum of (value - FIRST)
+SQUARES = 4  # the sum of (value - FIRST) ** 2
+LEAST = 5
+MOST = 6
+STATISTICS_CELLS = 7
+
+# The first cells of a record.
+CLOSE_CALLS = 0  # how many values are so near a threshold or a jump that they may cross it
+ESCAPED = 1  # positive if the model's `escaped` holds
+FRAME_WORDS = 2  # From here on the frame, with one bit per class and 64 bits to a cell.
+
+# A difference between two neurons of a class has one or more exponents. Each is one of these.
+_WITHIN_KIND = np.dtype(
+    [
+        ("factor_at", np.int64),  # in a record: the factor by which it has grown in that step
+        ("mantissa_at", np.int64),  # in `memory`: its growth so far, as for a tangent vector
+        ("power_at", np.int64),
+        ("per_class", np.bool_),  # whether those three are rows, or one cell serves all classes
+    ],
+    align=True,
 )
-NUMBERS = np.dtype([(name, np.int64) for name in _NUMBERS.split()])
 
+# The attributes of a MemoryMap that the engine's compiled loops read.
+_FOR_THE_ENGINE = (
+    "neurons patterns variables declared outputs observables together row_length flat_constants "
+    "row_constants within_rows own_matrices observed_at lengths_at constants_at state_at output_at "
+    "members_at matrices_at within_at sizes_at statistics_at"
+)
+_AS_RECORD = np.dtype([(name, np.int64) for name in _FOR_THE_ENGINE.split()])
 
-_SHORT = 120  # operations per neuron and step
+_SHORT = 120  # The most operations per neuron and step of a program that counts as short.
+_CACHE_LINE = 8  # floats
 
 
 class Sizes(NamedTuple):
@@ -73,109 +114,149 @@ class Sizes(NamedTuple):
 
 
 def aligned_zeros(*shape: int) -> np.ndarray:
-    """Starting on a cache line, so that no vector straddles two."""
+    """An array that starts on a cache line, so that no SIMD vector straddles two."""
     size = math.prod(shape)
-    flat = np.zeros(size + 8)
-    first = -flat.ctypes.data % 64 // 8
+    flat = np.zeros(size + _CACHE_LINE)
+    bytes_to_next_line = -flat.ctypes.data % (_CACHE_LINE * flat.itemsize)
+    first = bytes_to_next_line // flat.itemsize
     return flat[first : first + size].reshape(shape)
 
 
 class MemoryMap:
+    """The places of all that depends on the model. A name with `_at` is the first cell of a part.
+
+    `places` gives the array and the cell of each name that a program reads or writes. `used` gives
+    the cells of the "memory", of a "tangent" vector, of a "record" and of a thread's "block" of
+    vectors. It grows while the kernel is emitted, as its functions take scratch memory.
+    """
+
     def __init__(self, programs: Programs, equations: Equations, sizes: Sizes) -> None:
-        variables = list(equations.step)
-        self.sizes = sizes
-        # Taking more neurons at once hides latency, but long programs would run out of registers.
+        self.sizes, self.neurons, self.patterns = sizes, sizes.neurons, sizes.patterns
+        self.variables = len(equations.step)  # of the state, with those that delays add
+        self.declared = len(equations.declared)  # the first of them, which the model names
+        self.outputs = len(programs.output)  # 1 if the model has an x, else 0
+        self.observables = len(sizes.observed)
+
         self.is_short = equations.operations <= _SHORT
-        self.together = 4 if self.is_short and sizes.lanes <= NATIVE_LANES else 2
-        if sizes.lanes == 1:
-            self.together = 2 if sizes.block > 1 else 2 * NATIVE_LANES
+        self.together = self._cells_per_turn()
         # An odd number of turns, so that the rows do not compete for the same cache lines.
-        self.row = self.together * (-(-sizes.neurons // self.together) | 1)
-        self.cells = {Shape.ONE: 1, Shape.PATTERN: sizes.patterns, Shape.NEURON: self.row}
-        outputs = list(programs.output)
-        self.words = -(-self.row // 64) * len(outputs)
-        self.used = defaultdict(int, memory=_NAMED_CELLS, record=FRAME_CELLS + self.words)
+        turns = math.ceil(sizes.neurons / self.together) | 1
+        self.row_length = self.together * turns
+        self.cells = {Shape.ONE: 1, Shape.PATTERN: sizes.patterns, Shape.NEURON: self.row_length}
+
+        frame_words = math.ceil(self.row_length / 64) * self.outputs
+        self.used = {
+            "memory": _NAMED_CELLS,
+            "tangent": TANGENT_ROWS,
+            "record": FRAME_WORDS + frame_words,
+            "block": 0,
+        }
         self.places: dict[str, tuple[str, int]] = {
             "net.time": ("memory", TIME),
-            "net.signature": ("memory", SIGNATURE),
+            "net.signature": ("memory", STATE_SUM),
             "tangent.net.scale": ("tangent", SCALE),
             "tangent.net.square": ("tangent", SQUARE),
-            "record.close_calls": ("record", CLOSE_CALLS_CELL),
-            "record.escaped": ("record", ESCAPED_CELL),
+            "record.close_calls": ("record", CLOSE_CALLS),
+            "record.escaped": ("record", ESCAPED),
         }
-        self.used["tangent"] = TANGENT_ROWS
-        # Those with a row per neuron come last, so that all before them can be copied in one go.
-        self.constants = dict(
-            sorted(programs.constants.items(), key=lambda pair: pair[1].shape is Shape.NEURON)
-        )
-        everything = [programs.update, programs.output, programs.observables, programs.escaped]
-        nodes = ancestors(node for program in everything for node in program.values())
-        self.matrices = sorted({node.value for node in nodes if node.op in ("project", "expand")})
-        own = [] if sizes.shared else self.matrices
-        vectors = [name for name in programs.within if name.startswith("within")]
-        sizes_of = {name: self.cells[node.shape] for name, node in programs.within.items()}
-        factors = programs.within_logs
-
-        self._add("tangent", {f"tangent.{name}": self.row for name in variables})
-        if sizes.block > 1:  # A second copy of a vector's entries, each times its class's members.
-            self.weighed = len(variables) * self.row
-            self.used["tangent"] += self.weighed
-        observed = self._add("record", {f"record.observable.{name}": 1 for name in sizes.observed})
-        self._add("record", {name: self.cells[node.shape] for name, node in factors.items()})
-        for name in (name for name in sizes_of if name not in vectors):
-            self._add("memory", {name: sizes_of[name]})
-        # Per kind of difference within a class: three places, and 1 if those have a cell per class.
-        self.kinds = np.zeros((len(factors), 4), np.int64)
-        for kind, factor in enumerate(factors.values()):
-            places = [self.places[f"{part}.{kind}"][1] for part in ("record", "mantissa", "power")]
-            self.kinds[kind] = *places, factor.shape is Shape.NEURON
-        shapes = [node.shape for node in self.constants.values()]
-        flat = sum(self.cells[shape] for shape in shapes if shape is not Shape.NEURON)
-        numbers = {
-            "neurons": sizes.neurons,
-            "patterns": sizes.patterns,
-            "together": self.together,
-            "row": self.row,
-            "variables": len(variables),
-            "declared": len(equations.declared),
-            "outputs": len(outputs),
-            "observables": len(sizes.observed),
-            "observed": observed,
-            "flat_constants": flat,
-            "row_constants": shapes.count(Shape.NEURON),
-            "within_rows": len(vectors),
-            "own_matrices": len(own),
-            "lengths": self.used["record"],  # The growth of each tangent vector ends a record.
-            # The rows of constants, of the state and of the members follow one another.
-            "constants": self._add(
-                "memory",
-                {name: self.cells[node.shape] for name, node in self.constants.items()},
-                flat,
-            ),
-            "state": self._add("memory", dict.fromkeys([*variables, *outputs], self.row)),
-            "members": self._add("memory", {"net.members": self.row}),
-            "matrices": self._add(
-                "memory", {f"net.{name}": self.row * sizes.patterns for name in own}
-            ),
-            "within": self._add("memory", dict.fromkeys(vectors, self.row)),
-            "sizes": self._add("memory", {"net.sizes": len(variables)}),
-            "statistics": self._add("memory", {"net.statistics": STATISTICS * len(sizes.observed)}),
-        }
-        self.numbers = np.array([tuple(numbers[name] for name in _NUMBERS.split())], NUMBERS)[0]
-        for name, node in (programs.update_keeps | programs.output_keeps).items():
-            self._add("memory", {name: self.cells[node.shape]})
-        self.first_scratch = self.used["memory"]
+        self._place_tangent(list(equations.step))
+        self._place_record(programs)
+        self._place_memory(programs, list(equations.step))
+        self.within_kinds = self._within_kinds(programs.within_logs)
+        # numba cannot read a Python object, but reads the fields of a record by the same names.
+        values = tuple(getattr(self, name) for name in _FOR_THE_ENGINE.split())
+        self.as_record = np.array([values], _AS_RECORD)[0]
 
     def aligned(self, cell: int) -> int:
         """The next place for a row. One that straddles cache lines takes a third longer."""
-        return cell + -cell % min(self.together, max(1, 8 // self.sizes.lanes))
+        cells_per_line = max(1, _CACHE_LINE // self.sizes.lanes)
+        return cell + -cell % min(self.together, cells_per_line)
 
-    def _add(self, array: str, sizes: dict[str, int], before_rows: int = 0) -> int:
-        """Place these one after another, and return where they begin."""
+    def _cells_per_turn(self) -> int:
+        """Taking more neurons at once hides latency, but long programs run out of registers."""
+        if self.sizes.block > 1:
+            return 2
+        if self.sizes.lanes == 1:  # A lone run fills the SIMD vectors with its neurons.
+            return 2 * NATIVE_LANES
+        return 4 if self.is_short and self.sizes.lanes <= NATIVE_LANES else 2
+
+    def _place_tangent(self, variables: list[str]) -> None:
+        self._add("tangent", {f"tangent.{name}": self.row_length for name in variables})
+        # Vectors that step in blocks have a second copy of their entries, this many cells further
+        # on, with each entry times its class's members.
+        self.to_weighted = self.variables * self.row_length
+        if self.sizes.block > 1:
+            self.used["tangent"] += self.to_weighted
+
+    def _place_record(self, programs: Programs) -> None:
+        observed = {f"record.observable.{name}": 1 for name in self.sizes.observed}
+        self.observed_at = self._add("record", observed)
+        self._add("record", self._cells_of(programs.within_logs))
+        # A record ends with the factor by which each tangent vector has grown in its step.
+        self.lengths_at = self.used["record"]
+
+    def _place_memory(self, programs: Programs, variables: list[str]) -> None:
+        # The differences within classes have their growth so far, and may have unit vectors.
+        unit_vectors = [name for name in programs.within if name.startswith("within")]
+        self.within_rows = len(unit_vectors)  # 0 if their Jacobian is triangular
+        for name, cells in self._cells_of(programs.within).items():
+            if name not in unit_vectors:
+                self._add("memory", {name: cells})
+
+        # The constants, the state, any x and the members follow one another, with all rows last.
+        # So the engine copies the other, `flat` constants in one go, and then row after row.
+        rows = {n: c for n, c in programs.constants.items() if c.shape is Shape.NEURON}
+        flat = {n: c for n, c in programs.constants.items() if c.shape is not Shape.NEURON}
+        self.constants = flat | rows
+        self.flat_constants = sum(self._cells_of(flat).values())  # cells
+        self.row_constants = len(rows)
+        self.constants_at = self._add(
+            "memory", self._cells_of(self.constants), before_rows=self.flat_constants
+        )
+        self.state_at = self._add("memory", dict.fromkeys(variables, self.row_length))
+        self.output_at = self._add("memory", dict.fromkeys(programs.output, self.row_length))
+        self.members_at = self._add("memory", {"net.members": self.row_length})
+
+        self.matrices = _matrices_read_by(programs)
+        own = [] if self.sizes.shared else self.matrices
+        self.own_matrices = len(own)  # of which each lane has its own copy
+        matrix_cells = self.row_length * self.patterns
+        self.matrices_at = self._add("memory", {f"net.{name}": matrix_cells for name in own})
+
+        self.within_at = self._add("memory", dict.fromkeys(unit_vectors, self.row_length))
+        self.sizes_at = self._add("memory", {"net.sizes": self.variables})
+        statistics = STATISTICS_CELLS * self.observables
+        self.statistics_at = self._add("memory", {"net.statistics": statistics})
+        for name, cells in self._cells_of(programs.update_keeps | programs.output_keeps).items():
+            self._add("memory", {name: cells})
+        self.scratch_at = self.used["memory"]
+
+    def _within_kinds(self, factors: Program) -> np.ndarray:
+        kinds = np.zeros(len(factors), _WITHIN_KIND)
+        for kind, factor in enumerate(factors.values()):
+            cells = [self.places[f"{part}.{kind}"][1] for part in ("record", "mantissa", "power")]
+            kinds[kind] = *cells, factor.shape is Shape.NEURON
+        return kinds
+
+    def _cells_of(self, program: Program) -> dict[str, int]:
+        return {name: self.cells[node.shape] for name, node in program.items()}
+
+    def _add(self, array: str, cells: dict[str, int], before_rows: int = 0) -> int:
+        """Place these names one after another, and return where they begin.
+
+        In the memory, what follows their first `before_rows` cells is aligned for a row.
+        """
         if array == "memory":
             self.used[array] = self.aligned(self.used[array] + before_rows) - before_rows
         first = self.used[array]
-        for name, size in sizes.items():
+        for name, count in cells.items():
             self.places[name] = array, self.used[array]
-            self.used[array] += size
+            self.used[array] += count
         return first
+
+
+def _matrices_read_by(programs: Programs) -> list[str]:
+    """Which of the two matrices with a row per pattern they read: "basis" and "patterns"."""
+    readers = [programs.update, programs.output, programs.observables, programs.escaped]
+    nodes = ancestors(node for program in readers for node in program.values())
+    return sorted({node.value for node in nodes if node.op in ("project", "expand")})

@@ -1,11 +1,20 @@
-"""Emitting the functions that the engine calls. The main one takes a stretch of steps."""
+"""Emitting the functions that the engine calls. The main one takes a stretch of steps.
+
+All of them take the four arrays of `memory_map.py`.
+
+- `stretch` takes steps, and returns how many it took.
+- `refresh` computes x from the state, with the slopes that the tangent vectors need of it.
+- `escaped` writes the model's verdict into the tape's first record.
+
+The other functions here are the parts of a step, which `stretch` calls.
+"""
 
 from collections.abc import Callable
 from functools import partial, reduce
 
 from llvmlite import ir
 
-from adnn.compiler.llvm import gram_schmidt
+from adnn.compiler.llvm import extras, gram_schmidt
 from adnn.compiler.llvm import memory_map as at
 from adnn.compiler.llvm.function import Function
 from adnn.compiler.llvm.memory_map import MemoryMap
@@ -15,7 +24,6 @@ from adnn.compiler.tracing.programs import Program, Programs
 
 
 def emit_kernel(programs: Programs, layout: MemoryMap, threshold: float | None) -> ir.Module:
-    """`stretch` steps and returns how often; `refresh` sets x; `escaped` writes its cell."""
     module = ir.Module()
 
     def begin(name: str) -> Function:
@@ -27,20 +35,28 @@ def emit_kernel(programs: Programs, layout: MemoryMap, threshold: float | None) 
         function.code.function.attributes.add("alwaysinline" if layout.is_short else "noinline")
         if name not in ("refresh", "escaped"):
             function.code.function.linkage = "internal"
-        function.run(body) if isinstance(body, dict) else body(function)
+        if isinstance(body, dict):
+            function.run(body)
+        else:
+            body(function)
         function.code.ret(INTEGER(0))
 
     # Apart, since the CPU overlaps the turns of two short loops better than those of a long one.
     define("update", programs.update)
     define("output", programs.output)
+
+    # With tangent vectors, these two take their place, and also keep what the Jacobian needs.
+    # A lone run with one vector advances it in the update, so that a matrix is read once for both.
     in_blocks = layout.sizes.block > 1
-    at_once = layout.sizes.lanes == 1 and not in_blocks
-    if at_once:
+    tangent_in_update = layout.sizes.lanes == 1 and not in_blocks
+    if tangent_in_update:
         define("update and keep", programs.update_and_tangent)
     elif programs.update_keeps:
         define("update and keep", programs.update | programs.update_keeps)
     define("refresh", programs.output | programs.output_keeps)
-    define("tangent", {} if at_once or in_blocks else programs.tangent)
+
+    # The Jacobian times one vector. A block of vectors has that program written into its task.
+    define("tangent", {} if tangent_in_update or in_blocks else programs.tangent)
     define("within", programs.within)
     define("within and log", programs.within | programs.within_logs)
     define("close_calls", programs.close_calls)
@@ -49,7 +65,7 @@ def emit_kernel(programs: Programs, layout: MemoryMap, threshold: float | None) 
     define("escaped", programs.escaped)
     observed = [f"record.observable.{name}" for name in layout.sizes.observed]
     define("observe", {name: programs.observables[name] for name in observed})
-    define("frame", {} if threshold is None else lambda function: _frame(function, threshold))
+    define("frame", {} if threshold is None else partial(_frame, threshold=threshold))
     method = gram_schmidt.in_blocks if in_blocks else gram_schmidt.one_by_one
     define("tangents", partial(method, tangent=programs.tangent))
     _stretch(begin("stretch"))
@@ -57,25 +73,28 @@ def emit_kernel(programs: Programs, layout: MemoryMap, threshold: float | None) 
 
 
 def _frame(function: Function, threshold: float) -> None:
-    code, x, together = function.code, function.place(OUTPUT), function.layout.together
+    """Write a bit for each class into the record, which is set if its x exceeds the threshold."""
+    code, together = function.code, function.layout.together
+    x = function.place(OUTPUT)
     with loop(code, 0, function.width, 64) as first:
-        bits, bit = (Register(Vector.of(code, start, function.lanes, INTEGER)) for start in (0, 1))
+        bits = Register(Vector.of(code, 0, function.lanes, INTEGER))
+        bit = Register(Vector.of(code, 1, function.lanes, INTEGER))
         end = least(code, code.add(first, INTEGER(64)), function.width)
         with loop(code, first, end, together) as index:
             for output in (x + index).load(together).split(function.lanes):
                 bits.store(bits.load() | (output > threshold).choose(bit.load(), 0))
                 bit.store(bit.load() + bit.load())
-        word = function.record + at.FRAME_CELLS + code.lshr(first, INTEGER(6))
+        word = function.record + at.FRAME_WORDS + code.lshr(first, INTEGER(6))  # first // 64
         word.store(bits.load().reinterpreted())
 
 
 def _statistics(function: Function) -> None:
     """Add the observables in this step's record to their sums."""
-    numbers = function.layout.numbers
-    for index in range(numbers["observables"]):
-        cells = function.place("net.statistics") + at.STATISTICS * index
-        value = (function.record + int(numbers["observed"]) + index).load()
-        old = [(cells + cell).load() for cell in range(at.STATISTICS)]
+    for index in range(function.layout.observables):
+        cells = function.place("net.statistics") + at.STATISTICS_CELLS * index
+        value = (function.record + function.layout.observed_at + index).load()
+        old = [(cells + cell).load() for cell in range(at.STATISTICS_CELLS)]
+        # Before there is any value, this one is the first, the least and the largest.
         first, least, most = (
             (old[at.COUNT] > 0.0).choose(old[cell], value) for cell in (at.FIRST, at.LEAST, at.MOST)
         )
@@ -98,11 +117,10 @@ def _larger(one: Vector, other: Vector) -> Vector:
 
 
 def _sizes(function: Function) -> None:
+    """Raise each state variable's noted size to its largest absolute value in this step."""
     code, layout = function.code, function.layout
-    with loop(code, 0, int(layout.numbers["variables"])) as variable:
-        row = (
-            function.memory + int(layout.numbers["state"]) + code.mul(variable, INTEGER(layout.row))
-        )
+    with loop(code, 0, layout.variables) as variable:
+        row = function.memory + layout.state_at + code.mul(variable, INTEGER(layout.row_length))
         cell = function.place("net.sizes") + variable
         largest = Register(cell.load().tiled(layout.together))
         with loop(code, 0, function.width, layout.together) as index:
@@ -111,42 +129,51 @@ def _sizes(function: Function) -> None:
 
 
 def _stretch(function: Function) -> None:
-    code, memory = function.code, function.memory
-    known, steps = code.module.globals, function.setting(at.STEPS)
+    """Take `settings[STEPS]` steps, or fewer if a lane raises an alarm."""
+    code = function.code
+    steps = function.setting(at.STEPS)
     with_tangents = code.icmp_signed(">", function.setting(at.TANGENTS), INTEGER(0))
+    has_keeps = "update and keep" in code.module.globals
 
     with loop(code, 0, steps) as step:
-        later = code.mul(step, function.setting(at.RECORD_SIZE))
+        later = code.mul(step, function.setting(at.RECORD_STRIDE))
         record = function.record + function.setting(at.RECORD) + later
 
         def call(name: str, if_asked: int = 0, unless: int = 0) -> None:
-            asked = code.and_(function.setting(at.TASKS), INTEGER(if_asked | unless))
+            """Call a part of the step, if all extras of `if_asked` are set and none of `unless`."""
+            asked = code.and_(function.setting(at.EXTRAS), INTEGER(if_asked | unless))
             with code.if_then(code.icmp_signed("==", asked, INTEGER(if_asked))):
                 function.call(name, function.tangent, record)
 
         with code.if_else(with_tangents) as (linearised, plain):
             with linearised:
-                call("update and keep" if "update and keep" in known else "update")
+                call("update and keep" if has_keeps else "update")
                 call("tangents")
-                call("within", at.WITHIN, unless=at.LAP)
-                call("within and log", at.WITHIN | at.LAP)
+                call("within", extras.WITHIN, unless=extras.LAP)
+                call("within and log", extras.WITHIN | extras.LAP)
                 call("refresh")
             with plain:
                 call("update")
                 call("output")
-        call("frame", at.FRAME)
-        call("close_calls", at.LAP)
-        call("observe", at.OBSERVE)
-        call("statistics", at.OBSERVE)
-        call("sizes", at.SIZES)
+        call("frame", extras.FRAME)
+        call("close_calls", extras.LAP)
+        call("observe", extras.OBSERVE)
+        call("statistics", extras.OBSERVE)
+        call("sizes", extras.SIZES)
 
-        signature = (memory + at.SIGNATURE).load()
-        alarm = ~(abs(signature) < float("inf"))
-        for anchor in range(2):
-            gap = abs(signature - (memory + at.SOUGHT + anchor).load())
-            alarm |= gap <= (memory + at.REACH + anchor).load()
-        alarm &= (memory + at.ACTIVE).load() > 0.0
-        (memory + at.ALARM).store(alarm.choose(1.0, 0.0))
-        with code.if_then(alarm.any(), likely=False):
+        with code.if_then(_raise_alarms(function).any(), likely=False):
             code.ret(code.add(step, INTEGER(1)))
     code.ret(steps)
+
+
+def _raise_alarms(function: Function) -> Vector:
+    """Note and return the active lanes whose state is not finite, or may be near an earlier one."""
+    memory = function.memory
+    state_sum = (memory + at.STATE_SUM).load()
+    alarm = ~(abs(state_sum) < float("inf"))
+    for anchor in range(at.ANCHORS):
+        gap = abs(state_sum - (memory + at.SOUGHT + anchor).load())
+        alarm = alarm | (gap <= (memory + at.REACH + anchor).load())
+    alarm = alarm & ((memory + at.ACTIVE).load() > 0.0)
+    (memory + at.ALARM).store(alarm.choose(1.0, 0.0))
+    return alarm

@@ -22,13 +22,20 @@ from adnn.compiler.llvm.vectors import (
 )
 
 # The board's entries. The first three count all tasks so far, each in a cache line of its own.
-_CLAIMED, _DONE, _POSTED = 0, 8, 16
-# FIRST is the number of the latest posting's first task. YIELD and SLEEP are the addresses of C's
-# sched_yield and usleep. NEWS rises with each posting, and at last to DISMISSED.
-_FIRST, _FUNCTION, YIELD, SLEEP, NEWS, _POINTERS = range(17, 23)
-DISMISSED = 2**62
-_EAGER_TURNS, _NAP = 512, 50  # A waiting thread looks so often at once, and then every so many µs.
+_CLAIMED = 0
+_DONE = 8
+_POSTED = 16
+_FIRST = 17  # the count at which the latest posting's tasks begin
+_FUNCTION = 18  # the address of the function that does one of them
+YIELD = 19  # the address of C's sched_yield
+SLEEP = 20  # the address of C's usleep
+NEWS = 21  # rises with each posting, and at last to DISMISSED
+_POINTERS = 22  # From here on, the pointers that the latest posting's tasks are given.
 BOARD_SIZE = 64  # A thread's own scratch memory follows its board.
+
+DISMISSED = 2**62  # the NEWS at which the assisting threads end
+_EAGER_TURNS = 512  # A waiting thread looks so often at once,
+_NAP = 50  # and then every so many microseconds.
 
 
 def _entry(code: ir.IRBuilder, board: ir.Value, entry: int) -> ir.Value:
@@ -36,11 +43,12 @@ def _entry(code: ir.IRBuilder, board: ir.Value, entry: int) -> ir.Value:
 
 
 def _read(code: ir.IRBuilder, board: ir.Value, entry: int) -> ir.Value:
-    """A count, and with it all that other threads wrote before they raised it."""
+    """Read a count, and with it all that other threads wrote before they raised it."""
     return code.load_atomic(_entry(code, board, entry), "acquire", 8, typ=INTEGER)
 
 
 def _call(code: ir.IRBuilder, board: ir.Value, entry: int, *arguments: ir.Value) -> None:
+    """Call the function whose address is in this entry."""
     kind = ir.FunctionType(INTEGER, [argument.type for argument in arguments])
     code.call(code.inttoptr(entry_at(code, board, entry), kind.as_pointer()), arguments)
 
@@ -60,7 +68,7 @@ def _while_below(code: ir.IRBuilder, board: ir.Value, entry: int, limit: Any) ->
 
 
 def _wait(code: ir.IRBuilder, board: ir.Value, entry: int, limit: ir.Value) -> None:
-    """Until an entry reaches the limit. Sleeping frees the core for a thread that has none."""
+    """Wait until an entry reaches the limit. Sleeping frees the core for a thread that has none."""
     turns = Register(Vector.of(code, 0, 1, INTEGER))
     with _while_below(code, board, entry, limit):
         turns.store(turns.load() + 1)
@@ -72,11 +80,11 @@ def _wait(code: ir.IRBuilder, board: ir.Value, entry: int, limit: ir.Value) -> N
 
 
 def _work(code: ir.IRBuilder, board: ir.Value, own: ir.Value) -> None:
-    """Claim and do tasks until none is left."""
+    """Claim and do tasks until none is left. The scratch memory is that after the board `own`."""
     with _while_below(code, board, _CLAIMED, _read(code, board, _POSTED)) as task:
         following = code.add(task, INTEGER(1))
         claim = code.cmpxchg(_entry(code, board, _CLAIMED), task, following, "acq_rel", "acquire")
-        with code.if_then(code.extract_value(claim, 1)):
+        with code.if_then(code.extract_value(claim, 1)):  # No other thread came first.
             number = code.sub(task, entry_at(code, board, _FIRST))
             _call(code, board, _FUNCTION, board, _entry(code, own, BOARD_SIZE), number)
             code.atomic_rmw("add", _entry(code, board, _DONE), INTEGER(1), "release")
@@ -112,16 +120,7 @@ def share(
     body: Callable[[Task], None],
 ) -> None:
     """Have that many tasks done, whose code `body` emits, and wait for them."""
-    module, kind = code.module, ir.FunctionType(INTEGER, [POINTER, POINTER, INTEGER])
-    function = ir.Function(module, kind, module.get_unique_name("task"))
-    inner = ir.IRBuilder(function.append_basic_block())
-    inner.branch(first_block := inner.append_basic_block())  # The entry is left to the registers.
-    inner.position_at_end(first_block)
-    its_board, scratch, number = function.args
-    given = [entry_at(inner, its_board, _POINTERS + n, POINTER) for n in range(len(pointers))]
-    body(Task(inner, its_board, scratch, number, given))
-    inner.ret(INTEGER(0))
-
+    function = _emit_task(code.module, len(pointers), body)
     first = entry_at(code, board, _POSTED)
     entries = {_FIRST: first, _FUNCTION: function} | dict(enumerate(pointers, _POINTERS))
     for entry, value in entries.items():
@@ -130,8 +129,23 @@ def share(
     code.atomic_rmw("add", _entry(code, board, NEWS), INTEGER(1), "release")
     _work(code, board, board)
     _wait(code, board, _DONE, code.add(first, integer(tasks)))
-    if "assist" not in module.globals:
-        _emit_assist(module)
+    if "assist" not in code.module.globals:
+        _emit_assist(code.module)
+
+
+def _emit_task(module: ir.Module, pointers: int, body: Callable[[Task], None]) -> ir.Function:
+    """task(the board, scratch memory, its number) finds that many pointers on the board."""
+    kind = ir.FunctionType(INTEGER, [POINTER, POINTER, INTEGER])
+    function = ir.Function(module, kind, module.get_unique_name("task"))
+    code = ir.IRBuilder(function.append_basic_block())
+    first_block = code.append_basic_block()
+    code.branch(first_block)  # The entry block is left to the registers.
+    code.position_at_end(first_block)
+    board, scratch, number = function.args
+    given = [entry_at(code, board, _POINTERS + n, POINTER) for n in range(pointers)]
+    body(Task(code, board, scratch, number, given))
+    code.ret(INTEGER(0))
+    return function
 
 
 def _emit_assist(module: ir.Module) -> None:

@@ -1,0 +1,79 @@
+"""Choosing what the SIMD lanes hold. The choice changes the speed, and no bit of a result.
+
+- Usually each lane holds a run.
+- With many exponents, a single run steps, and the lanes hold a block of its tangent vectors.
+- With a large matrix and few runs, a single run steps, and the lanes hold its neurons.
+
+Runs that store the same many patterns can also share one copy of them.
+"""
+
+import numpy as np
+
+from adnn.compiler.llvm.machine import NATIVE_LANES
+from adnn.compiler.llvm.memory_map import Sizes
+from adnn.compiler.tracing.rewrite import Form
+from adnn.engine.packing import FEWEST_LANES, Prepared
+from adnn.engine.runs import MANY_EXPONENTS
+
+# These count the entries of a matrix, or of a run's tangent vectors. Below the first two, another
+# kernel would take longer to compile than it saves.
+_ALONE_FROM = 2**11  # A run may step alone.
+_SHARED_FROM = 2**14  # Runs share their patterns.
+_BLOCKS_FROM = 2**13  # Many tangent vectors step in blocks.
+_CACHED_ENTRIES = 2**18  # A matrix up to this size stays in the cache.
+_CACHED_CELLS = 750  # So many SIMD vectors stay in the nearest cache.
+
+
+def sharing_groups(prepared: Prepared, chosen: np.ndarray) -> np.ndarray:
+    """A number for each run. Those with the same one can share their patterns, unless it is -1."""
+    runs = prepared.packed.runs[chosen]
+    matrices, _, neurons, patterns = prepared.packed.matrices.shape
+    pays = matrices > 0 and patterns > 8 and neurons * patterns >= _SHARED_FROM
+    return np.where(pays & (runs["classes"] == neurons), runs["stored_set"], -1)
+
+
+def choose_arrangement(prepared: Prepared, vectors: int, chosen: np.ndarray, classes: int) -> Sizes:
+    """What to compile a kernel for, if the chosen runs have up to so many vectors and classes."""
+    runs = len(chosen)
+    groups = sharing_groups(prepared, chosen)
+    shared = bool(runs > 0 and 0 <= groups.min() == groups.max())
+    sizes = prepared.kernel.layout.sizes._replace(shared=shared)
+    variables = len(prepared.equations.step)
+
+    matrix_entries = 0  # of the matrices that all lanes share
+    if shared:
+        matrix_entries += sizes.neurons * sizes.patterns
+    if prepared.weight_arrays and "weights" in prepared.equations.reads:
+        matrix_entries += prepared.weight_arrays[0].size
+
+    if _blocks_pay(runs, vectors, vectors * variables * classes, matrix_entries):
+        block = 2 * NATIVE_LANES if vectors > NATIVE_LANES else NATIVE_LANES
+        return sizes._replace(lanes=1, block=block)
+    if vectors <= 1 and _stepping_alone_pays(runs, matrix_entries, sizes.form):
+        return sizes._replace(lanes=1)
+
+    # More lanes hide more waiting, as long as their numbers stay in the nearest cache.
+    if matrix_entries == 0:
+        cells = classes * (sizes.patterns + 3 + variables * (1 + vectors))
+        lanes = FEWEST_LANES if cells > _CACHED_CELLS else NATIVE_LANES
+    elif sizes.form is Form.SPARSE and classes > 4096:
+        lanes = 8
+    else:
+        lanes = 2 * NATIVE_LANES
+    while lanes > FEWEST_LANES and runs <= lanes // 2:
+        lanes //= 2
+    return sizes._replace(lanes=lanes)
+
+
+def _blocks_pay(runs: int, vectors: int, vector_entries: int, matrix_entries: int) -> bool:
+    """A block of one run's vectors fills idle lanes, and fits the cache if several runs' do not."""
+    is_large = matrix_entries >= _ALONE_FROM or (runs == 1 and vector_entries >= _ALONE_FROM)
+    fills_idle_lanes = is_large and runs < min(vectors, FEWEST_LANES)
+    return fills_idle_lanes or (vectors > MANY_EXPONENTS and vector_entries >= _BLOCKS_FROM)
+
+
+def _stepping_alone_pays(runs: int, matrix_entries: int, form: Form) -> bool:
+    """A run alone reads the whole matrix for itself, which costs little while that is cached."""
+    is_cached = matrix_entries <= _CACHED_ENTRIES and form is not Form.SPARSE
+    most_runs = 4 if is_cached else 1
+    return matrix_entries >= _ALONE_FROM and runs <= most_runs

@@ -49,6 +49,13 @@ def test_the_mode_is_a_period_where_most_runs_have_one(runs):
     assert modes.values.tolist() == [4, 3, -1, -1]
 
 
+def test_infinite_values_can_be_the_most_common(runs):
+    one = runs.isel(r=0)
+    exponents = np.reshape([-np.inf] * 5 + [0.1, 0.1, 0.2], one.lyapunov.shape)
+    one = one.assign(lyapunov=one.lyapunov.copy(data=exponents))
+    assert summarise(one, modes=["lyapunov"]).lyapunov_mode == -np.inf
+
+
 def test_the_mean_is_over_the_runs_that_have_a_period(runs):
     summary = summarise(runs, means=["period"], modes=["period"])
     np.testing.assert_allclose(summary.period, [4.2, 5.5, 3, 8, 2.5, np.nan])

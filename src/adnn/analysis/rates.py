@@ -271,7 +271,7 @@ def most_common(values: np.ndarray) -> np.ndarray:
     """Along the last axis; of equally common values the least. NaN only if there is no other."""
     ordered = np.sort(values, axis=-1)
     place = np.arange(ordered.shape[-1])
-    begins = np.where(np.diff(ordered, prepend=np.nan) != 0, place, 0)
+    begins = np.where(ordered != np.roll(ordered, 1, axis=-1), place, 0)
     longest = (place - np.maximum.accumulate(begins, axis=-1)).argmax(axis=-1)
     return np.take_along_axis(ordered, longest[..., None], -1)[..., 0]
 

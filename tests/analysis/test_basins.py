@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 import adnn
-from adnn.analysis import pieces
+from adnn.analysis import blocks
 from adnn.analysis.basins import basins_table
 from adnn.analysis.intervals import wilson
 
@@ -46,7 +46,7 @@ def test_each_well_is_one_branch_along_the_axis(wells, monkeypatch):
     table = basins_table(wells)
     assert set(table.matched_along) == {"tilt"}
     assert table.groupby("negative").branch.unique().map(list).to_dict() == {True: [0], False: [1]}
-    monkeypatch.setattr(pieces, "BLOCK_ITEMS", 1000)
+    monkeypatch.setattr(blocks, "BLOCK_ITEMS", 1000)
     pd.testing.assert_frame_equal(basins_table(wells), table)
 
 

@@ -9,7 +9,7 @@ import xarray as xr
 from scipy.stats import binomtest
 
 import adnn
-from adnn.analysis import pieces
+from adnn.analysis import blocks, pieces
 from adnn.analysis.confusion import answer_blocks, confusion, confusion_blocks
 from adnn.analysis.csv import unquoted, write_csv
 from adnn.analysis.intervals import effective_runs, wilson
@@ -177,7 +177,7 @@ def test_tables_do_not_depend_on_the_block_size(runs, monkeypatch):
     makers = [adnn.recognition_table, best_points, retrievals_table]
     makers += [lambda r: pd.concat(confusion_blocks(r), ignore_index=True)]
     expected = [make(small) for make in makers]
-    monkeypatch.setattr(pieces, "BLOCK_ITEMS", 32)
+    monkeypatch.setattr(blocks, "BLOCK_ITEMS", 32)
     for make, table in zip(makers, expected, strict=True):
         pd.testing.assert_frame_equal(make(small), table)
 

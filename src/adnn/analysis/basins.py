@@ -8,20 +8,12 @@ import pandas as pd
 import xarray as xr
 from scipy.spatial import KDTree
 
+from adnn.analysis.blocks import BLOCK_ITEMS, broadcast, point_blocks, split, stimulus_dim
 from adnn.analysis.checking import checked, grid_dims, require
 from adnn.analysis.intervals import interval
 from adnn.analysis.metadata import has_patterns, role, start_dims
-from adnn.analysis.pieces import (
-    BLOCK_ITEMS,
-    Piece,
-    at_points,
-    pieces,
-    point_blocks,
-    point_table,
-    split,
-    spread,
-    stimulus_dim,
-)
+from adnn.analysis.pieces import Piece, pieces
+from adnn.analysis.point_columns import at_points, point_table
 from adnn.base.errors import InputError
 from adnn.measures.built_in.attractor import TOLERANCE, number_attractors
 from adnn.measures.regimes import Regime
@@ -99,12 +91,12 @@ def with_common_numbers(block: xr.Dataset) -> xr.Dataset:
     numbers = []
     for part in split(block, rows, BLOCK_ITEMS // (count * block.sizes["signature"])):
         stored, system, period = (
-            spread(part[name].variable, part, order).reshape(-1, count)
+            broadcast(part[name].variable, part, order).reshape(-1, count)
             for name in ("attractor", "system_id", "period")
         )
         period = np.where(stored >= 0, period, 0)  # Masked runs stay masked.
         signature, error = (
-            spread(values.variable, part, [*order, "signature"]).reshape(*period.shape, -1)
+            broadcast(values.variable, part, [*order, "signature"]).reshape(*period.shape, -1)
             for values in (
                 part["attractor_signature"],
                 part.get("attractor_error", xr.DataArray(np.nan)),
@@ -200,8 +192,8 @@ def _branches(
     line = xr.Variable(
         [d for d in dims if d != along], np.arange(math.prod(others)).reshape(others)
     )
-    cycles = cycles.assign(line=spread(line, block, dims).ravel()[cycles["point"]])
-    step = spread(rank, block, dims).ravel()[cycles["point"]]
+    cycles = cycles.assign(line=broadcast(line, block, dims).ravel()[cycles["point"]])
+    step = broadcast(rank, block, dims).ravel()[cycles["point"]]
     lines = ["line", "stimulus", "trial"]
     alike = cycles.groupby([*lines, "period", "shown"]).ngroup().to_numpy()
 

@@ -6,18 +6,13 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
+from adnn.analysis.blocks import point_blocks
+from adnn.analysis.cells import noise_prevents_periods
 from adnn.analysis.checking import checked, grid_dims
 from adnn.analysis.metadata import has_patterns
 from adnn.analysis.outcomes import hopfield_answer, nearest_rule
-from adnn.analysis.pieces import (
-    Piece,
-    at_points,
-    pieces,
-    point_blocks,
-    point_labels,
-    point_table,
-)
-from adnn.analysis.rates import kept_from_periods
+from adnn.analysis.pieces import Piece, pieces
+from adnn.analysis.point_columns import at_points, point_labels, point_table
 from adnn.base.errors import InputError
 from adnn.measures.regimes import Regime
 
@@ -71,7 +66,7 @@ def confusion(runs: xr.Dataset) -> xr.Dataset:
     """
     runs = _judged(runs)
     dims, classes, counts = grid_dims(runs), _classes(runs), _counts(runs)
-    noisy = kept_from_periods(runs).ravel()  # An answer needs a period.
+    noisy = noise_prevents_periods(runs).ravel()  # An answer needs a period.
     matrices = {}
     for method in METHODS:
         matrix: np.ndarray = np.zeros((len(noisy), len(classes), len(classes)), np.int32)
@@ -94,7 +89,9 @@ def confusion_blocks(runs: xr.Dataset) -> Iterator[pd.DataFrame]:
         columns = {
             **{name: classes[counts[name]] for name in ("truth", "answer")},
             **{method: counts[method] for method in METHODS},
-            "network": counts["network"].astype("Int64").mask(kept_from_periods(block)[point, 0]),
+            "network": counts["network"]
+            .astype("Int64")
+            .mask(noise_prevents_periods(block)[point, 0]),
         }
         yield at_points(point_table(block, grid_dims(block)), point, columns)
 
@@ -115,7 +112,7 @@ def answer_blocks(runs: xr.Dataset) -> Iterator[pd.DataFrame]:
         sums = cells[["runs", *cases]].sum().reset_index()
         point = sums.pop("point").to_numpy()
         judged = sums["runs"].mask(
-            kept_from_periods(block)[point, 0] & (sums["method"] == "network")
+            noise_prevents_periods(block)[point, 0] & (sums["method"] == "network")
         )
         shares = {name: sums[name] / judged for name in cases}
         columns = {**sums, "method": sums["method"].astype(str), **shares}

@@ -6,10 +6,11 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
+from adnn.analysis.cells import groups_of
 from adnn.analysis.checking import checked, grid_dims
 from adnn.analysis.metadata import has_patterns, is_noisy, start_dims
-from adnn.analysis.pieces import at_points, point_table
-from adnn.analysis.rates import groups_of, reduced, usual_columns
+from adnn.analysis.point_columns import at_points, point_table
+from adnn.analysis.rates import reduced_blocks, usual_columns
 from adnn.base.errors import InputError
 
 NOISY_NOTE = (
@@ -24,21 +25,28 @@ def pooled_dims(runs: xr.Dataset) -> list[str]:
 
 def _blocks(runs: xr.Dataset, by: str, pool: Sequence[str] = ()) -> Iterator[pd.DataFrame]:
     """A row for each grid point and group of stimuli that has runs."""
-    wanted, labels = usual_columns(runs), np.array(groups_of(runs, by)[0])
-    # These have a value in the same runs as another column, or in all that did not diverge.
-    uncounted = [
-        n for n in wanted.means if "role" not in runs[n].attrs or "statistic" in runs[n].attrs
-    ]
+    wanted = usual_columns(runs)
+    labels = np.array(groups_of(runs, by)[0])
     noisy = has_patterns(runs) and is_noisy(runs).values.any()
-    for block, columns in reduced(runs, by, wanted, pool):
-        for name in uncounted:
-            del columns[f"{name}_runs"]
+    for block, columns in reduced_blocks(runs, by, wanted, pool):
+        for name in wanted.means:
+            if not _needs_count(runs[name]):
+                del columns[f"{name}_runs"]
         point, group = np.nonzero(columns["runs"])
         rows = {by: labels[group]} if has_patterns(runs) else {}
         rows |= {name: values[point, group] for name, values in columns.items()}
         if noisy:
             rows["note"] = np.where(np.isnan(rows["ideal"]), NOISY_NOTE, "")
         yield at_points(point_table(block, grid_dims(block)), point, rows)
+
+
+def _needs_count(values: xr.DataArray) -> bool:
+    """Whether the table says in `<name>_runs` how many runs have a value.
+
+    It does so for the measures that the study asked for. The exponent has a value in all runs that
+    did not diverge, and an observable's further statistics in the same runs as its mean.
+    """
+    return "role" in values.attrs and "statistic" not in values.attrs
 
 
 def summary_blocks(runs: xr.Dataset) -> Iterator[pd.DataFrame]:

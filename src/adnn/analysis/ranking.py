@@ -6,10 +6,11 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
+from adnn.analysis.blocks import point_blocks, split
+from adnn.analysis.cells import Wanted, groups_of, noise_prevents_periods, reduce_block
 from adnn.analysis.checking import checked, grid_dims
 from adnn.analysis.metadata import acts, role
-from adnn.analysis.pieces import at_points, point_blocks, point_table, split
-from adnn.analysis.rates import Wanted, groups_of, kept_from_periods, reduce_block
+from adnn.analysis.point_columns import at_points, point_table
 
 BEST = 3  # Points reported per variant.
 _SCORES = ["worst", "mean"]
@@ -46,7 +47,7 @@ def _best_of_variant(runs: xr.Dataset) -> Iterator[pd.DataFrame]:
         table = _judged(point, half)
         table.insert(0, "rank", leader.rank)
         table.insert(1, "tied", leader.tied)
-        yield table[:0] if kept_from_periods(point).any() else table
+        yield table[:0] if noise_prevents_periods(point).any() else table
 
 
 def _leaders(
@@ -59,7 +60,7 @@ def _leaders(
     for block in point_blocks(runs.isel(trial=slice(half)), whole=conditions):
         dims = grid_dims(block)
         ideal = np.where(
-            kept_from_periods(block), np.nan, reduce_block(block, "kind", _IDEAL)["ideal"]
+            noise_prevents_periods(block), np.nan, reduce_block(block, "kind", _IDEAL)["ideal"]
         )
         shaped = xr.Variable([*dims, "kind"], ideal.reshape(*(block.sizes[d] for d in dims), -1))
         cells = shaped.transpose(*choices, ...).values

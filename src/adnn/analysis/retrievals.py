@@ -7,8 +7,10 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
+from adnn.analysis.blocks import point_blocks
 from adnn.analysis.checking import checked, grid_dims, require
-from adnn.analysis.pieces import at_points, pieces, point_blocks, point_table
+from adnn.analysis.pieces import pieces
+from adnn.analysis.point_columns import at_points, point_table
 from adnn.base.errors import InputError
 
 

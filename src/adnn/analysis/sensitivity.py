@@ -7,11 +7,12 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
+from adnn.analysis.blocks import point_blocks
 from adnn.analysis.checking import checked
 from adnn.analysis.intervals import Z
 from adnn.analysis.main_table import pooled_dims
 from adnn.analysis.metadata import point_axes
-from adnn.analysis.pieces import at_points, point_blocks, point_table
+from adnn.analysis.point_columns import at_points, point_table
 from adnn.analysis.rates import summarise, usual_columns
 from adnn.base.errors import InputError
 

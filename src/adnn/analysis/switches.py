@@ -7,19 +7,12 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
+from adnn.analysis.blocks import BLOCK_ITEMS, broadcast, split
 from adnn.analysis.checking import one_setting_along, pooled, restored, with_axes
 from adnn.analysis.intervals import interval
 from adnn.analysis.metadata import is_noisy
-from adnn.analysis.pieces import (
-    BLOCK_ITEMS,
-    at_points,
-    first_present,
-    identities,
-    point_labels,
-    point_table,
-    split,
-    spread,
-)
+from adnn.analysis.point_columns import at_points, point_labels, point_table
+from adnn.analysis.repeats import first_present, identities
 
 PROMPT = 200  # A switch within this many steps counts as prompt.
 NOISY_NOTE = "noise keeps the model from having a period, so locking is not defined"
@@ -61,10 +54,10 @@ def _statistics(steps: np.ndarray, counted: np.ndarray, judged: np.ndarray) -> d
 def _summary(block: xr.Dataset, dims: list[str]) -> dict[str, np.ndarray]:
     """Each column over `dims` and the segments, with the slowest switch as one more segment."""
     order = [*dims, "segment", "trial"]
-    steps = spread(block["switch_steps"].variable, block, order)
-    ids = spread(identities(block, "run_id"), block, order)
+    steps = broadcast(block["switch_steps"].variable, block, order)
+    ids = broadcast(identities(block, "run_id"), block, order)
     counted = first_present(ids, pd.notna(ids))
-    judged = spread(block["too_short"].variable, block, order)[..., 0] == 0
+    judged = broadcast(block["too_short"].variable, block, order)[..., 0] == 0
     # A run's slowest switch is known only if none of its segments is masked.
     whole = (counted | ~judged[..., None]).all(axis=-2) & counted.any(axis=-2)
     counted = np.concatenate([counted, whole[..., None, :]], axis=-2)
@@ -79,7 +72,7 @@ def _cannot_lock(block: xr.Dataset, dims: list[str]) -> np.ndarray:
     """Over `dims` and the segments, and then for the whole schedule."""
     locks = (block["switch"].variable == "lock") & (block["too_short"].variable == 0)
     locked = (block["switch_steps"].variable.notnull() & locks).any(["trial", "segment"])
-    cannot = spread(is_noisy(block) & ~locked & locks, block, [*dims, "segment"])
+    cannot = broadcast(is_noisy(block) & ~locked & locks, block, [*dims, "segment"])
     return np.concatenate([cannot, cannot.any(axis=-1, keepdims=True)], axis=-1)
 
 
@@ -102,7 +95,7 @@ def switching_blocks(switching: xr.Dataset) -> Iterator[pd.DataFrame]:
         columns = {"segment": np.tile(segments, len(points))}
         for name in _LABELS:
             labels = np.full((len(points), len(segments)), None)
-            own = spread(block[name].variable, block, [*dims, "segment"])
+            own = broadcast(block[name].variable, block, [*dims, "segment"])
             labels[:, :-1] = own.reshape(len(points), -1)
             columns[name] = labels.ravel()
         table = at_points(points, np.arange(len(points)).repeat(len(segments)), columns | summary)

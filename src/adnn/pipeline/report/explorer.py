@@ -11,7 +11,8 @@ import xarray as xr
 
 from adnn.analysis import metadata
 from adnn.analysis.checking import grid_dims
-from adnn.analysis.rates import NO_CYCLE, summarise
+from adnn.analysis.modes import NO_CYCLE
+from adnn.analysis.rates import summarise
 from adnn.pipeline.report.embedding import packed
 
 MOST_CELLS = 400_000

@@ -10,8 +10,8 @@ import xarray as xr
 import yaml
 
 from adnn.analysis import metadata
+from adnn.analysis.blocks import point_blocks
 from adnn.analysis.checking import grid_dims
-from adnn.analysis.pieces import point_blocks
 from adnn.analysis.scores import goal, search_keys
 from adnn.measures.regimes import NEUTRAL
 from adnn.pipeline.report.explanations import CAVEATS, UNSTABLE_SYNCHRONY

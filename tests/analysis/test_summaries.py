@@ -9,7 +9,7 @@ import xarray as xr
 from scipy.stats import binomtest
 
 import adnn
-from adnn.analysis import blocks, pieces
+from adnn.analysis import blocks, pieces, repeats
 from adnn.analysis.confusion import answer_blocks, confusion, confusion_blocks
 from adnn.analysis.csv import unquoted, write_csv
 from adnn.analysis.intervals import effective_runs, wilson
@@ -180,6 +180,18 @@ def test_tables_do_not_depend_on_the_block_size(runs, monkeypatch):
     monkeypatch.setattr(blocks, "BLOCK_ITEMS", 32)
     for make, table in zip(makers, expected, strict=True):
         pd.testing.assert_frame_equal(make(small), table)
+
+
+@pytest.mark.parametrize("ids_at_once", [7, 1000])
+def test_repeats_are_found_among_many_trials_as_among_few(monkeypatch, ids_at_once):
+    monkeypatch.setattr(repeats, "_IDS_AT_ONCE", ids_at_once)
+    rng = np.random.default_rng(0)
+    ids, present = rng.integers(0, 20, (3, 50)), rng.random((3, 50)) < 0.7
+    expected = [
+        [here[trial] and row[trial] not in row[:trial][here[:trial]] for trial in range(50)]
+        for row, here in zip(ids, present, strict=True)
+    ]
+    assert repeats.first_present(ids, present).tolist() == expected
 
 
 @pytest.mark.parametrize(

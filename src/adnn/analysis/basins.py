@@ -1,14 +1,26 @@
-"""Which attractors the starts end on, and which of them continue each other along an axis."""
+"""basins.csv: which attractors the starts end on.
 
-import math
+A *system* is one network with one cue, so that its runs differ only in their start. An attractor's
+*signature* is a few numbers that describe its cycle, in whichever phase a run is.
+"""
+
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 import pandas as pd
 import xarray as xr
-from scipy.spatial import KDTree
 
-from adnn.analysis.blocks import BLOCK_ITEMS, broadcast, point_blocks, split, stimulus_dim
+from adnn.analysis.blocks import (
+    BLOCK_ITEMS,
+    broadcast,
+    count_along,
+    numbered,
+    point_blocks,
+    split,
+    stimulus_dim,
+)
+from adnn.analysis.branches import NO_PERIOD, branch_numbers
 from adnn.analysis.checking import checked, grid_dims, require
 from adnn.analysis.intervals import interval
 from adnn.analysis.metadata import has_patterns, role, start_dims
@@ -18,9 +30,9 @@ from adnn.base.errors import InputError
 from adnn.measures.built_in.attractor import TOLERANCE, number_attractors
 from adnn.measures.regimes import Regime
 
-NO_PERIOD = -1
 SEVERAL = "(several)"
 _SYSTEM = ["point", "stimulus", "system"]  # Runs that share these differ only in the start.
+_NO_PATTERN, _SEVERAL_PATTERNS = -1, -2  # in place of a pattern's position
 
 
 def basins_table(runs: xr.Dataset, along: str | None = None) -> pd.DataFrame:
@@ -51,7 +63,7 @@ def _starts(runs: xr.Dataset) -> list[str]:
     return [dim for dim in start_dims(runs) if dim != "start_width"]
 
 
-def matching_axis(runs: xr.Dataset) -> str | None:
+def _longest_numeric_axis(runs: xr.Dataset) -> str | None:
     numeric = [
         dim
         for dim in grid_dims(runs)
@@ -65,15 +77,20 @@ def basin_blocks(runs: xr.Dataset, along: str | None = None) -> Iterator[pd.Data
     if "attractor" not in runs:
         raise InputError("basins need the attractor measure; add it to the study's measures")
     runs = checked(runs)
-    require(runs, ["attractor_signature", "system_id", *["retrievals"] * has_patterns(runs)])
-    along, starts = along or matching_axis(runs), _starts(runs)
+    require(runs, ["attractor_signature", "system_id"])
+    if has_patterns(runs):
+        require(runs, ["retrievals"])
+    starts = _starts(runs)
+    along = along or _longest_numeric_axis(runs)
     if along is not None and (along not in grid_dims(runs) or along in starts):
         raise InputError(f"along: '{along}' is not a swept axis other than a start")
+    whole = [*starts, along] if along else starts
     width = runs.sizes.get("pattern", 1) + runs.sizes["signature"]
-    for block in point_blocks(runs, [*starts, *([along] if along else [])], width):
+    for block in point_blocks(runs, whole, width):
         dims = [dim for dim in grid_dims(block) if dim not in starts]
         found = _attractors(with_common_numbers(block), dims, width)
-        found["branch"] = _branches(found, block, dims, along)
+        signatures = found[_signature_columns(block)]
+        found["branch"] = branch_numbers(found, signatures, block, dims, along)
         yield _table(found, block, dims, along)
 
 
@@ -84,51 +101,97 @@ def with_common_numbers(block: xr.Dataset) -> xr.Dataset:
     """
     if not _starts(block) and "trial" not in block["seed"].dims:
         return block
-    dims = [dim for dim in grid_dims(block) if dim not in _starts(block)]
-    rows, starts = [*dims, *["stimulus"] * has_patterns(block)], ["trial", *_starts(block)]
-    order, count = [*rows, *starts], math.prod(block.sizes[dim] for dim in starts)
-    tolerance = block["attractor"].attrs.get("tolerance", TOLERANCE)
-    numbers = []
-    for part in split(block, rows, BLOCK_ITEMS // (count * block.sizes["signature"])):
-        stored, system, period = (
-            broadcast(part[name].variable, part, order).reshape(-1, count)
-            for name in ("attractor", "system_id", "period")
-        )
-        period = np.where(stored >= 0, period, 0)  # Masked runs stay masked.
-        signature, error = (
-            broadcast(values.variable, part, [*order, "signature"]).reshape(*period.shape, -1)
-            for values in (
-                part["attractor_signature"],
-                part.get("attractor_error", xr.DataArray(np.nan)),
-            )
-        )
-        recorded = np.isfinite(error).any(axis=-1).reshape(period.shape)
-        if ((recorded & (period > 0)).any(axis=1) & (~recorded & (period > 0)).any(axis=1)).any():
-            raise InputError(
-                "the signatures of attractors in format 2 cannot be compared with today's; "
-                "tabulate the files apart, or run the earlier study again"
-            )
-        anew = number_attractors(system, period, signature, tolerance, error=error)
-        row, run = np.nonzero(period > 0)
-        columns = {"system": system, "stored": stored, "anew": anew}
-        pairs = pd.DataFrame({"row": row, **{n: v[row, run] for n, v in columns.items()}})
-        pairs = pairs.drop_duplicates()
-        clash = pairs.duplicated(["row", "system", "stored"]) | pairs.duplicated(["row", "anew"])
-        renumbered = np.isin(np.arange(len(stored)), pairs["row"][clash])
-        numbers.append(np.where(renumbered[:, None] & (period > 0), anew, stored))
-    shape = [block.sizes[dim] for dim in order]
-    return block.assign(attractor=(order, np.concatenate(numbers).reshape(shape)))
+    rows = [dim for dim in grid_dims(block) if dim not in _starts(block)]
+    if has_patterns(block):
+        rows.append("stimulus")
+    starts = ["trial", *_starts(block)]
+    items_per_row = count_along(block, starts) * block.sizes["signature"]
+    parts = split(block, rows, BLOCK_ITEMS // items_per_row)
+    numbers = np.concatenate([_common_numbers(part, rows, starts) for part in parts])
+    dims = [*rows, *starts]
+    return block.assign(attractor=(dims, numbers.reshape([block.sizes[dim] for dim in dims])))
 
 
-def _shown(piece: Piece) -> np.ndarray:
-    """2s for pattern s alone, 2s + 1 for only its negative, -1 for none and -2 for several."""
+def _common_numbers(part: xr.Dataset, rows: list[str], starts: list[str]) -> np.ndarray:
+    """(row, run): the attractors' numbers, where a row is one point and stimulus."""
+
+    def read(values: xr.DataArray, *own: str) -> np.ndarray:
+        shape = [count_along(part, rows), count_along(part, starts), *(part.sizes[d] for d in own)]
+        return broadcast(values.variable, part, [*rows, *starts, *own]).reshape(shape)
+
+    stored = read(part["attractor"])
+    system = read(part["system_id"])
+    period = np.where(stored >= 0, read(part["period"]), 0)  # Masked runs stay masked.
+    signature = read(part["attractor_signature"], "signature")
+    error = read(part.get("attractor_error", xr.DataArray(np.nan)), "signature")
+
+    periodic = period > 0
+    has_error = np.isfinite(error).any(axis=-1)  # Format 2 recorded none.
+    mixes_formats = (periodic & has_error).any(axis=1) & (periodic & ~has_error).any(axis=1)
+    if mixes_formats.any():
+        raise InputError(
+            "the signatures of attractors in format 2 cannot be compared with today's; "
+            "tabulate the files apart, or run the earlier study again"
+        )
+
+    tolerance = part["attractor"].attrs.get("tolerance", TOLERANCE)
+    anew = number_attractors(system, period, signature, tolerance, error=error)
+    pairs = pd.DataFrame(
+        {
+            "row": np.nonzero(periodic)[0],
+            "system": system[periodic],
+            "stored": stored[periodic],
+            "anew": anew[periodic],
+        }
+    ).drop_duplicates()
+    # One stored number stands for two attractors, or one attractor has two stored numbers.
+    clash = pairs.duplicated(["row", "system", "stored"]) | pairs.duplicated(["row", "anew"])
+    renumbered = np.isin(np.arange(len(stored)), pairs["row"][clash])
+    return np.where(renumbered[:, None] & periodic, anew, stored)
+
+
+def _signature_columns(block: xr.Dataset) -> list[str]:
+    return [f"signature {index}" for index in range(block.sizes["signature"])]
+
+
+def _shown(piece: Piece) -> tuple[np.ndarray, np.ndarray]:
+    """The position of the one pattern that each run retrieves, and whether only as its negative."""
     if not has_patterns(piece.runs):
-        return np.full(piece.counted.shape, -1)
-    hit = piece.hits > 0
+        return np.full(piece.counted.shape, _NO_PATTERN), np.zeros(piece.counted.shape, bool)
     retrieved = piece.counts("retrievals", "pattern") > 0
     count = retrieved.sum(axis=-1)
-    alone = 2 * retrieved.argmax(axis=-1) + ~hit.any(axis=-1)
-    return np.select([count == 0, count == 1], [-1, alone], -2)
+    pattern = np.select(
+        [count == 0, count == 1], [_NO_PATTERN, retrieved.argmax(axis=-1)], _SEVERAL_PATTERNS
+    )
+    return pattern, (count == 1) & ~(piece.hits > 0).any(axis=-1)
+
+
+def _run_table(piece: Piece, point: xr.Variable) -> pd.DataFrame:
+    """A row for each distinct run of a piece. `stimulus` and `trial` are positions in the block."""
+    stimulus = xr.Variable(
+        stimulus_dim(piece.runs), np.arange(piece.stimuli.start, piece.stimuli.stop)
+    )
+    trial = xr.Variable("trial", np.arange(piece.trials.start, piece.trials.stop))
+    pattern, negative = _shown(piece)
+    labels = {
+        "point": piece.read(point),
+        "stimulus": piece.read(stimulus),
+        "trial": piece.read(trial),
+        "system": piece.read("system_id"),
+        "attractor": piece.read("attractor"),
+        "period": piece.read("period"),
+        "regime": piece.regime,
+        "pattern": pattern,
+    }
+    counted = piece.counted & pd.notna(labels["attractor"])  # A joined part may lack it.
+    table = pd.DataFrame({name: v[counted].astype(np.int64) for name, v in labels.items()})
+    table["negative"] = negative[counted]
+    # Runs without a period all have one number, and this keeps their regimes apart.
+    table["aperiodic_regime"] = table["regime"].where(table["attractor"] == NO_PERIOD, -1)
+    table[_signature_columns(piece.runs)] = piece.read("attractor_signature", "signature")[counted]
+    exponents = piece.read("lyapunov")[counted]
+    known = ~np.isnan(exponents)
+    return table.assign(runs=1, lyapunov_runs=known, lyapunov_sum=np.where(known, exponents, 0))
 
 
 def _attractors(block: xr.Dataset, dims: list[str], width: int) -> pd.DataFrame:
@@ -136,39 +199,23 @@ def _attractors(block: xr.Dataset, dims: list[str], width: int) -> pd.DataFrame:
 
     `stimulus` and `trial` are positions, the latter of the system's first run.
     """
-    shape = [block.sizes[dim] for dim in dims]
-    point = xr.Variable(dims, np.arange(math.prod(shape)).reshape(shape))
-    signature = [f"signature {index}" for index in range(block.sizes["signature"])]
-    keys = [*_SYSTEM, "attractor", "aperiodic"]
-    sums = {"runs": "sum", "exponents": "sum", "finite": "sum", "trial": "min"}
-    sums |= dict.fromkeys(["period", "regime", *signature], "first")
-    parts = []
-    for piece in pieces(block, width):
-        positions = {
-            name: xr.Variable(dim, np.arange(cut.start, cut.stop))
-            for name, dim, cut in (
-                ("stimulus", stimulus_dim(block), piece.stimuli),
-                ("trial", "trial", piece.trials),
-            )
-        }
-        arrays = {
-            **{name: piece.read(at) for name, at in {"point": point, **positions}.items()},
-            **{name: piece.read(name) for name in ("attractor", "period", "regime")},
-            **{"system": piece.read("system_id"), "shown": _shown(piece)},
-        }
-        counted = piece.counted & pd.notna(arrays["attractor"])  # A joined part may lack it.
-        table = pd.DataFrame({n: v[counted].astype(np.int64) for n, v in arrays.items()})
-        table["aperiodic"] = table["regime"].where(table["attractor"] == NO_PERIOD, -1)
-        table[signature] = piece.read("attractor_signature", "signature")[counted]
-        exponents = piece.read("lyapunov")[counted]
-        finite = ~np.isnan(exponents)
-        table = table.assign(runs=1, finite=finite, exponents=np.where(finite, exponents, 0))
-        parts.append(table.groupby([*keys, "shown"], as_index=False).agg(sums))
-    by_shown = pd.concat(parts).groupby([*keys, "shown"], as_index=False).agg(sums)
+    attractor = [*_SYSTEM, "attractor", "aperiodic_regime"]
+    shown = ["pattern", "negative"]
+    how = {"runs": "sum", "lyapunov_sum": "sum", "lyapunov_runs": "sum", "trial": "min"}
+    how |= dict.fromkeys(["period", "regime", *_signature_columns(block)], "first")
+
+    def merged(table: pd.DataFrame) -> pd.DataFrame:
+        return table.groupby([*attractor, *shown], as_index=False).agg(how)
+
+    point = numbered(block, dims)
+    parts = [merged(_run_table(piece, point)) for piece in pieces(block, width)]
     # A run that settles inside the window may pass other patterns first, so the majority decides.
-    by_shown = by_shown.sort_values("runs", ascending=False, kind="stable")
-    found = by_shown.groupby(keys, as_index=False).agg(sums | {"shown": "first"})
-    found.loc[found["attractor"] == NO_PERIOD, "shown"] = -1
+    by_shown = merged(pd.concat(parts)).sort_values("runs", ascending=False, kind="stable")
+    found = by_shown.groupby(attractor, as_index=False).agg(how | dict.fromkeys(shown, "first"))
+    aperiodic = found["attractor"] == NO_PERIOD
+    found.loc[aperiodic, "pattern"] = _NO_PATTERN
+    found.loc[aperiodic, "negative"] = False
+
     systems = found.groupby(_SYSTEM)
     found["starts"] = systems["runs"].transform("sum")
     found["trial"] = systems["trial"].transform("min")
@@ -176,64 +223,37 @@ def _attractors(block: xr.Dataset, dims: list[str], width: int) -> pd.DataFrame:
     return found.sort_values(order, ignore_index=True)
 
 
-def _nearest(tree: np.ndarray, asked: np.ndarray, reach: float) -> np.ndarray:
-    """Each asked row's nearest row of `tree`, or len(tree) if none is within reach."""
-    return KDTree(tree).query(asked, distance_upper_bound=reach)[1]
-
-
-def _branches(
-    found: pd.DataFrame, block: xr.Dataset, dims: list[str], along: str | None
-) -> pd.Series:
-    cycles = found[found["attractor"] != NO_PERIOD]
-    if along is None or cycles.empty:
-        return found["attractor"]
-    rank = xr.Variable(along, np.argsort(np.argsort(block[along].values)))
-    others = [block.sizes[dim] for dim in dims if dim != along]
-    line = xr.Variable(
-        [d for d in dims if d != along], np.arange(math.prod(others)).reshape(others)
-    )
-    cycles = cycles.assign(line=broadcast(line, block, dims).ravel()[cycles["point"]])
-    step = broadcast(rank, block, dims).ravel()[cycles["point"]]
-    lines = ["line", "stimulus", "trial"]
-    alike = cycles.groupby([*lines, "period", "shown"]).ngroup().to_numpy()
-
-    # One more coordinate keeps all but the candidates for a match out of each other's reach.
-    signature = cycles.filter(like="signature ").to_numpy()
-    signature = signature / max(1.0, np.abs(signature).max())
-    reach = 2.0 * signature.shape[1]
-    place = alike * (block.sizes[along] + 1) + step
-    here, before = (np.column_stack([2 * reach * (place - back), signature]) for back in (0, 1))
-    previous, following = _nearest(here, before, reach), _nearest(before, here, reach)
-    index = np.arange(len(cycles))
-    root = np.where(np.append(following, -1)[previous] == index, previous, index)
-    while (root != root[root]).any():
-        root = root[root]
-
-    begun = cycles.assign(step=step, row=index)[root == index].sort_values("step", kind="stable")
-    number = np.empty(len(cycles), int)
-    number[begun["row"]] = begun.groupby(lines).cumcount()
-    return pd.Series(number[root], cycles.index).reindex(found.index, fill_value=NO_PERIOD)
-
-
 def _table(
     found: pd.DataFrame, block: xr.Dataset, dims: list[str], along: str | None
 ) -> pd.DataFrame:
-    share, shown = found["runs"] / found["starts"], found["shown"].to_numpy()
-    # A grid of initial states is no random sample.
+    share = found["runs"] / found["starts"]
+    # A grid of initial states is no random sample, and so gets no interval.
     on_a_grid = any(block.sizes[dim] > 1 for dim in _starts(block) if dim != "start")
-    low, high = interval(share.to_numpy(), found["starts"].to_numpy() * (not on_a_grid))
-    replicates = [name for name in ("seed", "trial") if block[name].dims == ("trial",)]
-    columns = {
-        **{name: block[name].values[found["trial"]] for name in replicates},
-        **{name: found[name] for name in ("attractor", "branch", "starts", "runs")},
-        **{"share": share, "share_low": low, "share_high": high, "period": found["period"]},
+    sample_size = 0 if on_a_grid else found["starts"].to_numpy()
+    low, high = interval(share.to_numpy(), sample_size)
+
+    columns: dict[str, Any] = {}
+    if has_patterns(block):
+        columns["stimulus"] = block["stimulus"].values[found["stimulus"]]
+    for name in ("seed", "trial"):
+        if block[name].dims == ("trial",):
+            columns[name] = block[name].values[found["trial"]]
+    columns |= {
+        "attractor": found["attractor"],
+        "branch": found["branch"],
+        "starts": found["starts"],
+        "runs": found["runs"],
+        "share": share,
+        "share_low": low,
+        "share_high": high,
+        "period": found["period"],
         "regime": [Regime(flag).name.lower() for flag in found["regime"]],
-        "lyapunov": found["exponents"] / found["finite"].where(found["finite"] > 0),
+        "lyapunov": found["lyapunov_sum"] / found["lyapunov_runs"].replace(0, np.nan),
     }
     if has_patterns(block):
+        # _SEVERAL_PATTERNS and _NO_PATTERN count from the end.
         names = np.array([*block["pattern"].values, SEVERAL, ""], object)
-        columns = {"stimulus": block["stimulus"].values[found["stimulus"]], **columns}
-        columns["pattern"] = names[np.where(shown < 0, shown, shown // 2)]
-        columns["negative"] = (shown >= 0) & (shown % 2 == 1)
+        columns["pattern"] = names[found["pattern"]]
+        columns["negative"] = found["negative"]
     columns["matched_along"] = along or ""
     return at_points(point_table(block, dims, brief=True), found["point"].to_numpy(), columns)

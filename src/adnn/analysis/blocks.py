@@ -29,6 +29,12 @@ def count_along(dataset: xr.Dataset, dims: Collection[str]) -> int:
     return math.prod(dataset.sizes.get(dim, 1) for dim in dims)
 
 
+def numbered(dataset: xr.Dataset, dims: Sequence[str]) -> xr.Variable:
+    """The entries over these dimensions, counted from 0 in C order."""
+    shape = [dataset.sizes[dim] for dim in dims]
+    return xr.Variable(dims, np.arange(math.prod(shape)).reshape(shape))
+
+
 def broadcast(values: xr.Variable, dataset: xr.Dataset, dims: Sequence[str]) -> np.ndarray:
     """A read-only view of the values over all of `dims`, in that order."""
     return values.compute().set_dims({dim: dataset.sizes.get(dim, 1) for dim in dims}).values

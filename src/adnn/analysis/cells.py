@@ -167,7 +167,7 @@ class _Cells:
 
     def _variable_columns(self, name: str) -> Columns:
         sums, counts = self.sums[name], self.counts[name]
-        columns = {}
+        columns: Columns = {}
         if name in self.wanted.rates:
             columns |= _with_interval(name, sums, counts, counts.total, self.drawn_networks)
         elif name in self.wanted.means:

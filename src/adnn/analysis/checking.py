@@ -19,26 +19,44 @@ from adnn.models.variants import BUILT_IN
 from adnn.study.store.chunked import unchunked
 from adnn.study.store.migrations import upgrade
 
-REPLICATES = ("seed", "trial")
+REPLICATES = ("seed", "trial")  # Along these, runs differ only in their random draws.
 WINDOW = ("transient", "steps")
 _OWN_DIMS = ("neuron", "exponent", "signature")
 _PATTERN_DIMS = ("pattern", "next_pattern")
 _NEEDED = ("regime", "lyapunov", "period", "run_id", "model", "seed")
 _NEEDED_WITH_PATTERNS = (
-    *("hits", "echoes", "recognised", "ideal", "set_id", "cue_id", "nearest", "nearest_distance"),
-    *("hopfield", "stimulus", "kind", "target", "pattern", "pattern_index", "patterns", "neurons"),
+    "hits",
+    "echoes",
+    "recognised",
+    "ideal",
+    "set_id",
+    "cue_id",
+    "nearest",
+    "nearest_distance",
+    "hopfield",
+    "stimulus",
+    "kind",
+    "target",
+    "pattern",
+    "pattern_index",
+    "patterns",
+    "neurons",
     "default_tolerance",
 )
+# The dimensions that patterns add, and the coordinates that lie along each.
+_COMPANIONS = {"stimulus": ("kind", "target"), "pattern": ("pattern_index",)}
 
 
 def _own_dims(runs: xr.Dataset) -> tuple[str, ...]:
     """Those along which one run has several values."""
-    return _OWN_DIMS + _PATTERN_DIMS * has_patterns(runs)
+    return (*_OWN_DIMS, *_PATTERN_DIMS) if has_patterns(runs) else _OWN_DIMS
 
 
 def grid_dims(runs: xr.Dataset) -> list[str]:
     """The dimensions of a run other than its stimulus and trial, a user's own included."""
-    others = (*["stimulus"] * has_patterns(runs), *REPLICATES, *_own_dims(runs))
+    others = [*REPLICATES, *_own_dims(runs)]
+    if has_patterns(runs):
+        others.append("stimulus")
     return [str(dim) for dim in runs["regime"].dims if dim not in others]
 
 
@@ -50,13 +68,15 @@ def restored(dataset: xr.Dataset, main: str) -> xr.Dataset:
     if not isinstance(dataset, xr.Dataset):
         raise InputError(f"this needs a whole Dataset, not a {type(dataset).__name__}")
     require(dataset, [main])
-    for dim in (dim for dim, size in dataset.sizes.items() if not size):
-        if not str(dim).startswith("matrix_"):  # A matrix of zeros has no links.
+    for dim, size in dataset.sizes.items():
+        if size == 0 and not str(dim).startswith("matrix_"):  # A matrix of zeros has no links.
             raise InputError(f"the selection along '{dim}' is empty")
     dataset = upgrade(unchunked(dataset))
-    for dim, *companions in (("stimulus", "kind", "target"), ("pattern", "pattern_index")):
-        if has_patterns(dataset) and dim in dataset.coords and "switch" not in dataset.coords:
-            dataset = _as_dimension(dataset, dim, *companions)
+    is_schedule = "switch" in dataset.coords  # There `stimulus` labels the segments.
+    if has_patterns(dataset) and not is_schedule:
+        for dim, companions in _COMPANIONS.items():
+            if dim in dataset.coords:
+                dataset = _as_dimension(dataset, dim, *companions)
     unlabelled = [dim for dim in dataset[main].dims if dim not in dataset.coords]
     return dataset.assign_coords({dim: np.arange(dataset.sizes[dim]) for dim in unlabelled})
 
@@ -65,22 +85,25 @@ def checked(runs: xr.Dataset) -> xr.Dataset:
     """The runs in the shape that tables take, with only the largest exponent as `lyapunov`."""
     runs = with_axes(restored(runs, "regime"), _NEEDED)
     runs = _largest_exponent(runs)
-    for dim in (dim for dim in _own_dims(runs) if dim in runs["regime"].dims):
-        raise InputError(
-            f"a join or a mask over '{dim}' has split the runs; reduce a mask, as by .any('{dim}')"
-        )
-    runs = pooled(runs)
+    for dim in _own_dims(runs):
+        if dim in runs["regime"].dims:
+            raise InputError(
+                f"a join or a mask over '{dim}' has split the runs; reduce a mask, as by "
+                f".any('{dim}')"
+            )
+    runs = with_seeds_as_trials(runs)
     if not has_patterns(runs):
         return one_setting_along(runs, ["trial"])
     require(runs, _NEEDED_WITH_PATTERNS)
-    gated = any("tolerance" in model["defaults"] for model in models(runs).values())
-    if gated or '"tolerance"' in runs.attrs.get("config", ""):
+    # The nearest-pattern baseline needs the tolerance, if a model has one or the config sets it.
+    in_a_model = any("tolerance" in model["defaults"] for model in models(runs).values())
+    in_the_config = '"tolerance"' in runs.attrs.get("config", "")
+    if in_a_model or in_the_config:
         require(runs, ["tolerance"])
     for name in ("kind", "target"):
         runs = _constant_along(runs, name, [d for d in runs[name].dims if d != "stimulus"])
-    runs = one_setting_along(
-        runs.drop_vars(["cue", "stored"], errors="ignore"), ["stimulus", "trial"]
-    )
+    runs = runs.drop_vars(["cue", "stored"], errors="ignore")  # No table reads the pixels.
+    runs = one_setting_along(runs, ["stimulus", "trial"])
     _check_patterns(runs)
     return runs
 
@@ -108,46 +131,63 @@ def one_setting_along(
     for name in (*all_axes(dataset), "model", *WINDOW, *labels):
         if name in dataset.coords:
             dataset = _constant_along(dataset, name, dims)
-    matrices = (
-        c.attrs.get("matrix", "") for n, c in dataset.coords.items() if str(n).endswith("_values")
-    )
-    names = Counter(name for text in matrices for name in text.splitlines())
+    _refuse_matrices_with_one_name(dataset)
+    return dataset
+
+
+def _refuse_matrices_with_one_name(dataset: xr.Dataset) -> None:
+    """The axes know a matrix only by its name, so they cannot tell two such networks apart."""
+    names: Counter[str] = Counter()
+    for coordinate, values in dataset.coords.items():
+        if str(coordinate).endswith("_values"):
+            names.update(values.attrs.get("matrix", "").splitlines())
     shared = [name for name, count in names.items() if count > 1]
-    if shared and ("trial" in dataset["seed"].dims or not dataset.indexes["trial"].is_unique):
+    if not shared:
+        return
+    trials_were_joined = "trial" in dataset["seed"].dims or not dataset.indexes["trial"].is_unique
+    if trials_were_joined:
         raise InputError(
             f"different matrices are named '{shared[0]}', and their trials would be pooled; join "
             "along a new name"
         )
-    return dataset
 
 
 def _one_text_per_model(texts: xr.Variable) -> xr.Variable:
-    """Releases word a built-in network differently, and a comment changes a user's source."""
-    first: dict[str, str] = {}
-    graphs: dict[str, str] = {}
+    """The coordinate `model`, in which all descriptions of one model are replaced by the first.
 
-    def common(text: Any) -> Any:
+    One model can have several: releases word a built-in network differently, and a comment changes
+    a user's source.
+    """
+    first_texts: dict[str, str] = {}
+    first_graphs: dict[str, str] = {}
+
+    def first_text(text: Any) -> Any:
         if is_unset(text):
             return text
         model = json.loads(text)
         code = None if model["name"] in BUILT_IN else model["digest"]
-        # Classes with one text may differ through a file or a helper, which their graphs show.
+        # Classes with one source may differ through a file or a helper, which their graphs show.
         size, graph = model.get("graph", (None, ""))
-        if graph != graphs.setdefault(json.dumps([model["name"], code, size]), graph):
+        first_graph = first_graphs.setdefault(json.dumps([model["name"], code, size]), graph)
+        if graph != first_graph:
             code = graph
-        drawn = {n: v for n, v in (model.get("initial") or {}).items() if isinstance(v, dict)}
-        return first.setdefault(json.dumps([model["name"], code, drawn], sort_keys=True), text)
+        initial = model.get("initial") or {}
+        drawn_starts = {name: start for name, start in initial.items() if isinstance(start, dict)}
+        identity = json.dumps([model["name"], code, drawn_starts], sort_keys=True)
+        return first_texts.setdefault(identity, text)
 
-    codes, distinct = pd.factorize(texts.values.ravel(), use_na_sentinel=False)
-    return texts.copy(data=np.array([*map(common, distinct)], object)[codes].reshape(texts.shape))
+    codes, different = pd.factorize(texts.values.ravel(), use_na_sentinel=False)
+    replacements = np.array([first_text(text) for text in different], object)
+    return texts.copy(data=replacements[codes].reshape(texts.shape))
 
 
 def require(dataset: xr.Dataset, names: Iterable[str]) -> None:
-    for name in (name for name in names if name not in dataset.variables):
-        raise InputError(
-            f"this needs '{name}', which the Dataset lacks; keep all variables of a sweep, and "
-            "select without drop=True"
-        )
+    for name in names:
+        if name not in dataset.variables:
+            raise InputError(
+                f"this needs '{name}', which the Dataset lacks; keep all variables of a sweep, and "
+                "select without drop=True"
+            )
 
 
 def _largest_exponent(runs: xr.Dataset) -> xr.Dataset:
@@ -163,16 +203,19 @@ def _largest_exponent(runs: xr.Dataset) -> xr.Dataset:
     return runs.isel(exponent=0)
 
 
-def pooled(dataset: xr.Dataset) -> xr.Dataset:
+def with_seeds_as_trials(dataset: xr.Dataset) -> xr.Dataset:
     """The same with one dimension, `trial`, for the replicates of all seeds, in a fixed order."""
     if "trial" not in dataset.coords:
         dataset = dataset.assign_coords(trial=np.arange(dataset.sizes.get("trial", 1)))
-    dataset = as_trials(_as_dimension(dataset, "trial"), ["seed"] * ("seed" in dataset.dims))
+    dataset = _as_dimension(dataset, "trial")
+    if "seed" in dataset.dims:
+        dataset = as_trials(dataset, ["seed"])
     keys = [dataset["trial"].values]
     if "seed" in dataset.coords and dataset["seed"].dims == ("trial",):
         keys.insert(0, dataset["seed"].values)
-    order = np.lexsort(keys)
-    return dataset if (np.diff(order) == 1).all() else dataset.isel(trial=order)
+    order = np.lexsort(keys)  # by trial, and then by seed
+    is_in_order = (np.diff(order) == 1).all()
+    return dataset if is_in_order else dataset.isel(trial=order)
 
 
 def as_trials(dataset: xr.Dataset, dims: Sequence[str]) -> xr.Dataset:
@@ -184,6 +227,7 @@ def as_trials(dataset: xr.Dataset, dims: Sequence[str]) -> xr.Dataset:
 
 
 def _as_dimension(dataset: xr.Dataset, dim: str, *companions: str) -> xr.Dataset:
+    """Undo the selection of a single value, and give the dimension an index."""
     if dim not in dataset.dims:
         if dataset[dim].ndim:
             raise InputError(f"'{dim}' is stacked or selected pointwise; make it a dimension")
@@ -199,9 +243,13 @@ def _as_dimension(dataset: xr.Dataset, dim: str, *companions: str) -> xr.Dataset
 
 
 def _constant_along(runs: xr.Dataset, name: str, dims: Collection[Any]) -> xr.Dataset:
-    """Take back what concat has spread over dimensions along which a label must not change."""
+    """Take these dimensions off a coordinate, to which a join has added them.
+
+    It must have a single value along each, apart from the gaps that the join has left.
+    """
     values = runs[name].variable
-    for dim in (dim for dim in values.dims if dim in dims):
+    added = [dim for dim in values.dims if dim in dims]
+    for dim in added:
         known = xr.Variable(values.dims, ~is_unset(values.values))  # A saved NaN text is empty.
         first = values.isel({dim: known.argmax(str(dim))})
         if ((values != first) & known).any():
@@ -211,11 +259,14 @@ def _constant_along(runs: xr.Dataset, name: str, dims: Collection[Any]) -> xr.Da
 
 
 def _check_patterns(runs: xr.Dataset) -> None:
+    """Refuse a selection that has dropped some of the patterns that a run stored."""
     stored = runs["patterns"].variable
-    missing = stored - (runs["pattern_index"].variable < stored).sum("pattern")
+    kept = (runs["pattern_index"].variable < stored).sum("pattern")
+    missing = stored - kept
     if (missing > 0).any():  # A join may leave sizes at which a part has no runs.
-        run = runs["regime"].variable.notnull()
-        missing = missing * run.any([dim for dim in run.dims if dim not in missing.dims])
+        present = runs["regime"].variable.notnull()
+        has_runs = present.any([dim for dim in present.dims if dim not in missing.dims])
+        missing = missing.where(has_runs, 0)
     if (missing > 0).any():
         raise InputError(
             f"the selection along 'pattern' lacks {int(missing.max())} of the stored patterns, and "

@@ -17,9 +17,11 @@ from adnn.base.errors import InputError
 from adnn.measures.regimes import Regime
 
 NONE = "(none)"
+_ENTRY = ["point", "truth", "answer"]  # of a confusion matrix
 
 
 def _network_answer(piece: Piece) -> np.ndarray:
+    """The position of the one pattern that a periodic run shows, or -1."""
     seen = piece.hits > 0
     locked = (piece.regime == Regime.PERIODIC) & (seen.sum(axis=-1) == 1)
     return np.where(locked, seen.argmax(axis=-1), -1)
@@ -29,11 +31,13 @@ METHODS = {"network": _network_answer, "nearest_rule": nearest_rule, "hopfield":
 
 
 def _judged(runs: xr.Dataset) -> xr.Dataset:
+    """The checked runs of the user's cues and of the untrained ones."""
     runs = checked(runs)
-    judged = np.flatnonzero(runs["kind"].isin(["cue", "untrained"]) if has_patterns(runs) else [])
-    if not len(judged):
-        raise InputError("a confusion matrix needs stimuli of the kind cue or untrained")
-    return runs.isel(stimulus=judged)
+    if has_patterns(runs):
+        judged = np.flatnonzero(runs["kind"].isin(["cue", "untrained"]))
+        if len(judged):
+            return runs.isel(stimulus=judged)
+    raise InputError("a confusion matrix needs stimuli of the kind cue or untrained")
 
 
 def _classes(runs: xr.Dataset) -> np.ndarray:
@@ -41,21 +45,21 @@ def _classes(runs: xr.Dataset) -> np.ndarray:
 
 
 def _counts(block: xr.Dataset) -> pd.DataFrame:
-    """The runs per point, truth and answer (as positions among the classes) that any method has."""
-    classes = block.sizes["pattern"] + 1
+    """Each method's runs per point, truth and answer. The last two are positions among the classes.
+
+    An entry that is 0 for every method has no row.
+    """
+    none = block.sizes["pattern"]  # the last class, which stands for the position -1
     tallies = []
     for piece in pieces(block):
         point, stimulus, _ = np.nonzero(piece.counted)
-        row = (point * classes + piece.target[stimulus, 0] % classes) * classes
-        for method, answer in METHODS.items():
-            cell, count = np.unique(
-                row + answer(piece)[piece.counted] % classes, return_counts=True
-            )
-            tallies.append(pd.DataFrame({method: count}, index=cell))
-    counts = pd.concat(tallies).groupby(level=0).sum().astype(int)
-    row, answer_at = np.divmod(counts.index.to_numpy(), classes)
-    point, truth = np.divmod(row, classes)
-    return counts.assign(point=point, truth=truth, answer=answer_at)
+        truth = np.where(piece.target < 0, none, piece.target)[stimulus, 0]
+        for method, answer_of in METHODS.items():
+            answer = answer_of(piece)[piece.counted]
+            answer = np.where(answer < 0, none, answer)
+            runs = pd.DataFrame({"point": point, "truth": truth, "answer": answer, method: 1})
+            tallies.append(runs.groupby(_ENTRY, as_index=False).sum())
+    return pd.concat(tallies).groupby(_ENTRY, as_index=False).sum().astype(int)
 
 
 def confusion(runs: xr.Dataset) -> xr.Dataset:
@@ -65,7 +69,9 @@ def confusion(runs: xr.Dataset) -> xr.Dataset:
     diagonal. The network answers with a pattern if it is periodic and shows that pattern alone.
     """
     runs = _judged(runs)
-    dims, classes, counts = grid_dims(runs), _classes(runs), _counts(runs)
+    dims = grid_dims(runs)
+    classes = _classes(runs)
+    counts = _counts(runs)
     noisy = noise_prevents_periods(runs).ravel()  # An answer needs a period.
     matrices = {}
     for method in METHODS:
@@ -84,36 +90,39 @@ def confusion_blocks(runs: xr.Dataset) -> Iterator[pd.DataFrame]:
     runs = _judged(runs)
     classes = _classes(runs)
     for block in point_blocks(runs):
-        counts = _counts(block).reset_index(drop=True)
+        counts = _counts(block)
         point = counts["point"].to_numpy()
-        columns = {
-            **{name: classes[counts[name]] for name in ("truth", "answer")},
-            **{method: counts[method] for method in METHODS},
-            "network": counts["network"]
-            .astype("Int64")
-            .mask(noise_prevents_periods(block)[point, 0]),
-        }
+        columns = {name: classes[counts[name]] for name in ("truth", "answer")}
+        columns |= {method: counts[method] for method in METHODS}
+        noisy = noise_prevents_periods(block)[point, 0]
+        columns["network"] = counts["network"].astype("Int64").mask(noisy)
         yield at_points(point_table(block, grid_dims(block)), point, columns)
 
 
 def answer_blocks(runs: xr.Dataset) -> Iterator[pd.DataFrame]:
     """The accepted, wrong and rejected shares per method and kind."""
     runs = _judged(runs)
-    none = runs.sizes["pattern"]
     for block in point_blocks(runs):
-        counts = _counts(block).melt(["point", "truth", "answer"], list(METHODS), "method", "runs")
-        counts["method"] = pd.Categorical(counts["method"], list(METHODS))
-        counts["kind"] = np.where(counts["truth"] == none, "untrained", "cue")
-        rejected = counts["answer"] == none
-        accepted = (counts["answer"] == counts["truth"]) & ~rejected
-        cases = {"accepted": accepted, "wrong": ~accepted & ~rejected, "rejected": rejected}
-        counts = counts.assign(**{name: counts["runs"] * case for name, case in cases.items()})
-        cells = counts.groupby(["point", "method", "kind"], observed=True)
-        sums = cells[["runs", *cases]].sum().reset_index()
-        point = sums.pop("point").to_numpy()
-        judged = sums["runs"].mask(
-            noise_prevents_periods(block)[point, 0] & (sums["method"] == "network")
-        )
-        shares = {name: sums[name] / judged for name in cases}
-        columns = {**sums, "method": sums["method"].astype(str), **shares}
-        yield at_points(point_table(block, grid_dims(block)), point, columns)
+        table = _counts_by_verdict(block)
+        point = table.pop("point").to_numpy()
+        undefined = noise_prevents_periods(block)[point, 0] & (table["method"] == "network")
+        judged = table["runs"].mask(undefined)
+        for verdict in ("accepted", "wrong", "rejected"):
+            table[verdict] = table[verdict] / judged
+        yield at_points(point_table(block, grid_dims(block)), point, dict(table))
+
+
+def _counts_by_verdict(block: xr.Dataset) -> pd.DataFrame:
+    """Per point, method and kind, the number of runs, and of accepted, wrong and rejected ones."""
+    none = block.sizes["pattern"]
+    counts = _counts(block).melt(_ENTRY, list(METHODS), var_name="method", value_name="runs")
+    counts["method"] = pd.Categorical(counts["method"], list(METHODS))  # to keep their order
+    counts["kind"] = np.where(counts["truth"] == none, "untrained", "cue")
+    rejected = counts["answer"] == none
+    right = counts["answer"] == counts["truth"]
+    counts["accepted"] = counts["runs"].where(right & ~rejected, 0)
+    counts["wrong"] = counts["runs"].where(~right & ~rejected, 0)
+    counts["rejected"] = counts["runs"].where(rejected, 0)
+    rows = counts.groupby(["point", "method", "kind"], observed=True)
+    sums = rows[["runs", "accepted", "wrong", "rejected"]].sum().reset_index()
+    return sums.astype({"method": str})

@@ -11,19 +11,22 @@ import pandas as pd
 _FORMULA_STARTS = ("=", "+", "-", "@")
 
 
+def _looks_like_a_formula(text: str) -> bool:
+    return text.lstrip().startswith(_FORMULA_STARTS)
+
+
 def _as_text(value: Any) -> str:
-    formula = isinstance(value, str) and value.lstrip().startswith(_FORMULA_STARTS)
-    return f"'{value}" if formula else str(value)
+    return f"'{value}" if isinstance(value, str) and _looks_like_a_formula(value) else str(value)
 
 
 def unquoted(text: str) -> str:
     """The text that a cell stood for before it was made safe."""
-    return text[1:] if text[:1] == "'" and text[1:].lstrip().startswith(_FORMULA_STARTS) else text
+    return text[1:] if text.startswith("'") and _looks_like_a_formula(text[1:]) else text
 
 
 def _cells(column: pd.Series) -> np.ndarray:
     """Most columns have few different values, so each is formatted once. A missing one is empty."""
-    codes, values = pd.factorize(column)
+    codes, values = pd.factorize(column)  # A missing value has the code -1.
     return np.array([*map(_as_text, values.tolist()), ""], object)[codes]
 
 

@@ -13,13 +13,16 @@ def wilson(share: Any, runs: Any) -> tuple[Any, Any]:
     centre = (share * runs + Z**2 / 2) / (runs + Z**2)
     half = Z * np.sqrt(share * (1 - share) * runs + Z**2 / 4) / (runs + Z**2)
     # Rounding must not leave the share outside its own interval.
-    low, high = np.minimum(centre - half, share), np.maximum(centre + half, share)
+    low = np.minimum(centre - half, share)
+    high = np.maximum(centre + half, share)
     return np.maximum(low, 0), np.minimum(high, 1)
 
 
 def interval(share: Any, runs: Any, worth: Any = None) -> tuple[np.ndarray, np.ndarray]:
     """Wilson's interval for runs `worth` so many independent ones. NaN for a single run."""
-    return wilson(share, np.where(np.greater(runs, 1), runs if worth is None else worth, np.nan))
+    if worth is None:
+        worth = runs
+    return wilson(share, np.where(np.greater(runs, 1), worth, np.nan))
 
 
 def effective_runs(successes: np.ndarray, runs: np.ndarray) -> np.ndarray:
@@ -31,12 +34,13 @@ def effective_runs(successes: np.ndarray, runs: np.ndarray) -> np.ndarray:
     cautious near shares of 0 and 1. It is held between 1 and the size of a group.
     """
     successes, runs = successes.astype(float), runs.astype(float)
-    total, groups = runs.sum(axis=-1), (runs > 0).sum(axis=-1)
+    total = runs.sum(axis=-1)
+    groups = (runs > 0).sum(axis=-1)
     with np.errstate(invalid="ignore", divide="ignore"):
-        size = (runs**2).sum(axis=-1) / total
+        size = (runs**2).sum(axis=-1) / total  # of the average run's group, and of an imagined one
         share = (successes.sum(axis=-1) + size) / (total + 2 * size)
         between = ((successes - share[..., None] * runs) ** 2).sum(axis=-1)
-        between += size**2 * (share**2 + (1 - share) ** 2)
+        between += size**2 * (share**2 + (1 - share) ** 2)  # the two imagined groups
         binomial = (total + 2 * size) * share * (1 - share)
-        effect = between / binomial * (groups + 2) / (groups + 1)
+        effect = between / binomial * (groups + 2) / (groups + 1)  # with Bessel's correction
         return total / np.clip(effect, 1, size)

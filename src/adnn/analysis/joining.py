@@ -48,7 +48,7 @@ def concat(results: Iterable[xr.Dataset], dim: Any) -> xr.Dataset:
         swept = [part[axis].values for part in parts if axis in part.dims]
         if swept and axis != along:
             values = pd.unique(np.concatenate(swept))
-            parts = [piece for part in parts for piece in _swept_along(part, axis, values, along)]
+            parts = [new for part in parts for new in _swept_along(part, axis, values, along)]
     if along != "point":
         _refuse_other_points(parts)
     if along in (*REPLICATES, "stimulus"):
@@ -59,9 +59,9 @@ def concat(results: Iterable[xr.Dataset], dim: Any) -> xr.Dataset:
         )
     except ValueError as error:
         raise InputError(f"these results cannot be joined along '{along}': {error}") from None
-    return (
-        joined.assign_coords(point=np.arange(joined.sizes["point"])) if along == "point" else joined
-    )
+    if along == "point":
+        joined = joined.assign_coords(point=np.arange(joined.sizes["point"]))
+    return joined
 
 
 def _refuse_other_points(parts: list[xr.Dataset]) -> None:
@@ -93,7 +93,8 @@ def _with_all_coordinates(parts: list[xr.Dataset]) -> list[xr.Dataset]:
     missing: dict[Any, Any] = {}
     for part in parts:
         for axis in all_axes(part):
-            missing[axis] = (), np.nan if part[axis].dtype.kind in "biuf" else "", part[axis].attrs
+            unset = np.nan if part[axis].dtype.kind in "biuf" else ""
+            missing[axis] = xr.Variable((), unset, part[axis].attrs)
         missing |= {n: c.variable for n, c in part.coords.items() if str(n).startswith("matrix_")}
     return [
         part.assign_coords({name: v for name, v in missing.items() if name not in part.coords})
@@ -104,11 +105,13 @@ def _with_all_coordinates(parts: list[xr.Dataset]) -> list[xr.Dataset]:
 def _swept_along(
     part: xr.Dataset, axis: str, values: np.ndarray, along: str
 ) -> Iterator[xr.Dataset]:
-    """The result with `axis` as a dimension; in pieces, if its value changes `along` the join."""
+    """The result with `axis` as a dimension; cut up, if its value changes `along` the join."""
     if axis in part.dims:
         yield part
-    elif len(own := pd.unique(part[axis].values.ravel())) == 1:
-        labels = values if is_unset(own).all() else own
+        return
+    own = pd.unique(part[axis].values.ravel())
+    if len(own) == 1:
+        labels = values if is_unset(own).all() else own  # A model that ignores it has every value.
         expanded = part.drop_vars(axis).expand_dims({axis: len(labels)})
         yield expanded.assign_coords({axis: (axis, labels, part[axis].attrs)})
     elif part[axis].dims == (along,):

@@ -17,7 +17,10 @@ from adnn.study.memory.layout import MARKS_OF_PATTERNS
 
 
 def has_patterns(dataset: xr.Dataset) -> bool:
-    """Without patterns, a name such as `stimulus` or `noise` can only be a model's parameter."""
+    """Whether its study stored patterns.
+
+    If not, a name such as `stimulus` or `noise` can only be a model's parameter.
+    """
     return any(name in dataset.coords for name in MARKS_OF_PATTERNS)
 
 
@@ -88,6 +91,7 @@ def start_dims(dataset: xr.Dataset) -> list[str]:
 
 
 def _acts_under(dataset: xr.Dataset, axis: Any) -> dict[str, list[str]]:
+    """The values that other axes must have for this one to have an effect."""
     return json.loads(dataset[axis].attrs.get("acts_under", "{}")) if axis in dataset.coords else {}
 
 
@@ -96,12 +100,18 @@ def acts(dataset: xr.Dataset, axis: str) -> bool:
     of_a_model = role(dataset, axis) in ("parameter", "connection") or axis.startswith("initial_")
     if of_a_model and not any(axis in model["defaults"] for model in models(dataset).values()):
         return False
-    needs = _acts_under(dataset, axis).items()
-    return all(other not in dataset.coords or dataset[other].isin(v).any() for other, v in needs)
+    return all(
+        dataset[other].isin(needed).any()
+        for other, needed in _acts_under(dataset, axis).items()
+        if other in dataset.coords
+    )
 
 
 def held_index(dataset: xr.Dataset, axis: str, default: Any, shown: Collection[Any] = ()) -> int:
-    """Where a figure of the `shown` axes holds this one: nearest the default, if they act there."""
+    """The position at which a figure of the `shown` axes holds this axis fixed.
+
+    It is that nearest the default, unless a shown axis has an effect only at other values.
+    """
     preferred = [value for name in shown for value in _acts_under(dataset, name).get(axis, ())]
     return reference_index(dataset[axis].values.tolist(), default, preferred)
 
@@ -153,7 +163,7 @@ def is_noisy(dataset: xr.Dataset) -> xr.Variable:
     for text in dict.fromkeys(texts.values[~is_unset(texts.values)]):
         model = json.loads(text)
         here = (texts == text) & model["noisy"]
-        for setting in model.get("quiet", []):
+        for setting in model.get("quiet", []):  # the values of some axes that turn its noise off
             if setting.keys() <= dataset.coords.keys():
                 elsewhere = (dataset[axis].variable != value for axis, value in setting.items())
                 here = here & reduce(or_, elsewhere)

@@ -39,11 +39,15 @@ def _in_regime(name: str, has_interval: bool) -> Outcome:
 
 
 _REGIMES = ("periodic", "stable", "chaotic", "unstable", "undecided", "diverged")
-_PLAIN = {name: _in_regime(name, has_interval=True) for name in _REGIMES}
+_WITHOUT_PATTERNS = {name: _in_regime(name, has_interval=True) for name in _REGIMES}
 _WITH_PATTERNS = {
-    "ideal": Outcome("share of ideal runs", lambda piece: piece.read("ideal") == 1, True),
+    "ideal": Outcome(
+        "share of ideal runs", lambda piece: piece.read("ideal") == 1, has_interval=True
+    ),
     "recognised": Outcome(
-        "share of runs that recognise their cue", lambda piece: piece.read("recognised") == 1, True
+        "share of runs that recognise their cue",
+        lambda piece: piece.read("recognised") == 1,
+        has_interval=True,
     ),
     **{name: _in_regime(name, has_interval=False) for name in _REGIMES},
     "target_seen": Outcome(
@@ -73,4 +77,4 @@ _WITH_PATTERNS = {
 
 
 def outcomes_of(runs: xr.Dataset) -> dict[str, Outcome]:
-    return _WITH_PATTERNS if has_patterns(runs) else _PLAIN
+    return _WITH_PATTERNS if has_patterns(runs) else _WITHOUT_PATTERNS

@@ -70,10 +70,14 @@ def first_present(ids: np.ndarray, present: np.ndarray) -> np.ndarray:
     first = np.zeros(present.shape, bool)
     first[present & pd.isna(ids)] = True  # Nothing shows that such a run is a repeat.
     # Millions of trials are searched in parts, to save memory. Equal ids fall into the same part.
+    # Trials that draw nothing would all fall into one, so a repeat of its neighbour is left out.
+    repeats_neighbour = np.zeros(present.shape, bool)
+    repeats_neighbour[..., 1:] = present[..., :-1] & (ids[..., 1:] == ids[..., :-1])
+    candidates = present & ~repeats_neighbour
     parts = math.ceil(trials / _IDS_AT_ONCE)
     part_of = ids % parts
     for part in range(parts):
-        chosen = present & (part_of == part)
+        chosen = candidates & (part_of == part)
         position = np.flatnonzero(chosen)
         table = pd.DataFrame({"row": position // trials, "id": ids[chosen]}, copy=False)
         first.flat[position[~table.duplicated()]] = True

@@ -34,13 +34,17 @@ def cell_values(runs: xr.Dataset, name: str) -> np.ndarray:
     if name in outcomes_of(runs):
         summary = summarise(runs, shares=[name], pool=pooled_dims(runs))
     else:
-        runs, name = runs.assign(_goal=_where_measured(runs, name)), "_goal"
+        runs = runs.assign(_goal=_where_measured(runs, name))
+        name = "_goal"
         summary = summarise(runs, means=[name], shares=[], pool=pooled_dims(runs))
     return summary[name].transpose("point", ...).values.reshape(runs.sizes["point"], -1)
 
 
 def _where_measured(runs: xr.Dataset, name: str) -> xr.DataArray:
-    """A whole number is 0 where it has no value: any of a diverged run, and a period not found."""
+    """The measure, with NaN where a run has no value.
+
+    A whole number is stored as 0 there: in any run that diverged, and for a period not found.
+    """
     has_value = runs["regime"] != Regime.DIVERGED
     if name == "period":
         has_value &= runs["period"] > 0
@@ -55,25 +59,30 @@ def worst_of(values: np.ndarray, sign: int) -> np.ndarray:
 def losses(values: np.ndarray, sign: int, of_rates: bool) -> np.ndarray:
     """What the optimiser minimises, from values (point, cell).
 
-    It follows the score. Equal scores are parted by the other cells, which gives a slope where the
+    It follows the score. The other cells break ties, which gives the optimiser a slope where the
     worst rate is zero. For rates that takes their geometric mean, to which a little in every cell
     is worth more than all in a few. A point without a score comes after all that have one.
     """
-    # Sorted, so that the order of a sum parts no tie.
+    # Sorted, so that the order of a sum breaks no tie.
     merits = np.sort(np.clip(sign * values, -_HUGE, _HUGE), axis=1)
     if of_rates:
-        merits += sign < 0  # the share of runs that go the wanted way
+        if sign < 0:
+            merits += 1  # Each is now the share of runs that go the wanted way.
         balance = np.exp(np.log(merits + _FLOOR).mean(axis=1))
     else:
         balance = np.arcsinh(merits).mean(axis=1)  # No huge value may outweigh the score.
-    empty = np.isnan(values).sum(axis=1)
-    return np.where(empty, 2 * _HUGE * empty, -merits[:, 0] - _TIE_WEIGHT * balance)
+    worst = merits[:, 0]
+    empty_cells = np.isnan(values).sum(axis=1)
+    return np.where(empty_cells > 0, 2 * _HUGE * empty_cells, -worst - _TIE_WEIGHT * balance)
 
 
 def usable(values: np.ndarray) -> np.ndarray:
-    """Which cells have a value at any point. One such as `first_hit` at rest never has."""
+    """Which cells have a value at any point, or all cells if none has.
+
+    Some never have one, such as `first_hit` at rest.
+    """
     found = ~np.isnan(values).all(axis=0)
-    return found if found.any() else ~found
+    return found if found.any() else np.ones_like(found)
 
 
 def search_keys(runs: xr.Dataset) -> dict[str, Any]:
@@ -109,12 +118,14 @@ def search_table(runs: xr.Dataset) -> pd.DataFrame:
 def winners_table(runs: xr.Dataset) -> pd.DataFrame:
     """A search's best.csv: its main table, with each point's scores, and where nothing is fresh."""
     search = search_keys(runs)
-    (name, sign), parameters = goal(search), list(search["ranges"])
+    name, sign = goal(search)
+    parameters = list(search["ranges"])
     tried = search_table(runs).drop_duplicates(parameters)
-    scores = runs[parameters].reset_coords()[parameters].to_dataframe().merge(tried, "left")
+    winners = pd.DataFrame({parameter: runs[parameter].values for parameter in parameters})
+    scores = winners.merge(tried, how="left")
     values = cell_values(runs, name)
 
-    table = (recognition_table if has_patterns(runs) else summary_table)(runs)
+    table = recognition_table(runs) if has_patterns(runs) else summary_table(runs)
     point = table["point"].to_numpy()
     table.insert(0, "rank", point + 1)
     table["search_worst"] = scores["score"].to_numpy()[point]
@@ -125,9 +136,12 @@ def winners_table(runs: xr.Dataset) -> pd.DataFrame:
 
 def _has_fresh_trials(runs: xr.Dataset, search: dict[str, Any]) -> np.ndarray:
     """For each row of the main table, whether any of its runs draws something."""
-    ids = runs["run_id"]
-    draws = ids.max("trial") > ids.min("trial") if runs.sizes["trial"] > 1 else search["draws"]
-    fresh = xr.zeros_like(runs["regime"], bool) | draws | (runs.get("drawn_cue", 0) == 1)
+    if runs.sizes["trial"] > 1:
+        draws = runs["run_id"].max("trial") > runs["run_id"].min("trial")
+    else:  # A single trial has none to differ from.
+        draws = search["draws"]
+    draws_its_cue = runs.get("drawn_cue", 0) == 1
+    fresh = xr.zeros_like(runs["regime"], bool) | draws | draws_its_cue
     runs = runs.assign(_fresh=fresh)
     cells = summarise(runs, means=["_fresh"], shares=[], pool=pooled_dims(runs))
     return cells["_fresh"].values[cells["runs"].values > 0] > 0

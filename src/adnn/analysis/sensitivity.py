@@ -54,33 +54,39 @@ def sensitivity_blocks(runs: xr.Dataset) -> Iterator[pd.DataFrame]:
     if not names:
         raise InputError("this needs parameters along 'point'; run a study with `sample`")
     parameters = pd.DataFrame({name: runs[name].values for name in names})
-    pool, wanted = pooled_dims(runs), usual_columns(runs)
+    pool = pooled_dims(runs)
+    wanted = usual_columns(runs)
     quantities = [*wanted.shares, *wanted.rates, *wanted.means]
     for block in point_blocks(runs, whole=["point", *pool]):
         summary = summarise(block, pool=pool).transpose("point", ...)
         dims = [str(dim) for dim in summary["runs"].dims[1:]]
         values = np.stack([summary[name].values for name in quantities], axis=-1)
         columns = _indices(parameters, values.reshape(len(parameters), -1))
-        shape = summary["runs"][0].size, len(quantities), len(names) + 1
-        cell, quantity, row = np.indices(shape).reshape(3, -1)
+        has_runs = summary["runs"].values.any(axis=0).ravel()  # for each cell
+        shape = len(has_runs), len(quantities), len(names) + 1
+        cell, quantity, parameter = np.indices(shape).reshape(3, -1)  # for each row of the table
         labels = {
             "quantity": np.array(quantities)[quantity],
-            "parameter": np.array([*names, REST])[row],
+            "parameter": np.array([*names, REST])[parameter],
         }
         table = at_points(point_table(summary, dims, brief=True), cell, labels | columns)
-        yield table[summary["runs"].values.any(axis=0).ravel()[cell]]
+        yield table[has_runs[cell]]
 
 
 def _indices(parameters: pd.DataFrame, values: np.ndarray) -> dict[str, np.ndarray]:
-    """The table's numbers for values (point, series), with a row per series and parameter."""
-    known, rows = np.isfinite(values), parameters.shape[1] + 1
+    """The table's numbers for values (point, series). A series is one quantity in one cell.
+
+    Each series gets a row for each parameter, and one for the rest.
+    """
+    known = np.isfinite(values)
+    rows = parameters.shape[1] + 1
     share, error = np.full((2, values.shape[1], rows), np.nan)
     variance = np.full(values.shape[1], np.nan)
     alike: dict[bytes, list[int]] = {}  # Series with values at the same points share one fit.
     for series in np.flatnonzero(known.any(axis=0)):
         own = values[known[:, series], series]
-        # Means of equal numbers can differ by rounding.
-        variance[series] = own.var() if np.ptp(own) > 1e-12 * np.abs(own).max() else 0
+        varies = np.ptp(own) > 1e-12 * np.abs(own).max()  # Equal means can differ by rounding.
+        variance[series] = own.var() if varies else 0
         if variance[series] and len(own) >= _POINTS_PER_TERM * parameters.shape[1]:
             alike.setdefault(known[:, series].tobytes(), []).append(int(series))
     for group in alike.values():
@@ -105,27 +111,42 @@ def _terms(parameters: pd.DataFrame) -> list[np.ndarray]:
     terms = []
     for _, column in parameters.items():
         position = (column.rank().to_numpy() - 0.5) / points
-        waves = np.cos(np.pi * np.outer(position, np.arange(min(most + 1, column.nunique()))))
-        terms.append(np.linalg.qr(waves)[0][:, 1:])
+        frequencies = np.arange(min(most + 1, column.nunique()))
+        waves = np.cos(np.pi * np.outer(position, frequencies))
+        terms.append(np.linalg.qr(waves).Q[:, 1:])  # The first is the constant.
     return terms
 
 
 def _fit(terms: list[np.ndarray], values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The shares (series, parameter and rest) of the variance, and their standard errors."""
-    points, basis = len(values), np.hstack(terms)
+    """The shares (series, parameter and rest) of the variance, and their standard errors.
+
+    The values (point, series) are scaled to a variance of 1, so that a variance is a share.
+    """
+    points = len(values)
     values = (values - values.mean(axis=0)) / values.std(axis=0)
+    basis = np.hstack(terms)
     inverse = np.linalg.pinv(basis.T @ basis, hermitian=True)
-    weights = inverse @ (basis.T @ values)
+    weights = inverse @ (basis.T @ values)  # by least squares
     # Scaled up for the part of the noise that the curves have taken.
     residual = (values - basis @ weights) * np.sqrt(points / (points - 1 - basis.shape[1]))
     noise = (residual**2).mean(axis=0)
-    shares, variances, stop = [], [], 0
+
+    shares, variances = [], []
+    begin = 0
     for own in terms:
-        part = slice(stop, stop := stop + own.shape[1])
-        curve, spread = own @ weights[part], inverse[part, part] / points
-        shares.append((curve**2).mean(axis=0) - noise * np.trace(spread))
-        influence = curve**2 + 2 * curve * residual - shares[-1] * values**2
-        variances.append(influence.var(axis=0) / points + 2 * noise**2 * (spread**2).sum())
+        part = slice(begin, begin + own.shape[1])
+        begin = part.stop
+        curve = own @ weights[part]
+        # Noise of variance 1 gives the weights this covariance, and the curve its trace as a share.
+        covariance = inverse[part, part] / points
+        share = (curve**2).mean(axis=0) - noise * np.trace(covariance)
+        # The delta method takes the variance of each point's influence on the share. The second
+        # term is the variance of what pure noise would explain.
+        influence = curve**2 + 2 * curve * residual - share * values**2
+        shares.append(share)
+        variances.append(influence.var(axis=0) / points + 2 * noise**2 * (covariance**2).sum())
+
+    influence_on_rest = residual**2 - noise * values**2
     of_noise = 2 * noise**2 * basis.shape[1] / points**2
-    variances.append((residual**2 - noise * values**2).var(axis=0) / points + of_noise)
+    variances.append(influence_on_rest.var(axis=0) / points + of_noise)
     return np.transpose([*shares, noise]), np.sqrt(np.transpose(variances))

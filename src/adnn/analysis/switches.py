@@ -1,4 +1,8 @@
-"""The table of steps to lock and to release."""
+"""switching.csv: the steps that a network takes to lock onto a cue, and to release it.
+
+Each segment of a schedule has a row. One more, `all`, has each run's slowest switch, and arrays
+here hold it as a last segment.
+"""
 
 import warnings
 from collections.abc import Iterator
@@ -8,7 +12,7 @@ import pandas as pd
 import xarray as xr
 
 from adnn.analysis.blocks import BLOCK_ITEMS, broadcast, split
-from adnn.analysis.checking import one_setting_along, pooled, restored, with_axes
+from adnn.analysis.checking import one_setting_along, restored, with_axes, with_seeds_as_trials
 from adnn.analysis.intervals import interval
 from adnn.analysis.metadata import is_noisy
 from adnn.analysis.point_columns import at_points, point_labels, point_table
@@ -16,16 +20,15 @@ from adnn.analysis.repeats import first_present, identities
 
 PROMPT = 200  # A switch within this many steps counts as prompt.
 NOISY_NOTE = "noise keeps the model from having a period, so locking is not defined"
-_LABELS = ("stimulus", "noise", "switch", "length", "too_short")
+_LABELS = ("stimulus", "noise", "switch", "length", "too_short")  # of each segment
 
 
 def _prepared(switching: xr.Dataset) -> tuple[xr.Dataset, list[str]]:
-    switching = with_axes(
-        restored(switching, "switch_steps"), ["run_id", "model", "seed", *_LABELS]
-    )
-    switching = pooled(
-        switching[[n for n in ("switch_steps", "run_id", "drawn_cue") if n in switching]]
-    )
+    """What `checked` does for runs. The grid's dimensions come with it."""
+    switching = restored(switching, "switch_steps")
+    switching = with_axes(switching, ["run_id", "model", "seed", *_LABELS])
+    used = [name for name in ("switch_steps", "run_id", "drawn_cue") if name in switching]
+    switching = with_seeds_as_trials(switching[used])
     switching = one_setting_along(switching, ["trial"], _LABELS)
     if "segment" not in switching.dims:
         switching = switching.expand_dims("segment")
@@ -34,20 +37,27 @@ def _prepared(switching: xr.Dataset) -> tuple[xr.Dataset, list[str]]:
 
 
 def _statistics(steps: np.ndarray, counted: np.ndarray, judged: np.ndarray) -> dict:
-    """Of steps (..., segment, trial). A segment that is not `judged` has only its runs."""
+    """The columns, from steps (..., segment, trial) that are NaN where a run never switched.
+
+    A segment that is not `judged` gets only its number of runs.
+    """
     runs = counted.sum(axis=-1)
-    steps = np.where(counted, steps, np.nan)
+    steps = np.where(counted & judged[..., None], steps, np.nan)
     total = np.where(judged & (runs > 0), runs, np.nan)
     prompt = (steps <= PROMPT).sum(axis=-1) / total
     low, high = interval(prompt, runs)
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "All-NaN")
-        median, most = np.nanmedian(steps, axis=-1), np.nanmax(steps, axis=-1)
+        median = np.nanmedian(steps, axis=-1)
+        most = np.nanmax(steps, axis=-1)
     return {
         "runs": runs,
         "switched": (~np.isnan(steps)).sum(axis=-1) / total,
-        **{f"within_{PROMPT}": prompt, "within_low": low, "within_high": high},
-        **{"median_steps": median, "most_steps": most},
+        f"within_{PROMPT}": prompt,
+        "within_low": low,
+        "within_high": high,
+        "median_steps": median,
+        "most_steps": most,
     }
 
 
@@ -58,18 +68,23 @@ def _summary(block: xr.Dataset, dims: list[str]) -> dict[str, np.ndarray]:
     ids = broadcast(identities(block, "run_id"), block, order)
     counted = first_present(ids, pd.notna(ids))
     judged = broadcast(block["too_short"].variable, block, order)[..., 0] == 0
-    # A run's slowest switch is known only if none of its segments is masked.
-    whole = (counted | ~judged[..., None]).all(axis=-2) & counted.any(axis=-2)
-    counted = np.concatenate([counted, whole[..., None, :]], axis=-2)
-    slowest = np.where(judged[..., None], steps, -np.inf).max(axis=-2, keepdims=True)
-    steps = np.concatenate([steps, np.where(slowest == -np.inf, np.nan, slowest)], axis=-2)
+
+    # A run's slowest switch is known only if none of its judged segments is masked.
+    is_whole = (counted | ~judged[..., None]).all(axis=-2) & counted.any(axis=-2)
+    slowest = np.where(judged[..., None], steps, -np.inf).max(axis=-2)  # NaN if one never switched
+    slowest = np.where(slowest == -np.inf, np.nan, slowest)
+
+    steps = np.concatenate([steps, slowest[..., None, :]], axis=-2)
+    counted = np.concatenate([counted, is_whole[..., None, :]], axis=-2)
     judged = np.concatenate([judged, judged.any(axis=-1, keepdims=True)], axis=-1)
-    judged &= ~_cannot_lock(block, dims)
-    return _statistics(np.where(judged[..., None], steps, np.nan), counted, judged)
+    return _statistics(steps, counted, judged & ~_cannot_lock(block, dims))
 
 
 def _cannot_lock(block: xr.Dataset, dims: list[str]) -> np.ndarray:
-    """Over `dims` and the segments, and then for the whole schedule."""
+    """The segments that ask a noisy model to lock, at the points where it never does.
+
+    This is over `dims` and the segments, and then for the whole schedule.
+    """
     locks = (block["switch"].variable == "lock") & (block["too_short"].variable == 0)
     locked = (block["switch_steps"].variable.notnull() & locks).any(["trial", "segment"])
     cannot = broadcast(is_noisy(block) & ~locked & locks, block, [*dims, "segment"])
@@ -87,14 +102,16 @@ def switching_summary(switching: xr.Dataset) -> xr.Dataset:
 def switching_blocks(switching: xr.Dataset) -> Iterator[pd.DataFrame]:
     switching, dims = _prepared(switching)
     segments = np.array([*switching["segment"].values.tolist(), "all"], object)
-    for block in split(switching, dims, BLOCK_ITEMS // (len(segments) * switching.sizes["trial"])):
+    noisy = is_noisy(switching).values.any()
+    items_per_point = len(segments) * switching.sizes["trial"]
+    for block in split(switching, dims, BLOCK_ITEMS // items_per_point):
         summary = {name: values.ravel() for name, values in _summary(block, dims).items()}
-        if is_noisy(switching).values.any():
+        if noisy:
             summary["note"] = np.where(_cannot_lock(block, dims).ravel(), NOISY_NOTE, "")
         points = point_table(block, dims, brief=True)
         columns = {"segment": np.tile(segments, len(points))}
         for name in _LABELS:
-            labels = np.full((len(points), len(segments)), None)
+            labels = np.full((len(points), len(segments)), None)  # The row `all` has none.
             own = broadcast(block[name].variable, block, [*dims, "segment"])
             labels[:, :-1] = own.reshape(len(points), -1)
             columns[name] = labels.ravel()

@@ -8,65 +8,96 @@ from adnn.study.memory.layout import layout_of
 from adnn.study.memory.spec import MemoryStudy
 from adnn.study.spec import Study
 
-_REGIMES = "periodic stable chaotic unstable undecided diverged"
-# Each table's columns that are neither an axis nor a variable of the runs. A star stands for the
-# two ends of an interval beside the name.
+_REGIMES = ["periodic", "stable", "chaotic", "unstable", "undecided", "diverged"]
+_SHARES_WITH_PATTERNS = [
+    *_REGIMES,
+    "ideal",
+    "recognised",
+    "nearest_rule",
+    "hopfield",
+    "target_seen",
+    "other_seen",
+    "echoed",
+]
+# The variables of runs.nc that have a number for each run, but only as a name or a flag.
+_NO_SCORES = ("regime", "attractor", "run_id", "system_id", "drawn_network")
+
+
+def _with_intervals(*names: str) -> list[str]:
+    return [name + end for name in names for end in ("", "_low", "_high")]
+
+
+# Each table's columns that are neither an axis nor a variable of the runs.
 _COLUMNS = {
-    "summary.csv": "runs " + " ".join(f"{regime}*" for regime in _REGIMES.split()),
-    "recognition.csv": (
-        f"runs {_REGIMES} ideal* recognised* nearest_rule* hopfield* "
-        "target_seen other_seen echoed note"
-    ),
-    "best.csv": "rank tied search_worst held_out_worst search_ideal note",
-    "search.csv": "",
-    "sensitivity.csv": "quantity parameter explained* total_variance",
-    "retrievals.csv": "negatives",
-    "confusion.csv": "truth answer network",
-    "answers.csv": "method accepted wrong rejected",
-    "transitions.csv": "share",
-    "basins.csv": "branch starts share* negative matched_along",
-    "switching.csv": "switched within_200 within_low within_high median_steps most_steps",
+    "summary.csv": ["runs", *_with_intervals(*_REGIMES)],
+    "recognition.csv": [
+        "runs",
+        *_SHARES_WITH_PATTERNS,
+        *_with_intervals("ideal", "recognised", "nearest_rule", "hopfield"),
+        "note",
+    ],
+    "best.csv": ["rank", "tied", "search_worst", "held_out_worst", "search_ideal", "note"],
+    "search.csv": [],
+    "sensitivity.csv": ["quantity", "parameter", *_with_intervals("explained"), "total_variance"],
+    "retrievals.csv": ["negatives"],
+    "confusion.csv": ["truth", "answer", "network"],
+    "answers.csv": ["method", "accepted", "wrong", "rejected"],
+    "transitions.csv": ["share"],
+    "basins.csv": ["branch", "starts", *_with_intervals("share"), "negative", "matched_along"],
+    "switching.csv": [
+        "switched",
+        "within_200",
+        "within_low",
+        "within_high",
+        "median_steps",
+        "most_steps",
+    ],
 }
 
 
 def table_names(study: Study) -> list[str]:
     """The main table comes first."""
-    wanted = {"summary.csv": True}
     if isinstance(study, MemoryStudy):
-        with_cues = any(stimulus.kind == "cue" for stimulus in study.stimuli)
-        wanted = dict.fromkeys(("recognition.csv", "best.csv", "retrievals.csv"), True) | {
-            "confusion.csv": with_cues,
-            "answers.csv": with_cues,
-            "transitions.csv": "transitions" in study.measures,
-            "switching.csv": bool(study.schedule),
-        }
-    wanted["basins.csv"] = "attractor" in study.measures
-    wanted["sensitivity.csv"] = "sample" in study.config
+        names = ["recognition.csv", "best.csv", "retrievals.csv"]
+        if any(stimulus.kind == "cue" for stimulus in study.stimuli):
+            names += ["confusion.csv", "answers.csv"]
+        if "transitions" in study.measures:
+            names.append("transitions.csv")
+        if study.schedule:
+            names.append("switching.csv")
+    else:
+        names = ["summary.csv"]
+    if "attractor" in study.measures:
+        names.append("basins.csv")
+    if "sample" in study.config:
+        names.append("sensitivity.csv")
     if study.search:
-        wanted |= {"best.csv": True, "search.csv": True}
-    return [name for name, is_wanted in wanted.items() if is_wanted]
+        names += ["best.csv", "search.csv"]
+    return list(dict.fromkeys(names))
 
 
 def table_columns(study: Study) -> list[str]:
-    names = [name for table in table_names(study) for name in _COLUMNS[table].split()]
-    ends = [name.replace("*", end) for name in names for end in ("", "_low", "_high")]
+    """The names that the study's tables add, and that a user's own names must therefore avoid."""
+    names = [name for table in table_names(study) for name in _COLUMNS[table]]
     measured = [quantity.name for name in study.measures for quantity in MEASURES[name].quantities]
     counts = [f"{name}_runs" for name in ("dimension", *study.measures, *measured)]
-    return list(dict.fromkeys([*ends, *counts]))
+    return list(dict.fromkeys([*names, *counts]))
 
 
 def rate_names(study: Study) -> list[str]:
     """The shares in the study's main table, its user's booleans included."""
-    columns = _COLUMNS[table_names(study)[0]].replace("*", "").split()
-    own = [name for name, v in layout_of(study).users_variables.items() if "rate" in v.attrs]
-    return [name for name in (*columns, *own) if name not in ("runs", "note")]
+    shares = _SHARES_WITH_PATTERNS if isinstance(study, MemoryStudy) else _REGIMES
+    users = layout_of(study).users_variables
+    return [*shares, *(name for name, variable in users.items() if "rate" in variable.attrs)]
 
 
 def score_names(study: Study) -> list[str]:
     """The rates and the numbers per run that a search can maximise or minimise."""
-    labels = ("regime", "attractor", "run_id", "system_id", "drawn_network")
-    variables = layout_of(study).variables.items()
-    numbers = [n for n, v in variables if v.dims == tuple(study.sizes) and n not in labels]
+    numbers = [
+        name
+        for name, variable in layout_of(study).variables.items()
+        if variable.dims == tuple(study.sizes) and name not in _NO_SCORES
+    ]
     return list(dict.fromkeys([*rate_names(study), "lyapunov", *numbers]))
 
 

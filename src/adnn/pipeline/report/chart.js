@@ -1,14 +1,15 @@
 // What plotly draws for a view of a study. Explorer, in explorer.js, holds the view.
 
 const COLOURS = [
-  ...["#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9"],
-  ...["#f0e442", "#332288", "#882255", "#99dd88", "#8c5a2b", "#ffb3a7"],
+  "#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9",
+  "#f0e442", "#332288", "#882255", "#99dd88", "#8c5a2b", "#ffb3a7",
 ];
 const BASELINES = {
   nearest_rule: { dash: "dash", symbol: "square-open" },
   hopfield: { dash: "dot", symbol: "x-thin-open" },
 };
 const MOST_TICKS = 12;
+const MOST_MARKERS = 60; // on one line
 const NO_VALUE = "#bbb"; // The cell has runs, but they give no value, as when all of them diverged.
 // It lies behind a heat map, and shows where nothing was run. Any plain colour could be read as a result.
 const HATCHING = {
@@ -20,7 +21,14 @@ const HATCHING = {
       <rect width="100%" height="100%" fill="url(#lines)"/>
     </svg>`,
   )}`,
-  ...{ xref: "paper", yref: "paper", x: 0, y: 1, sizex: 1, sizey: 1, sizing: "stretch", layer: "below" },
+  xref: "paper",
+  yref: "paper",
+  x: 0,
+  y: 1,
+  sizex: 1,
+  sizey: 1,
+  sizing: "stretch",
+  layer: "below",
 };
 
 /** Plotly reads a few tags in its labels, and a user's name must stay text. */
@@ -49,27 +57,30 @@ function height(view, name, cell) {
 
 /** A function that gives the x and y at which a cell is drawn. */
 function placer(view) {
-  const [across, up] = [view.x, view.y].map((axis) => axis && positions(view, axis));
-  return (cell, name) => [across[cell[view.x.dim]], up ? up[cell[view.y.dim]] : height(view, name, cell)];
+  const across = positions(view, view.x);
+  if (!view.y) return (cell, name) => [across[cell[view.x.dim]], height(view, name, cell)];
+  const up = positions(view, view.y);
+  return (cell) => [across[cell[view.x.dim]], up[cell[view.y.dim]]];
 }
 
 /** What each trace shows: a column, its label and its cells. */
 function seriesOf(view) {
   const { x, y, cell, variable, variant } = view;
+  // All cells that differ from one only along this axis.
   const along = (axis, from) => axis.texts.map((_, index) => from.with(axis.dim, index));
   if (y) {
     const rows = y.dim === x.dim ? [cell] : along(y, cell);
     return [{ name: variable.name, label: variable.name, cells: rows.flatMap((row) => along(x, row)) }];
   }
-  const apart = variant && variant !== x;
-  const series = (apart ? along(variant, cell) : [cell]).map((from, index) => ({
+  const perVariant = variant && variant !== x;
+  const series = (perVariant ? along(variant, cell) : [cell]).map((from, index) => ({
     name: variable.name,
-    label: apart ? variant.texts[index] : variable.name,
+    label: perVariant ? variant.texts[index] : variable.name,
     cells: along(x, from),
   }));
   if (["ideal", "recognised"].includes(variable.name) && view.columns.has("nearest_rule")) {
     // Each variant may have its own tolerance, so this rule's rates are the chosen variant's.
-    const whose = apart ? ` (at ${variant.texts[cell[variant.dim]]})` : "";
+    const whose = perVariant ? ` (at ${variant.texts[cell[variant.dim]]})` : "";
     series.push({ name: "nearest_rule", label: `nearest_rule${whose}`, cells: along(x, cell) });
     series.push({ name: "hopfield", label: "hopfield", cells: along(x, cell) });
   }
@@ -79,17 +90,16 @@ function seriesOf(view) {
 function curve(view, { name, label, cells }, index) {
   const values = (column) => cells.map((cell) => height(view, column, cell));
   const y = values(name);
-  const [array, arrayminus] = ["high", "low"].map((end) =>
-    values(`${name}_${end}`).map((bound, place) => Math.abs(bound - y[place])),
-  );
+  const distanceTo = (end) => values(`${name}_${end}`).map((bound, place) => Math.abs(bound - y[place]));
   const joined = view.x.numbers && !view.x.scattered && !view.variable.classes;
+  const lineMode = cells.length > MOST_MARKERS ? "lines" : "lines+markers";
   const baseline = name === view.variable.name ? null : BASELINES[name];
   return {
     x: positions(view, view.x),
     y,
     name: plain(label),
-    mode: !joined ? "markers" : cells.length > 60 ? "lines" : "lines+markers",
-    error_y: { array, arrayminus, symmetric: false, thickness: 1, width: 0 },
+    mode: joined ? lineMode : "markers",
+    error_y: { array: distanceTo("high"), arrayminus: distanceTo("low"), symmetric: false, thickness: 1, width: 0 },
     marker: baseline ? { color: "#555", size: 9, symbol: baseline.symbol } : { color: COLOURS[index % COLOURS.length], size: 8 },
     line: baseline ? { dash: baseline.dash, width: 1 } : {},
     hovertext: cells.map((cell) => `${plain(label)}: ${view.reading(name, cell)}`),
@@ -98,37 +108,47 @@ function curve(view, { name, label, cells }, index) {
 }
 
 /** A map's colour axis, and the place of each value on it. */
-function colouring({ name, isShare, classes, none }, values) {
-  if (classes) {
-    const entries = [["none", "#f4f1ea"], ...classes.map((value, index) => [String(value), COLOURS[index]])];
-    if (classes.length === COLOURS.length) entries.push(["other", "#444"]);
-    return {
-      shades: values.map((value) => (Number.isNaN(value) ? NaN : [none, ...classes, value].indexOf(value))),
-      colorscale: entries.flatMap(([, colour], index) => [index, index + 1].map((edge) => [edge / entries.length, colour])),
-      cmin: -0.5,
-      cmax: entries.length - 0.5,
-      colorbar: { tickvals: [...entries.keys()], ticktext: entries.map(([label]) => label) },
-    };
-  }
-  if (name === "lyapunov") {
-    // As in the figures: centred on 0, linear near it and logarithmic beyond. -inf is the floor.
-    const stretch = (exponent) => Math.asinh(exponent / 0.03);
-    const most = stretch(values.filter(Number.isFinite).reduce((widest, value) => Math.max(widest, Math.abs(value)), 0.03));
-    const ticks = [-10, -1, -0.1, -0.03, 0, 0.03, 0.1, 1, 10];
-    return {
-      shades: values.map((exponent) => Math.max(stretch(exponent), -most)),
-      colorscale: [[0, "#2166ac"], [0.5, "#f7f7f7"], [1, "#b2182b"]],
-      cmin: -most,
-      cmax: most,
-      colorbar: { tickvals: ticks.map(stretch), ticktext: ticks.map(String) },
-    };
-  }
-  return { shades: values, colorscale: "Viridis", ...(isShare && { cmin: 0, cmax: 1 }) };
+function colouring(variable, values) {
+  if (variable.classes) return classColouring(variable, values);
+  if (variable.name === "lyapunov") return exponentColouring(values);
+  const range = variable.isShare ? { cmin: 0, cmax: 1 } : {};
+  return { shades: values, colorscale: "Viridis", ...range };
+}
+
+/** A band of one colour for "none", one for each listed period or attractor, and one for all others. */
+function classColouring({ classes, none }, values) {
+  const bands = [["none", "#f4f1ea"], ...classes.map((value, index) => [String(value), COLOURS[index]])];
+  if (classes.length === COLOURS.length) bands.push(["other", "#444"]);
+  const bandOf = (value) => [none, ...classes, value].indexOf(value); // One that is not listed comes last.
+  return {
+    shades: values.map((value) => (Number.isNaN(value) ? NaN : bandOf(value))),
+    colorscale: bands.flatMap(([, colour], index) => [index, index + 1].map((edge) => [edge / bands.length, colour])),
+    cmin: -0.5,
+    cmax: bands.length - 0.5,
+    colorbar: { tickvals: [...bands.keys()], ticktext: bands.map(([label]) => label) },
+  };
+}
+
+/** As in the figures: centred on 0, linear near it and logarithmic beyond. -inf is the floor. */
+function exponentColouring(values) {
+  const linearUpTo = 0.03;
+  const stretch = (exponent) => Math.asinh(exponent / linearUpTo);
+  const largest = values.filter(Number.isFinite).reduce((most, value) => Math.max(most, Math.abs(value)), linearUpTo);
+  const end = stretch(largest);
+  const ticks = [-10, -1, -0.1, -0.03, 0, 0.03, 0.1, 1, 10];
+  return {
+    shades: values.map((exponent) => Math.max(stretch(exponent), -end)),
+    colorscale: [[0, "#2166ac"], [0.5, "#f7f7f7"], [1, "#b2182b"]],
+    cmin: -end,
+    cmax: end,
+    colorbar: { tickvals: ticks.map(stretch), ticktext: ticks.map(String) },
+  };
 }
 
 /** The cells in their shades, and over them in grey those that have runs but no value. */
 function heatMap(view, cells, shades) {
-  const [x, y] = [positions(view, view.x), positions(view, view.y)];
+  const x = positions(view, view.x);
+  const y = positions(view, view.y);
   const inRows = (values) => y.map((_, row) => values.slice(row * x.length, (row + 1) * x.length));
   const traces = [{ type: "heatmap", x, y, z: inRows(shades), coloraxis: "coloraxis", hoverinfo: "none" }];
   const gaps = cells.map((cell, index) => (Number.isNaN(shades[index]) && view.value("runs", cell) > 0 ? 1 : NaN));
@@ -139,7 +159,8 @@ function heatMap(view, cells, shades) {
   return traces;
 }
 
-function map(view, { name, cells }) {
+/** A variable's colours over two axes, as a heat map or as dots. */
+function colourMap(view, { name, cells }) {
   const { shades, ...coloraxis } = colouring(view.variable, cells.map((cell) => view.value(name, cell)));
   coloraxis.colorbar = { ...coloraxis.colorbar, title: { text: plain(name), side: "right" }, thickness: 12 };
   if (isHeatMap(view)) return { coloraxis, data: heatMap(view, cells, shades) };
@@ -163,14 +184,15 @@ function axisLayout(view, axis) {
 /** The traces and the layout, with a ring around the chosen cell. */
 function figureOf(view, series) {
   const { variable, zoom } = view;
-  const { data, coloraxis } = view.y ? map(view, series[0]) : { data: series.map((one, index) => curve(view, one, index)) };
-  const values = { title: { text: plain(variable.name) }, ...(variable.isShare && { range: [-0.04, 1.04] }) };
+  const { data, coloraxis } = view.y
+    ? colourMap(view, series[0])
+    : { data: series.map((one, index) => curve(view, one, index)) };
+  const valueAxis = { title: { text: plain(variable.name) } };
+  if (variable.isShare) valueAxis.range = [-0.04, 1.04];
   const common = { zeroline: false, automargin: true, exponentformat: "power", showgrid: !isHeatMap(view) };
-  const [xaxis, yaxis] = [axisLayout(view, view.x), view.y ? axisLayout(view, view.y) : values].map((axis, side) => ({
-    ...common,
-    ...axis,
-    ...(zoom && { range: [...zoom[side]] }),
-  }));
+  const xaxis = { ...common, ...axisLayout(view, view.x) };
+  const yaxis = { ...common, ...(view.y ? axisLayout(view, view.y) : valueAxis) };
+  if (zoom) [xaxis.range, yaxis.range] = zoom.map((ends) => [...ends]); // Copies, since plotly writes to them.
   const [xanchor, yanchor] = placer(view)(view.cell, variable.name);
   const size = { xsizemode: "pixel", ysizemode: "pixel", x0: -8, x1: 8, y0: -8, y1: 8 };
   const ring = (color, width) => ({ type: "circle", xanchor, yanchor, ...size, line: { color, width } });

@@ -11,7 +11,7 @@ from typing import NamedTuple
 from PIL import Image
 
 _PIXELS_PER_INCH = 105  # A little over a screen's 96, so that 8-point labels are read with ease.
-_DRAWN_AT = 150
+_DRAWN_AT = 150  # dots per inch, if a picture does not say
 
 
 class EmbeddedImage(NamedTuple):

@@ -1,6 +1,8 @@
+// A study's interactive chart: its controls, and what the reader has chosen to see.
+
 const PLOTLY_CONFIG = { responsive: true, displayModeBar: false, showTips: false, doubleClick: "autosize", doubleClickDelay: 500 };
 
-/** The values that explorer._column packed. */
+/** The values that `_column` in explorer.py packed. */
 async function unpackColumn(column) {
   if (column.singles) return new Float32Array(await unpack(column.singles));
   const levels = new Float64Array(await unpack(column.levels));
@@ -51,6 +53,7 @@ class Explorer {
     return this.axes.find((axis) => axis.name === name);
   }
 
+  /** A column holds its cells in C order. */
   value(name, cell) {
     const offset = cell.reduce((sum, index, dim) => sum * this.dims[dim].texts.length + index, 0);
     return this.columns.get(name)?.[offset] ?? NaN;
@@ -99,6 +102,7 @@ class Explorer {
   }
 
   addControls() {
+    // `choose` says how the view changes when an option is chosen.
     const add = (row, name, label, options, choose) => {
       const select = element("select", { name }, ...options.map(([value, text]) => new Option(text, value)));
       select.onchange = () => this.change(choose(select.value));
@@ -119,7 +123,7 @@ class Explorer {
       add("view", "y", "Up", [["", "its value (curves)"], ...axes], (name) => {
         const y = this.axisNamed(name);
         if (y !== this.x) return { y, zoom: null };
-        return this.y ? { x: this.y, y, zoom: null } : {};
+        return this.y ? { x: this.y, y, zoom: null } : {}; // The two axes of a map swap places.
       }),
     ];
     this.cellSelects = this.dims.map(({ name, texts, dim }) =>
@@ -138,10 +142,15 @@ class Explorer {
   listen() {
     const pointedAt = ({ points: [{ curveNumber, pointNumber }] }) => {
       const { name, cells } = this.series[curveNumber];
-      return [cells[isHeatMap(this) ? pointNumber[0] * this.x.texts.length + pointNumber[1] : pointNumber], name];
+      if (!isHeatMap(this)) return { cell: cells[pointNumber], name };
+      const [row, column] = pointNumber;
+      return { cell: cells[row * this.x.texts.length + column], name };
     };
-    this.chart.on("plotly_hover", (event) => this.read(...pointedAt(event)));
-    this.chart.on("plotly_unhover", () => this.read(this.cell));
+    this.chart.on("plotly_hover", (event) => {
+      const { cell, name } = pointedAt(event);
+      this.showReadout(cell, name);
+    });
+    this.chart.on("plotly_unhover", () => this.showReadout(this.cell));
     this.chart.on("plotly_relayout", (changed) => {
       if (changed["xaxis.autorange"] || changed["yaxis.autorange"]) this.change({ zoom: null });
       else if (Object.keys(changed).some((key) => key.includes("axis.range"))) this.change({ zoom: this.ranges() });
@@ -153,7 +162,9 @@ class Explorer {
       cellsAtPresses = [cellsAtPresses.at(-1), this.cell];
       doubled = false;
     });
-    this.chart.on("plotly_click", (event) => doubled || this.change({ cell: pointedAt(event)[0] }));
+    this.chart.on("plotly_click", (event) => {
+      if (!doubled) this.change({ cell: pointedAt(event).cell });
+    });
     this.chart.on("plotly_doubleclick", () => {
       doubled = true;
       this.change({ cell: cellsAtPresses[0] ?? this.cell, zoom: null });
@@ -184,14 +195,15 @@ class Explorer {
   draw() {
     [this.variable, this.x, this.y].forEach((chosen, index) => (this.viewSelects[index].value = chosen?.name ?? ""));
     this.cellSelects.forEach((select, dim) => (select.value = this.cell[dim]));
-    this.read(this.cell);
+    this.showReadout(this.cell);
     this.root.querySelector(".replay").textContent = this.replayCall();
     this.series = seriesOf(this);
     const { data, layout } = figureOf(this, this.series);
     return Plotly.react(this.chart, data, layout, PLOTLY_CONFIG);
   }
 
-  read(cell, marked = this.variable.name) {
+  /** List all of a cell's values beside the chart. */
+  showReadout(cell, marked = this.variable.name) {
     this.root.querySelector(".where").textContent = this.where(cell);
     const rows = ["runs", ...this.variables.map(({ name }) => name)].flatMap((name) => {
       const className = name === marked ? "shown" : "";
@@ -226,9 +238,11 @@ class Explorer {
 
   /** Every column, for the cells that are in sight. */
   saveNumbers() {
-    const [place, ranges] = [placer(this), this.ranges()];
+    const place = placer(this);
+    const ranges = this.ranges();
+    const isOutside = (at, [from, to]) => at < from || at > to; // A cell without a value is never outside.
     const isInSight = (cell) =>
-      this.inRangeUnits(place(cell, this.variable.name)).every((at, side) => !(at < ranges[side][0] || at > ranges[side][1]));
+      !this.inRangeUnits(place(cell, this.variable.name)).some((at, side) => isOutside(at, ranges[side]));
     const own = this.series.filter(({ name }) => name === this.variable.name);
     const cells = own.flatMap((one) => one.cells).filter((cell) => !this.zoom || isInSight(cell));
     const names = [...this.columns.keys()];

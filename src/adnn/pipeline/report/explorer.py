@@ -12,12 +12,12 @@ import xarray as xr
 from adnn.analysis import metadata
 from adnn.analysis.checking import grid_dims
 from adnn.analysis.modes import NO_CYCLE
-from adnn.analysis.rates import summarise
+from adnn.analysis.rates import summarise, usual_columns
 from adnn.pipeline.report.embedding import packed
 
 MOST_CELLS = 400_000
 _MOST_VALUES = 1000  # along one axis
-_LABELLED_CELLS = 8
+_LABELLED_CELLS = 8  # Up to so many cells along an axis of a map each get a label.
 _COLOURED_CLASSES = 12  # as many as chart.js has colours
 _LISTED_FIRST = ("ideal", "recognised", "lyapunov", *NO_CYCLE)
 
@@ -27,12 +27,12 @@ def explorer(runs: xr.Dataset, study: str, keys: Mapping[str, Any], budget: int)
     kinds = len(set(runs["kind"].values)) if metadata.has_patterns(runs) else 1
     strides = _strides({dim: runs.sizes[dim] for dim in grid_dims(runs)}, MOST_CELLS // kinds)
     summary = _summary(runs.isel(_every(strides)))
-    variables = _variables(summary)
-    while True:
+    variables = _variables(runs, summary)
+    while True:  # The packed size is known only now, and may call for more thinning.
         excess = len(json.dumps(_columns(summary, variables))) / budget
         sizes = {dim: summary.sizes[dim] for dim in strides}
         more = _strides(sizes, int(math.prod(sizes.values()) / max(1, excess)))
-        if max(more.values(), default=1) == 1:
+        if all(stride == 1 for stride in more.values()):
             break
         summary = summary.isel(_every(more))
         strides = {dim: strides[dim] * more[dim] for dim in strides}
@@ -51,11 +51,12 @@ def explorer(runs: xr.Dataset, study: str, keys: Mapping[str, Any], budget: int)
             for dim, stride in strides.items()
             if stride > 1
         ],
-        "replay": {"path": repr(f"results/{study}/runs.nc"), "classes": _classes(runs, keys)},
+        "replay": {"path": repr(f"results/{study}/runs.nc"), "classes": _model_classes(runs, keys)},
     }
 
 
 def _summary(runs: xr.Dataset) -> xr.Dataset:
+    """The columns of each cell. Those with a `long_name` are offered to the reader."""
     summary = summarise(runs, modes=[name for name in NO_CYCLE if name in runs])
     summary["lyapunov"].attrs["long_name"] = "largest Lyapunov exponent"
     summary["period"] = summary["period_mode"].assign_attrs(
@@ -65,26 +66,35 @@ def _summary(runs: xr.Dataset) -> xr.Dataset:
     if "attractor" in runs and summary["runs"].max() == 1:
         bounded = summary["attractor_mode"].where(summary["diverged"] == 0)
         summary["attractor"] = bounded.assign_attrs(long_name="attractor number")
-    return summary if summary["runs"].dims else summary.expand_dims("variant")
+    if not summary["runs"].dims:  # A chart needs at least one axis.
+        summary = summary.expand_dims("variant")
+    return summary
 
 
-def _variables(summary: xr.Dataset) -> list[dict[str, Any]]:
+def _variables(runs: xr.Dataset, summary: xr.Dataset) -> list[dict[str, Any]]:
     """What a reader can choose to see."""
-    named = [str(name) for name, column in summary.items() if "long_name" in column.attrs]
+    usual = usual_columns(runs)
+    offered = [str(name) for name, column in summary.items() if "long_name" in column.attrs]
+    first = [name for name in _LISTED_FIRST if name in offered]
     variables = []
-    for name in dict.fromkeys([*(first for first in _LISTED_FIRST if first in named), *named]):
+    for name in dict.fromkeys([*first, *offered]):
+        variable = {"name": name, "isShare": name in (*usual.shares, *usual.rates)}
         meaning = metadata.long_name(summary, name)
-        variable: dict[str, Any] = {"name": name, "isShare": meaning.startswith("share of")}
-        if name in NO_CYCLE:
-            values = pd.Series(summary[name].values.ravel())
-            commonest = values[values > NO_CYCLE[name]].value_counts().index[:_COLOURED_CLASSES]
-            variable |= {"classes": sorted(commonest.tolist()), "none": NO_CYCLE[name]}
-        elif not variable["isShare"] and f"{name}_low" in summary:  # a user's yes or no
-            meaning, variable["isShare"] = f"share of runs in which {name} is true", True
-        elif not meaning.startswith(("share of", "mean ")):
-            meaning = f"mean {meaning}"
+        if name in usual.rates:  # a user's yes or no
+            meaning = f"share of runs in which {name} is true"
+        elif name in usual.means:  # An observable is already a mean, over the steps.
+            meaning = f"mean {meaning.removeprefix('mean ')}"
+        elif name in NO_CYCLE:
+            variable |= {"classes": _coloured_classes(summary, name), "none": NO_CYCLE[name]}
         variables.append(variable | {"meaning": meaning})
     return variables
+
+
+def _coloured_classes(summary: xr.Dataset, name: str) -> list[float]:
+    """The most common periods or attractors, each of which gets a colour of its own in a map."""
+    values = pd.Series(summary[name].values.ravel())
+    commonest = values[values > NO_CYCLE[name]].value_counts().index[:_COLOURED_CLASSES]
+    return sorted(commonest.tolist())
 
 
 def _columns(summary: xr.Dataset, variables: list[dict[str, Any]]) -> dict[str, dict[str, str]]:
@@ -98,7 +108,7 @@ def _opening_view(chart_axes: list[dict[str, Any]], variables: list[str]) -> dic
     swept.sort(key=lambda axis: -len(axis["texts"]))
     numeric = [axis for axis in swept if axis["numbers"]]
     named = [axis for axis in swept if axis["name"] not in ("kind", "variant")]
-    across = (numeric or named or chart_axes[::-1])[0]
+    across = (numeric or named or [chart_axes[-1]])[0]
     up = next((axis["name"] for axis in numeric[1:] if len(axis["texts"]) > 2), None)
     preferred = ("attractor", "lyapunov") if up else ("ideal", "lyapunov")
     return {"x": across["name"], "y": up, "show": next(n for n in preferred if n in variables)}
@@ -110,9 +120,9 @@ def _every(strides: dict[str, int]) -> dict[str, slice]:
 
 def _strides(sizes: dict[str, int], points: int) -> dict[str, int]:
     """Thin the longest axis until the points fit. Every variant stays."""
-    strides = {dim: -(-size // _MOST_VALUES) for dim, size in sizes.items()}
+    strides = {dim: math.ceil(size / _MOST_VALUES) for dim, size in sizes.items()}
     while True:
-        kept = {dim: -(-sizes[dim] // strides[dim]) for dim in sizes}
+        kept = {dim: math.ceil(sizes[dim] / strides[dim]) for dim in sizes}
         spare = [dim for dim in sizes if dim != "variant" and kept[dim] > 1]
         if math.prod(kept.values()) <= points or not spare:
             return strides
@@ -120,7 +130,11 @@ def _strides(sizes: dict[str, int], points: int) -> dict[str, int]:
 
 
 def _column(values: np.ndarray) -> dict[str, str]:
-    """Shares take few different values, and are then kept exactly, as a byte for each cell."""
+    """What `unpackColumn` in explorer.js takes.
+
+    Shares take few different values, and are then kept exactly, as a byte for each cell. Any other
+    column is kept in single precision.
+    """
     codes, levels = pd.factorize(values.ravel().astype(float), use_na_sentinel=False)
     if len(levels) > 256:
         return {"singles": packed(values.astype("<f4").tobytes())}
@@ -131,6 +145,7 @@ def _column(values: np.ndarray) -> dict[str, str]:
 
 
 def _is_geometric(values: np.ndarray) -> bool:
+    """Whether ascending values span a wide range and crowd at its low end, as on a log scale."""
     if len(values) < 3 or values[0] <= 0 or values[-1] < 30 * values[0]:
         return False
     return bool(np.median(values) < np.sqrt(values[0] * values[-1]) * 3)
@@ -143,8 +158,11 @@ def _is_regular(values: np.ndarray) -> bool:
 
 
 def _axis(runs: xr.Dataset, summary: xr.Dataset, name: str) -> dict[str, Any]:
-    values, (dim,) = summary[name].values, summary[name].dims
-    numeric, ordered = values.dtype.kind in "iuf", np.unique(values)
+    """An axis of the chart: a dimension of the summary, or a parameter that lies along `point`."""
+    (dim,) = summary[name].dims
+    values = summary[name].values
+    numeric = values.dtype.kind in "iuf"
+    ordered = np.unique(values)
     axis = {
         "name": name,
         "dim": summary["runs"].dims.index(dim),
@@ -170,11 +188,12 @@ def _axis(runs: xr.Dataset, summary: xr.Dataset, name: str) -> dict[str, Any]:
 def _selection(runs: xr.Dataset, dim: str, value: Any) -> str:
     """An entry of the mapping that `sel` takes. As a keyword, `tolerance` would be sel's own."""
     if dim == "kind" and metadata.has_patterns(runs):
-        dim, value = "stimulus", runs["stimulus"].values[runs["kind"].values == value].tolist()[0]
+        of_that_kind = runs["stimulus"].values[runs["kind"].values == value].tolist()
+        return f"'stimulus': {of_that_kind[0]!r}"
     return f"{dim!r}: {value!r}" if dim in runs.dims else ""
 
 
-def _classes(runs: xr.Dataset, keys: Mapping[str, Any]) -> list[str | None]:
+def _model_classes(runs: xr.Dataset, keys: Mapping[str, Any]) -> list[str | None]:
     """For each variant of the user's own, how a replay names its class."""
     given = keys.get("variant", [])
     entries = given if isinstance(given, list) else [given]

@@ -16,7 +16,7 @@ from adnn.analysis.scores import goal, search_keys
 from adnn.measures.regimes import NEUTRAL
 from adnn.pipeline.report.explanations import CAVEATS, UNSTABLE_SYNCHRONY
 
-_LISTED = 10
+_LISTED = 10  # the most values that are given one by one
 _LONGEST_SOURCE = 300  # characters; the study's keys give the rest
 
 
@@ -51,9 +51,8 @@ def best_point_config(name: str, keys: Mapping[str, Any], runs: xr.Dataset) -> s
     """A search's config, with its first winner in place of the search."""
     kept = {key: value for key, value in keys.items() if key not in ("search", "figures")}
     point = {axis: runs[axis][0].item() for axis in metadata.point_axes(runs)}
-    return config_text(
-        f"{name:.50}-best", kept | {"trials": runs.sizes["trial"], "points": [point]}
-    )
+    best = kept | {"trials": runs.sizes["trial"], "points": [point]}
+    return config_text(f"{name:.50}-best", best)
 
 
 def _search(runs: xr.Dataset) -> str:
@@ -94,7 +93,8 @@ def _stimuli(runs: xr.Dataset) -> str:
 
 def _points(runs: xr.Dataset) -> str:
     """A few points are given whole and in their order. Of many, each parameter's extent is."""
-    names, count = metadata.point_axes(runs), runs.sizes["point"]
+    names = metadata.point_axes(runs)
+    count = runs.sizes["point"]
     if count > _LISTED:
         extents = (_extent(name, runs[name].values) for name in names)
         return f"{count:,}, with {'; '.join(extents)}"
@@ -115,23 +115,24 @@ def _extent(name: str, values: np.ndarray) -> str:
 
 
 def described(runs: xr.Dataset) -> dict[str, str]:
+    """The list with which a study's section begins."""
     facts = {}
     if metadata.has_patterns(runs):
-        facts = {"Patterns": _patterns(runs), "Stimuli": _stimuli(runs)}
+        facts["Patterns"] = _patterns(runs)
+        facts["Stimuli"] = _stimuli(runs)
+    if "search" in runs.dims:
+        facts["Search"] = _search(runs)
+    if "point" in runs.dims:
+        facts["Points"] = _points(runs)
+    if swept := metadata.swept(runs):
+        facts["Swept"] = "; ".join(f"{n}: {_listed(runs[n].values.tolist())}" for n in swept)
     window = f"{runs['steps'].item():,} steps measured after {runs['transient'].item():,}"
-    facts |= {
-        "Search": _search(runs) if "search" in runs.dims else "",
-        "Points": _points(runs) if "point" in runs.dims else "",
-        "Swept": "; ".join(
-            f"{n}: {_listed(runs[n].values.tolist())}" for n in metadata.swept(runs)
-        ),
-        "Runs": (
-            f"records: {runs['regime'].size:,}; trials: {runs.sizes['trial']:,}; "
-            f"seed {runs['seed'].item()}; {window}"
-        ),
-        "Made by": provenance(runs),
-    }
-    return {label: text for label, text in facts.items() if text}
+    facts["Runs"] = (
+        f"records: {runs['regime'].size:,}; trials: {runs.sizes['trial']:,}; "
+        f"seed {runs['seed'].item()}; {window}"
+    )
+    facts["Made by"] = provenance(runs)
+    return facts
 
 
 def fixed_axes(runs: xr.Dataset) -> list[str]:
@@ -145,7 +146,8 @@ def fixed_axes(runs: xr.Dataset) -> list[str]:
 
 def _by_variant(runs: xr.Dataset) -> Iterator[tuple[dict[str, Any], xr.Dataset]]:
     for variant, model in metadata.models(runs).items():
-        yield model, runs.sel(variant=[variant]) if "variant" in runs.dims else runs
+        own = runs.sel(variant=[variant]) if "variant" in runs.dims else runs
+        yield model, own
 
 
 def fixed_parameters(runs: xr.Dataset) -> dict[str, dict[str, str]]:
@@ -165,11 +167,16 @@ def fixed_parameters(runs: xr.Dataset) -> dict[str, dict[str, str]]:
 
 def remarks(runs: xr.Dataset) -> list[str]:
     said = [runs.attrs.get("note", ""), *json.loads(runs.attrs.get("remarks", "[]"))]
-    for model, own in _by_variant(runs) if "transverse" in runs else ():
+    if "transverse" in runs:
+        said += _unstable_synchrony(runs)
+    return [text for text in said if text]
+
+
+def _unstable_synchrony(runs: xr.Dataset) -> Iterator[str]:
+    for model, own in _by_variant(runs):
         count = sum(int((block["transverse"] > NEUTRAL).sum()) for block in point_blocks(own))
         if count:
-            said.append(UNSTABLE_SYNCHRONY.format(model["label"], count, own["regime"].size))
-    return [text for text in said if text]
+            yield UNSTABLE_SYNCHRONY.format(model["label"], count, own["regime"].size)
 
 
 def caveats(runs: xr.Dataset) -> list[str]:

@@ -25,6 +25,7 @@ from adnn.study.store.netcdf import open_results
 _PICTURE_BYTES = 6_000_000  # for the figures of all studies
 _CHART_BYTES = 2_500_000  # for their interactive charts
 _LEAST_CHART_BYTES = 150_000
+# The chart has all their values, so a long one needs no sample of its rows.
 _CHARTED_TABLES = ("recognition.csv", "summary.csv")
 _VERDICTS = ("fails", "holds in some cases", "holds")
 # Figures that say nothing on whether a network recognises, and so need no caveat on that.
@@ -45,17 +46,8 @@ def write_report(
     results = Path(results)
     with ExitStack() as files:
         data = {n: files.enter_context(open_results(results / n / "runs.nc")) for n in studies}
-        points = [runs["regime"].size // runs.sizes["trial"] for runs in data.values()]
+        sections = _sections(results, studies, keys, data)
         with_patterns = paper or any(map(metadata.has_patterns, data.values()))
-        sections = []
-        picture_bytes = _PICTURE_BYTES
-        for number, (name, study) in enumerate(studies.items()):
-            chart_bytes = max(_LEAST_CHART_BYTES, _CHART_BYTES * points[number] // sum(points))
-            share = picture_bytes // (len(studies) - number)
-            sections.append(
-                _study(results / name, study, keys[name], data[name], chart_bytes, share)
-            )
-            picture_bytes -= sum(_bytes_of(figure) for figure in sections[-1]["figures"])
     pages = Environment(
         loader=PackageLoader("adnn.pipeline", "report"),
         autoescape=True,
@@ -67,12 +59,35 @@ def write_report(
     library = charting_library() if sections else b""
     page = pages.get_template("page.html.jinja").render(
         studies=sections,
-        paper=paper and _paper(results / "paper", paper),
+        paper=_paper(results / "paper", paper) if paper else None,
         glossary=GLOSSARY | (PATTERN_GLOSSARY if with_patterns else {}),
         library=packed(library),
         notices=licence_notices(library),
     )
     Path(out).write_text(page, encoding="utf-8")
+
+
+def _sections(
+    results: Path,
+    studies: Mapping[str, Study],
+    keys: Mapping[str, Any],
+    data: Mapping[str, xr.Dataset],
+) -> list[dict[str, Any]]:
+    """Each study's part of the page.
+
+    The charts share their bytes by the sizes of their grids. The pictures share theirs evenly, and
+    what one study leaves over goes to those after it.
+    """
+    sizes = {name: runs["regime"].size // runs.sizes["trial"] for name, runs in data.items()}
+    picture_bytes_left = _PICTURE_BYTES
+    sections: list[dict[str, Any]] = []
+    for name, study in studies.items():
+        chart_bytes = max(_LEAST_CHART_BYTES, _CHART_BYTES * sizes[name] // sum(sizes.values()))
+        picture_bytes = picture_bytes_left // (len(studies) - len(sections))
+        section = _study(results / name, study, keys[name], data[name], chart_bytes, picture_bytes)
+        picture_bytes_left -= sum(_bytes_of(figure) for figure in section["figures"])
+        sections.append(section)
+    return sections
 
 
 def _bytes_of(figure: Mapping[str, Any]) -> int:
@@ -117,7 +132,9 @@ def _study(
     chart_bytes: int,
     picture_bytes: int,
 ) -> dict[str, Any]:
-    caveats, models = facts.caveats(runs), metadata.models(runs)
+    caveats = facts.caveats(runs)
+    models = metadata.models(runs)
+    swept = [axis for axis in metadata.swept(runs) if axis != "variant"]
     asked = [request["name"] for request in study.figures]
     figures = _figures(folder / "figures", picture_bytes, asked)
     for figure in figures:
@@ -126,13 +143,13 @@ def _study(
     return {
         "name": folder.name,
         "labels": [model["label"] for model in models.values()],
-        "swept": [axis for axis in metadata.swept(runs) if axis != "variant"]
-        + metadata.point_axes(runs),
+        "swept": [*swept, *metadata.point_axes(runs)],
+        "has_patterns": metadata.has_patterns(runs),
         "records": runs["regime"].size,
         "facts": facts.described(runs),
         "fixed": facts.fixed_parameters(runs),
         "config": facts.config_text(folder.name, keys),
-        "best_point": study.search and facts.best_point_config(folder.name, keys, runs),
+        "best_point": facts.best_point_config(folder.name, keys, runs) if study.search else None,
         "sources": {
             models[name]["label"]: models[name]["source"]
             for name, variant in study.variants.items()
@@ -150,7 +167,8 @@ def _study(
 def _paper(folder: Path, config: PaperConfig) -> dict[str, Any]:
     claims = list(read_rows(folder / "claims.csv"))
     figures = _figures(folder / "figures", float("inf"))
-    with open_results(folder / "data" / f"{next(iter(contents.STUDIES))}.nc") as dataset:
+    first_study = next(iter(contents.STUDIES))
+    with open_results(folder / "data" / f"{first_study}.nc") as dataset:
         made_by = facts.provenance(dataset)
     return {
         "claims": {

@@ -1,4 +1,6 @@
-/** The bytes that packing.packed wrote. */
+// Starts the page: its contents, links, buttons, animations and charts.
+
+/** The bytes that `packed` in embedding.py wrote. */
 function unpack(text) {
   const bytes = Uint8Array.from(atob(text), (character) => character.charCodeAt(0));
   const stream = new Blob([bytes]).stream().pipeThrough(new DecompressionStream("gzip"));
@@ -25,7 +27,8 @@ function playFilm(root) {
   function paint(canvas, bits) {
     if (!canvas) return;
     const image = new ImageData(film.columns, film.rows);
-    new Uint32Array(image.data.buffer).set([...bits].map((bit) => (bit === "1" ? 0xffffffff : 0xff000000)));
+    const [white, black] = [0xffffffff, 0xff000000];
+    new Uint32Array(image.data.buffer).set([...bits].map((bit) => (bit === "1" ? white : black)));
     Object.assign(canvas, { width: film.columns, height: film.rows });
     canvas.getContext("2d").putImageData(image, 0, 0);
   }
@@ -57,13 +60,16 @@ function playFilm(root) {
   play(!matchMedia("(prefers-reduced-motion: reduce)").matches);
 }
 
+/** On a narrow screen the contents are folded, and fold again once a link is followed. */
 function keepContentsInReach() {
   const contents = document.querySelector("nav details");
   const narrow = matchMedia("(max-width: 62rem)");
   const fold = () => (contents.open = !narrow.matches);
   narrow.onchange = fold;
   fold();
-  contents.addEventListener("click", ({ target }) => target.closest("a") && fold());
+  contents.addEventListener("click", ({ target }) => {
+    if (target.closest("a")) fold();
+  });
 }
 
 /** Go to what the address names, unfold it, and give a chart the view that follows the "?". */
@@ -113,7 +119,9 @@ async function start() {
   await followAddress(explorers);
   addEventListener("hashchange", () => followAddress(explorers));
   // A link to the address that is already shown changes no hash.
-  addEventListener("click", ({ target }) => target.closest("a")?.hash === location.hash && followAddress(explorers));
+  addEventListener("click", ({ target }) => {
+    if (target.closest("a")?.hash === location.hash) followAddress(explorers);
+  });
   document.body.dataset.ready = "yes";
 }
 

@@ -9,7 +9,7 @@ import pytest
 
 import adnn
 from adnn.compiler.tracing.faults import call
-from adnn.compiler.tracing.setup import PlainNet
+from adnn.compiler.tracing.plain_net import PlainNet
 from adnn.compiler.tracing.traits import describe
 
 STORED = np.eye(2, 5, dtype=np.uint8)

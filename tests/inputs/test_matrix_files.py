@@ -15,11 +15,11 @@ from adnn import InputError
 from adnn.inputs.connections.forms import Dense
 from adnn.inputs.connections.matrices import (
     Matrix,
-    as_weights,
     from_variables,
     load_matrix,
     to_variables,
 )
+from adnn.inputs.connections.storage import as_weights
 from adnn.study.store.netcdf import save
 
 N = 12

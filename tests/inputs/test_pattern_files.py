@@ -16,6 +16,7 @@ import adnn
 from adnn.inputs.connections.matrices import load_matrix
 from adnn.inputs.patterns import sources
 from adnn.inputs.patterns.levels import otsu
+from adnn.inputs.patterns.pattern import remarks
 from adnn.inputs.patterns.single_files import read_pattern
 
 GRID = np.array([[0, 1, 1, 0], [1, 0, 0, 0], [0, 0, 1, 1]], np.uint8)
@@ -396,7 +397,7 @@ def test_a_folder_may_hold_scripts_and_notes_but_hides_no_pattern(tmp_path):
         (tmp_path / name).write_text("x = [0, 1]\n")
     patterns = load(tmp_path)
     assert [pattern.name for pattern in patterns] == ["note"]
-    assert "about.txt, make.py" in sources.remarks(patterns)[0]
+    assert "about.txt, make.py" in remarks(patterns)[0]
     (tmp_path / "b.txt").write_text("The letter b\nO l O\nl O x\n")
     with pytest.raises(adnn.InputError, match=r"b\.txt: line 2"):
         load(tmp_path)
@@ -406,8 +407,8 @@ def test_a_folder_may_hold_scripts_and_notes_but_hides_no_pattern(tmp_path):
 
 
 def test_blank_and_identical_patterns_are_pointed_out():
-    assert sources.remarks(load([GRID, 1 - GRID])) == []
-    assert sources.remarks(load([GRID, 0 * GRID, GRID, GRID | 1])) == [
+    assert remarks(load([GRID, 1 - GRID])) == []
+    assert remarks(load([GRID, 0 * GRID, GRID, GRID | 1])) == [
         "The stored pattern p2 is blank: all black.",
         "The stored pattern p4 is blank: all white.",
         "The stored patterns p1 and p3 are identical, so no cue can tell them apart.",

@@ -10,6 +10,7 @@ import numpy as np
 from adnn.base.errors import InputError, suggest
 from adnn.engine.runs import Cues
 from adnn.inputs.patterns import sources
+from adnn.inputs.patterns.pattern import common_shape
 from adnn.models.declarations import STARTS
 from adnn.study.checks import first_values
 from adnn.study.memory.design import MemoryDesign
@@ -97,7 +98,7 @@ class MemoryPresenter(Presenter):
         patterns = sources.load_patterns(source, "cues", iter(["given"]), shape)
         if len(patterns) > 1:
             raise InputError(f"{cue} holds {len(patterns)} patterns; name one file")
-        sources.common_shape(patterns, shape)
+        common_shape(patterns, shape)
         return Stimulus("given", "untrained", bits=pack(patterns[0].grid))
 
 

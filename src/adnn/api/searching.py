@@ -17,7 +17,7 @@ from adnn.base import streams
 from adnn.base.errors import InputError
 from adnn.study.batches import Arrays
 from adnn.study.cost import box_seconds
-from adnn.study.datasets import in_memory
+from adnn.study.datasets import in_memory, merge_of
 from adnn.study.design import Design
 from adnn.study.grid import Box
 from adnn.study.points import WINNERS, Columns, Ranges, generation_size
@@ -152,7 +152,7 @@ class Searcher:
         for design in generation.designs:
             check_repeatable(design, generation.box(design))
         parts = self._simulate(generation, checkpoints)
-        return {"values": cell_values(in_memory(generation, parts, orbits=[]), self.name)}
+        return {"values": cell_values(in_memory(merge_of(generation, parts)), self.name)}
 
     def _simulate(self, study: Study, checkpoints: Checkpoints) -> list[SimulatedBox]:
         """All runs of a study, in boxes that each take the time between two checkpoints."""

@@ -1,6 +1,5 @@
 """Running a whole study, a search, a schedule or a bifurcation diagram in memory."""
 
-import json
 import warnings
 from collections.abc import Mapping, Sequence
 from functools import partial
@@ -13,14 +12,13 @@ from adnn.api.config import make_study
 from adnn.base.errors import InputError
 from adnn.base.limits import check_memory
 from adnn.study.batches import Arrays
-from adnn.study.datasets import in_memory
+from adnn.study.datasets import in_memory, merge_of
 from adnn.study.memory.layout import layout_of
 from adnn.study.protocols.assembling import join
 from adnn.study.protocols.compute import compute
 from adnn.study.protocols.units import units
 from adnn.study.simulate import simulate
 from adnn.study.spec import NO_FRESH_TRIALS, Study
-from adnn.study.store.merge import NO_DERIVATIVE
 from adnn.study.store.placement import SimulatedBox
 from adnn.study.threads import on_threads, thread_count
 from adnn.study.trajectories import orbit_records
@@ -68,10 +66,9 @@ def run_study(study: Study, threads: int) -> xr.Dataset:
             parts.append(SimulatedBox(design, box, read=measures.__getitem__))
         # These are computed only if they are read.
         orbits = ((design, box, orbit_records(design, box, bar.update)) for design, box in boxes)
-        runs = in_memory(study, parts, orbits)
-    doubts = study.doubts()
-    doubts += [remark for remark in json.loads(runs.attrs["remarks"]) if NO_DERIVATIVE in remark]
-    for doubt in doubts:
+        merge = merge_of(study, parts)
+        runs = in_memory(merge, orbits)
+    for doubt in [*study.doubts(), *merge.doubts]:
         warnings.warn(doubt, stacklevel=3)
     return runs
 
@@ -133,7 +130,7 @@ def search(
         winners, parts = Searcher(study, thread_count(threads), bar.update).run(Checkpoints())
     if study.lacks_fresh_trials:
         warnings.warn(NO_FRESH_TRIALS, stacklevel=2)
-    return in_memory(winners, parts, orbits=[])
+    return in_memory(merge_of(winners, parts))
 
 
 def switching(

@@ -10,8 +10,9 @@ import numpy as np
 from adnn.base import streams
 from adnn.base.errors import InputError
 from adnn.compiler.tracing.faults import place_of
+from adnn.compiler.tracing.plain_net import PlainNet, ramp
 from adnn.compiler.tracing.rewrite import Form
-from adnn.compiler.tracing.setup import PlainNet, ramp, run_setup, stacked, with_attributes
+from adnn.compiler.tracing.setup import run_setup, stacked, with_attributes
 from adnn.compiler.tracing.trace import trace
 from adnn.engine.runs import Cues, Runs
 from adnn.inputs.connections.forms import Dense, LowRank, Sparse

@@ -8,10 +8,11 @@ from typing import Any
 import numpy as np
 
 from adnn.base.errors import InputError, suggest, under_key
+from adnn.compiler.tracing.call_lock import ONE_CALL_AT_A_TIME
 from adnn.compiler.tracing.faults import call, place_of
-from adnn.compiler.tracing.setup import ONE_CALL_AT_A_TIME, PlainNet
+from adnn.compiler.tracing.plain_net import PlainNet
 from adnn.inputs.connections.forms import Dense, Sparse
-from adnn.inputs.connections.matrices import as_weights
+from adnn.inputs.connections.storage import as_weights
 from adnn.models.base import Model
 
 # Through these, as in `vars(self)` or a copy of `self`, code reads all parameters and names none.

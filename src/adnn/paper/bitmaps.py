@@ -8,7 +8,7 @@ from adnn.api.config import PaperConfig
 from adnn.base import streams
 from adnn.base.errors import InputError, under_key
 from adnn.inputs.patterns import sources
-from adnn.inputs.patterns.sources import Pattern
+from adnn.inputs.patterns.pattern import Pattern, common_shape
 
 SHAPE = (10, 10)
 PIXELS = 100
@@ -102,6 +102,6 @@ def _from_folder(source: str) -> dict[str, np.ndarray]:
             f"{source} has {len(patterns)} patterns; give the four to store, or six in name "
             "order: those, the fourth with 15% noise, and an untrained one"
         )
-    if sources.common_shape(patterns) != SHAPE:
+    if common_shape(patterns) != SHAPE:
         raise InputError(f"{source}: the paper's experiments need patterns of 10 x 10")
     return {name: pattern.grid for name, pattern in zip(NAMES, patterns, strict=False)}

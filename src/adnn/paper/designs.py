@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 
 from adnn.base import streams
-from adnn.inputs.patterns.sources import DRAWN, Pattern
+from adnn.inputs.patterns.pattern import Pattern
+from adnn.inputs.patterns.sources import DRAWN
 from adnn.paper.bitmaps import PIXELS, SHAPE, STORED, Bitmaps, patterns_of
 
 TRIALS = 1000

@@ -12,7 +12,7 @@ from adnn.pipeline.checksums import checksum
 
 _READERS = ("inputs.reading", "inputs.connections.readers")
 _PATTERN_READERS = tuple(
-    f"inputs.patterns.{name}" for name in ("single_files", "images", "stacks", "texts")
+    f"inputs.patterns.{name}" for name in ("folders", "single_files", "images", "stacks", "texts")
 )
 _OUR_NETWORKS = ("models.gate", "models.higher_order")
 _NETWORKS = ("models.networks", "models.neurons", *_OUR_NETWORKS)

@@ -21,7 +21,7 @@ from adnn.study.store.netcdf import new_file, open_results
 from adnn.study.store.placement import SimulatedBox
 
 
-def _merge(study: Study, parts: Sequence[SimulatedBox] = ()) -> Merge:
+def merge_of(study: Study, parts: Sequence[SimulatedBox] = ()) -> Merge:
     merge = MemoryMerge if isinstance(study, MemoryStudy) else Merge
     return merge(layout_of(study), parts)
 
@@ -34,14 +34,14 @@ def skeleton(study: Study, variables: Variables, remarks: Sequence[str] = ()) ->
 
 
 def write_runs(study: Study, parts: Sequence[SimulatedBox], path: Path) -> None:
-    merge = _merge(study, parts)
+    merge = merge_of(study, parts)
     variables = merge.layout.variables
     with new_file(path, skeleton(study, variables, merge.remarks()), variables) as arrays:
         merge.fill_runs(arrays)
 
 
 def write_trajectories(study: Study, orbits: Iterable[Orbits], path: Path) -> None:
-    merge = _merge(study)
+    merge = merge_of(study)
     variables = merge.layout.trajectory_variables
     with new_file(path, skeleton(study, variables), variables) as arrays:
         merge.fill_trajectories(arrays, orbits)
@@ -63,10 +63,9 @@ def copy_with_present_models(study: Study, earlier: Path, path: Path) -> None:
                     array[tuple(region)] = dataset[name].variable[tuple(region)].values
 
 
-def in_memory(study: Study, parts: Sequence[SimulatedBox], orbits: Iterable[Orbits]) -> xr.Dataset:
+def in_memory(merge: Merge, orbits: Iterable[Orbits] = ()) -> xr.Dataset:
     """What runs.nc would hold, and beside it what trajectories.nc would if the study has one."""
-    merge = _merge(study, parts)
-    layout = merge.layout
+    study, layout = merge.study, merge.layout
     variables = dict(layout.variables)
     arrays = _allocated(variables, layout.sizes)
     merge.fill_runs(arrays)

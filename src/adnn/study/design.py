@@ -20,7 +20,7 @@ from adnn.base.axes import in_effect
 from adnn.base.errors import InputError
 from adnn.base.fingerprint import digest
 from adnn.compiler.tracing.faults import place_of
-from adnn.compiler.tracing.setup import PlainNet
+from adnn.compiler.tracing.plain_net import PlainNet
 from adnn.compiler.tracing.traits import Traits, describe
 from adnn.engine.runs import Cues
 from adnn.inputs.connections import build

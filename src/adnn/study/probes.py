@@ -15,8 +15,9 @@ import numpy as np
 
 from adnn.base.errors import InputError
 from adnn.base.fingerprint import digest
+from adnn.compiler.tracing.call_lock import ONE_CALL_AT_A_TIME
 from adnn.compiler.tracing.faults import place_of
-from adnn.compiler.tracing.setup import ONE_CALL_AT_A_TIME, PlainNet
+from adnn.compiler.tracing.plain_net import PlainNet
 from adnn.inputs.connections import build
 from adnn.models.plain_methods import call_watched
 from adnn.study.design import Design, Values, decoded

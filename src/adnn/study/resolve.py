@@ -21,7 +21,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from adnn.base import limits
-from adnn.base.errors import InputError, suggest, under_key
+from adnn.base.errors import InputError, closest, suggest, under_key
 from adnn.base.parsing import expand, is_listed
 from adnn.inputs.connections.build import AXES as CONNECTION_AXES
 from adnn.inputs.connections.matrices import Matrix, is_rule, read_weights_key
@@ -320,7 +320,7 @@ def _read_measures(keys: StudyKeys) -> tuple[list[str], list[UserMeasure]]:
             raise InputError(f"{given} comes with {MEASURES[given].comes_with}")
         elif isinstance(given, str) and ".py" not in given:
             hint = suggest(given, ON_REQUEST)
-            if not hint.endswith("?"):  # No built-in name is close.
+            if not closest(given, ON_REQUEST):  # The hint then lists all the built-in ones.
                 hint += ", or your own as mine.py:function"
             raise InputError(f"unknown measure '{given}'; {hint}")
         else:

@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from adnn.base.errors import InputError
-from adnn.compiler.tracing.setup import ONE_CALL_AT_A_TIME
+from adnn.compiler.tracing.call_lock import ONE_CALL_AT_A_TIME
 
 Task = TypeVar("Task")
 Result = TypeVar("Result")

@@ -16,7 +16,6 @@ from contextlib import AbstractContextManager
 from llvmlite import ir
 
 from adnn.compiler.llvm import memory_map as at
-from adnn.compiler.llvm.elementary import binary_exponent, mantissa
 from adnn.compiler.llvm.function import BlockFunction, Function
 from adnn.compiler.llvm.team import Task, share
 from adnn.compiler.llvm.vectors import (
@@ -31,6 +30,7 @@ from adnn.compiler.llvm.vectors import (
     loop,
 )
 from adnn.compiler.tracing.graph import MEMBERS
+from adnn.compiler.tracing.operations.floats import binary_exponent, mantissa
 from adnn.compiler.tracing.programs import COLLAPSED, UNRESOLVED, Program
 
 _PAIR = 2  # the cells that a turn takes together, in a kernel that steps blocks of vectors

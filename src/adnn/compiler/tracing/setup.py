@@ -12,7 +12,6 @@ from adnn.base.errors import InputError
 from adnn.compiler.tracing.call_lock import ONE_CALL_AT_A_TIME
 from adnn.compiler.tracing.faults import call, place_of
 from adnn.compiler.tracing.plain_net import PlainNet
-from adnn.compiler.tracing.plain_net import ramp as ramp
 
 
 def with_attributes(model: Any, attributes: Mapping[str, Any]) -> Any:

@@ -12,7 +12,7 @@ from weakref import WeakValueDictionary
 
 import numpy as np
 
-from adnn.base.errors import InputError, suggest, under_key
+from adnn.base.errors import InputError, closest, suggest, under_key
 from adnn.base.parsing import expand, is_listed, parse
 from adnn.base.paths import ELSEWHERE
 from adnn.inputs.connections import storage
@@ -134,7 +134,7 @@ def load_matrix(source: Any, neurons: int | None, name: str | None = None) -> Ma
         return source
     if isinstance(source, str) and "." not in source:
         hint = suggest(source, WEIGHT_RULES)
-        if not hint.endswith("?"):  # No rule's name is close, so it lists them all.
+        if not closest(source, WEIGHT_RULES):  # The hint then lists all the rules.
             hint += ", or a file"
         raise InputError(f"unknown name '{source}'; {hint}")
     given = dict(source) if _has_keys(source) else {"file": source}

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from adnn.base.errors import InputError, suggest, under_key
+from adnn.base.errors import InputError, closest, suggest, under_key
 from adnn.base.paths import shareable
 from adnn.inputs.patterns.cue_names import named_apart, target_of
 from adnn.inputs.patterns.folders import is_pattern_file, visible
@@ -23,9 +23,6 @@ from adnn.inputs.patterns.options import (
     parse_source,
 )
 from adnn.inputs.patterns.pattern import TAKEN_NAMES, Pattern, Shape, in_words
-from adnn.inputs.patterns.pattern import check_names as check_names
-from adnn.inputs.patterns.pattern import common_shape as common_shape
-from adnn.inputs.patterns.pattern import remarks as remarks
 from adnn.inputs.patterns.single_files import read_pattern
 from adnn.inputs.patterns.stacks import read_stack
 from adnn.inputs.reading.opening import shown, status_of
@@ -103,8 +100,10 @@ def _locate(source: str | os.PathLike[str], role: str) -> Path:
         return DATA / source / role
     with under_key(f"{shown(os.fspath(source)):.200}"):
         if status_of(path := Path(source)) is None:
-            hint = suggest(source, [*BUILT_IN, *DRAWN, *map(shown, path.parent.glob("*"))])
-            if not hint.endswith("?"):  # No name is close.
+            known = [*BUILT_IN, *DRAWN, *map(shown, path.parent.glob("*"))]
+            if closest(source, known):
+                hint = suggest(source, known)
+            else:
                 hint = f"paths start at {shown(Path.cwd())}"
             raise InputError(f"no such file, folder or built-in set; {hint}")
     return path.expanduser()

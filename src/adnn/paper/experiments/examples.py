@@ -8,7 +8,8 @@ import xarray as xr
 
 from adnn.api.network import Network
 from adnn.api.sweeping import sweep
-from adnn.inputs.patterns.sources import BUILT_IN, Pattern
+from adnn.inputs.patterns.pattern import Pattern
+from adnn.inputs.patterns.sources import BUILT_IN
 from adnn.paper.bitmaps import CUES, NAMES, PIXELS, STORED, Bitmaps, cue_note, patterns_of
 from adnn.paper.contents import PUBLISHED
 

@@ -49,7 +49,7 @@ def animation_clips(data: Data) -> list[Clip]:
     return clips
 
 
-def draw_plates(folder: Path, out: Mapping[str, Path]) -> None:
+def draw_figures(folder: Path, out: Mapping[str, Path]) -> None:
     """Draw the datasets in `folder`, and write each of contents.FIGURE_FILES to its path."""
     data = open_data(folder)
     with styled():

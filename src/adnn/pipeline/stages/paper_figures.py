@@ -2,11 +2,11 @@
 
 from typing import TYPE_CHECKING
 
-from adnn.paper.figures import draw_plates
+from adnn.paper.figures import draw_figures
 
 if TYPE_CHECKING:
     from adnn.pipeline.job_context import JobContext
 
 
 def run(context: "JobContext") -> None:
-    draw_plates(context.folder, context.outputs)
+    draw_figures(context.folder, context.outputs)

@@ -12,7 +12,8 @@ from adnn.base.errors import InputError, suggest, under_key
 from adnn.base.limits import refuse_past
 from adnn.base.parsing import expand, is_listed, parse
 from adnn.inputs.patterns import sources
-from adnn.inputs.patterns.sources import Pattern, load_patterns
+from adnn.inputs.patterns.pattern import Pattern, check_names, common_shape, remarks
+from adnn.inputs.patterns.sources import load_patterns
 from adnn.models.declarations import STARTS
 from adnn.models.variants import Variant
 from adnn.study.keys import read_shape
@@ -138,7 +139,7 @@ def _read_patterns(
         axes=axes | stored.axes,
         stimuli=stimuli,
         note=" ".join(dict.fromkeys(notes)),
-        pattern_remarks=sources.remarks(stored.patterns, others),
+        pattern_remarks=remarks(stored.patterns, others),
     )
 
 
@@ -166,7 +167,7 @@ def _read_fixed(source: Any, free_names: Iterator[str]) -> _Stored:
         raise InputError("the list is empty; name at least one pattern")
     _check_size(len(patterns), patterns[0].grid.size)
     names = [pattern.name for pattern in patterns]
-    return _Stored("fixed", names, patterns, shapes=[sources.common_shape(patterns)], axes={})
+    return _Stored("fixed", names, patterns, shapes=[common_shape(patterns)], axes={})
 
 
 def _read_random_sets(source: Mapping[str, Any]) -> tuple[dict[str, Any], list[tuple[int, int]]]:
@@ -208,20 +209,20 @@ def _read_cues(given: Any, stored: _Stored, free_names: Iterator[str]) -> list[t
 
 def _check_names(stored: _Stored, others: list[Pattern]) -> None:
     if stored.patterns:
-        sources.check_names(stored.patterns + others)
+        check_names(stored.patterns + others)
     elif others:
         # Patterns that are yet to be drawn take up their names too. Any pixels can stand in.
         drawn = [Pattern(name, others[0].grid, stored.family) for name in stored.names]
-        sources.check_names(drawn + others)
+        check_names(drawn + others)
 
 
 def _common_shapes(stored: _Stored, others: list[Pattern]) -> list[tuple[int, int]]:
     """The shapes of the study's networks, which the cues and untrained patterns must fit."""
     if stored.patterns and all(1 in pattern.grid.shape for pattern in stored.patterns):
         # Patterns that came as flat rows take the shape of any picture among the others.
-        return [sources.common_shape(stored.patterns + others)]
+        return [common_shape(stored.patterns + others)]
     if len(stored.shapes) == 1:
-        sources.common_shape(others, stored.shapes[0])
+        common_shape(others, stored.shapes[0])
     return stored.shapes
 
 

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -67,6 +68,11 @@ class Merge:
 
     def remarks(self) -> list[str]:
         """What the results show that may surprise the user, in plain sentences."""
+        return self.doubts
+
+    @cached_property
+    def doubts(self) -> list[str]:
+        """Those of the remarks that Python also gives as warnings."""
 
         def lacks_exponent(region: Region) -> np.ndarray:
             is_nan = np.isnan(self.gather("lyapunov", region)[..., 0])

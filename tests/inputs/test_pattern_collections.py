@@ -210,6 +210,27 @@ def cues(given):
     return [(cue.name, target) for cue, target in found]
 
 
+def test_no_cue_is_named_after_the_study_folder_or_one_above_it(tmp_path, monkeypatch):
+    study = tmp_path / "private" / "study"
+    for folder in (study / "noisy", study.parent / "noisy"):
+        folder.mkdir(parents=True)
+        for file in (folder / "0.pbm", folder.parent / "0.pbm"):
+            Image.fromarray(GRIDS[0] > 0).save(file)
+    monkeypatch.chdir(study)
+    files = ["0.pbm", str(study.parent / "0.pbm"), str(study / "noisy/0.pbm"), "../noisy/0.pbm"]
+    names = [name for name, _ in cues({0: files})]
+    assert names == ["cue-0", "outside-0", "cue-noisy-0", "outside-noisy-0"]
+    ((array, _),) = sources.load_cues({"a": GRIDS[0]}, ["a"], iter(["a"]), (5, 5))
+    assert array.name == "cue-a"
+
+
+@pytest.mark.parametrize("labels", ["first", "last", 0])
+def test_labels_need_pixels_beside_them(labels):
+    np.savetxt("one.csv", range(9), fmt="%d")
+    with pytest.raises(adnn.InputError, match="single column"):
+        load("one.csv", labels=labels)
+
+
 def test_cues_find_their_stored_pattern_and_a_name_of_their_own(tmp_path):
     names = "noisy/0 noisy/7 worse/0 worse/3_b sub/0/a sub/0/b sub/7/a stray/9"
     for name in names.split():

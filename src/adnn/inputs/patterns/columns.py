@@ -40,6 +40,8 @@ def pixels_and_labels(
         return list(range(table.width)), []
     end = labels if labels in ("first", "last") and labels not in table.header else None
     label_columns = [] if end else _label_column(table, labels)
+    if table.width == 1 and (end or label_columns):
+        raise InputError("it has a single column, so no pixels lie beside the labels")
 
     indexed = has_index(table) and label_columns != [0]
     # The numbers that pandas and R write under an empty corner are never taken for labels.

@@ -1,5 +1,6 @@
 """Which stored pattern a user's cue belongs to, and a name of its own for each cue."""
 
+import os
 import re
 from collections import Counter
 from collections.abc import Mapping
@@ -51,7 +52,7 @@ def named_apart(cues: list[Pattern], taken: set[str]) -> list[Pattern]:
         lengthened = False
         for index, cue in enumerate(cues):
             if uses[names[index]] > 1 or names[index] in taken:
-                folders = Path(cue.origin).absolute().parent.parts[1:]
+                folders = _folders_of(cue)
                 names[index] = "-".join([*folders[-depth:], cue.name])
                 if depth <= len(folders):
                     lengthened = True
@@ -62,3 +63,16 @@ def named_apart(cues: list[Pattern], taken: set[str]) -> list[Pattern]:
         cue if name == cue.name or uses[name] > 1 else replace(cue, name=name)
         for cue, name in zip(cues, names, strict=True)
     ]
+
+
+def _folders_of(cue: Pattern) -> list[str]:
+    """The names that may go before a cue's, the outermost first.
+
+    Results hold these names, so one word stands for the study's folder and those above it.
+    """
+    if cue.from_array:
+        return ["cue"]
+    folders = Path(os.path.relpath(Path(cue.origin).parent)).parts
+    if ".." in folders:
+        return ["outside", *(folder for folder in folders if folder != "..")]
+    return ["cue", *folders]

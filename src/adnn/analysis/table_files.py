@@ -86,7 +86,7 @@ def table_columns(study: Study) -> list[str]:
 
 def rate_names(study: Study) -> list[str]:
     """The shares in the study's main table, its user's booleans included."""
-    shares = _SHARES_WITH_PATTERNS if isinstance(study, MemoryStudy) else _REGIMES
+    shares = _SHARES_WITH_PATTERNS if study.patterns else _REGIMES
     users = layout_of(study).users_variables
     return [*shares, *(name for name, variable in users.items() if "rate" in variable.attrs)]
 

@@ -7,7 +7,6 @@ from adnn.base.errors import InputError
 from adnn.engine.runs import statistics_of
 from adnn.models.declarations import check_names
 from adnn.study.memory.layout import MARKS_OF_PATTERNS, layout_of
-from adnn.study.memory.spec import MemoryStudy
 from adnn.study.protocols.keys import SWITCHING_NAMES
 from adnn.study.spec import Study
 
@@ -64,7 +63,7 @@ def _taken(study: Study) -> Meanings:
         n for n, (*_, attrs) in coordinates.items() if n not in parameters or "role" not in attrs
     }
     names |= {*_DIMENSIONS, "trial", "point", *MARKS_OF_PATTERNS}
-    if isinstance(study, MemoryStudy) and study.schedule:
+    if study.schedule:
         names |= SWITCHING_NAMES
     if study.trajectories:
         names |= {f"{name}_trace" for design in study.designs for name in design.observed}

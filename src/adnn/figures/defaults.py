@@ -172,7 +172,7 @@ class Catalogue:
     def _of_analyses(self, axes: list[str]) -> Iterator[FigurePlan]:
         """The figures that a key such as `schedule` or `exponents` brings, along some of `axes`."""
         study = self.study
-        if isinstance(study, MemoryStudy) and study.schedule:
+        if study.schedule:
             for x in (None, *self.distortions, *axes):
                 yield _along("switching", x, "switching")
         if study.bifurcation:

@@ -179,7 +179,7 @@ def optional_figures(study: Study) -> list[str]:
 def figure_names(study: Study) -> list[str]:
     """Every file that is written to the study's figures/ folder without being a target."""
     names = [f"{plan.name}.{form}" for plan in planned_figures(study) for form in ("png", "pdf")]
-    if study.trajectories and isinstance(study, MemoryStudy):
+    if study.trajectories and study.patterns:
         names += ANIMATION
     return [*names, CAPTIONS]
 
@@ -212,7 +212,7 @@ def _outline(study: Study, source: str, at: dict[str, Any]) -> Outline:
         steps = range(study.transient + 1, study.transient + 1 + study.steps)
         others["time"] = _abridged(steps, at.get("time"))
     else:
-        variables |= dict.fromkeys(arguments.rates_of(isinstance(study, MemoryStudy)), ())
+        variables |= dict.fromkeys(arguments.rates_of(bool(study.patterns)), ())
     if isinstance(study, MemoryStudy):
         others["stimulus"] = [stimulus.name for stimulus in study.stimuli]
         others["kind"] = [stimulus.kind for stimulus in study.stimuli]
@@ -225,7 +225,7 @@ def _outline(study: Study, source: str, at: dict[str, Any]) -> Outline:
 def _check_needs(study: Study, kind: str) -> None:
     """Refuse a kind of figure for which the study computes nothing."""
     record = _KINDS[kind]
-    if record.needs_patterns and not isinstance(study, MemoryStudy):
+    if record.needs_patterns and not study.patterns:
         raise InputError(f"'{kind}' draws stored patterns, and the study has none; remove it")
     if record.source == "trajectories" and not study.trajectories:
         raise InputError(f"'{kind}' draws trajectories; add 'trajectories: true' to the study")

@@ -21,7 +21,6 @@ from adnn.pipeline.settings import Settings
 from adnn.pipeline.shards import useful_threads
 from adnn.pipeline.stage_code import stage_digest
 from adnn.study.memory.layout import layout_of
-from adnn.study.memory.spec import MemoryStudy
 from adnn.study.points import generation_size
 from adnn.study.spec import Study
 
@@ -90,7 +89,7 @@ def _add_study(plan: Plan, name: str, study: Study, shard_seconds: float) -> Non
         for_tables = [_add_search(plan, name, study, shard_seconds)]
     else:
         for_tables = [add_dataset("merge", "merge", "runs.nc", layout.result_bytes)]
-    if isinstance(study, MemoryStudy) and study.schedule:
+    if study.schedule:
         for_tables.append(add_dataset("switching", "protocol", "switching.nc"))
     for_figures = list(for_tables)
     if study.bifurcation:

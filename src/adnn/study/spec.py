@@ -63,6 +63,11 @@ class Study:
     # The keys as the user gave them, with defaults and without figures.
     config: dict[str, Any] = field(default_factory=dict)
 
+    # Only a MemoryStudy fills these two. They are here so that any study can be asked for them.
+
+    patterns: list[str] = field(default_factory=list)  # the names in the largest stored set
+    schedule: list[dict[str, Any]] = field(default_factory=list)
+
     # What tracing has shown, by the variant's name.
 
     # The most state variables that any of its forms has, delayed ones included.

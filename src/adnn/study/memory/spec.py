@@ -33,11 +33,9 @@ def memory_axes(variants: Mapping[str, Variant]) -> dict[str, Axis]:
 @dataclass(frozen=True, eq=False, kw_only=True)
 class MemoryStudy(Study):
     family: str  # "fixed", or how each trial draws its own stored patterns
-    patterns: list[str]  # of the largest set
     stored: dict[str, str]  # the bits of fixed patterns
     stimuli: list[Stimulus]
     starts: dict[str, Stimulus] = field(default_factory=dict)  # the patterns that `start` names
-    schedule: list[dict[str, Any]] = field(default_factory=list)
     note: str  # what must be said of these patterns wherever their results show
     pattern_remarks: list[str]  # on likely mistakes, such as blank or identical patterns
 

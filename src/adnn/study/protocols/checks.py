@@ -110,7 +110,7 @@ def _check_observed(study: Study, diagram: Bifurcation) -> None:
     observe, pattern, neuron = diagram.observe, diagram.pattern, diagram.neuron
     for design in corner_designs(study):
         known = [*design.orbit_variables, *design.observed, "potential"]
-        if isinstance(study, MemoryStudy):
+        if study.patterns:
             known.append("overlap")
         if observe not in known:
             name = design.variant.name

@@ -63,7 +63,7 @@ def _of_schedule(study: MemoryStudy) -> Iterator[Unit]:
 def _of_diagram(study: Study) -> Iterator[Unit]:
     assert study.bifurcation
     settings = {key: value for key, value in study.bifurcation.items() if key != "carry"}
-    if isinstance(study, MemoryStudy) and settings["observe"] == "overlap":
+    if settings["observe"] == "overlap":
         settings["first_pattern"] = study.patterns[0]  # for a cue that stands for no pattern
     directions = substudies.directions(study)
     for shown in substudies.diagram_studies(study):

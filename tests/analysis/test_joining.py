@@ -21,6 +21,7 @@ def studies():
     return {name: sweep(**keys) for name, keys in STUDIES.items()}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "names", ["gated plain", "two gated", "own plain", "plain own matrix", "matrix two"]
 )
@@ -62,6 +63,7 @@ def test_studies_with_nothing_in_common_join_along_a_new_name_and_are_saved(tmp_
     np.testing.assert_allclose(table[COUNTS], expected[COUNTS])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("dim", "variant"), [("patterns", "adnn"), ("variant", "m-adnn")])
 def test_a_fixed_number_of_patterns_joins_a_swept_one(dim, variant):
     parts = [sweep({"random": [2, 3]}, variant="adnn"), sweep({"random": 5}, variant=variant)]
@@ -87,6 +89,7 @@ def test_a_model_without_a_parameter_leaves_its_column_empty():
     assert table.push.notna().tolist() == (table.variant == "Pushed").tolist()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("keys", [{"variant": Pushed}, {"variant": "adnn", "weights": MATRIX}])
 def test_plain_xarray_joins_a_result_that_has_coordinates_of_its_own(studies, keys, tmp_path):
     sweep(seed=1, **keys).to_netcdf(tmp_path / "own.nc")

@@ -63,6 +63,7 @@ def test_the_indices_are_the_known_ones_in_each_cell():
         assert own.total_variance.iloc[0] == pytest.approx(total, rel=0.05)
 
 
+@pytest.mark.slow
 def test_the_intervals_hold_the_known_indices():
     rows = [rows_of(sample(256, scatter=3, seed=seed), "f") for seed in range(20)]
     truth = known_shares(3)

@@ -117,6 +117,7 @@ SLICES = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", SLICES)
 def test_the_table_equals_a_plain_count_after_slicing(runs, name):
     cut, keep = SLICES[name]
@@ -158,6 +159,7 @@ def test_a_selection_that_cannot_be_tabulated_names_the_cause(runs, cut, cause):
         adnn.recognition_table(cut(runs))
 
 
+@pytest.mark.slow
 def test_files_of_gated_and_other_studies_join_and_keep_their_names(tmp_path):
     tables, opened = [], []
     for variant in ("adnn", "ideal-m-adnn", "gated-adnn"):
@@ -322,6 +324,7 @@ def test_a_setting_that_turns_the_noise_off_has_its_ideal_rate():
     assert adnn.recognition_table(wired).ideal.isna().tolist() == [True, False]
 
 
+@pytest.mark.slow
 def test_set_axes_are_columns_and_absent_cells_enter_no_rate():
     stored = {"random": [2, 5], "shape": [[4, 4], [6, 6]], "density": [0.3, 0.5]}
     table = adnn.recognition_table(adnn.sweep(stored, noise=0.1, trials=4, **QUICK))

@@ -81,6 +81,7 @@ def test_an_orbit_with_delays_cannot_go_on_from_an_earlier_step():
     assert network.run(steps=1, start=earlier.drop_vars("delayed_state")).time == 11
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "keys",
     [

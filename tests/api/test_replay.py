@@ -32,6 +32,7 @@ def assert_replays(record, x, **keys):
     np.testing.assert_array_equal(orbit.x, x)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "treat",
     [
@@ -79,6 +80,7 @@ def test_what_cannot_be_replayed_names_the_cause(runs, treat, message):
         adnn.replay(treat(runs.drop_dims("time").sel(POINT)))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("stored", "keys"),
     [
@@ -137,6 +139,7 @@ def test_a_users_model_is_replayed_only_with_the_same_class(tmp_path):
     assert not mark.exists()
 
 
+@pytest.mark.slow
 def test_a_class_without_source_or_in_other_words_is_known_by_its_equations():
     def console(text):
         scope = {"__name__": "__main__"}
@@ -171,6 +174,7 @@ def test_a_record_of_another_engine_that_cannot_be_matched_gets_a_warning(runs):
     assert orbit.matches_record == 0
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore:this orbit does not match")
 @pytest.mark.parametrize("opener", [adnn.open_results, xr.open_dataset])
 def test_version_1_records_replay(opener):

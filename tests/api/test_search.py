@@ -224,6 +224,7 @@ STUDIES = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("keys", STUDIES.values(), ids=STUDIES)
 def test_the_scores_are_the_worst_rows_of_the_main_table(keys):
     keys = keys | {"minimise": None} if "stored" in keys else keys

@@ -62,6 +62,7 @@ def test_noise_flips_exactly_that_many_pixels_evenly(published):
     assert not cue.sel(stimulus="rest").any()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("stored", ["adachi", "table1", {"random": 12, "shape": [3, 7]}])
 def test_a_run_does_not_depend_on_what_else_is_run(stored):
     keys = {"stored": stored, "variant": VARIANTS, "seed": 5, "transient": 600, "steps": 100}
@@ -72,6 +73,7 @@ def test_a_run_does_not_depend_on_what_else_is_run(stored):
     assert (other_seed.cue != few.cue).any("neuron").all()
 
 
+@pytest.mark.slow
 def test_results_do_not_depend_on_batch_or_region_size(monkeypatch):
     keys = {"stored": "table1", "variant": ["adnn", "m-adnn"], "global_neuron": [3, 9], **QUICK}
     keys |= {"weights": ["hebbian", "projection"], "noise": [0, 0.2], "trials": 7, "exponents": 3}
@@ -89,6 +91,7 @@ class Noisy(adnn.models.AdNN):
         return eta, xi + self.sigma * net.noise()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("keys", "expected"),
     [
@@ -147,6 +150,7 @@ def test_gated_and_other_studies_concat(listed):
         np.testing.assert_array_equal(joined[name], together[name])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("stored", ["adachi", {"random": [2, 11], "shape": [[3, 4], [2, 2]]}])
 def test_files_from_any_boxes_hold_what_a_sweep_returns(tmp_path, stored):
     keys = {"stored": stored, "variant": ["adnn", "gated-adnn"], "start": ["p2", "random"]}
@@ -180,6 +184,7 @@ def test_trajectories_do_not_depend_on_the_size_of_their_records(monkeypatch):
     assert adnn.sweep("adachi", transient=20, steps=30, **keys).equals(runs)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("start", ["zero", "cue", "random", "p2", "p6"])
 def test_replay_and_trajectories_give_the_orbit_that_was_measured(start):
     keys = {"variant": VARIANTS, "k_r": [0.97], "noise": 0.2, "trials": 2, "start": start}

@@ -64,6 +64,7 @@ REFUSED = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("case", REFUSED)
 def test_python_refuses_before_it_allocates(case):
     with little_memory(), pytest.raises(adnn.InputError, match="over the limit"):
@@ -98,6 +99,7 @@ def test_planning_a_long_study_within_the_limits_takes_little_memory(keys):
     assert "merge/s" in plan.jobs
 
 
+@pytest.mark.slow
 def test_the_commands_refuse_a_billion_stored_steps_within_little_memory(tmp_path):
     def limit_memory():
         resource.setrlimit(resource.RLIMIT_AS, (4 * 10**9, 4 * 10**9))

@@ -48,6 +48,7 @@ def random_runs(seed, operations, first, neurons, alike=False, units=(1, 1, 1)):
 BADLY_SCALED = (1e-12, 1e9, 1)
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore:overflow encountered in exp")
 @pytest.mark.parametrize(("seed", "first"), list(enumerate(EVERY)))
 def test_orbits_and_tangents(seed, first):
@@ -75,6 +76,7 @@ def test_orbits_and_tangents(seed, first):
         np.testing.assert_allclose(tangent / unit, expected / unit, atol=1e-5, rtol=1e-5)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("seed", "first"), list(enumerate(SMOOTH)))
 def test_spectra_of_neurons_in_classes(seed, first):
     # The first such model, and run, that reaches a short cycle.
@@ -88,6 +90,7 @@ def test_spectra_of_neurons_in_classes(seed, first):
         assert (exponents[~resolved] < -2.99).all() and found.period == period
 
 
+@pytest.mark.slow
 def test_a_change_of_units_changes_no_measure():
     # Powers of two round nothing, so even a chaotic orbit stays the same.
     plain, scaled = (
@@ -98,6 +101,7 @@ def test_a_change_of_units_changes_no_measure():
     np.testing.assert_allclose(scaled.growth / 2000, plain.growth / 2000, atol=0.03)
 
 
+@pytest.mark.slow
 def test_a_run_does_not_feel_its_neighbours():
     runs = random_runs(0, SMOOTH, "weights", neurons=40)
     runs = replace(runs, start=runs.start[:1] * 0)
@@ -120,6 +124,7 @@ class Function:
 SPECIAL = [0, np.inf, -np.inf, np.nan, 1e-310, 1e308, -1e308, 1, -1, 709.7, -745]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("function", "exact", "reach", "tolerance"),
     [
@@ -203,6 +208,7 @@ def test_equal_products_cancel_exactly():
     assert advance(runs, 1).end[0, 0, 0] == 0
 
 
+@pytest.mark.slow
 def test_the_longest_lag():
     class Echo(Henon):
         def step(self, net, x, u, v):
@@ -258,6 +264,7 @@ def test_a_cpu_without_fma_is_refused_by_name(monkeypatch):
         machine._target.__wrapped__()
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(not machine.binding.get_process_triple().startswith("x86"), reason="not x86")
 @pytest.mark.parametrize("setting", ["NUMBA_CPU_NAME=generic", "NUMBA_CPU_FEATURES=+avx2"])
 def test_a_setting_that_hides_fma_is_named_in_place_of_the_cpu(setting):

@@ -63,12 +63,14 @@ def spectrum(step, start):
     return found["spectrum"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("term", FLAT)
 def test_a_saturated_term_has_no_slope(term):
     found = spectrum(lambda u: 0.9 * u + FLAT[term](u), [[[0.0, 0.0, 0.0]], [[0.3, 0.2, 0.1]]])
     np.testing.assert_allclose(found, math.log(0.9), atol=1e-9)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", REMOVABLE)
 def test_a_removable_singularity_has_the_slope_of_its_limit(name):
     step, slope = REMOVABLE[name]

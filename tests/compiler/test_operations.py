@@ -50,6 +50,7 @@ def runs_with(operation, arguments):
     return runs_of(step, [arguments])
 
 
+@pytest.mark.slow
 @each(FOR_MODELS)
 def test_the_value_is_numpys(operation):
     rng, count = np.random.default_rng(0), arity(operation)
@@ -63,6 +64,7 @@ def test_the_value_is_numpys(operation):
     np.testing.assert_allclose(found, on_numpy(operation, arguments), rtol=tolerance)
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore:invalid value")  # in idle lanes, whose state of 0 is a pole
 @each(FOR_MODELS)
 def test_the_slopes_are_those_of_finite_differences(operation):

@@ -49,6 +49,7 @@ SAME = [
 ]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("function", SAME)
 def test_the_same_values(function):
     runs = runs_of(lambda self, net, y: function(self.k, y), [[Y]], k=0.5)

@@ -47,6 +47,7 @@ def everything(runs, exponents, transient=20, steps=20, **options):
     return {**found._asdict(), **found.values, "values": 0}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("seed", "first", "form"),
     [
@@ -85,6 +86,7 @@ def test_blocks_of_vectors_keep_classes_collapses_and_skipped_laps(monkeypatch):
     assert spectra().identical(expected)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("form", ["low rank", "dense", "sparse"])
 def test_threads_share_the_rows_of_a_product(form, monkeypatch):
     runs = random_runs(5, {"weights": SMOOTH["weights"]}, "weights", form, 203, patterns=90)
@@ -101,6 +103,7 @@ def test_threads_share_the_rows_of_a_product(form, monkeypatch):
     assert helped
 
 
+@pytest.mark.slow
 def test_runs_share_their_patterns_only_with_those_that_have_the_same(monkeypatch):
     runs = random_runs(5, {"patterns": SMOOTH["patterns"]}, "patterns", "diagonal", 40, patterns=9)
     runs = runs.take(np.arange(12) % 3)

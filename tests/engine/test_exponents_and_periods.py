@@ -45,6 +45,7 @@ def test_exponents_past_the_jacobians_rank_are_minus_infinity_not_noise():
         assert (exponents[np.isfinite(exponents)] > -25).all() and np.isfinite(exponents[:3]).all()
 
 
+@pytest.mark.slow
 def test_a_collapsed_tangent_gives_no_nan():
     runs = adnn.sweep(
         "adachi", variant=["adnn", "m-adnn"], k_r=0, k_f=[0, 0.2], epsilon=1e-4, exponents=3

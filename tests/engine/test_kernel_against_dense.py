@@ -48,6 +48,7 @@ def steady_orbit(dense, start, steps):
     return orbit
 
 
+@pytest.mark.slow
 @given(cases(most_neurons=150), st.sampled_from(["zero", "cue", "p1", "state"]))
 @settings(max_examples=150)
 def test_orbits(case, start):
@@ -65,6 +66,7 @@ def test_orbits(case, start):
     np.testing.assert_allclose(states_of(orbit), expected[1:], atol=1e-6)
 
 
+@pytest.mark.slow
 @given(cases(most_neurons=150))
 @settings(max_examples=100)
 def test_counts_and_periods(case):
@@ -91,6 +93,7 @@ def test_counts_and_periods(case):
         assert run.period == 0
 
 
+@pytest.mark.slow
 @given(cases(most_neurons=14))
 @settings(max_examples=60)
 def test_whole_spectra(case):
@@ -109,6 +112,7 @@ def test_whole_spectra(case):
         np.testing.assert_allclose(leading[kept], expected[:count][kept], atol=0.015)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("variant", "more"), [("adnn", {"a": 10, "k_r": 0.97}), ("ideal-m-adnn", {"a": 5})]
 )

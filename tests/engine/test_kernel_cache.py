@@ -28,6 +28,7 @@ print(double(21))
 FULL = "resource.setrlimit(resource.RLIMIT_FSIZE, (10, 10))"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("folder", "fault", "kept"), [("cache", "", 2), ("cache", FULL, 0), ("main.py/cache", "", 0)]
 )
@@ -55,6 +56,7 @@ def output_of(code, checkout):
     return subprocess.check_output([sys.executable, "-c", code], env=env, text=True).strip()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("package", ["engine", "measures"])
 def test_a_kernel_follows_a_constant_that_it_imports_through_another_file(checkout, package):
     (checkout / "first.py").write_text("FACTOR = 2\n")
@@ -69,6 +71,7 @@ def test_a_kernel_follows_a_constant_that_it_imports_through_another_file(checko
     assert output_of(code, checkout) == "21"
 
 
+@pytest.mark.slow
 def test_the_cache_outlasts_an_edit_to_code_that_the_engine_does_not_import(checkout):
     code = "from adnn.engine.jit import CACHE_FOLDER; print(CACHE_FOLDER)"
     before = output_of(code, checkout)

@@ -99,6 +99,7 @@ def all_batches(keys):
         yield from ((design, batch) for batch in batches(design, study.box(design)))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("case", CASES)
 def test_same_answers(case):
     for design, batch in all_batches(CASES[case]):
@@ -120,6 +121,7 @@ def test_same_answers(case):
                 np.testing.assert_array_equal(values, full[name], err_msg=name)
 
 
+@pytest.mark.slow
 def test_the_cases_cover_ten_thousand_runs():
     assert sum(len(b.runs) for keys in CASES.values() for _, b in all_batches(keys)) > 10_000
 

@@ -47,6 +47,7 @@ def orbit():
     return runs.squeeze(), adnn.replay(runs.squeeze())
 
 
+@pytest.mark.slow
 def test_a_map_shows_the_mean_of_distinct_runs_at_the_stated_point(plane):
     figure = plot.map(plane, "lyapunov", x="a", y="k_r")
     own = plane.sel(variant="adnn", alpha=9.5, exponent=0).sortby(["a", "k_r"]).lyapunov
@@ -76,6 +77,7 @@ def test_any_variable_is_mapped_at_the_slice_asked_for(plane, value, at, expecte
     np.testing.assert_allclose(cells(panel(figure, "AdNN, cue p4")), wanted)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "cut",
     [
@@ -96,6 +98,7 @@ def test_slicing_and_joining_change_no_figure(plane, cut, value):
     assert "α = 9.5" in part.caption
 
 
+@pytest.mark.slow
 def test_joined_seeds_are_pooled_and_joined_studies_share_a_figure():
     keys = {"a": [1, 2], "stimuli": ["p1", "random"], "trials": 2, **QUICK}
     first, second = (adnn.sweep("adachi", seed=seed, **keys) for seed in (0, 1))
@@ -268,6 +271,7 @@ def test_naming_figures_imports_nothing_heavy():
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
 
 
+@pytest.mark.slow
 def test_drawing_on_given_axes_leaves_matplotlib_as_it_was(plane, orbit):
     before = dict(mpl.rcParams)
     figure = Figure((13, 8), layout="constrained")
@@ -314,6 +318,7 @@ def test_patterns_and_cues_are_drawn_as_they_were_read():
         assert not cue[shape[0] // 2 :].any()
 
 
+@pytest.mark.slow
 def test_capacity_has_both_baselines_for_each_size():
     stored = {"random": [2, 12], "shape": [[5, 5], [6, 6]]}
     runs = adnn.sweep(stored, stimuli=["stored"], trials=2, **QUICK)
@@ -426,6 +431,7 @@ def test_letters_get_a_font_or_a_note():
     assert untypeset(f"{symbol('k_r')} costs {plain('$5 or $6')}") == "k_r costs $5 or $6"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("file", "functions"),
     [
@@ -443,6 +449,7 @@ def test_version_1_files_are_drawn(file, functions):
             assert figure.axes[0].has_data() and results.attrs.get("note", "") in figure.caption
 
 
+@pytest.mark.slow
 def test_a_study_gets_exactly_its_files_and_a_vector_pdf(tmp_path):
     keys = {"variant": "adnn", "stimuli": ["p4"], "a": [1, 2], "k_r": [0.5, 0.9], "steps": 30}
     keys |= {"transient": 0, "trajectories": True, "measures": ["energy"]}
@@ -463,6 +470,7 @@ def test_a_study_gets_exactly_its_files_and_a_vector_pdf(tmp_path):
     assert Image.open(folder / "frames.gif").n_frames == 30
 
 
+@pytest.mark.slow
 def test_few_figures_are_default_and_any_other_can_be_a_target(tmp_path):
     keys = {"variant": "adnn", "a": [1, 2], "k_r": [0.5, 0.9], "alpha": [5, 10], "exponents": 2}
     keys |= {"measures": ["energy", "first_hit", "transitions", "attractor"], "steps": 30}
@@ -532,6 +540,7 @@ def test_a_period_map_tells_divergence_from_chaos():
     assert legend(plot.map(every_run_diverges, "period", x="decay", y="gain")) == ["diverged"]
 
 
+@pytest.mark.slow
 def test_a_held_graph_or_start_lets_the_shown_axis_act():
     keys = {"graph": ["full", "lattice", "small-world"], "degree": [4, 8], "rewire": [0, 1]}
     keys |= {"start": ["zero", "random"], "start_width": [0.1, 1], "stimuli": ["p1"], **QUICK}

@@ -211,6 +211,7 @@ def test_default_figures_show_only_what_applies(keys, expected):
     assert stems(make_study(variant=Logistic, **keys)) == expected.split()
 
 
+@pytest.mark.slow
 def test_every_figure_that_a_study_names_can_be_drawn(tmp_path):
     keys = {"variant": Wells, "initial": {"x": [-1, 1], "y": [0.3, 2]}, "exponents": 2, **QUICK}
     keys |= {"measures": ["attractor", peaks], "trajectories": True}

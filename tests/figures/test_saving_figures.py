@@ -43,6 +43,7 @@ def test_pdf_pages_get_the_fonts_that_their_text_is_written_for(figure, callers)
         assert font_types(file.getvalue()) == (callers, callers)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "options", "default"),
     [

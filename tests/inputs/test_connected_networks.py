@@ -20,6 +20,7 @@ def asymmetric(share, seed=0):
     return random.normal(size=(30, 30)) * (random.random((30, 30)) < share)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "keys",
     [

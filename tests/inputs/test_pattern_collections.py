@@ -265,6 +265,7 @@ def test_a_cue_whose_file_ends_in_a_bracket_goes_by_its_name(tmp_path):
     assert cues(["7-[2]"]) == [("7-[2]", "7")]
 
 
+@pytest.mark.slow
 def test_a_shape_that_is_given_is_kept(tmp_path):
     np.savetxt("rows.csv", ROWS, "%d", ",")
     np.save("stack.npy", ROWS[:, None])

@@ -63,6 +63,7 @@ def test_connect_is_called_per_trial_and_value_of_what_it_reads():
     assert calls(g=np.linspace(1, 2, 40), bias=[0, 1], trials=3) == probes + 2 * 3
 
 
+@pytest.mark.slow
 def test_memory_does_not_grow_with_the_trials():
     def peak(trials):
         tracemalloc.start()

@@ -54,6 +54,7 @@ def test_it_switches_exactly_at_the_tolerance():
     assert (runs.regime.where(runs.noise > runs.tolerance, Regime.CHAOTIC) == Regime.CHAOTIC).all()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("lock", "period"), [("oscillating", 2), ("steady", 1)])
 @pytest.mark.parametrize(
     "keys", [{}, {"a": 0.4, "k_r": 0.5}, {"k_f": 0.5, "a": 0.05, "spread": 0.02}]
@@ -94,6 +95,7 @@ def awkward_sets():
     }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("weights", ["hebbian", "projection"])
 @pytest.mark.parametrize("stored", awkward_sets().values(), ids=awkward_sets())
 def test_any_set_lets_one_random_cue_in_200_through_and_every_clean_one(stored, weights):

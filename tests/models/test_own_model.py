@@ -51,6 +51,7 @@ def test_delayed_feedback_calms_the_chaotic_adnn(page):
     assert (runs.regime.sel(k_c=9) == Regime.PERIODIC).all()
 
 
+@pytest.mark.slow
 def test_every_name_in_a_studys_files_and_tables_is_refused_as_a_parameter(page):
     measures = ["transitions", "first_hit", "attractor", "transient_length", "energy"]
     keys = {"stored": "adachi", "measures": measures, "exponents": 2, "trials": 2, **SHORT}

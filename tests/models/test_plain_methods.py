@@ -151,6 +151,7 @@ def write_model(method, number, where="self.g > 1"):
     Path("models.py").write_text(text)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("method", METHODS)
 @pytest.mark.parametrize(
     "number", ["np.random.random()", "SEEDED.random()", "scaled(self.g)", "pruned(self.g)"]
@@ -162,6 +163,7 @@ def test_a_method_that_cannot_be_repeated_is_refused_at_any_value(method, number
         adnn.sweep(variant=MINE, g=[0.5, 1.5, 2.5])
 
 
+@pytest.mark.slow
 def test_every_route_refuses_it(here):
     write_model("connect", "SEEDED.random()", where="1.2 < self.g < 1.45")
     for call in (
@@ -176,6 +178,7 @@ def test_every_route_refuses_it(here):
     assert "studies.s: models.py:28: connect gives other" in folder.run(succeeds=False)
 
 
+@pytest.mark.slow
 def test_a_model_that_differs_at_each_loading_for_one_value_is_refused_by_the_workflow(here):
     write_model("setup", "DRAWN")
     folder = Folder(here, {"studies": {"s": {"variant": MINE, "g": [1, 2]}}})
@@ -206,6 +209,7 @@ def labels(kind="merge", **keys):
     return [part.label for part in parts_of(make_study(variant=MINE, **keys), kind, f"{kind}/s")]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("method", METHODS)
 @pytest.mark.parametrize("reader", READERS)
 def test_what_a_method_reads_for_one_value_only_changes_the_label(
@@ -263,6 +267,7 @@ def test_connect_is_probed_only_at_the_values_that_it_reads():
     assert set(calls) == {1, 2} and len(calls) < 10
 
 
+@pytest.mark.slow
 def test_the_workflow_reruns_after_a_hidden_change_but_not_for_a_new_value(here, monkeypatch):
     write_model("setup", READERS["SQLite"])
     study = {"variant": MINE, "g": [0.5, 2], "transient": 0, "steps": 1}

@@ -78,6 +78,7 @@ def by_noise(shares):
     return lambda runs: runs.trial % 100 < xr.DataArray(shares, {"noise": runs.noise.values})
 
 
+@pytest.mark.slow
 def test_every_verdict_holds_on_data_that_agree_with_the_paper(data):
     agreeing = {
         "recognition": {
@@ -109,6 +110,7 @@ def test_every_verdict_holds_on_data_that_agree_with_the_paper(data):
     assert claims(better, adnn_claims).verdict["adnn-memory"] == HOLDS
 
 
+@pytest.mark.slow
 def test_every_verdict_fails_on_data_that_contradict_it(data):
     contradicting = {
         "recognition": {
@@ -138,6 +140,7 @@ def test_every_verdict_fails_on_data_that_contradict_it(data):
     assert set(claims(forged(data, contradicting)).verdict) == {FAILS}
 
 
+@pytest.mark.slow
 def test_391_hits_allow_for_two_starting_frames_and_no_more(data, table):
     claim = table.loc["p4-hits"]
     assert (claim.published, claim.verdict) == ("393 hits", HOLDS)
@@ -149,6 +152,7 @@ def test_391_hits_allow_for_two_starting_frames_and_no_more(data, table):
         assert claims(other, benchmark_claims).verdict["p4-hits"] == FAILS
 
 
+@pytest.mark.slow
 def test_an_unstable_cycle_is_not_chaos_and_nothing_converges_to_it(data):
     unstable = {"regime": Regime.UNSTABLE, "lyapunov": 0.3}
     changes = dict.fromkeys(("recognition", "adnn_rest"), unstable)
@@ -160,6 +164,7 @@ def test_an_unstable_cycle_is_not_chaos_and_nothing_converges_to_it(data):
     assert "1,000 unstable" in table.remark["untrained-chaos"]
 
 
+@pytest.mark.slow
 def test_an_exponent_claim_leads_with_each_sets_own_exponent(data):
     changes = {f"m_adnn_{name}": {"lyapunov": -number / 8} for number, name in enumerate(SETS, 1)}
     claim = claims(forged(data, changes)).loc["m-adnn-exponent"]
@@ -167,12 +172,14 @@ def test_an_exponent_claim_leads_with_each_sets_own_exponent(data):
     assert claim.table1.startswith("median exponent −0.250, fits 0.0%")
 
 
+@pytest.mark.slow
 def test_a_stable_run_is_not_chaotic_but_has_not_converged(data):
     table = claims(forged(data, {"adnn_rest": {"regime": Regime.STABLE}}), adnn_claims)
     assert table.verdict[["adnn-not-chaotic", "adnn-converges"]].tolist() == [HOLDS, FAILS]
     assert "1,000 stable" in table.remark["adnn-not-chaotic"]
 
 
+@pytest.mark.slow
 def test_runs_from_the_other_starts_count_for_a_verdict(data):
     regime = {"regime": lambda r: xr.where(r.start == "random", Regime.PERIODIC, Regime.CHAOTIC)}
     claim = claims(forged(data, {"adnn_rest": regime}), adnn_claims).loc["adnn-converges"]
@@ -180,6 +187,7 @@ def test_runs_from_the_other_starts_count_for_a_verdict(data):
     assert "0 of 5, 0.0% and 0.0%" in claim.remark
 
 
+@pytest.mark.slow
 def test_winning_only_the_untied_fifth_does_not_hold(data):
     changes = {"memory": {"retrievals": lambda r: (r.a == 7) & (r.trial % 5 == 4)}}
     claim = claims(forged(data, changes), adnn_claims).loc["adnn-memory"]
@@ -187,6 +195,7 @@ def test_winning_only_the_untied_fifth_does_not_hold(data):
     assert "100.0% of 200" in claim.measured
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("shares", "verdict"),
     [((95, 70, 30, 0), HOLDS), ((73, 21, 7, 0), SOME), ((21, 73, 7, 0), FAILS)],
@@ -196,6 +205,7 @@ def test_fading_counts_the_fall_before_34_percent(data, shares, verdict):
     assert claims(forged(data, changes), benchmark_claims).verdict["noise-fading"] == verdict
 
 
+@pytest.mark.slow
 def test_alpha_is_chosen_on_some_masks_and_judged_on_others(data):
     search, _ = designs.mask_counts()
 
@@ -208,6 +218,7 @@ def test_alpha_is_chosen_on_some_masks_and_judged_on_others(data):
     assert claim.loc["adnn-occlusion", ["verdict", "remark"]].tolist() == [FAILS, "at α = 6"]
 
 
+@pytest.mark.slow
 def test_masks_only_blacken_and_all_differ(data):
     runs = data["occlusion_adachi"]
     cues = runs.cue.squeeze().transpose("stimulus", "neuron").values
@@ -217,6 +228,7 @@ def test_masks_only_blacken_and_all_differ(data):
     assert len({runs.shape for runs in recognised_under_masks(data).values()}) == 1
 
 
+@pytest.mark.slow
 def test_no_verdict_rests_on_a_named_cue_and_drawn_ones_number_1000(data, table):
     for claim in table.dropna(subset="published").itertuples():
         files = claim.dataset.split("; ")
@@ -263,6 +275,7 @@ def test_cues_that_share_a_set_widen_the_interval_and_fixed_runs_have_none():
     assert (str(fixed), fixed.low, fixed.high) == ("1 of 2", 0.5, 0.5)
 
 
+@pytest.mark.slow
 def test_a_claims_rate_on_drawn_sets_is_that_of_recognition_csv(data):
     mixed = forged(
         data, {"recognition": {"ideal": lambda r: (r.trial % 3 > 0) | (r.target == "p1")}}
@@ -274,6 +287,7 @@ def test_a_claims_rate_on_drawn_sets_is_that_of_recognition_csv(data):
     assert [rate.runs, rate.share, rate.low, rate.high] == pytest.approx(expected)
 
 
+@pytest.mark.slow
 def test_each_claim_names_a_figure_datasets_and_a_rule_that_exist(data, table):
     assert table.index.is_unique and table.claim.is_unique
     assert set(table.figure) <= set(contents.FIGURE_TITLES)
@@ -283,6 +297,7 @@ def test_each_claim_names_a_figure_datasets_and_a_rule_that_exist(data, table):
     assert table1(data).scaled.tolist()[:4] == [100, 10, 10, 6]
 
 
+@pytest.mark.slow
 def test_figures_and_animation(data):
     drawings = list(paper_figures(data))
     captions = {drawing.name: drawing.caption for drawing in drawings}
@@ -301,6 +316,7 @@ def test_figures_and_animation(data):
     assert figures["fig11"].get_suptitle().startswith("14 distinct points")
 
 
+@pytest.mark.slow
 def test_the_stated_parameters_are_those_of_the_runs(data):
     facts = contents.facts(PaperConfig())
     assert "norbertnica" in facts["Patterns"] and facts["Global neuron"].startswith("85,")

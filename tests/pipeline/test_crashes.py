@@ -17,6 +17,8 @@ from adnn.pipeline.lock import lock_results
 
 from support.folder import Folder, wait_for
 
+pytestmark = pytest.mark.slow
+
 STUDY = {"stored": "adachi", "k_r": [0.8, 0.85, 0.9, 0.95], "noise": 0.1, "trials": 20}
 RUNS = "results/s/runs.nc"
 

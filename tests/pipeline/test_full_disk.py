@@ -60,6 +60,7 @@ def assert_names_the_disk(said, words="the disk is full"):
     assert not [claim for claim in FALSE_CLAIMS if claim in said], said
 
 
+@pytest.mark.slow
 def test_a_run_goes_on_after_the_disk_has_filled_at_each_stage(built, tmp_path):
     folder = Folder(tmp_path / "study", CONFIG)
     for moment in STAGES:
@@ -74,6 +75,7 @@ def test_a_run_goes_on_after_the_disk_has_filled_at_each_stage(built, tmp_path):
     assert not folder.planned()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("moment", ["request.json", ".csv", ".snakemake/metadata"])
 def test_a_quota_is_named(folder, moment):
     (folder / TABLE).unlink()
@@ -81,6 +83,7 @@ def test_a_quota_is_named(folder, moment):
     assert_names_the_disk(said, "the disk is full, by your quota")
 
 
+@pytest.mark.slow
 def test_a_job_keeps_its_result_if_only_its_log_has_no_room(built, folder):
     shutil.copytree(built / ".snakemake/adnn/requests", folder / ".snakemake/adnn/requests")
     (folder / TABLE).unlink()
@@ -92,6 +95,7 @@ def test_a_job_keeps_its_result_if_only_its_log_has_no_room(built, folder):
     assert not folder.planned()
 
 
+@pytest.mark.slow
 def test_a_finished_run_is_not_spoilt_by_a_disk_that_fills_as_it_ends(folder):
     # The last write is the hidden draft of the results' checksums, which lies beside requests/.
     env = filling(folder, ".snakemake/adnn/.")
@@ -100,6 +104,7 @@ def test_a_finished_run_is_not_spoilt_by_a_disk_that_fills_as_it_ends(folder):
     assert said.endswith("The report is results/report.html\n") and "Traceback" not in said
 
 
+@pytest.mark.slow
 def test_what_a_killed_job_left_is_cleared_before_anything_is_written(folder):
     draft = folder / "results/s/.killed.partial"
     draft.mkdir()
@@ -107,6 +112,7 @@ def test_what_a_killed_job_left_is_cleared_before_anything_is_written(folder):
     assert not draft.exists()
 
 
+@pytest.mark.slow
 def test_an_edited_result_stays_until_its_whole_copy_is_kept(folder):
     (folder / TABLE).write_text("mine")
     assert_names_the_disk(folder.run(TABLE, succeeds=False, env=filling(folder, "_earlier")))
@@ -115,6 +121,7 @@ def test_an_edited_result_stays_until_its_whole_copy_is_kept(folder):
     assert [path.read_text() for path in folder.path.glob("results/_earlier/**/*.csv")] == ["mine"]
 
 
+@pytest.mark.slow
 def test_renewing_a_folder_on_a_full_disk_keeps_its_profiles(folder):
     profile, command = folder / "profiles/default/config.yaml", ["adnn", "init", "--refresh", "."]
     profile.write_text("mine")

@@ -127,6 +127,7 @@ def write_use(use, top, number):
     return {"measures": ["models.py:size"]} if use == "measure" else {}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("use", USES)
 @pytest.mark.parametrize("way", WAYS)
 def test_a_changed_number_changes_the_key_however_it_is_reached(way, use, monkeypatch):
@@ -211,6 +212,7 @@ def test_the_other_datasets_follow_the_equations_too(kind):
     assert keys(**more) != before
 
 
+@pytest.mark.slow
 def test_the_users_own_installed_package_counts_whole(tmp_path, monkeypatch):
     package = tmp_path / "site-packages/my_own"
     package.mkdir(parents=True)

@@ -10,6 +10,8 @@ import pytest
 from support import CLONE
 from support.folder import Folder, jobs_in, wait_for
 
+pytestmark = pytest.mark.slow
+
 STUDY = {"stored": "adachi", "k_r": [0.8, 0.9], "transient": 50, "steps": 20, "stimuli": ["p1"]}
 CONFIG = {"studies": {"s": STUDY, "t": STUDY | {"seed": 1}}, "custom": {"word": "one"}}
 COPY = """

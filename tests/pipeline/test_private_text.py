@@ -130,6 +130,7 @@ def test_a_path_is_shared_from_the_studys_folder_on(study_folder):
     assert [shareable(text) for text in ("./w.csv", "hebbian", "~")] == ["./w.csv", "hebbian", "~"]
 
 
+@pytest.mark.slow
 def test_no_file_in_results_holds_private_text_and_an_edit_simulates_nothing(study_folder):
     model = {"variant": f"{study_folder}/models.py:Mine", "transient": 10, "steps": 10}
     search = {"ranges": {"rate": [0, 1]}, "maximise": "lyapunov", "budget": 8}
@@ -163,6 +164,7 @@ def test_no_file_in_results_holds_private_text_and_an_edit_simulates_nothing(stu
     assert folder.due() == {} and not Path("results/_earlier").exists()
 
 
+@pytest.mark.slow
 def test_patterns_and_weights_from_outside_leave_no_folder_in_the_results(study_folder):
     outside, rng = study_folder.parent, np.random.default_rng(0)
     for name in ("faces", "a", "b"):

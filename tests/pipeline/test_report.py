@@ -32,6 +32,8 @@ from support.report_checks import (
     replayed,
 )
 
+pytestmark = pytest.mark.slow
+
 MODEL = '''
 import adnn
 

@@ -76,6 +76,7 @@ def page(results):
         assert not opened.complaints()
 
 
+@pytest.mark.slow
 def test_nothing_speaks_of_patterns_or_cues(page):
     prose = page.script(
         """const page = document.querySelector("main").cloneNode(true);
@@ -85,6 +86,7 @@ def test_nothing_speaks_of_patterns_or_cues(page):
     assert not re.findall(r"(?i).{20}\b(?:cues?|ideal|stimul\w+|recogni\w+|patterns?)\b", prose)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", STUDIES)
 def test_tables_give_the_files_values_and_the_call_replays_the_cell(page, results, name):
     assert "summary.csv" in assert_tables_match(page, results, name)
@@ -94,6 +96,7 @@ def test_tables_give_the_files_values_and_the_call_replays_the_cell(page, result
         assert str(record[axis].item()) == value
 
 
+@pytest.mark.slow
 def test_the_chart_gives_observables_users_measures_and_the_period(page, results):
     section, summary = page.study("plane"), read_csv(results / "plane/summary.csv")
     assert '{"uniform": [0.0, 0.5]}' in section.texts(".fixed dd")[0]
@@ -111,6 +114,7 @@ def test_the_chart_gives_observables_users_measures_and_the_period(page, results
     assert shown == ["1", "2", "4", "none", False]  # The last runs diverge.
 
 
+@pytest.mark.slow
 def test_only_cells_with_runs_are_grey_and_the_rest_is_hatched(page):
     section, grey, white = page.study("plane"), (187, 187, 187), (255, 255, 255)
     section.view("lyapunov")
@@ -126,6 +130,7 @@ def test_only_cells_with_runs_are_grey_and_the_rest_is_hatched(page):
     section.button("reset").click()
 
 
+@pytest.mark.slow
 def test_the_line_of_points_names_only_points_that_were_run(results):
     sample = adnn.open_results(results / "sampled/runs.nc")
     few = sample.isel(point=[0, 1, 2]).assign_coords(
@@ -138,6 +143,7 @@ def test_the_line_of_points_names_only_points_that_were_run(results):
     assert facts.described(many)["Points"] == "16, with a from 0.4 to 1.2; b from 0.1 to 0.3"
 
 
+@pytest.mark.slow
 def test_basins_open_as_a_map_of_attractors(page, results):
     section = page.study("basins")
     runs = adnn.open_results(results / "basins/runs.nc").squeeze("trial")
@@ -148,6 +154,7 @@ def test_basins_open_as_a_map_of_attractors(page, results):
     np.testing.assert_array_equal(drawn, shades.transpose("initial_y", "initial_x"))
 
 
+@pytest.mark.slow
 def test_values_that_differ_only_by_rounding_are_drawn_level(page):
     section = page.study("sizes")
     section.view(x="neurons")
@@ -156,6 +163,7 @@ def test_values_that_differ_only_by_rounding_are_drawn_level(page):
     assert low + 0.01 < exponent < high - 0.01
 
 
+@pytest.mark.slow
 def test_a_sample_is_drawn_as_dots_that_can_be_chosen(page, results):
     section, runs = page.study("sampled"), adnn.open_results(results / "sampled/runs.nc")
     (dots,) = section.traces()
@@ -166,6 +174,7 @@ def test_a_sample_is_drawn_as_dots_that_can_be_chosen(page, results):
     assert float(section.readout()["lyapunov"]) == pytest.approx(exponent, rel=1e-5)
 
 
+@pytest.mark.slow
 def test_it_says_when_a_synchronous_orbit_is_unstable(page):
     # The map's exponent is about 0.49, so synchrony needs a coupling above 1 - exp(-0.49) = 0.39.
     (remark,) = [text for text in page.study("sizes").texts(".caveat") if "synchronous" in text]

@@ -21,6 +21,8 @@ from adnn.study.store.shard_file import write_shard
 from support import CLONE
 from support.folder import Folder, edit, jobs_in
 
+pytestmark = pytest.mark.slow
+
 QUICK = {"transient": 300, "steps": 100, "stimuli": ["stored"]}
 OWN = {"stored": ["a.txt", "b.txt"], "k_r": [0.8, 0.9], "noise": 0.1, "trials": 3, **QUICK}
 CONFIG = {"studies": {"own": OWN, "other": {"stored": "adachi", **QUICK}}}

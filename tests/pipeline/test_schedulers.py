@@ -12,6 +12,8 @@ import yaml
 from support import CLONE
 from support.folder import Folder, edit
 
+pytestmark = pytest.mark.slow
+
 PROFILE = CLONE / "profiles/cluster-generic"
 
 

@@ -42,6 +42,7 @@ def folder(tmp_path, monkeypatch):
     return Folder(tmp_path)
 
 
+@pytest.mark.slow
 def test_a_killed_search_goes_on_and_its_best_point_can_be_pasted(folder):
     search = RANGES | {"maximise": "lyapunov", "budget": 200, "fresh_trials": 5}
     folder.config = {"studies": {"best": STUDY | {"search": search}}}
@@ -103,6 +104,7 @@ def test_a_checkpoint_is_dropped_when_a_file_that_the_model_read_changes(folder)
     assert recalled(3) == 3
 
 
+@pytest.mark.slow
 def test_a_new_row_or_a_greater_number_computes_only_the_new_points(folder):
     (folder / "points.csv").write_text("r,leak\n3.9,0\n3.2,0.01\n")
     sample = RANGES | {"number": 16}
@@ -121,6 +123,7 @@ def test_a_new_row_or_a_greater_number_computes_only_the_new_points(folder):
     assert set(pd.read_csv(folder / targets[1]).points) == {20}
 
 
+@pytest.mark.slow
 def test_forcing_the_simulations_searches_again(folder):
     search = RANGES | {"maximise": "lyapunov", "budget": 8}
     folder.config = {"studies": {"best": STUDY | {"search": search}}}

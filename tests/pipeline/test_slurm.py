@@ -16,6 +16,8 @@ from adnn.pipeline.cli import main
 
 from support.one_node_slurm import obstacle, slurm
 
+pytestmark = pytest.mark.slow
+
 STUDY = {"stored": "table1", "variant": ["adnn", "ideal-m-adnn"], "noise": 0.2, "trials": 20}
 QUICKLY = ["--seconds-between-status-checks=1"]
 SLURM = [

@@ -30,6 +30,7 @@ def stages_with(module):
     return {stage for stage in COMMANDS if f"adnn.{module}" in imported_files(stage)}
 
 
+@pytest.mark.slow
 def test_comments_docstrings_and_the_wording_of_errors_rerun_nothing(checkout):
     for path in checkout.rglob("*.py"):
         text = path.read_text().replace('"""', '"""Reworded. ', 1)
@@ -82,6 +83,7 @@ def test_the_built_in_networks_use_no_code_that_a_shards_key_lacks():
     assert used - networks - imported_files("simulate").keys() == {"adnn.models.tolerance"}
 
 
+@pytest.mark.slow
 def test_a_stage_loads_no_module_that_its_key_lacks_by_mistake():
     """Each stage is imported afresh, in one process that keeps the libraries."""
     code = """

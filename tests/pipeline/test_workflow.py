@@ -54,6 +54,7 @@ def inside(built, tmp_path, monkeypatch):
     return folder
 
 
+@pytest.mark.slow
 def test_files_hold_what_python_returns(built, monkeypatch):
     monkeypatch.chdir(built.path)
     expected = adnn.sweep(**STUDY)
@@ -71,6 +72,7 @@ def test_files_hold_what_python_returns(built, monkeypatch):
     assert built.dataset("2", "switching").equals(adnn.switching(**SCHEDULE))
 
 
+@pytest.mark.slow
 def test_tables_figures_and_logs(built):
     table = pd.read_csv(built / "results/my study/recognition.csv")
     assert len(table) == 2 * 3 * 4
@@ -83,6 +85,7 @@ def test_tables_figures_and_logs(built):
     assert "<img src=x>" not in (built / "results/report.html").read_text()
 
 
+@pytest.mark.slow
 def test_the_terminal_has_a_short_line_per_stage_and_names_the_report(built):
     lines = built.said.splitlines()
     done = [line.partition(": done in")[0] for line in lines if ": done in" in line]
@@ -94,6 +97,7 @@ def test_the_terminal_has_a_short_line_per_stage_and_names_the_report(built):
     assert again[-2].startswith("Nothing to be done") and again[-1] == lines[-1]
 
 
+@pytest.mark.slow
 def test_snakemakes_report_has_the_figures_unless_they_are_due(built):
     built.run("--report", built / "bundle.zip")
     assert any("lyapunov_k_r" in name for name in zipfile.ZipFile(built / "bundle.zip").namelist())
@@ -101,6 +105,7 @@ def test_snakemakes_report_has_the_figures_unless_they_are_due(built):
     assert "is not current" in said and not (built / "old.zip").exists()
 
 
+@pytest.mark.slow
 def test_the_docs_show_the_rule_graph(tmp_path):
     study = {"stored": "adachi", "k_r": [0.8, 0.9], "bifurcation": "k_r", "trajectories": True}
     config = {"paper": True, "studies": {"s": study | {"schedule": [{"cue": "p1"}]}}}
@@ -111,6 +116,7 @@ def test_the_docs_show_the_rule_graph(tmp_path):
     assert set(shown) == {edge for edge in edges if "all" not in edge}
 
 
+@pytest.mark.slow
 def test_bad_input_is_refused_in_a_line_and_touches_nothing(inside):
     before = {path: path.stat().st_mtime_ns for path in inside.path.glob("results/**/*")}
     inside.config = {"studies": {"my study": STUDY | {"noise": 15}}}
@@ -145,12 +151,14 @@ def test_a_bad_config_gets_one_short_line(tmp_path, monkeypatch, text, said):
     assert said in line and "\n" not in line and len(line) < 400
 
 
+@pytest.mark.slow
 def test_configfile_runs_its_studies_and_no_others(inside):
     (inside / "mine.yaml").write_text("studies: {mine: {stored: adachi}}")
     said = inside.run("--dry-run", "--configfile", "mine.yaml")
     assert "results/mine/runs.nc" in said and "my study" not in said
 
 
+@pytest.mark.slow
 def test_plan_says_what_is_due_and_what_it_read(inside, capsys):
     blank = {"stored": "adachi", "variant": ["adnn", "gated-adnn"], "stimuli": ["rest"]}
     inside.config["studies"]["new"] = blank
@@ -161,6 +169,7 @@ def test_plan_says_what_is_due_and_what_it_read(inside, capsys):
     assert "3 stored patterns of 6 x 9" in said and "tolerance" in said
 
 
+@pytest.mark.slow
 def test_planning_imports_nothing_heavy(inside):
     inside.config["paper"] = True
     inside.command()
@@ -171,6 +180,7 @@ def test_planning_imports_nothing_heavy(inside):
     subprocess.run([sys.executable, "-c", code], check=True, capture_output=True)
 
 
+@pytest.mark.slow
 def test_clean_layers_configs_as_the_workflow_does(inside, capsys):
     def unused(*options):
         main(["clean", *options])
@@ -187,6 +197,7 @@ def test_clean_layers_configs_as_the_workflow_does(inside, capsys):
     assert {path.parent.name for path in inside.shards()} == {"2"}
 
 
+@pytest.mark.slow
 def test_init_starts_a_folder_and_overwrites_nothing(tmp_path):
     (tmp_path / "config.yaml").write_text("studies: {mine: {stored: adachi}}")
     main(["init", str(tmp_path)])
@@ -210,6 +221,7 @@ def test_a_storage_provider_is_refused():
         load_plan(workflow, {})
 
 
+@pytest.mark.slow
 def test_a_jobs_command_refuses_what_its_request_does_not_ask_for(built, inside):
     request = str(built / ".snakemake/adnn/requests/tables/2/request.json")
     for arguments, said in [

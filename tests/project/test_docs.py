@@ -41,6 +41,7 @@ PUBLIC = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", GUIDES)
 def test_a_guide_can_be_followed_and_makes_the_files_that_it_names(name, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
@@ -54,6 +55,7 @@ def test_a_guide_can_be_followed_and_makes_the_files_that_it_names(name, tmp_pat
         assert Path(path).exists(), path
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", PUBLIC)
 def test_a_public_docstring_has_its_parameters_and_an_example_that_runs(
     name, tmp_path, monkeypatch
@@ -74,6 +76,7 @@ def test_the_generated_reference_is_current():
         assert path.read_text("utf-8") == text, "run scripts/reference.py"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "name", sorted(p.parent.name for p in CLONE.glob("examples/*/config.yaml"))
 )

@@ -125,6 +125,7 @@ def test_a_larger_random_network_turns_chaotic_nearer_to_a_gain_of_one():
     assert chaotic[0.9].max() == 0 and chaotic[1.5, 32] < 0.5 < chaotic[1.5, 256]
 
 
+@pytest.mark.slow
 def test_a_random_networks_dimension_is_in_proportion_to_its_size():
     runs = sweep("random-network", "dimension", neurons=[50, 100], trials=3, steps=200)
     small, large = runs.dimension.mean("trial").values
@@ -136,6 +137,7 @@ def annealing():
     return runpy.run_path(str(EXAMPLES / "annealing/models.py"))
 
 
+@pytest.mark.slow
 def test_annealing_steps_as_its_equations_say(annealing):
     orbit = network("annealing", "Annealing", beta=0.01, w2=0.7).run(steps=400)
     y, z = (orbit[name].values.reshape(-1, 10, 10) for name in ("y", "z"))
@@ -147,6 +149,7 @@ def test_annealing_steps_as_its_equations_say(annealing):
     assert z[:, 0, 0] == pytest.approx(0.08 * 0.99**orbit.time.values)
 
 
+@pytest.mark.slow
 def test_annealing_counts_the_shortest_tours(annealing):
     distance = annealing["DISTANCE"]
     # Held and Karp's recursion: the shortest path from city 0 through a set, by its last city.

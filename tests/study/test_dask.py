@@ -93,12 +93,14 @@ def assert_same_figure(first, second):
     assert images[0].getvalue() == images[1].getvalue()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("table", TABLES)
 def test_every_table(both, table):
     loaded, chunked = both(TABLES[table])
     pd.testing.assert_frame_equal(table(chunked), table(loaded))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", plot.__all__)
 def test_every_figure(both, name):
     loaded, chunked = both(FIGURES.get(name, "plane"))
@@ -106,6 +108,7 @@ def test_every_figure(both, name):
     assert_same_figure(draw(chunked), draw(loaded))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("study", "draw"),
     [
@@ -120,6 +123,7 @@ def test_other_forms_of_a_figure(both, study, draw):
     assert_same_figure(draw(chunked), draw(loaded))
 
 
+@pytest.mark.slow
 def test_small_chunks_that_are_sliced_masked_and_joined(both):
     def joined(runs):
         runs = runs.drop_dims("time")
@@ -132,6 +136,7 @@ def test_small_chunks_that_are_sliced_masked_and_joined(both):
     assert chunked.lyapunov.chunks is not None
 
 
+@pytest.mark.slow
 def test_studies_with_different_axes_are_joined():
     studies = [unlike_studies.STUDIES[name] for name in ("plain", "own", "matrix")]
     parts = [unlike_studies.sweep(**keys) for keys in studies]
@@ -139,6 +144,7 @@ def test_studies_with_different_axes_are_joined():
     xr.testing.assert_identical(joined.compute(), adnn.concat(parts, "variant"))
 
 
+@pytest.mark.slow
 def test_a_record_replays_and_an_orbit_continues(both):
     where = {"variant": "adnn", "a": 1, "k_r": 0.9, "stimulus": "p4", "trial": 1}
     expected, orbit = (adnn.replay(runs.sel(where)) for runs in both("plane"))
@@ -150,6 +156,7 @@ def test_a_record_replays_and_an_orbit_continues(both):
     assert_same_figure(plot.distances(continued.chunk()), plot.distances(continued))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["runs-v1", "runs-drawn-v1", "runs-v2", "runs-cycles-v2"])
 def test_an_earlier_format_that_plain_xarray_has_chunked(name):
     expected = adnn.recognition_table(xr.load_dataset(DATA / f"{name}.nc"))
@@ -159,6 +166,7 @@ def test_an_earlier_format_that_plain_xarray_has_chunked(name):
         pd.testing.assert_frame_equal(adnn.recognition_table(joined), expected)
 
 
+@pytest.mark.slow
 def test_only_a_slice_of_large_trajectories_is_read(tmp_path):
     keys = {"stimuli": ["p4"], "k_r": np.linspace(0.5, 0.9, 80), "transient": 0, "steps": 1000}
     save(adnn.sweep("adachi", trajectories=True, threads=1, **keys), tmp_path / "orbits.nc")

@@ -153,6 +153,7 @@ def test_a_schedule_keeps_the_labels_and_a_diagram_does_without():
     assert "name" not in adnn.bifurcation("adachi", "alpha", alpha=[5, 10], **keys).coords
 
 
+@pytest.mark.slow
 def test_the_workflow_follows_an_edited_label_without_simulating(tmp_path):
     study = {"stored": "adachi", "stimuli": ["p1"], "points": "p.csv", "transient": 60, "steps": 40}
     folder = Folder(tmp_path, {"studies": {"listed": study}})

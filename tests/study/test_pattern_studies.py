@@ -16,6 +16,7 @@ def example(name):
     return yaml.safe_load((EXAMPLES / name / "config.yaml").read_text())["studies"][name]
 
 
+@pytest.mark.slow
 def test_hopfields_overlap_collapses_near_0_138_n_in_the_capacity_example():
     keys = example("capacity")
     keys["stored"]["shape"] = keys["stored"]["shape"][-1]
@@ -42,6 +43,7 @@ def test_the_digits_example_reads_one_grey_file(tmp_path, monkeypatch):
         assert (shown.kind, shown.target) == (kind, target)
 
 
+@pytest.mark.slow
 def test_a_wider_study_repeats_a_narrow_ones_sets_cues_and_baselines():
     sets = {"random": 11, "shape": [4, 5], "density": 0.3, "correlation": 0.2}
     cues = {"shift": 1, "mix": 0.2, "occlusion": 0.1, "noise": 0.1}

@@ -94,6 +94,7 @@ CASES = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("keys", "rows"), CASES.values(), ids=CASES)
 def test_a_point_gives_the_bits_that_it_gives_on_a_grid(keys, rows):
     keys = keys | SHORT | {"trials": 3}
@@ -104,6 +105,7 @@ def test_a_point_gives_the_bits_that_it_gives_on_a_grid(keys, rows):
         assert len(table.drop(columns="point").merge(whole)) == len(table)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("keys", "rows"), CASES.values(), ids=CASES)
 def test_every_point_replays_and_has_the_trajectory_of_the_grid(keys, rows):
     keys = keys | SHORT | {"trajectories": True}

@@ -115,6 +115,7 @@ def test_a_lock_needs_a_true_period():
     assert found.repeat.sel(trial=1, decay=0.5).values.tolist() == [True, True, False]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "axes",
     [
@@ -243,6 +244,7 @@ def test_a_diagram_along_the_number_of_patterns_lacks_what_a_set_lacks():
     assert found.sel(patterns=2).isnull().all() and (found.sel(patterns=4) == 1).all()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", ["switching", "bifurcation"])
 def test_units_are_plain_and_their_cut_changes_no_result(kind, monkeypatch, tmp_path):
     keys = {"k_r": [0.7, 0.8, 0.9], "noise": [0, 0.2], "trials": 5, "transient": 50, "steps": 9}

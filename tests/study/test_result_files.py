@@ -62,6 +62,7 @@ def filled(tmp_path):
     return tmp_path / "filled.nc"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("threads", "steps"), [(1, 150), (4, 40)])
 def test_any_order_of_opening_closing_and_collecting_is_safe(path, filled, threads, steps):
     python(SUPPORT / "open_at_random.py", "adnn", 0, threads, steps, path, filled, *OLD_FILES)
@@ -85,6 +86,7 @@ with dask.config.set(num_workers=8):
 """
 
 
+@pytest.mark.slow
 def test_dask_copies_a_result_in_many_threads(tmp_path):
     python("-c", COPY_WITH_DASK, DATA / "runs-v3.nc", tmp_path / "copy.nc")
 
@@ -220,6 +222,7 @@ except adnn.InputError as error:
 """
 
 
+@pytest.mark.slow
 def test_a_file_that_cannot_be_locked_opens_and_is_not_called_damaged(path):
     with path.open("rb") as file:
         fcntl.flock(file, fcntl.LOCK_EX)  # Any further lock fails, as on NFS without its daemon.
@@ -248,6 +251,7 @@ except OSError as error:
 """
 
 
+@pytest.mark.slow
 def test_a_write_that_finds_no_room_names_the_cause_and_the_file(tmp_path):
     saved, filled = python("-B", "-c", WRITE, tmp_path).splitlines()
     assert saved.endswith(f"File too large: '{tmp_path}/saved.nc'")

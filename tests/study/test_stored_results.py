@@ -71,6 +71,7 @@ def test_one_hit_no_longer_makes_a_run_without_a_period_recognised():
     assert adnn.recognition_table(stored.sel(stimulus="p3")).recognised.item() == 1
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", ["runs", "runs-drawn"])
 @pytest.mark.parametrize(
     "cut",
@@ -159,6 +160,7 @@ def test_version_2_is_tabulated_without_its_model_file():
     assert all(len(table) for table in others)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", ["runs", "runs-sets", "trajectories", "switching", "bifurcation"])
 def test_version_2_opens_whole_and_saves_again(kind, tmp_path):
     stored = xr.load_dataset(DATA / f"{kind}-v2.nc")

@@ -18,6 +18,7 @@ def assert_same(cell, alone):
         np.testing.assert_array_equal(cell[name].transpose(*expected.dims), expected, str(name))
 
 
+@pytest.mark.slow
 def test_a_study_over_sets_is_its_cells_padded_and_masked(monkeypatch):
     keys = {"variant": ["ideal-m-adnn", "gated-adnn"], "noise": 0.1, "trials": 2, **QUICK}
     keys |= {"measures": ["transitions"], "exponents": 2}
@@ -82,6 +83,7 @@ def test_cues_are_shifted_mixed_and_occluded_in_the_listed_order(tmp_path):
     )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("stored", ["adachi", "table1"])
 def test_starts_and_connections_as_axes_give_what_they_give_alone(stored):
     matrix = np.random.default_rng(1).normal(size=(100, 100))

@@ -63,6 +63,7 @@ def test_runs_have_only_what_applies():
         adnn.recognition_table(runs)
 
 
+@pytest.mark.slow
 def test_the_core_runs_and_saves_a_map_without_the_memory_layer(tmp_path):
     code = """
 import sys

@@ -13,7 +13,7 @@ class Ishigami(adnn.Model):
     """Ishigami and Homma's test function, with a parameter that it ignores and optional noise."""
 
     state = ("u",)
-    initial = {"u": 0.0}  # noqa: RUF012
+    initial = {"u": 0.0}
     a: float = 0
     b: float = 0
     c: float = 0

@@ -19,7 +19,7 @@ pytestmark = pytest.mark.filterwarnings("ignore:Nothing is drawn")
 
 class Bowl(adnn.Model):
     state = ("u",)
-    initial = {"u": 0.0}  # noqa: RUF012
+    initial = {"u": 0.0}
     a: float = 0
     b: float = 0
     centre: float = 0.3
@@ -67,7 +67,7 @@ class Window(adnn.Model):
     """Each cell contracts only near 0.7 in its own parameter, so all do in 1 part in 60,000."""
 
     state = ("u",)
-    initial = {"u": {"uniform": [0, 1]}}  # noqa: RUF012
+    initial = {"u": {"uniform": [0, 1]}}
     a: float = 0
     b: float = 0
     c: float = 0
@@ -241,7 +241,7 @@ def test_the_scores_are_the_worst_rows_of_the_main_table(keys):
 
 class Logistic(adnn.Model):
     state = ("x",)
-    initial = {"x": 0.3}  # noqa: RUF012
+    initial = {"x": 0.3}
     r: float = 4
 
     def step(self, net, x):
@@ -259,7 +259,7 @@ def test_a_run_without_a_period_has_no_value_for_it():
 def test_a_diverged_run_has_no_value_for_a_count():
     class Flipping(adnn.Model):
         state = ("y",)
-        initial = {"y": 1}  # noqa: RUF012
+        initial = {"y": 1}
         g: float = 1
 
         def output(self, y):

@@ -21,7 +21,7 @@ MANY = 10**8  # An array of so many numbers takes 800 MB.
 
 class Logistic(adnn.Model):
     state = ("u",)
-    initial = {"u": 0.1}  # noqa: RUF012
+    initial = {"u": 0.1}
     r: float = 3.9
 
     def step(self, net, u):

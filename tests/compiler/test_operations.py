@@ -105,6 +105,15 @@ def test_what_a_record_says_of_large_and_singular_values(operation):
         assert not (everywhere < 0).any()
 
 
+@pytest.mark.filterwarnings("ignore:invalid value")
+@each([one for one in FOR_MODELS if one.code and one.slopes])
+def test_a_slope_that_fails_at_zero_is_declared(operation):
+    zeros = np.zeros((arity(operation), 1))
+    moved = advance(runs_with(operation, zeros), 1, tangent=True)
+    if np.isfinite(on_numpy(operation, zeros)).all() and np.isnan(moved.growth).any():
+        assert operation.singular
+
+
 def test_no_two_records_have_one_name():
     found = [value for family in FAMILIES for value in vars(family).values()]
     names = Counter(value.name for value in found if isinstance(value, Operation))

@@ -21,7 +21,7 @@ QUICK = {"transient": 400, "steps": 200}
 
 class Logistic(adnn.Model):
     state = ("x",)
-    initial = {"x": 0.4}  # noqa: RUF012
+    initial = {"x": 0.4}
     r: float = 3.5
     shift: float = 0.0
 
@@ -36,7 +36,7 @@ class Wells(adnn.Model):
     """x ends at -1 or 1 by its sign, and y escapes from outside the unit interval."""
 
     state = ("x", "y")
-    initial = {"x": 0.5, "y": 0.3}  # noqa: RUF012
+    initial = {"x": 0.5, "y": 0.3}
     r: float = 2.0
 
     def step(self, net, x, y):
@@ -45,7 +45,7 @@ class Wells(adnn.Model):
 
 class Ring(adnn.Model):
     state = ("u",)
-    initial = {"u": {"uniform": [0, 1]}}  # noqa: RUF012
+    initial = {"u": {"uniform": [0, 1]}}
     a: float = 1.7
 
     def step(self, net, u):
@@ -230,7 +230,7 @@ class Namesake(adnn.Model):
     """Its names mean something else in a study with patterns."""
 
     state = ("u", "x")
-    initial = {"u": 1.0}  # noqa: RUF012
+    initial = {"u": 1.0}
     kind: float = 0.5
     stimulus: float = 0.0
 
@@ -271,7 +271,7 @@ def test_a_figure_that_does_not_apply_is_refused(entry, message):
 
 class Watched(adnn.Model):
     state = ("u",)
-    initial = {"u": 1.0}  # noqa: RUF012
+    initial = {"u": 1.0}
 
     def step(self, net, u):
         return (0.5 * u,)
@@ -301,7 +301,7 @@ class Runaway(adnn.Model):
     """Its state overflows after about 30 steps, and is NaN from then on."""
 
     state = ("y",)
-    initial = {"y": 1.0}  # noqa: RUF012
+    initial = {"y": 1.0}
 
     def output(self, y):
         return adnn.sigmoid(y)

@@ -121,7 +121,7 @@ def test_with_the_key_missing_no_name_need_be_on_both_sides():
 
 class Rate(adnn.Model):
     state = ("h",)
-    initial = {"h": 0.1}  # noqa: RUF012
+    initial = {"h": 0.1}
 
     def step(self, net, h):
         return net.weights @ np.tanh(h)

@@ -25,7 +25,7 @@ BUFFER = np.zeros(3)
 class Base(adnn.Model):
     state = ("y",)
     neurons = 3
-    initial = {"y": 1}  # noqa: RUF012
+    initial = {"y": 1}
     g: float = 1
 
 

@@ -87,7 +87,7 @@ def test_a_class_passed_in_python_stores_no_string_of_a_global_or_an_enclosing_f
 
     class Mine(adnn.Model):
         state = ("y",)
-        initial = {"y": 0.1}  # noqa: RUF012
+        initial = {"y": 0.1}
 
         def step(self, net, y):
             return (SCALE * y + offset + len(TOKEN + password + "/home/ada/data/w.csv"),)
@@ -190,7 +190,7 @@ def test_a_classs_default_matrix_may_lie_outside(study_folder):
 
     class Mine(adnn.Model):
         state = ("y",)
-        initial = {"y": 1}  # noqa: RUF012
+        initial = {"y": 1}
         weights = os.path.abspath("../w.npy")  # noqa: PTH100
 
         def step(self, net, y):

@@ -21,7 +21,7 @@ NAMES = ["slow, cold", "Cell #2"]
 
 class Logistic(adnn.Model):
     state = ("u",)
-    initial = {"u": {"uniform": [0.2, 0.8]}}  # noqa: RUF012
+    initial = {"u": {"uniform": [0.2, 0.8]}}
     r: float = 4
     bias: float = 0
 

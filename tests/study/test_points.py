@@ -17,7 +17,7 @@ MEASURES = ["lyapunov", "period", "regime"]
 class Ring(adnn.Model):
     state = ("u",)
     neurons = 5
-    initial = {"u": {"uniform": [0, 1]}}  # noqa: RUF012
+    initial = {"u": {"uniform": [0, 1]}}
     r: float = adnn.parameter(3.9, "growth", ge=0, le=4)
     reach: int = adnn.parameter(1, "distance to the neighbour", ge=0, le=4)
     coupling: Literal["near", "mean"] = "near"
@@ -34,7 +34,7 @@ class Ring(adnn.Model):
 class Disordered(adnn.Model):
     state = ("h",)
     neurons = 6
-    initial = {"h": 0.3}  # noqa: RUF012
+    initial = {"h": 0.3}
     g: float = 2
     bias: float = 0
 

@@ -5,7 +5,7 @@ import adnn
 
 class Logistic(adnn.Model):
     state = ("x",)
-    initial = {"x": {"uniform": [0, 1]}}  # noqa: RUF012
+    initial = {"x": {"uniform": [0, 1]}}
     r: float = 3.5
     shift: float = 0.0
 

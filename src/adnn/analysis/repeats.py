@@ -59,26 +59,38 @@ def first_present(ids: np.ndarray, present: np.ndarray) -> np.ndarray:
     Of the ids [7, 7, 3, 7], of which the first is absent, those are the second and the third.
     """
     shape = present.shape
-    trials = shape[-1]
-    if trials == 1:
+    if shape[-1] == 1:
         return present
     if present.all():
-        # Along an axis over which the ids were only broadcast, one row answers for all.
-        rows = tuple(slice(1) if stride == 0 else slice(None) for stride in ids.strides[:-1])
+        rows = _distinct_rows(ids)
         ids, present = ids[rows], present[rows]
 
-    first = np.zeros(present.shape, bool)
+    first = _first_of_each_id(ids, present & ~_repeats_neighbour(ids, present))
     first[present & pd.isna(ids)] = True  # Nothing shows that such a run is a repeat.
-    # Millions of trials are searched in parts, to save memory. Equal ids fall into the same part.
-    # Trials that draw nothing would all fall into one, so a repeat of its neighbour is left out.
-    repeats_neighbour = np.zeros(present.shape, bool)
-    repeats_neighbour[..., 1:] = present[..., :-1] & (ids[..., 1:] == ids[..., :-1])
-    candidates = present & ~repeats_neighbour
+    return np.broadcast_to(first, shape)
+
+
+def _distinct_rows(ids: np.ndarray) -> tuple[slice, ...]:
+    """An index that keeps one row of each leading axis over which the ids were only broadcast."""
+    return tuple(slice(1) if stride == 0 else slice(None) for stride in ids.strides[:-1])
+
+
+def _repeats_neighbour(ids: np.ndarray, present: np.ndarray) -> np.ndarray:
+    """A cheap first test, which leaves a single one of any number of trials that draw nothing."""
+    repeats = np.zeros(present.shape, bool)
+    repeats[..., 1:] = present[..., :-1] & (ids[..., 1:] == ids[..., :-1])
+    return repeats
+
+
+def _first_of_each_id(ids: np.ndarray, candidates: np.ndarray) -> np.ndarray:
+    """Millions of trials are searched in parts, to save memory. Equal ids fall into one part."""
+    trials = candidates.shape[-1]
     parts = math.ceil(trials / _IDS_AT_ONCE)
     part_of = ids % parts
+    first = np.zeros(candidates.shape, bool)
     for part in range(parts):
         chosen = candidates & (part_of == part)
         position = np.flatnonzero(chosen)
         table = pd.DataFrame({"row": position // trials, "id": ids[chosen]}, copy=False)
         first.flat[position[~table.duplicated()]] = True
-    return np.broadcast_to(first, shape)
+    return first

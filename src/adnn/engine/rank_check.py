@@ -18,8 +18,9 @@ from adnn.engine.packing import Prepared
 from adnn.engine.stepping import load_groups, pass_steps, take_steps
 from adnn.engine.workspace import FIRST_RECORD, ONE_STEP, Workspace, new_workspace
 
-# The share of the longest vector's growth that a collapsed one is credited with: the share at
-# which it collapses, and a margin for the steps in which its successor finds its direction.
+# The share of the longest vector's growth that a collapsed one is credited with: 1e-10. UNRESOLVED
+# is of squared lengths, so its root is the share at which a vector collapses. The factor 100 is a
+# margin for the steps in which its successor finds its direction.
 _AT_MOST = 100 * math.sqrt(UNRESOLVED)
 _EACH_FACTOR = np.int64(extras.WITHIN | extras.LAP)  # Then a record has every direction's growth.
 

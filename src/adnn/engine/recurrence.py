@@ -2,6 +2,13 @@
 
 To compare whole states at every step would be slow. So the kernel compares only their sums, and
 raises an alarm when those are near (`watch`). Only then are the states compared (`compare`).
+
+Each variable's difference is judged against one of its sizes, which `sizes.py` keeps:
+
+- Its *present* size is that in this step.
+- Its *largest* size is over the window so far, or before the window over the present lap.
+- Its *earlier* size is the largest that was seen in the first half of the run.
+- Its *scale* is its largest size, or a small share of its earlier one if it has died away.
 """
 
 import math

@@ -14,10 +14,12 @@ from adnn.engine.workspace import Workspace
 
 FIRST_STEPS = 4  # All of these count among the earlier sizes, and later steps only now and then.
 BLOCKS = 10  # The window is cut into so many, to see how a size changes through it.
-_EARLY, _MIDDLE, _LATE = 1, 5, 9  # three of them, each 0.4 of the window after the one before
+_EARLY, _MIDDLE, _LATE = 1, 5, 9  # three of them, evenly spaced
+_SPACING = (_LATE - _MIDDLE) / BLOCKS  # as a share of the window
 # A variable that has died away is judged as if it still had this share of its earlier size, since
 # what remains of it is rounding.
 FADED = 1e-4
+_NEAR_ZERO = 0.02  # A size vanishes if it heads for less than this share of its middle value.
 _FAR_BEYOND = 100  # times the earlier sizes
 _ROUNDING = 1e-15  # of the whole state's size, in one step
 
@@ -97,7 +99,7 @@ def vanishes(sizes: SizeLog, lane: int, variable: int) -> bool:
         return False
     # Aitken's extrapolation gives the limit of a geometric approach.
     limit = last - (middle - last) * ((middle - last) / (first - 2 * middle + last))
-    return abs(limit) < 0.02 * middle and _changes_steadily(blocks)
+    return abs(limit) < _NEAR_ZERO * middle and _changes_steadily(blocks)
 
 
 @helper
@@ -109,5 +111,5 @@ def only_gathers_rounding(sizes: SizeLog, lane: int, variable: int, steps: int) 
     blocks = sizes.blocks[lane, :, variable]
     before = blocks[_MIDDLE] - blocks[_EARLY]
     after = blocks[_LATE] - blocks[_MIDDLE]
-    slow = after < _ROUNDING * _largest(sizes.largest[lane]) * (0.4 * steps)
+    slow = after < _ROUNDING * _largest(sizes.largest[lane]) * (_SPACING * steps)
     return slow and abs(after - before) < 0.1 * before and _changes_steadily(blocks)

@@ -1,4 +1,4 @@
-"""When the rest of a run may be skipped, and why that changes no answer.
+"""When the rest of a run may be skipped, and why that is safe.
 
 Once a run is on a stable cycle, every later lap adds to its measures what this lap added: the same
 frames, the same values of its observables, and the same growth. So the engine logs one lap, and
@@ -10,12 +10,14 @@ multiplies it up to the end of the window. That is right only if all of the foll
 3. The tangent vectors come back too (`_tangents_repeat`), so they go on growing as in this lap.
 4. A lap before the window shows what the window would have shown (`_lap_stands_for_window`).
 5. The exponents exist (`growth.any_undefined` finds no step without a derivative).
-6. The cycle attracts (`_cycle_contracts`), so the orbit does not leave it later.
+6. The cycle attracts (`_cycle_contracts`), so the orbit does not leave it later. A difference
+   within a class may have a positive exponent all the same, but it is exactly 0 and stays so.
 7. What remains of the orbit's way to the cycle changes no frame and no observable, and leads it
    nowhere else (`_orbit_is_captured`).
 
 `may_skip_rest` tests 3 to 7 at the end of each lap. If one fails, the run just goes on with another
-lap, so doubt costs time and never an answer. A cycle too long for the log is stepped through.
+lap, or skips only the laps before its warm-up (`may_skip_to_warm_up`). A cycle too long for the log
+is stepped through.
 
 The state counts as back to within 1e-12 of its size, and the unit vectors to within 1e-7 per step.
 The counts and the period are then those of a run that takes every step, and the exponents agree
@@ -56,7 +58,8 @@ def state_is_back(job: Any, found: AnchorComparison, size: float, sizes_known: b
     """Whether the state is as near to an anchor of that size as it must be on a cycle.
 
     A small variable could hide in the whole state's tolerance, so each must also be back by its
-    own size. Those sizes are known in the window and in a lap, and so whenever a lap ends.
+    own size. Those sizes are known in the window and in a lap, and so whenever a lap ends. A
+    variable that has died away is excused, unless an observable `may_magnify` it.
     """
     if job.cycle_tolerance == NEVER or not found.gap <= job.cycle_tolerance * size:
         return False

@@ -168,10 +168,12 @@ def _begin_lap(lane: int, scheduler: Scheduler) -> None:
     if not follows_whole_lap:  # Then no end of a lap has noted the vectors and their rates.
         tangents.compare(space, lane, status.classes, status.lap, log.tangents[lane])
         log.rates[lane, 0] = math.nan
-    # A difference within a class that has collapsed on this cycle will do so again before the first
-    # mark, unless it has a vector that may turn. So it need not be logged.
+    # If the Jacobian within a class is triangular, a difference there needs no vector: it grows by
+    # a diagonal entry, which repeats with the state. One that has met a 0 on this cycle will then
+    # meet it again before the first mark, and need not be logged.
+    is_triangular = space.layout.within_rows == 0
     is_early = status.time < job.warm_up_at
-    if is_early and status.lap <= scheduler.marks[0] and space.layout.within_rows == 0:
+    if is_early and is_triangular and status.lap <= scheduler.marks[0]:
         status.directions = growth.drop_collapsed(scheduler.growth, space, lane, status.directions)
     if status.time < job.transient:
         _seek_period_anew(lane, scheduler)

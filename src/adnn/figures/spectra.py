@@ -67,10 +67,12 @@ def draw_spectrum(
     Examples:
         >>> figure = adnn.plot.spectrum(adnn.sweep("adachi", variant="adnn", exponents=4))
     """
-    selection = select(runs, at, x=x, shown=["exponent", None if x else "variant"])
+    # Along an axis each variant gets a panel. Otherwise they are lines in one, and so are shown.
+    shown = ["exponent"] if x else ["exponent", "variant"]
+    selection = select(runs, at, x=x, shown=shown)
     if runs.sizes.get("exponent", 1) < 2:
         raise InputError(arguments.ONE_EXPONENT)
-    table, label, _, notes = reduce_runs(selection, "lyapunov")
+    table, label, _method, notes = reduce_runs(selection, "lyapunov")
     panels, left_out = facets(table, "lyapunov", selection.shown)
     grid = PanelGrid(panels, ax, share="x")
     if x and panels:

@@ -153,7 +153,7 @@ class MemoryMap:
         }
         self.places: dict[str, tuple[str, int]] = {
             "net.time": ("memory", TIME),
-            "net.signature": ("memory", STATE_SUM),
+            "net.state_sum": ("memory", STATE_SUM),
             "tangent.net.scale": ("tangent", SCALE),
             "tangent.net.square": ("tangent", SQUARE),
             "record.close_calls": ("record", CLOSE_CALLS),

@@ -33,7 +33,7 @@ class Programs:
     """The names of their variables tell `adnn.compiler.llvm.memory_map` where each is kept."""
 
     constants: Program  # computed once per run; the other programs read them as inputs
-    update: Program  # the state, `net.time`, and `net.signature`: a cheap test for recurrence
+    update: Program  # the state, `net.time`, and `net.state_sum`: a cheap test for recurrence
     output: Program  # x, if the model has an output
     # The values that `update` and `output` must also store if tangent vectors follow.
     update_keeps: Program
@@ -99,7 +99,7 @@ def build(equations: Equations, form: Form, exponents: int) -> Programs:
         observables |= lowered({f"record.observable.{name}": node})
 
     update = dict(step)
-    update["net.signature"] = graph.sum(_total([step[name] for name in equations.declared]))
+    update["net.state_sum"] = graph.sum(_total([step[name] for name in equations.declared]))
     update[TIME] = graph.variable(TIME, Shape.ONE) + 1
 
     constants = Constants()

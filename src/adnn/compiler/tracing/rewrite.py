@@ -26,8 +26,9 @@ class Form(Enum):
 def for_the_machine(roots: dict[str, Node], form: Form, reordered: bool) -> dict[str, Node]:
     """The same values from fewer and cheaper operations.
 
-    Results of format 2 were computed with `reordered` arithmetic, which their replay must repeat:
-    every sum is sorted, and every division by a constant is a product with its reciprocal.
+    Result files of format version 2 were computed with `reordered` arithmetic, which their replay
+    must repeat: every sum is sorted, and every division by a constant is a product with its
+    reciprocal.
     """
     return fuse_sums(_lower(roots, form, reordered), reordered)
 
@@ -116,18 +117,18 @@ class _Term(NamedTuple):
     used_only_here: bool
 
 
-def fuse_sums(roots: dict[str, Node], reorder: bool = True) -> dict[str, Node]:
+def fuse_sums(roots: dict[str, Node], sorts_terms: bool = True) -> dict[str, Node]:
     """Fuse products into the sums that use them, so that a * b + c becomes fma(a, b, c).
 
-    To `reorder` a longer sum puts its constants first, so that they are added only once. That suits
-    a derivative. A user's sum keeps its order, or 1 - x + 1e-20 would become 1 - x.
+    With `sorts_terms`, a longer sum has its constants first, so that they are added only once. That
+    suits a derivative. A user's sum keeps its order, or 1 - x + 1e-20 would become 1 - x.
     """
     nodes = ancestors(roots.values())
     uses = Counter([*roots.values(), *(arg for node in nodes for arg in node.args)])
     absorbed: set[Node] = set()  # the sums and negations that become part of an outer sum
 
     def can_be_absorbed(node: Node) -> bool:
-        is_open_sum = node.op == "add" and (reorder or node.value == _IN_ANY_ORDER)
+        is_open_sum = node.op == "add" and (sorts_terms or node.value == _IN_ANY_ORDER)
         return (is_open_sum or node.op == "negative") and node.varies and uses[node] == 1
 
     def terms_of(total: Node) -> list[_Term]:

@@ -142,6 +142,8 @@ class Derivative:
                 away = new.apply("less", 0).apply("where", -_BESIDE, _BESIDE)
                 return new + _finite(new, _BESIDE).apply("where", away, 0)
             if old in upstream and old.op in ("add", "fma"):
+                # Where a + b is 0, its two terms are equally large, so the last one serves. In
+                # 1 - tanh(50) they are 1, and a slope far below that shows that tanh has saturated.
                 is_zero = new.apply("equal", 0)
                 size_of_terms = new.args[-1].apply("absolute")
                 moved = new + is_zero.apply("where", _BESIDE, 0)

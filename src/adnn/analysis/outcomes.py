@@ -8,7 +8,7 @@ import xarray as xr
 
 from adnn.analysis.metadata import has_patterns
 from adnn.analysis.pieces import Piece
-from adnn.measures.regimes import Regime
+from adnn.measures.regimes import REGIME_COLUMNS, Regime
 from adnn.study.memory.recognition import own_hits
 
 
@@ -38,8 +38,7 @@ def _in_regime(name: str, has_interval: bool) -> Outcome:
     return Outcome(f"share of {name} runs", lambda piece: piece.regime == regime, has_interval)
 
 
-_REGIMES = ("periodic", "stable", "chaotic", "unstable", "undecided", "diverged")
-_WITHOUT_PATTERNS = {name: _in_regime(name, has_interval=True) for name in _REGIMES}
+_WITHOUT_PATTERNS = {name: _in_regime(name, has_interval=True) for name in REGIME_COLUMNS}
 _WITH_PATTERNS = {
     "ideal": Outcome(
         "share of ideal runs", lambda piece: piece.read("ideal") == 1, has_interval=True
@@ -49,7 +48,7 @@ _WITH_PATTERNS = {
         lambda piece: piece.read("recognised") == 1,
         has_interval=True,
     ),
-    **{name: _in_regime(name, has_interval=False) for name in _REGIMES},
+    **{name: _in_regime(name, has_interval=False) for name in REGIME_COLUMNS},
     "target_seen": Outcome(
         "share of runs that show the cue's pattern",
         lambda piece: own_hits(piece.hits, piece.target) > 0,

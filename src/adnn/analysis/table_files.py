@@ -4,13 +4,12 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from adnn.measures.catalogue import MEASURES
+from adnn.measures.regimes import REGIME_COLUMNS
 from adnn.study.memory.layout import layout_of
-from adnn.study.memory.spec import MemoryStudy
 from adnn.study.spec import Study
 
-_REGIMES = ["periodic", "stable", "chaotic", "unstable", "undecided", "diverged"]
 _SHARES_WITH_PATTERNS = [
-    *_REGIMES,
+    *REGIME_COLUMNS,
     "ideal",
     "recognised",
     "nearest_rule",
@@ -29,7 +28,7 @@ def _with_intervals(*names: str) -> list[str]:
 
 # Each table's columns that are neither an axis nor a variable of the runs.
 _COLUMNS = {
-    "summary.csv": ["runs", *_with_intervals(*_REGIMES)],
+    "summary.csv": ["runs", *_with_intervals(*REGIME_COLUMNS)],
     "recognition.csv": [
         "runs",
         *_SHARES_WITH_PATTERNS,
@@ -57,9 +56,9 @@ _COLUMNS = {
 
 def table_names(study: Study) -> list[str]:
     """The main table comes first."""
-    if isinstance(study, MemoryStudy):
+    if study.patterns:
         names = ["recognition.csv", "best.csv", "retrievals.csv"]
-        if any(stimulus.kind == "cue" for stimulus in study.stimuli):
+        if "cue" in study.stimulus_kinds.values():
             names += ["confusion.csv", "answers.csv"]
         if "transitions" in study.measures:
             names.append("transitions.csv")
@@ -86,7 +85,7 @@ def table_columns(study: Study) -> list[str]:
 
 def rate_names(study: Study) -> list[str]:
     """The shares in the study's main table, its user's booleans included."""
-    shares = _SHARES_WITH_PATTERNS if study.patterns else _REGIMES
+    shares = _SHARES_WITH_PATTERNS if study.patterns else REGIME_COLUMNS
     users = layout_of(study).users_variables
     return [*shares, *(name for name, variable in users.items() if "rate" in variable.attrs)]
 

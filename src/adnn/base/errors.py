@@ -16,10 +16,13 @@ class InputError(ValueError):
     """
 
 
-def closest(word: object, known: Iterable[str]) -> str | None:
-    """The known name that was probably meant, whatever its case, or None if none is close."""
+def closest(word: object, known: Iterable[str], cutoff: float = 0.6) -> str | None:
+    """The known name that was probably meant, whatever its case, or None if none is close.
+
+    `cutoff` is how alike the two must be, from 0 to 1.
+    """
     names = _by_casefold(known)
-    close = get_close_matches(str(word).casefold(), names, n=1)
+    close = get_close_matches(str(word).casefold(), names, n=1, cutoff=cutoff)
     return names[close[0]] if close else None
 
 

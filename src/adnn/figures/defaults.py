@@ -9,7 +9,6 @@ from typing import Any, NamedTuple
 
 from adnn.figures.arguments import FEW_VALUES, is_initial
 from adnn.study.memory.layout import layout_of
-from adnn.study.memory.spec import MemoryStudy
 from adnn.study.spec import Study
 
 MOST_DEFAULTS = 10
@@ -38,12 +37,11 @@ class Catalogue:
 
     def __init__(self, study: Study) -> None:
         self.study = study
-        if isinstance(study, MemoryStudy):
-            self.cue_kinds = {stimulus.kind for stimulus in study.stimuli}
+        self.cue_kinds = set(study.stimulus_kinds.values())
+        if study.patterns:
             self.main_values = ["ideal", "lyapunov"]
             self.overview = FigurePlan("recognition", "overview", {})
         else:
-            self.cue_kinds = set()
             self.main_values = ["lyapunov"]
             self.overview = FigurePlan("overview", "overview", {})
         swept = [axis for axis in study.sizes if axis in study.axes and study.sizes[axis] > 1]

@@ -13,7 +13,6 @@ from adnn.figures import arguments
 from adnn.figures.arguments import Outline
 from adnn.figures.defaults import Catalogue, FigurePlan
 from adnn.study.memory.layout import layout_of
-from adnn.study.memory.spec import MemoryStudy
 from adnn.study.spec import Study
 
 CAPTIONS = "captions.json"
@@ -213,9 +212,9 @@ def _outline(study: Study, source: str, at: dict[str, Any]) -> Outline:
         others["time"] = _abridged(steps, at.get("time"))
     else:
         variables |= dict.fromkeys(arguments.rates_of(bool(study.patterns)), ())
-    if isinstance(study, MemoryStudy):
-        others["stimulus"] = [stimulus.name for stimulus in study.stimuli]
-        others["kind"] = [stimulus.kind for stimulus in study.stimuli]
+    if study.patterns:
+        others["stimulus"] = list(study.stimulus_kinds)
+        others["kind"] = list(study.stimulus_kinds.values())
         others["pattern"] = others["next_pattern"] = study.patterns
     names = [name for name in (*study.sizes, *study.axes) if name in (*study.axes, "point")]
     starts = [name for name in study.start_dims if arguments.is_initial(name, "start")]

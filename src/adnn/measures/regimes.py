@@ -17,6 +17,10 @@ class Regime(IntEnum):
     UNSTABLE = 5
 
 
+# Their names, in the order of a table's columns.
+REGIME_COLUMNS = ("periodic", "stable", "chaotic", "unstable", "undecided", "diverged")
+
+
 def classify(
     exponent: np.ndarray,
     period: np.ndarray,

@@ -15,6 +15,11 @@ from adnn.base.paths import with_shareable_paths
 from adnn.study.spec import Study
 
 DEFAULT_CONFIG = Path("config.yaml")
+# Of YAML's guesses at what an unquoted word means, only those for null and `<<` are kept.
+TEXT_RESOLVERS = {
+    first: [(tag, pattern) for tag, pattern in resolvers if tag.endswith((":null", ":merge"))]
+    for first, resolvers in yaml.SafeLoader.yaml_implicit_resolvers.items()
+}
 
 
 @dataclass(frozen=True)
@@ -28,11 +33,7 @@ class Settings:
 class _TextLoader(yaml.SafeLoader):
     """Leaves scalars as text for the config model to type, so that `no` or `010` can be a name."""
 
-    # Of YAML's guesses at what an unquoted word means, only those for null and `<<` are kept.
-    yaml_implicit_resolvers = {  # noqa: RUF012
-        first: [(tag, pattern) for tag, pattern in resolvers if tag.endswith((":null", ":merge"))]
-        for first, resolvers in yaml.SafeLoader.yaml_implicit_resolvers.items()
-    }
+    yaml_implicit_resolvers = TEXT_RESOLVERS
 
     def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
         if isinstance(node, yaml.MappingNode):  # A tag such as `!!map 3` brings other nodes here.

@@ -4,7 +4,6 @@ import os
 import re
 import unicodedata
 from collections.abc import Collection, Mapping
-from difflib import get_close_matches
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -12,7 +11,7 @@ import numpy as np
 
 from adnn.base import limits
 from adnn.base.axes import Axis
-from adnn.base.errors import InputError, suggest, under_key
+from adnn.base.errors import InputError, closest, suggest, under_key
 from adnn.inputs.reading.records import is_index, read_records
 from adnn.inputs.reading.text_tables import is_number, number
 from adnn.study.points import Columns, Size, point_axis
@@ -135,16 +134,15 @@ def _check_is_label(
     name: str, texts: list[str], axes: Mapping[str, Axis], keys: Collection[str]
 ) -> None:
     """Refuse a column that was probably meant to set something, since a label sets nothing."""
-    known = {key.casefold(): key for key in (*keys, *axes)}
-    close = get_close_matches(_label_name(name).casefold(), known, n=1, cutoff=_CLOSE)
-    if close and known[close[0]] not in axes:
+    meant = closest(_label_name(name), (*keys, *axes), _CLOSE)
+    if meant and meant not in axes:
         raise InputError(
-            f"'{name}' is named like '{known[close[0]]}', which cannot change from point to point; "
+            f"'{name}' is named like '{meant}', which cannot change from point to point; "
             "give that as a key of the study, or rename the column if it holds labels"
         )
-    if close:
+    if meant:
         raise InputError(
-            f"'{name}' is no parameter of this study; did you mean '{known[close[0]]}'? If the "
+            f"'{name}' is no parameter of this study; did you mean '{meant}'? If the "
             "column holds labels, give it a name that is less alike"
         )
     values = [text for text in texts if text.casefold() not in _NO_VALUE]

@@ -122,6 +122,16 @@ class Study:
         return self.shapes[self.neurons]
 
     @property
+    def largest_size(self) -> dict[str, int]:
+        """The `Design.size` of its largest designs, in each axis that the study has."""
+        return {axis: max(self.values(axis)) for axis in self.design_axes if axis != "variant"}
+
+    @property
+    def stimulus_kinds(self) -> dict[str, str]:
+        """The kind of each stimulus, by its name. Without patterns there are none."""
+        return {}
+
+    @property
     def observables(self) -> list[str]:
         return list(dict.fromkeys(name for names in self.observed.values() for name in names))
 

@@ -15,6 +15,7 @@ from adnn.analysis.checking import grid_dims
 from adnn.analysis.scores import goal, search_keys
 from adnn.measures.regimes import NEUTRAL
 from adnn.pipeline.report.explanations import CAVEATS, UNSTABLE_SYNCHRONY
+from adnn.pipeline.settings import TEXT_RESOLVERS
 
 _LISTED = 10  # the most values that are given one by one
 _LONGEST_SOURCE = 300  # characters; the study's keys give the rest
@@ -29,10 +30,7 @@ def _listed(values: Sequence[Any]) -> str:
 class _ConfigDumper(yaml.SafeDumper):
     """adnn reads a config's values as text and types them later, so `0.4` needs no quotes."""
 
-    yaml_implicit_resolvers = {  # noqa: RUF012
-        first: [pair for pair in resolvers if pair[0].endswith((":null", ":merge"))]
-        for first, resolvers in yaml.SafeDumper.yaml_implicit_resolvers.items()
-    }
+    yaml_implicit_resolvers = TEXT_RESOLVERS
 
 
 def config_text(name: str, keys: Mapping[str, Any]) -> str:

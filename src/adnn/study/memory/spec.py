@@ -66,6 +66,10 @@ class MemoryStudy(Study):
         sizes = {dim: size for dim, size in super().sizes.items() if dim != "trial"}
         return sizes | {"stimulus": len(self.stimuli), "trial": self.trials}
 
+    @property
+    def stimulus_kinds(self) -> dict[str, str]:
+        return {stimulus.name: stimulus.kind for stimulus in self.stimuli}
+
     def connects(self, variant: Variant) -> bool:
         return True
 

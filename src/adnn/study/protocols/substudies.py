@@ -46,7 +46,7 @@ def diagram_studies(study: Study) -> list[Study]:
     shown = replace(study, points={}, trials=1, steps=min(study.steps, DIAGRAM_STEPS))
     if isinstance(shown, MemoryStudy):
         shown = replace(shown, stimuli=_first_of_each_kind(shown.stimuli))
-    largest = {axis: max(study.values(axis)) for axis in study.design_axes if axis != "variant"}
+    largest = study.largest_size
     studies = []
     for design in study.designs:
         if all(design.size[axis] == size for axis, size in largest.items()):

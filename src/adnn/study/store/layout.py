@@ -288,9 +288,7 @@ class Layout:
     def _describe_model(self, design: Design) -> dict[str, Any]:
         """What a reader without the model's class needs to know, at the study's largest size."""
         study, variant = self.study, design.variant
-        size = design.size | {
-            axis: max(study.values(axis)) for axis in study.design_axes if axis != "variant"
-        }
+        size = design.size | study.largest_size
         largest = next(d for d in study.designs if d.variant is variant and d.size == size)
         defaults = variant.defaults(**size, connected=design.connected)
         defaults |= {axis: design.defaults[axis] for axis in design.initial_axes}

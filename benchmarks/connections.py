@@ -26,10 +26,10 @@ import numpy as np
 from jax.experimental import sparse as jax_sparse
 
 from adnn.api.config import make_study
-from adnn.engine.measure import measure
 from adnn.engine.orbit import advance
 from adnn.inputs.connections import graphs, storage
 from adnn.inputs.connections.forms import Sparse
+from adnn.measures.measuring import measure
 from adnn.study.batches import batches
 
 jax.config.update("jax_enable_x64", True)

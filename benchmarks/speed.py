@@ -26,8 +26,8 @@ from workloads import AROUND_THE_PAPER, Delayed
 
 import adnn
 from adnn.api.config import make_study
-from adnn.engine.measure import measure
 from adnn.engine.runs import Cues
+from adnn.measures.measuring import measure
 from adnn.study.batches import batches
 
 TRANSIENT, STEPS = 5000, 2000

@@ -2,7 +2,7 @@
 
 Write a `Model`, or name a built-in network. `sweep` runs it over a grid of parameters and returns
 an xarray Dataset, which `plot` draws. `Network` gives single runs, and `replay` gives the orbit
-behind any run of a sweep.
+behind any run of a sweep. A `System` steps and differentiates a model at any state.
 
 To read the source, begin with `adnn.api`, and go on to `adnn.study`.
 """
@@ -17,11 +17,12 @@ if TYPE_CHECKING:
     from adnn.analysis.scores import search_table
     from adnn.analysis.sensitivity import sensitivity_table
     from adnn.api.network import Network
-    from adnn.api.replaying import replay
+    from adnn.api.replaying import replay, system
     from adnn.api.single_neurons import aihara_neuron, nagumo_sato_neuron, two_state_neuron
     from adnn.api.sweeping import bifurcation, search, sweep, switching
     from adnn.base.errors import InputError
     from adnn.compiler.tracing.values import sigmoid
+    from adnn.engine.system import System
     from adnn.models.base import Model
     from adnn.models.parameters import parameter
     from adnn.study.store.netcdf import open_results
@@ -30,6 +31,7 @@ __all__ = [
     "InputError",
     "Model",
     "Network",
+    "System",
     "aihara_neuron",
     "bifurcation",
     "concat",
@@ -47,6 +49,7 @@ __all__ = [
     "summary_table",
     "sweep",
     "switching",
+    "system",
     "two_state_neuron",
 ]
 
@@ -56,6 +59,7 @@ _HOMES = {
     "InputError": "base.errors",
     "Model": "models.base",
     "Network": "api.network",
+    "System": "engine.system",
     "aihara_neuron": "api.single_neurons",
     "bifurcation": "api.sweeping",
     "concat": "analysis.joining",
@@ -71,6 +75,7 @@ _HOMES = {
     "sensitivity_table": "analysis.sensitivity",
     "sweep": "api.sweeping",
     "switching": "api.sweeping",
+    "system": "api.replaying",
     "two_state_neuron": "api.single_neurons",
 }
 

@@ -13,9 +13,9 @@ from scipy import sparse, special
 import adnn
 from adnn.compiler.llvm import machine
 from adnn.compiler.tracing.traits import describe
-from adnn.engine.measure import measure
 from adnn.engine.orbit import advance, outputs
 from adnn.inputs.connections.forms import Dense, LowRank, Sparse
+from adnn.measures.measuring import measure
 
 from support.plain import PlainRun, make_runs
 from support.random_models import EVERY, SMOOTH, RandomModel

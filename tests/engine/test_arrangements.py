@@ -9,9 +9,9 @@ from scipy import sparse
 import adnn
 from adnn.compiler.llvm import products
 from adnn.engine import arrangement, assistants, workspace
-from adnn.engine.measure import measure
 from adnn.engine.orbit import advance
 from adnn.inputs.connections.forms import Dense, LowRank, Sparse
+from adnn.measures.measuring import measure
 
 from support.plain import make_runs
 from support.random_models import EVERY, SMOOTH, RandomModel

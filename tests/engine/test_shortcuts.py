@@ -9,7 +9,7 @@ from scipy.special import expit
 
 import adnn
 from adnn.api.config import make_study
-from adnn.engine.measure import measure
+from adnn.measures.measuring import measure
 from adnn.measures.regimes import classify
 from adnn.study.batches import batches
 from adnn.study.simulate import measure_batch

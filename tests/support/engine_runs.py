@@ -2,10 +2,9 @@
 
 import numpy as np
 
-from adnn.engine.measure import measure
 from adnn.engine.runs import Runs
 from adnn.measures.exponent_error import even_marks
-from adnn.measures.regimes import classify
+from adnn.measures.measuring import measure
 
 
 def runs_of(step, start, observe=None, **reals):
@@ -34,6 +33,6 @@ def measured(runs, transient=5000, steps=2000, exponents=1, **options):
         "spectrum": spectrum,
         "exponent": spectrum[:, 0],
         "period": found.period,
-        "regime": classify(spectrum[:, 0], found.period, found.diverged),
+        "regime": found.regime,
         "stepped": found.stepped,
     }

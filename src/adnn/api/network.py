@@ -15,20 +15,22 @@ from adnn.api.presenting import presenter_of
 from adnn.base import limits
 from adnn.base.errors import InputError, suggest, under_key
 from adnn.base.parsing import is_listed
-from adnn.engine.measure import measure
 from adnn.engine.orbit import two_orbit_growth
 from adnn.engine.runs import WARM_UP, Cues, Runs
+from adnn.engine.system import System
 from adnn.inputs.connections.forms import LowRank, Weights
 from adnn.inputs.patterns import sources
 from adnn.measures.exponent_error import ERROR_BLOCKS, even_marks
+from adnn.measures.measuring import measure
 from adnn.models.variants import DEFAULT_VARIANT, load_variant
 from adnn.study.checks import first_values
 from adnn.study.continuing import continue_from
-from adnn.study.design import Design
-from adnn.study.orbits import check_orbit, orbit_dataset, record_orbits, shown_parameters
+from adnn.study.design import Design, shown_parameters
+from adnn.study.orbits import check_orbit, keeps_delayed, orbit_dataset, record_orbits
 from adnn.study.spec import Study
 from adnn.study.store.merge import NO_DERIVATIVE
-from adnn.study.wiring import weights_for, wire
+from adnn.study.systems import open_system
+from adnn.study.wiring import weights_for, wire, wire_unstarted
 
 _HISTORY_POINTS = 200
 
@@ -146,6 +148,23 @@ class Network:
             limits.check_memory(16 * self._study.neurons**2, "a run never forms this matrix")
         return self._weights.matrix() * self._values.get("weight_scale", 1.0)
 
+    def system(self, cue: Any = None) -> System:
+        """Open the map, to step and differentiate it at any state.
+
+        Args:
+            cue: What the network is shown, if it stores patterns.
+
+        Returns:
+            The `System`, with the weights, constants and noise that `run` has.
+
+        Examples:
+            >>> adnn.Network("adachi").system("p4").size
+            200
+        """
+        trial = np.array([self._trial])
+        run = wire_unstarted(self._design, self._values, self._cues(cue), trial, self._weights)
+        return open_system(self._design, self._values, run)
+
     def run(
         self, cue: Any = None, steps: int = 500, *, transient: int = 0, start: Any = None
     ) -> xr.Dataset:
@@ -170,7 +189,14 @@ class Network:
         runs = self._wire(cue, start)
         before = runs.time + transient
         check_orbit(design, values, before, steps)
-        stretch = record_orbits(design, values, runs, steps, transient=transient)
+        stretch = record_orbits(
+            design,
+            values,
+            runs,
+            steps,
+            transient=transient,
+            delayed=keeps_delayed(design, values, steps),
+        )
         return self._noted(orbit_dataset(design, values, runs, stretch, before), [cue])
 
     def follow(self, schedule: Sequence[tuple[Any, int]], *, start: Any = None) -> xr.Dataset:
@@ -196,11 +222,12 @@ class Network:
         check_orbit(design, values, runs.time, sum(lengths), copies=2)
         shown = [self._cues(cue) for cue in cues]  # A bad cue is refused before any step.
 
+        delayed = keeps_delayed(design, values, sum(lengths))
         orbits = []
         tangent: Any = True  # The first segment makes a tangent vector, and the others go on.
         for segment, length in enumerate(lengths):
             runs = replace(runs, cues=shown[segment])
-            stretch = record_orbits(design, values, runs, length, tangent=tangent)
+            stretch = record_orbits(design, values, runs, length, tangent=tangent, delayed=delayed)
             orbit = orbit_dataset(design, values, runs, stretch, runs.time)
             orbit["growth"] = (
                 "time",
@@ -260,7 +287,8 @@ class Network:
         runs = self._wire(cue, start)
         self._design.check_duration(self._values, runs.time + transient + steps)
         if method == "qr":
-            measured = measure(runs, transient, marks, count, warm_up=_count("warm_up", warm_up, 0))
+            warm_up = _count("warm_up", warm_up, 0)
+            measured = measure(runs, transient, marks, count, warm_up=warm_up, labels=False)
             growth = measured.growth[0]
             if np.isnan(growth[-1, 0]) and not measured.diverged[0]:
                 fault = f"{NO_DERIVATIVE} or is infinite somewhere on the orbit"

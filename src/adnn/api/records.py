@@ -69,6 +69,10 @@ class Record:
         """Told from the model's description, since a joined Dataset can hold several formats."""
         return "initial" not in self.model
 
+    @property
+    def is_before_format_4(self) -> bool:
+        return bool(self.value("regime_rule") == 1)
+
     def design(self, variant: Variant) -> Design:
         return Design(**self._design_fields(variant), connected="weights" in self.model["defaults"])
 

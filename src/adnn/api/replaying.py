@@ -1,7 +1,8 @@
-"""From a record of runs.nc back to its orbit, checked against the record."""
+"""From a record of runs.nc back to its System, or to its orbit, which is checked against it."""
 
 import json
 import warnings
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -10,12 +11,22 @@ import xarray as xr
 from adnn.api.records import Record, read_record
 from adnn.base.errors import InputError, under_key
 from adnn.engine import VERSION
-from adnn.engine.measure import measure
 from adnn.engine.runs import Measured, Runs
+from adnn.engine.system import System
+from adnn.measures.exponent_error import ERROR_BLOCKS, even_marks
+from adnn.measures.measuring import measure
+from adnn.measures.regimes import Regime
 from adnn.models.source_text import has_text, same_class_text
 from adnn.models.variants import BUILT_IN, Variant, load_variant
 from adnn.study.design import Design, Values
-from adnn.study.orbits import check_orbit, orbit_dataset, record_orbits, with_measures
+from adnn.study.orbits import (
+    check_orbit,
+    keeps_delayed,
+    orbit_dataset,
+    record_orbits,
+    with_measures,
+)
+from adnn.study.systems import open_system
 from adnn.study.wiring import wire
 
 
@@ -41,11 +52,7 @@ def replay(record: xr.Dataset, *, variant: Any = None, from_start: bool = False)
         >>> orbit = adnn.replay(runs.sel(stimulus="p4", trial=3))
     """
     recorded = read_record(record)
-    design = recorded.design(_recorded_variant(recorded.model, variant))
-    _check_model(design, recorded.model)
-    values = recorded.values(design)
-    runs = wire(design, values, recorded.cues(design), np.array([int(recorded.value("trial"))]))
-    runs.model._arithmetic_of_format_2 = recorded.is_before_format_3
+    design, values, runs = _recorded_run(recorded, variant)
     orbit = _orbit(recorded, design, values, runs, from_start)
 
     difference = _compare(recorded, design, values, runs)
@@ -58,6 +65,33 @@ def replay(record: xr.Dataset, *, variant: Any = None, from_start: bool = False)
     if "note" in recorded.dataset.attrs:
         orbit = orbit.assign_attrs(note=recorded.dataset.attrs["note"])
     return orbit.assign_attrs(matches_record=int(not difference))
+
+
+def system(record: xr.Dataset, *, variant: Any = None) -> System:
+    """Open the map behind one record of a sweep, to step and differentiate it at any state.
+
+    Args:
+        record: As for `replay`.
+        variant: As for `replay`.
+
+    Returns:
+        The `System`, with that run's parameters, weights, cue and noise.
+
+    Examples:
+        >>> record = adnn.sweep("adachi", noise=0.15, trials=5).sel(stimulus="p4", trial=3)
+        >>> system = adnn.system(record)
+        >>> states = system.pack(adnn.replay(record))
+    """
+    return open_system(*_recorded_run(read_record(record), variant))
+
+
+def _recorded_run(record: Record, variant: Any) -> tuple[Design, Values, Runs]:
+    design = record.design(_recorded_variant(record.model, variant))
+    _check_model(design, record.model)
+    values = record.values(design)
+    runs = wire(design, values, record.cues(design), np.array([int(record.value("trial"))]))
+    runs.model._arithmetic_of_format_2 = record.is_before_format_3
+    return design, values, replace(runs, observers_split_classes=record.is_before_format_4)
 
 
 def _recorded_variant(described: dict[str, Any], given: Any) -> Variant:
@@ -99,7 +133,8 @@ def _orbit(
     before = 0 if from_start else design.transient
     steps = design.transient + design.steps - before
     check_orbit(design, values, before, steps)
-    stretch = record_orbits(design, values, runs, steps, transient=before)
+    delayed = keeps_delayed(design, values, steps)
+    stretch = record_orbits(design, values, runs, steps, transient=before, delayed=delayed)
     orbit = record.in_own_order(orbit_dataset(design, values, runs, stretch, before))
     dataset = record.dataset
     if "lyapunov" in dataset and dataset["lyapunov"].dims == ("exponent",):
@@ -115,16 +150,17 @@ def _compare(record: Record, design: Design, values: Values, runs: Runs) -> str:
     A difference that no earlier version of adnn can explain is an InputError.
     """
     again = _measure(design, runs, 1)
-    # Earlier formats missed some escapes, and a run that escapes has no counts.
-    missed_escape = record.is_before_format_3 and again.diverged[0]
-    in_counts = "" if missed_escape else _difference_in_counts(record, design, again)
+    # Earlier formats judged some escapes otherwise, and a run that escapes has no counts.
+    in_escape = _difference_in_escape(record, again) if record.is_before_format_4 else ""
+    in_counts = "" if in_escape else _difference_in_counts(record, design, again)
     difference = (
         in_counts
+        or in_escape
         or _difference_in_period(record, again)
         or _difference_in_exponent(record, design, values, runs, again)
     )
     # Earlier formats had periods and exponents that were wrong for some models.
-    unexplained = in_counts if record.is_before_format_3 else difference
+    unexplained = in_counts if record.is_before_format_4 else difference
     if unexplained and record.value("engine") == VERSION:
         raise InputError(
             f"the replayed run does not match its record: {difference}; the record or the model "
@@ -134,9 +170,16 @@ def _compare(record: Record, design: Design, values: Values, runs: Runs) -> str:
 
 
 def _measure(design: Design, runs: Runs, exponents: int) -> Measured:
-    return measure(
-        runs, design.transient, np.array([design.steps]), exponents, warm_up=design.warm_up
-    )
+    marks = even_marks(design.steps, ERROR_BLOCKS)
+    return measure(runs, design.transient, marks, exponents, warm_up=design.warm_up, labels=False)
+
+
+def _difference_in_escape(record: Record, again: Measured) -> str:
+    if "regime" not in record.dataset:
+        return "the run has diverged" if again.diverged[0] else ""
+    if again.diverged[0] == (record.value("regime") == Regime.DIVERGED):
+        return ""
+    return "the run has diverged" if again.diverged[0] else "the run has not diverged"
 
 
 def _difference_in_counts(record: Record, design: Design, again: Measured) -> str:

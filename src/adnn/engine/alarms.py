@@ -21,8 +21,6 @@ def move_anchors(lane: int, scheduler: Scheduler) -> None:
         status.anchor_moves_at = _SHORTEST_SEARCH if job.warm_up_at >= _SHORTEST_SEARCH else 1
     elif status.mode == SEARCHING and time >= status.anchor_moves_at:
         recurrence.set_anchor(anchors, MOVING, space, lane, status.classes, time)
-        if status.lag == 0:  # Otherwise the misses before the period was found are still needed.
-            anchors.notes[lane, MOVING].misses = 0
         # It moves at growing intervals (Brent's method), and at shrinking ones towards the end.
         interval = min(time // 4, (job.end - time) // 2)
         status.anchor_moves_at = time + max(_SHORTEST_SEARCH, interval)

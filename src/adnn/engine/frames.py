@@ -45,7 +45,7 @@ _LANE_RUN = np.dtype(
 class FrameCounter(NamedTuple):
     neurons: int
     threshold: float
-    counts: bool  # False without stored patterns or without an output
+    counts: bool  # False without stored patterns or an output, and after the measured steps
     wants_transitions: bool
     wants_first_hit: bool
     runs: np.ndarray  # (lane,) of _LANE_RUN
@@ -66,12 +66,11 @@ def tally_cells(patterns: int, optional: frozenset[str]) -> int:
 
 
 def new_counter(
-    prepared: Prepared, lanes: int, classes: int, steps: int, optional: frozenset[str]
+    prepared: Prepared, counts: bool, lanes: int, classes: int, steps: int, optional: frozenset[str]
 ) -> FrameCounter:
     """A counter for runs of up to that many classes, and laps of up to that many steps."""
     _, patterns, neurons = prepared.packed.stored.shape
     threshold = prepared.equations.threshold
-    counts = patterns > 0 and threshold is not None
     words = math.ceil(classes / 64) if counts else 0
     return FrameCounter(
         neurons=neurons,

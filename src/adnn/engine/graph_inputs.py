@@ -25,6 +25,7 @@ class GraphInputs:
         self.runs = runs
         self.cues = runs.cues or _no_cues(runs)
         _, self.patterns, self.neurons = self.cues.stored.shape
+        self.units: np.ndarray | None = None  # (run, variable): as `in_units` sets them
         self._constants = _setups(runs)
         first = {name: values[0] for name, values in self._constants.items()}
         self.equations = trace(runs.model, runs.reals, first, self.neurons, self.patterns)
@@ -35,7 +36,14 @@ class GraphInputs:
         part.runs = self.runs.take(chosen)
         part.cues = self.cues.take(chosen)
         part._constants = {name: values[chosen] for name, values in self._constants.items()}
+        part.units = None if self.units is None else self.units[chosen]
         return part
+
+    def in_units(self, units: np.ndarray) -> "GraphInputs":
+        """The same runs, with tangent vectors that count each variable in its unit."""
+        scaled = copy(self)
+        scaled.units = units
+        return scaled
 
     @property
     def form(self) -> Form:
@@ -56,6 +64,8 @@ class GraphInputs:
         values: Any
         if name.startswith("self."):
             values, rows = {**runs.reals, **self._constants}[name.removeprefix("self.")], own
+        elif self.units is not None and name.startswith("unit."):
+            values, rows = self.units[:, int(name.removeprefix("unit."))], own
         elif name in ("cue", "resting"):
             values, rows = getattr(self.cues, name), own
         elif name == "weight_scale":

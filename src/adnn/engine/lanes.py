@@ -38,8 +38,7 @@ STATUS = np.dtype(
         ("unread", np.int64),  # the first record on the tape that it has not read
         # The first recurrence in the window, or before the window in the present lap.
         ("lag", np.int64),  # the steps since the anchor, or 0 if the state has not recurred
-        ("anchor", np.int64),  # FIXED or MOVING
-        ("distance", np.float64),  # how near the state came to that anchor
+        ("nearly", np.bool_),  # whether it nearly did so before that
         # The present lap.
         ("lap", np.int64),  # its steps, or 0 if no cycle has been found
         ("lap_start", np.int64),
@@ -58,6 +57,8 @@ JOB = np.dtype(
         ("end", np.int64),  # when it ends
         ("window_extras", np.int64),  # what the frames and observables need of the kernel
         ("cycle_tolerance", np.float64),  # as `skipping.cycle_tolerance` gives it
+        ("least_part", np.float64),  # of a tangent vector in any direction, as the window begins
+        ("resumes", np.bool_),  # whether the runs go on with their `vectors`
         ("magnifies", np.bool_),  # whether an observable may show a variable however small
         ("autonomous", np.bool_),  # If not, a state that comes back may not do so again.
         ("taken", np.int64),  # how many runs of the queue have had a lane
@@ -69,11 +70,17 @@ JOB = np.dtype(
 # What has been found for one run.
 OUTCOME = np.dtype(
     [
-        ("period", np.int64),  # 0 if it has none, or negative if it needs a check: see `periods.py`
+        ("period", np.int64),  # as `periods.py` proposes it
+        ("proved", np.bool_),  # whether that period needs no check
+        # The largest log growth per step on the cycle, if laps were skipped. Otherwise it is NaN.
+        ("cycle_rate", np.float64),
+        ("generic", np.bool_),  # whether no direction can have grown unseen at the run's end
+        ("grows", np.bool_),  # whether a variable grows exponentially through the window
+        ("runs_away", np.bool_),  # whether it does so to far beyond the state's earlier sizes
         ("stepped", np.int64),  # the steps that were computed rather than skipped
         ("transverse", np.float64),  # the largest log growth of a difference within a class
         ("rank_check", np.int64),  # the tangent vectors that `rank_check.py` must follow, if any
-        ("diverged", np.bool_),
+        ("diverged", np.bool_),  # whether it is no longer finite, or has escaped by its model
     ],
     align=True,
 )
@@ -91,6 +98,7 @@ class Scheduler(NamedTuple):
     exponents: np.ndarray  # (run, mark, exponent): log growth
     tallies: np.ndarray  # (run, cell): the counts of frames
     sums: np.ndarray  # (run, observable, cell): the statistics of the observables
+    vectors: np.ndarray  # (run, ...): as `tangents.keep` has them at the window's end
     # What is kept for each lane while its run goes on.
     anchors: Anchors
     sizes: SizeLog

@@ -125,13 +125,18 @@ def extend_growth(
     phase: int,
     done: int,
     marks: np.ndarray,
-) -> None:
-    """Fill the history at the marks after `done` steps of the window. The next step is `phase`."""
+) -> float:
+    """Fill the history at the marks after `done` steps of the window. The next step is `phase`.
+
+    Return the largest log growth of any direction in one lap.
+    """
     history = growth.history[lane]
+    largest = -math.inf
     for index in range(count):
         so_far = logarithm(growth, space, lane, index) if done > 0 else 0.0
         collapsed = so_far == -math.inf
-        per_lap = 0.0 if collapsed else _log_growth(laps, lane, index, phase, lap, lap)
+        per_lap = -math.inf if collapsed else _log_growth(laps, lane, index, phase, lap, lap)
+        largest = max(largest, per_lap)
         for mark in range(len(marks)):
             steps = marks[mark] - done
             if steps <= 0:
@@ -143,3 +148,4 @@ def extend_growth(
                 in_whole_laps = whole_laps * per_lap if whole_laps > 0 else 0.0  # not 0 * -inf
                 in_rest = _log_growth(laps, lane, index, phase, rest, lap)
                 history[mark, index] = so_far + in_whole_laps + in_rest
+    return largest

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -13,7 +13,8 @@ from adnn.compiler.tracing.graph import ancestors
 from adnn.compiler.tracing.setup import with_attributes
 from adnn.engine import tangents, workspace
 from adnn.engine.graph_inputs import GraphInputs
-from adnn.engine.jit import kernel
+from adnn.engine.jit import helper, kernel
+from adnn.engine.onlookers import Onlooker, look
 from adnn.engine.packing import Prepared, parts, prepare
 from adnn.engine.runs import Runs, Stretch
 from adnn.engine.sizes import FADED, FIRST_STEPS
@@ -31,22 +32,29 @@ def stretches(
     transient: int = 0,
     tangent: np.ndarray | bool | None = None,
     observe: Collection[str] = (),
+    delayed: bool = False,
 ) -> Iterator[Stretch]:
     """Take `transient` steps, and yield the next `steps` in stretches of bounded size.
 
     The runs come in consecutive groups, and each group's steps in order. `tangent` is True to
     follow a tangent vector, or is one (run, variable, neuron) to go on with. `observe` names
-    observables of the model, among which its `energy` counts.
+    observables of the model, among which its `energy` counts. `delayed` asks for the variables
+    that delays add.
     """
     follows = tangent is not None and tangent is not False
     for cut, part in parts(runs):
         count = len(part.runs)
         # A tangent vector may part like neurons, so with one each neuron is a class.
         prepared = prepare(part, use_classes=not follows, observes=observe.__contains__)
-        space = new_workspace(prepared, int(follows), np.arange(count))
+        hidden = bool(prepared.observed and prepared.packed.runs["hides_observables"].any())
+        space = new_workspace(prepared, int(follows), np.arange(count), side_by_side=hidden)
+        onlooker = Onlooker(part, prepared.observed) if hidden else None
         vectors = tangent[cut] if isinstance(tangent, np.ndarray) else None
         lanes = space.memory.shape[1]
-        values_per_step = min(lanes, count) * _rows_shown(space) * runs.neurons
+        delays = len(prepared.equations.step) - len(prepared.equations.declared) if delayed else 0
+        follower = _Follower(prepared, space, onlooker, vectors, delays)
+        rows = _rows_shown(space) + delays
+        values_per_step = min(lanes, count) * rows * runs.neurons
         longest = max(1, _VALUES_AT_ONCE // values_per_step)  # steps of one stretch
         # Short orbits are yielded several groups at a time, which spares the caller's time. An
         # orbit's end takes about as much room as one more step for each variable.
@@ -57,7 +65,7 @@ def stretches(
             pieces: Iterable[Stretch] = (
                 piece
                 for group in load_groups(prepared, space, chosen)
-                for piece in _follow(prepared, space, group, vectors, transient, steps, longest)
+                for piece in _follow(follower, group, transient, steps, longest)
             )
             if len(chosen) > lanes:
                 pieces = [_joined(pieces, slice(first, first + len(chosen)), steps)]
@@ -72,9 +80,12 @@ def advance(
     transient: int = 0,
     tangent: np.ndarray | bool | None = None,
     observe: Collection[str] = (),
+    delayed: bool = False,
 ) -> Stretch:
     """What `stretches` yields, as one Stretch."""
-    pieces = stretches(runs, steps, transient=transient, tangent=tangent, observe=observe)
+    pieces = stretches(
+        runs, steps, transient=transient, tangent=tangent, observe=observe, delayed=delayed
+    )
     return _joined(pieces, slice(0, len(runs)), steps)
 
 
@@ -92,6 +103,7 @@ def _joined(pieces: Iterable[Stretch], runs: slice, steps: int) -> Stretch:
             whole = _empty_like(piece, runs, steps)
         own = _shifted(piece.runs, -runs.start)
         whole.states[own, :, piece.steps] = piece.states
+        whole.delayed[own, :, piece.steps] = piece.delayed
         whole.end[own] = piece.end
         for name, values in piece.observed.items():
             whole.observed[name][own, piece.steps] = values
@@ -111,6 +123,7 @@ def _empty_like(piece: Stretch, runs: slice, steps: int) -> Stretch:
         runs,
         slice(0, steps),
         states=np.empty((count, rows, steps, neurons)),
+        delayed=np.empty((count, piece.delayed.shape[1], steps, neurons)),
         observed={name: np.empty((count, steps)) for name in piece.observed},
         growth=np.empty((count, steps)) if follows else None,
         end=np.empty((count, *state)),
@@ -118,29 +131,41 @@ def _empty_like(piece: Stretch, runs: slice, steps: int) -> Stretch:
     )
 
 
+class _Follower(NamedTuple):
+    """What all groups of a part's runs are followed with."""
+
+    prepared: Prepared
+    space: Workspace
+    onlooker: Onlooker | None  # if any run hides its observables
+    vectors: np.ndarray | None  # the tangent vectors to go on with
+    delays: int  # how many delayed variables are recorded
+
+
 def _follow(
-    prepared: Prepared,
-    space: Workspace,
-    group: np.ndarray,
-    vectors: np.ndarray | None,
-    transient: int,
-    steps: int,
-    longest: int,
+    follower: _Follower, group: np.ndarray, transient: int, steps: int, longest: int
 ) -> Iterator[Stretch]:
     """The stretches of the runs that are in the lanes. Without steps, there is one empty one."""
+    prepared, space, onlooker, vectors, delays = follower
     label = prepared.packed.label[group]
     follows = len(space.tangents) > 0
     per_call = space.steps_per_call
     if vectors is not None:
         _set_tangents(space, vectors[group])
+    hidden = np.zeros(len(group), bool)
+    beside = space  # It serves only if some run hides its observables.
+    if onlooker is not None:
+        hidden = prepared.packed.runs["hides_observables"][group] > 0
+        beside = onlooker.loaded_with(group)
     pass_steps(space, transient)
     for first in range(0, max(steps, 1), longest):
         length = min(longest, steps - first)
         states = np.empty((len(group), _rows_shown(space), length, label.shape[1]))
         observed = np.empty((len(prepared.observed), len(group), length))
         growth = np.empty((len(group), length))
+        delayed = np.empty((len(group), delays, length, label.shape[1]))
+        record = _Record(states, delayed, observed, growth)
         for done in range(0, length, per_call):
-            _record(space, label, done, min(length, done + per_call), states, observed, growth)
+            _record(space, beside, hidden, label, done, min(length, done + per_call), record)
         tangent = None
         if follows:
             tangent = _per_neuron(_tangent_rows(space) * space.tangents[0, at.SCALE], label)
@@ -148,6 +173,7 @@ def _follow(
             runs=slice(int(group[0]), int(group[-1]) + 1),
             steps=slice(first, first + length),
             states=states,
+            delayed=delayed,
             observed=dict(zip(prepared.observed, observed, strict=True)),
             growth=growth if follows else None,
             end=_per_neuron(_state_rows(space)[: space.layout["variables"]], label),
@@ -284,34 +310,68 @@ def _set_tangents(space: Workspace, vectors: np.ndarray) -> None:
     rows[:, :neurons, :count] = vectors.transpose(1, 2, 0)
     rows[:, neurons:] = rows[:, :1]  # The padding follows the first neuron.
     space.tangents[0, at.SCALE, :count] = np.any(vectors, axis=(1, 2))
+    _revive(space, count)
+
+
+@kernel
+def _revive(space: Workspace, lanes: int) -> None:
+    """A vector goes on where the cue changes, and so must be able to turn to any direction."""
+    for lane in range(lanes):
+        tangents.revive(space, lane, space.layout.neurons, tangents.ROUNDING)
+
+
+class _Record(NamedTuple):
+    """The arrays of a Stretch that `_record` fills."""
+
+    states: np.ndarray
+    delayed: np.ndarray
+    observed: np.ndarray  # (observable, run, time)
+    growth: np.ndarray
 
 
 @kernel
 def _record(
     space: Workspace,
+    beside: Workspace,
+    hidden: np.ndarray,
     label: np.ndarray,
     first: int,
     stop: int,
-    states: np.ndarray,
-    observed: np.ndarray,
-    growth: np.ndarray,
+    record: _Record,
 ) -> None:
-    """Take the steps first .. stop - 1 of a stretch, and copy each into the last three arrays."""
+    """Take the steps first .. stop - 1 of a stretch, and copy each into the record.
+
+    The lanes whose observables are `hidden` have them computed in the workspace `beside`.
+    """
     layout = space.layout
     follows = len(space.tangents) > 0
-    asked = extras.OBSERVE if len(observed) > 0 else NO_EXTRAS
+    asked = extras.OBSERVE if len(record.observed) > 0 else NO_EXTRAS
+    any_hidden = False
+    for lane in range(len(label)):
+        any_hidden |= hidden[lane]
     for step in range(first, stop):
         if follows:  # A vector that has collapsed, or has yet to begin, is seeded.
             for lane in range(len(label)):
                 tangents.seed(space, lane, layout.neurons, np.False_)
         workspace.step(space, ONE_STEP, asked, FIRST_RECORD)
+        if any_hidden:
+            look(beside, space, label)
         for lane in range(len(label)):
-            for index in range(len(observed)):
-                observed[index, lane, step] = space.tape[0, layout.observed_at + index, lane]
+            tape = beside.tape if hidden[lane] else space.tape
+            for index in range(len(record.observed)):
+                record.observed[index, lane, step] = tape[0, layout.observed_at + index, lane]
             if follows:
-                growth[lane, step] = math.log(space.tape[0, layout.lengths_at, lane])
-            for shown in range(states.shape[1]):
+                record.growth[lane, step] = math.log(space.tape[0, layout.lengths_at, lane])
+            for shown in range(record.states.shape[1]):
                 row = shown if shown < layout.declared else layout.variables  # which is x
-                for neuron in range(label.shape[1]):
-                    cell = layout.state_at + row * layout.row_length + label[lane, neuron]
-                    states[lane, shown, step, neuron] = space.memory[cell, lane]
+                _copy_row(space, lane, row, label[lane], record.states[lane, shown, step])
+            for index in range(record.delayed.shape[1]):
+                row = layout.declared + index
+                _copy_row(space, lane, row, label[lane], record.delayed[lane, index, step])
+
+
+@helper
+def _copy_row(space: Workspace, lane: int, row: int, label: np.ndarray, out: np.ndarray) -> None:
+    first = space.layout.state_at + row * space.layout.row_length
+    for neuron in range(len(label)):
+        out[neuron] = space.memory[first + label[neuron], lane]

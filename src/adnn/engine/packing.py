@@ -3,6 +3,9 @@
 Neurons that agree in every constant, in their start, and in the cue and the stored patterns stay
 alike throughout a run, so that one can stand for all. They are found by a 64-bit hash of all those
 values, which is the neuron's *key*.
+
+The classes fix the order of the sums, and so the last digits of an orbit. The observables therefore
+have no say in them. Where they tell a class's members apart, `onlookers.py` computes them.
 """
 
 import math
@@ -32,6 +35,7 @@ _PACKED_RUN = np.dtype(
         ("target", np.int64),  # the stored pattern that its cue stands for, or -1
         ("classes", np.int64),
         ("pool_at", np.int64),  # where its numbers begin in the pool
+        ("hides_observables", np.int64),  # 1 if they cannot be computed from its classes, else 0
         # These describe the state in the pool, which is the one in which the run last left a lane.
         ("time", np.int64),
         ("lap", np.int64),  # the steps of a lap, if the run is known to be on a cycle; else 0
@@ -67,6 +71,23 @@ class Prepared(NamedTuple):
     # Compiled code holds only the addresses of the following, so they are kept alive here.
     weight_arrays: tuple[np.ndarray, ...]  # those of dense or sparse weights, the values first
     kernels_in_use: list[Kernel]  # those of its workspaces
+
+    def take(self, chosen: np.ndarray) -> "Prepared":
+        """Some of the runs. They share the pool, so their steps move the states here too."""
+        packed = self.packed
+        own = {name: getattr(packed, name)[chosen] for name in ("runs", "cue", "label", "leader")}
+        return self._replace(packed=packed._replace(**own))
+
+
+class _Grouping(NamedTuple):
+    """How neurons are put into classes."""
+
+    wanted: bool  # If not, each neuron is a class, in their own order.
+    rows: int  # how many of the rows of constants tell neurons apart; only observables read others
+    apart: np.ndarray  # the neurons that get a class of their own
+    # The neurons that the observables need in certain classes, and those classes.
+    observed: np.ndarray
+    observed_classes: np.ndarray
 
 
 class _Scratch(NamedTuple):
@@ -116,9 +137,10 @@ def prepare(
         lanes=FEWEST_LANES,
         exponents=min(exponents, len(equations.step)),
         observed=observed,
+        in_units=inputs.units is not None,
     )
     model = compiled(equations, sizes)
-    use_classes = use_classes and model.has_classes
+    grouping = _grouping(inputs, model, use_classes)
 
     weight_arrays = _weight_arrays(inputs.runs)
     picked = np.array(equations.recording.picked, np.int64)
@@ -127,10 +149,32 @@ def prepare(
         settings[entry] = array.ctypes.data
     settings[at.TABLES] = equations.table_addresses.ctypes.data
 
-    packed = _pack(inputs, model, settings, use_classes)
-    if use_classes:  # The picked neurons have become the first classes.
-        settings[at.FIRST_PICK :] = range(len(picked))
+    packed = _pack(inputs, model, settings, grouping)
+    if grouping.wanted:
+        settings[at.FIRST_PICK :] = _classes_if_unlike(picked, grouping.apart)
     return Prepared(equations, observed, model, packed, settings, weight_arrays, [])
+
+
+def _grouping(inputs: GraphInputs, model: Kernel, use_classes: bool) -> _Grouping:
+    equations, layout = inputs.equations, model.layout
+    wanted = use_classes and model.has_classes
+    picked = np.array(equations.recording.picked, np.int64)
+    if inputs.runs.observers_split_classes:
+        wanted = wanted and not model.observes_by_position
+        return _Grouping(wanted, layout.row_constants, picked, picked[:0], picked[:0])
+    apart = picked[equations.picked_by_step]
+    if model.observes_by_position:
+        observed = classes = np.arange(inputs.neurons)
+    else:
+        observed, classes = picked, _classes_if_unlike(picked, apart)
+    return _Grouping(wanted, layout.row_constants - layout.observers_rows, apart, observed, classes)
+
+
+def _classes_if_unlike(neurons: np.ndarray, apart: np.ndarray) -> np.ndarray:
+    """The classes of these neurons if no two are alike: those `apart` first, then the others."""
+    is_apart = neurons[:, None] == apart
+    among_others = len(apart) + neurons - (apart < neurons[:, None]).sum(axis=1)
+    return np.where(is_apart.any(axis=1), is_apart @ np.arange(len(apart)), among_others)
 
 
 def _weight_arrays(runs: Runs) -> tuple[np.ndarray, ...]:
@@ -145,7 +189,7 @@ def _weight_arrays(runs: Runs) -> tuple[np.ndarray, ...]:
     return ()
 
 
-def _pack(inputs: GraphInputs, model: Kernel, settings: np.ndarray, use_classes: bool) -> Packed:
+def _pack(inputs: GraphInputs, model: Kernel, settings: np.ndarray, grouping: _Grouping) -> Packed:
     layout, neurons = model.layout, inputs.neurons
     packed = _empty_packed(inputs, layout)
     constants = np.empty(layout.flat_constants + layout.row_constants * neurons)
@@ -166,7 +210,7 @@ def _pack(inputs: GraphInputs, model: Kernel, settings: np.ndarray, use_classes:
 
     starts = _starts(inputs.runs, layout)
     function = model.code.address("prepare")
-    _pack_runs(packed, function, addresses, settings, starts, use_classes, scratch)
+    _pack_runs(packed, function, addresses, settings, starts, grouping, scratch)
     return packed
 
 
@@ -203,6 +247,15 @@ def _starts(runs: Runs, layout: MemoryMap) -> np.ndarray:
     return starts
 
 
+def states_of(prepared: Prepared) -> np.ndarray:
+    """(run, variable, neuron): the states in the pool."""
+    packed, layout = prepared.packed, prepared.kernel.layout
+    rows = layout.row_constants + np.arange(layout.variables)
+    first = packed.runs["pool_at"] + layout.flat_constants
+    row_starts = first[:, None] + packed.runs["classes"][:, None] * rows
+    return packed.pool[row_starts[:, :, None] + packed.label[:, None, :]]
+
+
 @kernel
 def _pack_runs(
     packed: Packed,
@@ -210,7 +263,7 @@ def _pack_runs(
     addresses: np.ndarray,
     settings: np.ndarray,
     starts: np.ndarray,
-    use_classes: bool,
+    grouping: _Grouping,
     scratch: _Scratch,
 ) -> None:
     """Work out each run's constants and classes, and write its numbers into the pool."""
@@ -221,10 +274,11 @@ def _pack_runs(
         start = starts[run % len(starts)]
         label = packed.label[run]
         leader = packed.leader[run]
-        if use_classes:
-            _hash_neurons(packed, run, start, scratch)
-            picked = settings[at.FIRST_PICK :]
-            classes = _group_neurons(scratch.keys, picked, scratch.table, label, leader)
+        if grouping.wanted:
+            _hash_neurons(packed, run, start, constants[: grouping.rows], scratch)
+            classes = _group_neurons(scratch.keys, grouping.apart, scratch.table, label, leader)
+            hides = _hides_observables(grouping, constants[grouping.rows :], label, leader)
+            packed.runs[run].hides_observables = hides
         else:
             classes = len(label)
             for neuron in range(classes):
@@ -257,9 +311,11 @@ def _stir(key: int, value: float) -> int:
 
 
 @helper
-def _hash_neurons(packed: Packed, run: int, start: np.ndarray, scratch: _Scratch) -> None:
+def _hash_neurons(
+    packed: Packed, run: int, start: np.ndarray, constants: np.ndarray, scratch: _Scratch
+) -> None:
     """Fill `scratch.keys` from all that could tell two neurons of a run apart."""
-    set_keys, keys, constants = scratch.set_keys, scratch.keys, scratch.row_constants
+    set_keys, keys = scratch.set_keys, scratch.keys
     stored_set = packed.runs[run].stored_set
     if run == 0 or stored_set != packed.runs[run - 1].stored_set:
         for i in range(len(keys)):
@@ -305,3 +361,18 @@ def _group_neurons(
                 classes += 1
             label[neuron] = table[slot]
     return classes
+
+
+@helper
+def _hides_observables(
+    grouping: _Grouping, constants: np.ndarray, label: np.ndarray, leader: np.ndarray
+) -> bool:
+    """Whether the observables miss a neuron in its place, or their `constants` split a class."""
+    for index in range(len(grouping.observed)):
+        if label[grouping.observed[index]] != grouping.observed_classes[index]:
+            return True
+    for row in range(len(constants)):
+        for neuron in range(len(label)):
+            if constants[row, neuron] != constants[row, leader[label[neuron]]]:
+                return True
+    return False

@@ -1,18 +1,22 @@
-"""Stepping through a window again, for the few runs whose period one recurrence cannot prove.
+"""Stepping through a window again, to find a period that the scheduler cannot propose.
 
-`periods.py` says which those are. Their states are followed by `projections.py`, so that the whole
-window can be kept and compared with itself at every lag.
+That is so for a model that reads time or noise, where a state that comes back may not do so again,
+and for a cycle that a vanishing variable has hidden. The states are followed by `projections.py`,
+so that the whole window can be kept and compared with itself at every lag.
 """
+
+import math
 
 import numpy as np
 
 from adnn.engine.jit import helper, kernel
 from adnn.engine.packing import Prepared
 from adnn.engine.projections import Projector
-from adnn.engine.recurrence import NEARLY_RECURS, RECURS, allowed_miss
+from adnn.engine.recurrence import NEARLY_RECURS, RECURS
 
 _MOST_NUMBERS = 2**20  # per run. Of a longer window, only the end is kept.
 _SHORTEST_PROOF = 32  # The last steps, in which the state must recur and not only nearly so.
+_CONTRACTS = -1e-6  # The window's log growth, below which it is more than rounding.
 
 
 def lasting_periods(
@@ -21,13 +25,12 @@ def lasting_periods(
     steps: int,
     scale: np.ndarray,
     leading: np.ndarray,
-    throughout: np.ndarray,
 ) -> np.ndarray:
     """The periods with which runs, taken from their start, repeat up to the end of the window.
 
     The state must repeat through the window's second half, or from when it first reaches its last
-    value if that is later; or through the whole window, where `throughout`. `scale` is each
-    variable's (run, variable), and `leading` is a tangent vector's log growth over the window.
+    value if that is later. `scale` is each variable's (run, variable), and `leading` is a tangent
+    vector's log growth over the window.
     """
     every = np.arange(len(scale))
     projector = Projector(prepared, every)
@@ -37,7 +40,7 @@ def lasting_periods(
         projector.pass_steps(group, transient + steps - kept)
         values = projector.record(group, kept)
         scales = np.ascontiguousarray(scale[group][:, projector.variables])
-        _find_periods(values, scales, group, leading * (kept / steps), throughout, periods)
+        _find_periods(values, scales, group, leading * (kept / steps), periods)
     return periods
 
 
@@ -47,7 +50,6 @@ def _find_periods(
     scales: np.ndarray,
     group: np.ndarray,
     leading: np.ndarray,
-    throughout: np.ndarray,
     periods: np.ndarray,
 ) -> None:
     """Fill in each run's period from its projections, `values[index in group, time]`."""
@@ -63,7 +65,7 @@ def _find_periods(
         for lag in range(1, steps // 2 + 1):
             # From `first` on the state must nearly repeat, as an orbit does that is still
             # converging, and from `proof` on it must repeat.
-            first = lag if throughout[run] else max(steps // 2 + 1, arrival + lag)
+            first = max(steps // 2 + 1, arrival + lag)
             proof = steps + 1 - max(lag, min(_SHORTEST_PROOF, steps // 2))
             if first > proof:
                 break
@@ -77,13 +79,26 @@ def _find_periods(
                 continue
             # The state repeats with this lag. Its period is the least divisor that nearly does.
             distance = _distance(series, scale, steps - lag, steps)
-            allowed = allowed_miss(lag, distance, leading[run], steps)
+            allowed = _allowed_miss(lag, distance, leading[run], steps)
             periods[run] = lag
             for period in range(1, lag):
                 if lag % period == 0 and not _misfit(series, scale, period, proof, steps, allowed):
                     periods[run] = period
                     break
             break
+
+
+@helper
+def _allowed_miss(lag: int, distance: float, growth: float, steps: int) -> float:
+    """How far the state may miss at a divisor of `lag`, and yet have that divisor as its period.
+
+    An orbit that spirals in recurs first at a multiple of its period. It is then still about
+    distance / (1 - contraction) from its cycle, which explains a miss of that size at a divisor.
+    `growth` is a tangent vector's log growth over the window of `steps`.
+    """
+    if not growth < _CONTRACTS:
+        return 0.0
+    return min(NEARLY_RECURS, 10 * distance / -math.expm1(growth / steps * lag))
 
 
 @helper

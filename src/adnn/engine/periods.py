@@ -1,37 +1,35 @@
-"""The period of a run that has ended, from the first recurrence that was noted for it."""
+"""The period that the scheduler proposes for a run that has ended.
 
-import math
+One recurrence proves no period: it may come at a multiple of the period, or as the orbit passes a
+saddle. `adnn.measures.labels.cycles` checks each proposal that `is_proved` does not vouch for.
+"""
 
-from adnn.engine import recurrence, sizes
+from adnn.engine import sizes
 from adnn.engine.jit import helper
-from adnn.engine.lanes import Scheduler
-from adnn.engine.recurrence import FIXED, RECURS
+from adnn.engine.lanes import LAPPING, Scheduler
+from adnn.engine.recurrence import RECURS
 
-# In place of a period that `period_check.py` must settle, by stepping through the window again.
+# In place of a period that `period_check.py` must find, by stepping through the window again.
 NEEDS_CHECK = -1
-NEEDS_FULL_CHECK = -2  # The period must then hold through the whole window.
 
 
 @helper
-def final_period(lane: int, scheduler: Scheduler) -> int:
-    """The period of a run that has ended, 0 if it has none, or which check it needs."""
+def proposed_period(lane: int, scheduler: Scheduler) -> int:
+    """A multiple of the period that the run seems to have, 0 if it has none, or NEEDS_CHECK."""
     job = scheduler.job
     status = scheduler.status[lane]
+    if status.mode == LAPPING and status.time > job.transient:
+        return status.lap  # The window's first recurrence may have been on the way to this cycle.
     if status.lag == 0:
         return _period_without_vanishing(lane, scheduler)
-    if not job.autonomous:
-        return NEEDS_CHECK
-    steps = job.end - job.transient
-    leading = scheduler.growth.history[lane, -1, 0]  # the first vector's log growth in the window
-    if status.time > job.transient and status.distance > 0 and leading > -math.log(RECURS):
-        # Such growth blows up any gap, so the orbit either only passes by an unstable cycle, or
-        # is held on it by a symmetry. Then it was already near when the window began.
-        was_near = status.anchor == FIXED or scheduler.anchors.notes[lane, FIXED].misses > 0
-        return NEEDS_FULL_CHECK if was_near else 0
-    allowed = recurrence.allowed_miss(status.lag, status.distance, leading, steps)
-    notes = scheduler.anchors.notes[lane, status.anchor]
-    period = recurrence.least_period(notes, status.lag, allowed)
-    return period if period <= steps else 0
+    return status.lag if job.autonomous else NEEDS_CHECK
+
+
+@helper
+def is_proved(lane: int, scheduler: Scheduler) -> bool:
+    """Whether the period is that of a lap that is skipped, in which no divisor came near."""
+    status = scheduler.status[lane]
+    return status.time <= scheduler.job.transient and not status.nearly
 
 
 @helper
@@ -39,7 +37,7 @@ def _period_without_vanishing(lane: int, scheduler: Scheduler) -> int:
     """For a state that never recurred: whether it would have, but for variables that vanish.
 
     A variable that shrinks steadily toward zero counts as recurring, and so does one that holds
-    nothing but the others' rounding. Its scale becomes infinite, so that the check ignores it.
+    nothing but the others' rounding. It is noted, so that the checks can excuse it.
     """
     log = scheduler.sizes
     run = scheduler.status[lane].run
@@ -51,7 +49,7 @@ def _period_without_vanishing(lane: int, scheduler: Scheduler) -> int:
             # Two of its values differ by at most twice its size.
             if 2 * log.blocks[lane, -1, variable] > RECURS * log.scale[run, variable]:
                 may_have_hidden_a_period = True
-            log.scale[run, variable] = math.inf
+            log.vanishing[run, variable] = True
         else:
             all_vanish = False
     if all_vanish:

@@ -26,21 +26,15 @@ RECURS = 1e-9
 NEARLY_RECURS = 1e-5  # Close enough to be the true period of an orbit that is still converging.
 NEVER = -1.0  # The tolerance that no state meets.
 _NEGLIGIBLE = 1e-17  # A change by this share of a variable's earlier size prevents no skipping.
-_CONTRACTS = -1e-6  # The window's log growth, below which it is more than rounding.
 
 # The two anchors.
 FIXED = np.int64(0)  # stays at the start of the window or of a lap, and finds periods that long
 MOVING = np.int64(1)  # follows the orbit, and finds cycles that are reached later
 
-_MOST_MISSES = 32
 _NOTES = np.dtype(
     [
         ("time", np.int64),  # when the anchor was set; -1 for a MOVING one that has not been
         ("size", np.float64),  # of its whole state
-        # A miss is a step at which the state NEARLY_RECURS, but no more.
-        ("misses", np.int64),  # how many are noted
-        ("miss_lag", np.int64, _MOST_MISSES),  # the steps since the anchor
-        ("miss_distance", np.float64, _MOST_MISSES),
     ]
 )
 
@@ -135,35 +129,3 @@ def compare(
         if not own_gap <= RECURS * present_size:
             sharp = False
     return AnchorComparison(gap, distance, settled, sharp)
-
-
-@helper
-def allowed_miss(lag: int, distance: float, growth: float, steps: int) -> float:
-    """How far the state may miss at a divisor of `lag`, and yet have that divisor as its period.
-
-    An orbit that spirals in recurs first at a multiple of its period. It is then still about
-    distance / (1 - contraction) from its cycle, which explains a miss of that size at a divisor.
-    `growth` is a tangent vector's log growth over the window of `steps`.
-    """
-    if not growth < _CONTRACTS:
-        return 0.0
-    return min(NEARLY_RECURS, 10 * distance / -math.expm1(growth / steps * lag))
-
-
-@helper
-def least_period(notes: np.void, lag: int, allowed: float) -> int:
-    """The period behind a recurrence after `lag` steps, which may be a divisor of it."""
-    for miss in range(notes["misses"]):
-        divisor = notes["miss_lag"][miss]
-        if lag % divisor == 0 and notes["miss_distance"][miss] <= allowed:
-            return divisor
-    return lag
-
-
-@helper
-def note_miss(notes: np.void, lag: int, distance: float) -> None:
-    miss = notes["misses"]
-    if miss < _MOST_MISSES:
-        notes["miss_lag"][miss] = lag
-        notes["miss_distance"][miss] = distance
-        notes["misses"] = miss + 1

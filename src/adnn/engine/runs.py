@@ -48,6 +48,8 @@ class Runs:
     cues: Cues | None = None
     time: int = 0  # The t of the start, as net.time and net.noise() see it.
     setup_draws: bool = True  # If False, trials may have been merged, so setup must not draw.
+    # Results up to format 3 let observables tell like neurons apart, which changes the rounding.
+    observers_split_classes: bool = False
 
     def __len__(self) -> int:
         return len(self.trial)
@@ -85,8 +87,9 @@ class Measured(NamedTuple):
 
     growth: np.ndarray  # (run, mark, exponent): log growth from the window's start to each mark
     period: np.ndarray
-    diverged: np.ndarray
-    stepped: np.ndarray  # the steps that were computed rather than skipped
+    regime: np.ndarray
+    diverged: np.ndarray  # by the window's end
+    stepped: np.ndarray  # the steps up to the window's end that were computed rather than skipped
     values: dict[str, np.ndarray]  # the other measures, by their names in runs.nc
 
 
@@ -96,6 +99,7 @@ class Stretch(NamedTuple):
     runs: slice
     steps: slice  # counted from the first one after the transient
     states: np.ndarray  # (run, the declared variables and then any output x, time, neuron)
+    delayed: np.ndarray  # like `states`: the variables that delays add, if they were asked for
     observed: dict[str, np.ndarray]  # (run, time) for each observable that was asked for
     growth: np.ndarray | None  # (run, time): log growth of the tangent vector, if there is one
     end: np.ndarray  # (run, variable, neuron): all of Traits.state, to serve as the next `start`

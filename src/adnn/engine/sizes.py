@@ -26,7 +26,8 @@ _ROUNDING = 1e-15  # of the whole state's size, in one step
 
 class SizeLog(NamedTuple):
     earlier: np.ndarray  # (run, variable): the largest size seen in the first half of the run
-    scale: np.ndarray  # (run, variable): `scale_of` at its end, or infinity if it vanishes
+    scale: np.ndarray  # (run, variable): `scale_of` at its end
+    vanishing: np.ndarray  # (run, variable): whether it counts as recurring, though it does not
     largest: np.ndarray  # (lane, variable): in the window so far, or before it in the present lap
     blocks: np.ndarray  # (lane, block, variable): the largest size in each block of the window
 
@@ -78,16 +79,18 @@ def _changes_steadily(blocks: np.ndarray) -> bool:
 
 
 @helper
-def runs_away(sizes: SizeLog, lane: int, run: int) -> bool:
-    """Whether a variable grows exponentially, to far beyond the whole state's earlier sizes."""
+def steady_growth(sizes: SizeLog, lane: int, run: int) -> tuple[bool, bool]:
+    """Whether a variable grows exponentially, and whether to far beyond all the earlier sizes."""
     earlier = _largest(sizes.earlier[run])
+    grows = runs_away = False
     for variable in range(sizes.blocks.shape[2]):
         blocks = sizes.blocks[lane, :, variable]
         first, middle, last = blocks[_EARLY], blocks[_MIDDLE], blocks[_LATE]
         quickens = last - middle > 1.2 * (middle - first) > 0  # unlike a linear drift
-        if quickens and last > _FAR_BEYOND * earlier and _changes_steadily(blocks):
-            return True
-    return False
+        if quickens and _changes_steadily(blocks):
+            grows = True
+            runs_away = runs_away or last > _FAR_BEYOND * earlier
+    return grows, runs_away
 
 
 @helper

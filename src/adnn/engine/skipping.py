@@ -35,7 +35,9 @@ from adnn.engine.lanes import Scheduler
 from adnn.engine.recurrence import NEVER, AnchorComparison
 
 _ON_CYCLE = 1e-12  # of the whole state's size
-_CONTRACTING = -0.005  # The exponent per step below which a cycle surely attracts.
+# The log growth in a lap below which a cycle surely attracts. A state that is back is then within
+# 25 times its gap of the cycle.
+_CONTRACTING = -0.04
 
 
 def cycle_tolerance(equations: Equations, observed: tuple[str, ...], shortcuts: bool) -> float:
@@ -82,7 +84,7 @@ def may_skip_rest(lane: int, scheduler: Scheduler, exact: bool) -> bool:
         tangents_repeat
         and _lap_stands_for_window(lane, scheduler)
         and not growth.any_undefined(scheduler.growth, scheduler.space, lane, status.directions)
-        and _cycle_contracts(rate)
+        and _cycle_contracts(rate * status.lap)
         and _orbit_is_captured(exact, rate, status.close_calls)
     )
 
@@ -154,13 +156,13 @@ def _collapse_recurs_in_window(job: Any, status: Any) -> bool:
 
 
 @helper
-def _cycle_contracts(rate: float) -> bool:
-    """`rate` is the first tangent vector's log growth per step in this lap.
+def _cycle_contracts(growth_in_lap: float) -> bool:
+    """Whether the first tangent vector has clearly shrunk in this lap.
 
     A chaotic orbit can linger at an unstable cycle, and an orbit may be further from a slowly
     attracting one than it looks. Both must run on.
     """
-    return rate < _CONTRACTING
+    return growth_in_lap < _CONTRACTING
 
 
 @helper

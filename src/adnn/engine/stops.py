@@ -106,10 +106,10 @@ def _compare_with_anchors(lane: int, scheduler: Scheduler) -> tuple[bool, bool]:
         lag = status.time - notes.time
         found = recurrence.compare(anchors, anchor, space, scheduler.sizes, lane, status)
         if seeks_period and found.distance <= RECURS:
-            status.lag, status.anchor, status.distance = lag, anchor, found.distance
+            status.lag = lag
             seeks_period = False
         elif seeks_period and found.distance <= NEARLY_RECURS:
-            recurrence.note_miss(notes, lag, found.distance)
+            status.nearly = True
 
         is_back = skipping.state_is_back(job, found, notes.size, sizes_known)
         if closes_lap and is_back:
@@ -149,6 +149,10 @@ def _begin_what_is_due(lane: int, scheduler: Scheduler, on_cycle: bool) -> None:
         status.seeded_at = status.time
     if all_anew or window_begins:  # The window keeps the vectors that have not collapsed.
         tangents.seed(space, lane, status.classes, all_anew)
+        if job.resumes and status.just_loaded:
+            tangents.resume(space, lane, status.classes, scheduler.vectors[status.run])
+        elif not all_anew:
+            tangents.revive(space, lane, status.classes, job.least_part)
         status.directions = growth.begin(scheduler.growth, space, lane, status.classes)
         status.mode = SEARCHING
 
@@ -194,8 +198,7 @@ def _begin_observing(lane: int, scheduler: Scheduler, previous: int) -> None:
 @helper
 def _seek_period_anew(lane: int, scheduler: Scheduler) -> None:
     status = scheduler.status[lane]
-    status.lag = 0
-    scheduler.anchors.notes[lane, FIXED].misses = 0
+    status.lag, status.nearly = 0, False
     sizes.begin(scheduler.sizes, lane, status.time == scheduler.job.transient)
 
 
@@ -208,13 +211,16 @@ def _finish(lane: int, scheduler: Scheduler) -> None:
     outcome = scheduler.outcome[run]
     for variable in range(space.layout.variables):
         scheduler.sizes.scale[run, variable] = sizes.scale_of(scheduler.sizes, lane, run, variable)
+    outcome.generic = _sees_every_direction(lane, scheduler)
     if status.time < scheduler.job.end:
         outcome.diverged = has_escaped(space, lane, status.classes)
-        _add_skipped_laps(lane, scheduler)
+        outcome.cycle_rate = _add_skipped_laps(lane, scheduler)
     else:
-        outcome.diverged = sizes.runs_away(scheduler.sizes, lane, run)
+        outcome.grows, outcome.runs_away = sizes.steady_growth(scheduler.sizes, lane, run)
+        tangents.keep(space, lane, status.classes, scheduler.vectors[run])
     observables.write_sums(space, lane, scheduler.sums[run])
-    outcome.period = periods.final_period(lane, scheduler)
+    outcome.period = periods.proposed_period(lane, scheduler)
+    outcome.proved = periods.is_proved(lane, scheduler)
     outcome.transverse = growth.transverse(followed, space, lane, count, status.classes)
     least = growth.write_leading(followed, lane, count, scheduler.exponents[run])
     if least < math.inf:
@@ -222,8 +228,24 @@ def _finish(lane: int, scheduler: Scheduler) -> None:
 
 
 @helper
-def _add_skipped_laps(lane: int, scheduler: Scheduler) -> None:
-    """Read the rest of the window off the log of the last lap."""
+def _sees_every_direction(lane: int, scheduler: Scheduler) -> bool:
+    """Whether any direction that grows at the run's end would show in its tangent vectors.
+
+    Vectors that began on the cycle know nothing else. Older ones may have lost a direction on the
+    way there, as at a flat part of the map.
+    """
+    space, status = scheduler.space, scheduler.status[lane]
+    if status.time <= scheduler.job.warm_up_at:
+        return True
+    for index in range(status.directions):
+        if growth.logarithm(scheduler.growth, space, lane, index) == -math.inf:
+            return False
+    return tangents.is_generic(space, lane, status.classes)
+
+
+@helper
+def _add_skipped_laps(lane: int, scheduler: Scheduler) -> float:
+    """Read the rest of the window off the last lap's log. Return its largest growth per step."""
     job, space, log, marks = scheduler.job, scheduler.space, scheduler.laps, scheduler.marks
     status = scheduler.status[lane]
     lap, count = status.lap, status.directions
@@ -236,7 +258,8 @@ def _add_skipped_laps(lane: int, scheduler: Scheduler) -> None:
         phase = (job.transient - status.time) % lap
         _begin_observing(lane, scheduler, (phase + lap - 1) % lap)
     left = marks[-1] - done
-    laps.extend_growth(log, scheduler.growth, space, lane, count, lap, phase, done, marks)
+    largest = laps.extend_growth(log, scheduler.growth, space, lane, count, lap, phase, done, marks)
     observables.add_laps(space, lane, log.observed[lane], lap, phase, left)
     if scheduler.counter.counts:
         frames.add_laps(scheduler.counter, lane, lap, phase, left)
+    return largest / lap

@@ -18,6 +18,7 @@ FADING = 1  # The other entries have only shrunk, and by no more than _SETTLED i
 CHANGED = 2
 _SETTLED = 1e-7
 _FLOOR_NOISE = 1e-140  # Smaller changes come from the FLOOR that the kernel adds to every entry.
+ROUNDING = 1e-16  # A part of a unit vector that changes its length by nothing.
 
 
 @helper
@@ -49,6 +50,16 @@ def _dot(space: Workspace, lane: int, classes: int, one: int, other: int) -> flo
 
 
 @helper
+def set_generic(space: Workspace, lane: int, classes: int, vector: int) -> None:
+    """Give a vector its fixed generic entries, at the scale 1."""
+    for variable in range(space.layout.variables):
+        for c in range(space.settings[WIDTH]):
+            entry = _generic_entry(vector, variable, c if c < classes else 0)
+            space.tangents[vector, _cell(space, variable, c), lane] = entry
+    space.tangents[vector, SCALE, lane] = 1
+
+
+@helper
 def seed(space: Workspace, lane: int, classes: int, all_anew: bool) -> None:
     """Replace the collapsed vectors, or all, by generic ones that are orthogonal to the others."""
     variables, tangents = space.layout.variables, space.tangents
@@ -61,13 +72,10 @@ def seed(space: Workspace, lane: int, classes: int, all_anew: bool) -> None:
     for vector in range(count):
         if tangents[vector, SCALE, lane] > 0:
             continue
-        for variable in range(variables):
-            for c in range(width):
-                entry = _generic_entry(vector, variable, c if c < classes else 0)
-                tangents[vector, _cell(space, variable, c), lane] = entry
+        set_generic(space, lane, classes, vector)
         for other in range(count):
             scale = tangents[other, SCALE, lane]
-            if scale > 0:
+            if scale > 0 and other != vector:
                 share = _dot(space, lane, classes, other, vector) * scale * scale
                 for variable in range(variables):
                     for c in range(width):
@@ -94,6 +102,70 @@ def _seed_within(space: Workspace, lane: int) -> None:
         entry = identity - 2 * (vector + math.pi) * (variable + math.pi) / square
         for c in range(space.settings[WIDTH]):
             space.memory[layout.within_at + row * layout.row_length + c, lane] = entry
+
+
+@helper
+def revive(space: Workspace, lane: int, classes: int, part: float) -> None:
+    """Add a generic vector of about that length to each unit vector that is alive.
+
+    A direction that has long been shrinking is then no further behind than that, should it begin
+    to grow.
+    """
+    layout, tangents = space.layout, space.tangents
+    for c in range(space.settings[WIDTH]):
+        own = c if c < classes else 0
+        for vector in range(min(len(tangents), layout.variables * classes)):
+            scale = tangents[vector, SCALE, lane]
+            for variable in range(layout.variables if scale > 0 else 0):
+                entry = part * _generic_entry(vector, variable, own)
+                tangents[vector, _cell(space, variable, c), lane] += entry / scale
+        for row in range(layout.within_rows):
+            cell = layout.within_at + row * layout.row_length + c
+            space.memory[cell, lane] += part * _generic_entry(row, row, own)
+
+
+@helper
+def is_generic(space: Workspace, lane: int, classes: int) -> bool:
+    """Whether the first vector has a part in every entry that would show if it were to grow."""
+    scale = space.tangents[0, SCALE, lane]
+    for variable in range(space.layout.variables):
+        for c in range(classes):
+            if not abs(space.tangents[0, _cell(space, variable, c), lane]) * scale > ROUNDING:
+                return False
+    return True
+
+
+@helper
+def keep(space: Workspace, lane: int, classes: int, kept: np.ndarray) -> None:
+    """Copy the first unit vector, and any first one within classes, to kept[0] and kept[1]."""
+    layout = space.layout
+    scale = space.tangents[0, SCALE, lane]
+    for variable in range(layout.variables if scale > 0 else 0):
+        for c in range(classes):
+            kept[0, variable, c] = space.tangents[0, _cell(space, variable, c), lane] * scale
+            if layout.within_rows > 0:
+                cell = layout.within_at + variable * layout.row_length + c
+                kept[1, variable, c] = space.memory[cell, lane]
+
+
+@helper
+def resume(space: Workspace, lane: int, classes: int, kept: np.ndarray) -> None:
+    """Go on with what `keep` has kept, if that is anything but zeros."""
+    layout = space.layout
+    square = 0.0
+    for variable in range(layout.variables):
+        for c in range(classes):
+            square += kept[0, variable, c] * kept[0, variable, c]
+    if not square > 0:
+        return
+    space.tangents[0, SCALE, lane] = 1
+    for variable in range(layout.variables):
+        for c in range(space.settings[WIDTH]):
+            own = c if c < classes else 0
+            space.tangents[0, _cell(space, variable, c), lane] = kept[0, variable, own]
+            if layout.within_rows > 0:
+                cell = layout.within_at + variable * layout.row_length + c
+                space.memory[cell, lane] = kept[1, variable, own]
 
 
 @helper

@@ -42,6 +42,7 @@ class Workspace(NamedTuple):
     # The addresses of the kernel's functions.
     stretch: int
     refresh: int
+    observe: int
     escaped: int  # 0 if the model cannot tell
     assist: int  # 0 if there is nothing for other threads to do
     steps_per_call: int  # between returns to Python
@@ -83,6 +84,7 @@ def new_workspace(
         panels=panels,
         stretch=code.address("stretch"),
         refresh=code.address("refresh"),
+        observe=code.address("observe"),
         escaped=code.address("escaped") if kernel.can_escape else 0,
         assist=code.address("assist") if kernel.takes_assistants else 0,
         steps_per_call=_steps_per_call(prepared, vectors, classes),
@@ -126,7 +128,7 @@ def padded(space: Workspace, classes: int) -> int:
 
 
 @helper
-def _row_in_pool(layout: Any, packed_run: Any, row: int) -> int:
+def row_in_pool(layout: Any, packed_run: Any, row: int) -> int:
     """Where a run's row begins. Its state begins with row 0, so its constants' are negative."""
     rows_before = layout.row_constants + row
     return packed_run.pool_at + layout.flat_constants + rows_before * packed_run.classes
@@ -154,7 +156,7 @@ def load(space: Workspace, lane: int, packed: Packed, run: int) -> None:
     _put(memory[layout.constants_at :], packed.pool[packed_run.pool_at :], flat, flat)
     # The rows of the constants, of the state, of any x, and of the members.
     for row in range(-layout.row_constants, layout.variables + layout.outputs + 1):
-        values = packed.pool[_row_in_pool(layout, packed_run, row) :]
+        values = packed.pool[row_in_pool(layout, packed_run, row) :]
         _put(memory[layout.state_at + row * layout.row_length :], values, classes, width)
     for c in range(classes, width):
         memory[layout.members_at + c] = 0
@@ -180,7 +182,7 @@ def keep_given_outputs(space: Workspace, lane: int, packed: Packed, run: int) ->
     layout = space.layout
     packed_run = packed.runs[run]
     if packed.gives_output and packed_run.time == 0:
-        given = packed.pool[_row_in_pool(layout, packed_run, layout.variables) :]
+        given = packed.pool[row_in_pool(layout, packed_run, layout.variables) :]
         cells = space.memory[layout.output_at :, lane]
         _put(cells, given, packed_run.classes, space.settings[at.WIDTH])
 
@@ -226,7 +228,7 @@ def unload(space: Workspace, lane: int, packed: Packed, run: int) -> None:
     """Copy a lane's state back into the pool, from where its run can go on later."""
     layout = space.layout
     for row in range(layout.variables):
-        values = packed.pool[_row_in_pool(layout, packed.runs[run], row) :]
+        values = packed.pool[row_in_pool(layout, packed.runs[run], row) :]
         cells = space.memory[layout.state_at + row * layout.row_length :, lane]
         for c in range(packed.runs[run].classes):
             values[c] = cells[c]

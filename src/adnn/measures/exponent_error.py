@@ -1,11 +1,20 @@
-"""The standard error of a Lyapunov exponent, from its spread over blocks of the measured steps.
+"""How well a Lyapunov exponent is known, from its spread over blocks of the measured steps.
 
 A *mark* is the step at which a block ends. The engine reports a tangent vector's growth up to each.
 """
 
+from typing import TYPE_CHECKING, NamedTuple
+
 import numpy as np
 
+if TYPE_CHECKING:  # Planning imports this file, and must do without numba.
+    from adnn.engine.window import Window
+
 ERROR_BLOCKS = 10
+# These two are of the log growth over the whole length, so neither depends on the unit of time.
+CLEAR_GROWTH = 10
+_BOUNDED_SWING = 2  # A vector's length may change by this much on a torus, or under shear.
+_ERRORS = 3
 
 
 def even_marks(steps: int, count: int) -> np.ndarray:
@@ -24,3 +33,72 @@ def standard_error(growth: np.ndarray, marks: np.ndarray) -> np.ndarray:
         squares = ((rates - rates.mean(axis=1, keepdims=True)) ** 2).sum(axis=1)
         error = np.sqrt(squares / (len(marks) * (len(marks) - 1)))
     return np.where(growth[:, -1] == -np.inf, 0, error)
+
+
+class Estimate(NamedTuple):
+    """One exponent of each of some runs, and what can be said of it."""
+
+    growth: np.ndarray  # (run, mark): the logarithm of a vector's growth so far
+    marks: np.ndarray
+    error: np.ndarray  # (run,): the standard error of the total growth
+
+    @classmethod
+    def of(cls, growth: np.ndarray, marks: np.ndarray) -> "Estimate":
+        return cls(growth, marks, standard_error(growth, marks) * marks[-1])
+
+    @classmethod
+    def of_window(cls, window: "Window") -> "Estimate":
+        """That of the largest exponent."""
+        return cls.of(window.growth[:, :, 0], window.request.marks)
+
+    def take(self, chosen: np.ndarray) -> "Estimate":
+        return Estimate(self.growth[chosen], self.marks, self.error[chosen])
+
+    def followed_by(self, later: "Estimate") -> "Estimate":
+        """That over twice the length, in as many blocks. After a collapse it begins anew."""
+        before = np.where(self.total[:, None] == -np.inf, 0, self.growth)
+        growth = np.hstack([before, before[:, -1:] + later.growth])
+        marks = np.concatenate([self.marks, self.marks[-1] + later.marks])
+        whole = Estimate.of(growth[:, 1::2], marks[1::2])
+        # Longer blocks may happen to span whole swings of the length, and so miss them.
+        return whole._replace(error=np.fmax(whole.error, self.error))
+
+    @property
+    def total(self) -> np.ndarray:
+        return self.growth[:, -1]
+
+    @property
+    def last_block(self) -> np.ndarray:
+        """The log growth in it, which is -inf after a collapse."""
+        before = self.growth[:, -2] if len(self.marks) > 1 else 0
+        return self.total - np.where(before == -np.inf, 0, before)
+
+    @property
+    def sign(self) -> np.ndarray:
+        """1 or -1 where the exponent is clear, and otherwise 0."""
+        return np.where(self._exceeds(CLEAR_GROWTH), np.sign(self.total), 0)
+
+    @property
+    def may_be_zero(self) -> np.ndarray:
+        return ~self._exceeds(_BOUNDED_SWING) & ~np.isnan(self.total)
+
+    def ends_otherwise(self, deviations: float) -> np.ndarray:
+        """Whether the last block stands out from the others, toward the other sign.
+
+        For a positive exponent, it must lie so many of their deviations below their mean, or be
+        the least of all and negative. For a negative one, it must lie so far above and be positive.
+        """
+        if len(self.marks) < 3:
+            return np.zeros(len(self.growth), bool)
+        with np.errstate(invalid="ignore"):
+            rates = np.diff(self.growth, prepend=0) / np.diff(self.marks, prepend=0)
+            others, last = rates[:, :-1], rates[:, -1]
+            stands_out = np.abs(last - others.mean(axis=1)) > deviations * others.std(
+                axis=1, ddof=1
+            )
+        falls = (last < others.min(axis=1)) & (stands_out | (last < 0))
+        return np.where(self.total > 0, falls, stands_out & (last > 0))
+
+    def _exceeds(self, growth: float) -> np.ndarray:
+        """Whether the total exceeds that in size, and lies over three standard errors from 0."""
+        return (np.abs(self.total) > growth) & (np.abs(self.total) > _ERRORS * self.error)

@@ -388,6 +388,12 @@ class Design:
         return {field.name: getattr(self, field.name) for field in fields(self)}
 
 
+def shown_parameters(design: Design, values: Values) -> dict[str, Any]:
+    """The parameters and the connections' settings, as a user sees them: a matrix by its name."""
+    own = design.variant.defaults(**design.size, connected=design.connected)
+    return {name: getattr(v, "name", v) for name, v in decoded(values).items() if name in own}
+
+
 def unforeseen_read_error(method: Any, name: str) -> InputError:
     """The error for a plain method that reads a name which it did not read when it was tried.
 

@@ -6,17 +6,19 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from adnn.base.limits import check_memory
-from adnn.engine.measure import measure
 from adnn.engine.orbit import advance
 from adnn.engine.runs import Runs, Stretch
+from adnn.engine.state_vectors import DELAYED
+from adnn.measures.measuring import measure
 from adnn.measures.user import UserMeasure
 from adnn.study.batches import Arrays, Batch
-from adnn.study.design import Design, Values, decoded, of_run
+from adnn.study.design import Design, Values, of_run, shown_parameters
 
 if TYPE_CHECKING:
     import xarray as xr
 
 _VALUES_AT_ONCE = 2**22  # of the orbits that are recorded together
+_MOST_WITH_DELAYED = 2**24  # numbers. Long lags would make an orbit many times as large.
 _PROBE_TRANSIENT = 10_000  # the longest transient of the run on which a user's measure is tried
 
 
@@ -33,6 +35,11 @@ def record_orbits(
 ) -> Stretch:
     """The runs' states, with the model's observables. `options` are those of `advance`."""
     return advance(runs, steps, observe=design.traits(values).observables, **options)
+
+
+def keeps_delayed(design: Design, values: Values, steps: int) -> bool:
+    """Whether an orbit of that length has its delayed values at each step, for `System.pack`."""
+    return design.state_size(values) * steps <= _MOST_WITH_DELAYED
 
 
 def orbit_dataset(
@@ -53,6 +60,9 @@ def orbit_dataset(
         about = {"long_name": "delayed values at the last step", "time": before + steps}
         variables["delayed_state"] = ("delayed_name", "neuron"), stretch.end[run, declared:], about
         variables["delayed_name"] = "delayed_name", list(delayed)
+    if stretch.delayed.shape[1] > 0:
+        dims = "delayed_name", "time", "neuron"
+        variables[DELAYED] = dims, stretch.delayed[run], {"long_name": "delayed values"}
     attrs = {
         "variant": design.variant.name,
         **shown_parameters(design, of_run(values, run)),
@@ -63,12 +73,6 @@ def orbit_dataset(
         attrs["threshold"] = float(design.variant.cls.threshold)
     coords = {"time": before + 1 + np.arange(steps), "neuron": np.arange(design.neurons)}
     return xr.Dataset(variables, coords, attrs)
-
-
-def shown_parameters(design: Design, values: Values) -> dict[str, Any]:
-    """The parameters and the connections' settings, as a user sees them: a matrix by its name."""
-    own = design.variant.defaults(**design.size, connected=design.connected)
-    return {name: getattr(v, "name", v) for name, v in decoded(values).items() if name in own}
 
 
 def measure_orbits(design: Design, batch: Batch, found: Arrays) -> Arrays:
@@ -113,7 +117,9 @@ def learn_variables(own: UserMeasure, design: Design, batch: Batch) -> UserMeasu
     runs, values = batch.runs, batch.values
     transient = min(design.transient, _PROBE_TRANSIENT)
     count = min(design.exponents, design.state_size(values))
-    measured = measure(runs, transient, np.array([design.steps]), count, warm_up=design.warm_up)
+    measured = measure(
+        runs, transient, np.array([design.steps]), count, warm_up=design.warm_up, labels=False
+    )
     stretch = record_orbits(design, values, runs, design.steps, transient=transient)
     lyapunov = np.full(design.exponents, np.nan)
     lyapunov[:count] = measured.growth[0, -1] / design.steps

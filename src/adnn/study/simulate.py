@@ -5,10 +5,10 @@ from collections.abc import Callable
 import numpy as np
 
 from adnn.base.errors import InputError
-from adnn.engine.measure import measure
 from adnn.engine.runs import Runs, statistics_of
+from adnn.measures.built_in.dimension import dimensions
 from adnn.measures.exponent_error import ERROR_BLOCKS, even_marks, standard_error
-from adnn.measures.regimes import NEUTRAL
+from adnn.measures.measuring import measure
 from adnn.study.batches import Arrays, Batch, recipes, store_rows, survey
 from adnn.study.cost import threads_that_fit
 from adnn.study.design import Design
@@ -20,7 +20,8 @@ from adnn.study.threads import on_threads, with_spare_threads
 def simulate(design: Design, box: Box, threads: int, progress: Callable[[int], object]) -> Arrays:
     """Each measure with a row per run, and what the survey found with a row per input.
 
-    Labels such as `regime` are left to the merge. `progress` is told how many more runs are done.
+    What compares runs, as `attractor` does, is left to the merge. `progress` is told how many more
+    runs are done.
     """
 
     def work(task: tuple[Callable[[], Batch], int]) -> tuple[np.ndarray, Arrays]:
@@ -69,35 +70,16 @@ def measure_batch(design: Design, batch: Batch, shortcuts: bool = True, threads:
         "lyapunov": lyapunov,
         "lyapunov_error": standard_error(measured.growth[:, :, 0], marks),
         "period": measured.period.astype(np.int32),
+        "regime": measured.regime,
         "diverged": measured.diverged.astype(bool),
         **batch.identity,
         **measured.values,
     }
     if "attractor" not in design.measures:
         del found["system_id"]
-    found["_settled_late"] = _settled_late(design, batch, lyapunov[:, 0], measured.period)
+    if design.exponents > 1:
+        found["dimension"] = dimensions(measured, marks, design.state_size(batch.values))
     return found | measure_orbits(design, batch, found)
-
-
-def _settled_late(
-    design: Design, batch: Batch, exponent: np.ndarray, period: np.ndarray
-) -> np.ndarray:
-    """Which runs owe a positive exponent to chaos that ended on a stable cycle inside the window.
-
-    They look like runs on an unstable cycle, until the window that follows is measured too.
-    """
-    late = np.zeros(len(period), bool)
-    doubted = np.flatnonzero((exponent > NEUTRAL) & (period > 0))
-    if not len(doubted):
-        return late
-    end = design.transient + 2 * design.steps
-    if series_steps := design.traits(batch.values).series_steps:
-        end = min(end, series_steps)
-    runs = batch.runs.take(doubted)
-    later = measure(runs, end - design.steps, np.array([design.steps]), 1, warm_up=design.warm_up)
-    stopped_growing = later.growth[:, -1, 0] / design.steps <= NEUTRAL
-    late[doubted] = stopped_growing & (later.period == period[doubted])
-    return late
 
 
 def _first_refused(runs: Runs) -> int:
@@ -106,7 +88,7 @@ def _first_refused(runs: Runs) -> int:
     while stop - first > 1:
         middle = (first + stop) // 2
         try:
-            measure(runs.take(slice(first, middle)), 0, np.array([1]), 1)
+            measure(runs.take(slice(first, middle)), 0, np.array([1]), 1, labels=False)
             first = middle
         except InputError:
             stop = middle

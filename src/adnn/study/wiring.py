@@ -29,12 +29,26 @@ def wire(
     weights: Weights | None = None,
 ) -> Runs:
     """One run for each entry of `trial`. Giving `weights` saves making them again."""
+    runs = wire_unstarted(design, values, cues, trial, weights)
+    if design.initial is not None:
+        return replace(runs, start=_initial_states(design, values, runs))
+    if isinstance(values["start"], str) and values["start"] == "random":
+        return _started_at_random(runs, values["start_width"])
+    if design.variant.cls.output is None:
+        return runs
+    return replace(runs, start_output=design.start_output(values["start"], cues))
+
+
+def wire_unstarted(
+    design: Design, values: Values, cues: Cues | None, trial: np.ndarray, weights: Weights | None
+) -> Runs:
+    """What `wire` gives, but with every state at 0."""
 
     def per_run(value: Any) -> np.ndarray:
         return np.full(len(trial), value, np.float64)
 
     variant = design.variant
-    runs = Runs(
+    return Runs(
         model=variant.instance(decoded(values)),
         reals={name: per_run(values[name]) for name in variant.reals},
         weights=weights or weights_for(design, values, cues, int(trial[0])),
@@ -46,13 +60,12 @@ def wire(
         cues=cues,
         setup_draws="rng" in design.traits(values).reads,
     )
-    if design.initial is not None:
-        return replace(runs, start=_initial_states(design, values, runs))
-    if isinstance(values["start"], str) and values["start"] == "random":
-        return _started_at_random(runs, values["start_width"])
-    if variant.cls.output is None:
-        return runs
-    return replace(runs, start_output=design.start_output(values["start"], cues))
+
+
+def keeps_weights(design: Design, values: Values, axis: str) -> bool:
+    """Whether the weights stay the same along an axis."""
+    is_real_or_of_cue = axis in design.per_run_axes or axis in design.stimulus_axes
+    return is_real_or_of_cue and axis not in design.connect_reads(values)
 
 
 def _initial_states(design: Design, values: Values, runs: Runs) -> np.ndarray:

@@ -12,7 +12,7 @@ from adnn.compiler.llvm.stretch import emit_kernel
 from adnn.compiler.llvm.vectors import INTEGER, POINTER, Cells, entry_at, new_function
 from adnn.compiler.tracing.equations import Equations
 from adnn.compiler.tracing.graph import Node, Shape, ancestors
-from adnn.compiler.tracing.programs import allows_classes, build
+from adnn.compiler.tracing.programs import allows_classes, build, observes_by_position
 
 _MOST_KEPT = 64  # kernels. The one that has gone unused the longest is dropped first.
 _kernels: dict[tuple[str, Sizes], "Kernel"] = {}
@@ -26,6 +26,7 @@ class Kernel:
     layout: MemoryMap
     code: MachineCode
     has_classes: bool  # whether one neuron may stand for all that are like it
+    observes_by_position: bool  # whether its observables need each neuron in its own place
     can_escape: bool  # whether the model has an `escaped`
     takes_assistants: bool  # whether it has tasks to share among threads
     inputs: tuple[str, ...]  # what `prepare` reads, by the graph's names
@@ -43,7 +44,7 @@ def compiled(equations: Equations, sizes: Sizes) -> Kernel:
 
 
 def _compile(equations: Equations, sizes: Sizes) -> Kernel:
-    programs = build(equations, sizes.form, sizes.exponents)
+    programs = build(equations, sizes.form, sizes.exponents, sizes.in_units)
     layout = MemoryMap(programs, equations, sizes)
     module = emit_kernel(programs, layout, equations.threshold)
     inputs, scratch = _emit_prepare(module, layout.constants, sizes)
@@ -51,6 +52,7 @@ def _compile(equations: Equations, sizes: Sizes) -> Kernel:
         layout=layout,
         code=MachineCode(module),
         has_classes=allows_classes(equations, sizes.form),
+        observes_by_position=observes_by_position(equations, sizes.form),
         can_escape=bool(programs.escaped),
         takes_assistants="assist" in module.globals,
         inputs=inputs,

@@ -111,6 +111,7 @@ class Sizes(NamedTuple):
     block: int = 1
     # Whether all lanes have the same stored patterns, and a class for each neuron.
     shared: bool = False
+    in_units: bool = False  # whether tangent vectors count each variable in a unit of its own
 
 
 def aligned_zeros(*shape: int) -> np.ndarray:
@@ -210,6 +211,7 @@ class MemoryMap:
         self.constants = flat | rows
         self.flat_constants = sum(self._cells_of(flat).values())  # cells
         self.row_constants = len(rows)
+        self.observers_rows = len(rows.keys() & programs.observers_constants)  # They come last.
         self.constants_at = self._add(
             "memory", self._cells_of(self.constants), before_rows=self.flat_constants
         )

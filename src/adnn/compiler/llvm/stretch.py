@@ -5,6 +5,7 @@ All of them take the four arrays of `memory_map.py`.
 - `stretch` takes steps, and returns how many it took.
 - `refresh` computes x from the state, with the slopes that the tangent vectors need of it.
 - `escaped` writes the model's verdict into the tape's first record.
+- `observe` writes the observables of the present state there.
 
 The other functions here are the parts of a step, which `stretch` calls.
 """
@@ -33,7 +34,7 @@ def emit_kernel(programs: Programs, layout: MemoryMap, threshold: float | None) 
     def define(name: str, body: Program | Callable[[Function], None]) -> None:
         function = begin(name)
         function.code.function.attributes.add("alwaysinline" if layout.is_short else "noinline")
-        if name not in ("refresh", "escaped"):
+        if name not in ("refresh", "escaped", "observe"):
             function.code.function.linkage = "internal"
         if isinstance(body, dict):
             function.run(body)

@@ -48,6 +48,11 @@ class Equations:
         return ancestors(roots)
 
     @cached_property
+    def _unobserved(self) -> list[Node]:
+        """The nodes that a model without observables would have."""
+        return ancestors(self._map if self.escaped is None else [*self._map, self.escaped])
+
+    @cached_property
     def structure(self) -> str:
         """A hash that is equal for equations which compile to the same code."""
         text = repr((listing(self._roots), self.declared, self.threshold, self.reordered))
@@ -69,10 +74,7 @@ class Equations:
     @cached_property
     def reads(self) -> frozenset[str]:
         """Which parts of `net` the orbit depends on. The weights count wherever they are read."""
-        found = set()
-        for node in self._everything:
-            if node.op == "weights" or (node.op, node.value) == ("input", "weight_bound"):
-                found.add("weights")
+        found = {"weights"} if _reads_weights(self._everything) else set()
         for node in self._map:
             if node.op == "noise":
                 found.add("noise")
@@ -116,10 +118,22 @@ class Equations:
     @property
     def allows_classes(self) -> bool:
         """Whether one neuron can stand for all that have its constants, start and weights."""
-        return not any(
-            node.op in ("gather", "series") and node.varies and node.shape is Shape.NEURON
-            for node in self._everything
-        )
+        return not _uses_positions(self._unobserved)
+
+    @property
+    def observers_use_positions(self) -> bool:
+        return _uses_positions(ancestors(self.observables.values()))
+
+    @property
+    def step_reads_weights(self) -> bool:
+        """Whether anything but the observables reads them."""
+        return _reads_weights(self._unobserved)
+
+    @cached_property
+    def picked_by_step(self) -> list[int]:
+        """The places in `recording.picked` of the neurons that not only the observables pick."""
+        picks = [node for node in self._unobserved if node.op == "pick"]
+        return sorted({node.value for node in picks if node.args[0].shape is Shape.NEURON})
 
     @property
     def series_steps(self) -> int | None:
@@ -143,6 +157,20 @@ class Equations:
             n for n in self._map if n.varies and n.shape is Shape.NEURON and n.op not in LEAVES
         ]
         return len(self.step) + sum(operation_of(node).cost for node in nodes)
+
+
+def _reads_weights(nodes: list[Node]) -> bool:
+    return any(
+        node.op == "weights" or (node.op, node.value) == ("input", "weight_bound") for node in nodes
+    )
+
+
+def _uses_positions(nodes: list[Node]) -> bool:
+    """Whether neurons are told apart by an array of indices, or by a series with a column each."""
+    return any(
+        node.op in ("gather", "series") and node.varies and node.shape is Shape.NEURON
+        for node in nodes
+    )
 
 
 def _reads_time(nodes: list[Node]) -> bool:

@@ -5,6 +5,7 @@ ones. One step runs `update`, then `tangent` for each tangent vector and `within
 """
 
 import operator
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import reduce
 from graphlib import CycleError, TopologicalSorter
@@ -18,7 +19,8 @@ from adnn.compiler.tracing.singularities import Derivative
 
 Program = dict[str, Node]
 
-# Added to tangent vectors at every step, so that no part of one dies out or turns subnormal.
+# Added to a tangent vector's entries at every step, so that none dies out or turns subnormal. An
+# exact 0 gets none, or a network without loops would seem to keep a perturbation alive.
 FLOOR = 1e-150
 COLLAPSED = 1e-280  # A squared length that holds little but the floor.
 # A squared length, relative to the longest vector, below which orthogonalising leaves rounding.
@@ -33,6 +35,7 @@ class Programs:
     """The names of their variables tell `adnn.compiler.llvm.memory_map` where each is kept."""
 
     constants: Program  # computed once per run; the other programs read them as inputs
+    observers_constants: frozenset[str]  # those of them that only the observables need
     update: Program  # the state, `net.time`, and `net.state_sum`: a cheap test for recurrence
     output: Program  # x, if the model has an output
     # The values that `update` and `output` must also store if tangent vectors follow.
@@ -61,17 +64,26 @@ class Programs:
 
 def allows_classes(equations: Equations, form: Form) -> bool:
     """Whether neurons that are alike in every constant and in their start stay alike."""
-    if "weights" in equations.reads and form in (Form.DENSE, Form.SPARSE):
+    if equations.step_reads_weights and form in (Form.DENSE, Form.SPARSE):
         return False  # Each neuron has weights of its own.
     return equations.allows_classes and len(equations.step) <= MOST_CLASS_VARIABLES
+
+
+def observes_by_position(equations: Equations, form: Form) -> bool:
+    """Whether the observables need each neuron in its own place, as np.roll or a matrix does."""
+    has_matrix = "weights" in equations.reads and form in (Form.DENSE, Form.SPARSE)
+    return has_matrix or equations.observers_use_positions
 
 
 def _total(nodes: list[Node]) -> Node:
     return reduce(operator.add, nodes)
 
 
-def build(equations: Equations, form: Form, exponents: int) -> Programs:
-    """`exponents` is the most that are wanted of a difference within a class."""
+def build(equations: Equations, form: Form, exponents: int, in_units: bool = False) -> Programs:
+    """`exponents` is the most that are wanted of a difference within a class.
+
+    With `in_units`, tangent vectors count the j-th variable in multiples of the input `unit.<j>`.
+    """
     graph = equations.recording.graph
 
     def lowered(program: Program) -> Program:
@@ -84,7 +96,7 @@ def build(equations: Equations, form: Form, exponents: int) -> Programs:
     step = lowered(equations.step)
     output = lowered_if_any(OUTPUT, equations.output)
 
-    jacobian = _Jacobian(step, output.get(OUTPUT))
+    jacobian = _Jacobian(step, output.get(OUTPUT), in_units)
     tangent = _tangent(jacobian)
     within: Program = {}
     within_logs: Program = {}
@@ -93,7 +105,6 @@ def build(equations: Equations, form: Form, exponents: int) -> Programs:
 
     close_calls = lowered_if_any("record.close_calls", count_close_calls(equations))
     escapes = None if equations.escaped is None else graph.sum(equations.escaped)
-    # All observables are built, so that the classes do not depend on which are asked for.
     observables: Program = {}
     for name, node in equations.observables.items():
         observables |= lowered({f"record.observable.{name}": node})
@@ -103,37 +114,51 @@ def build(equations: Equations, form: Form, exponents: int) -> Programs:
     update[TIME] = graph.variable(TIME, Shape.ONE) + 1
 
     constants = Constants()
+    of_the_map = {
+        "update": constants.taken_out_of(update),
+        "output": constants.taken_out_of(output),
+        "update_keeps": constants.taken_out_of(jacobian.update_keeps),
+        "output_keeps": constants.taken_out_of(jacobian.output_keeps),
+        "tangent": constants.taken_out_of(tangent),
+        "within": constants.taken_out_of(within),
+        "within_logs": constants.taken_out_of(within_logs),
+        "escaped": constants.taken_out_of(
+            lowered_if_any("record.escaped", escapes), rarely_run=True
+        ),
+    }
+    constants_of_the_map = constants.program
     return Programs(
-        update=constants.taken_out_of(update),
-        output=constants.taken_out_of(output),
-        update_keeps=constants.taken_out_of(jacobian.update_keeps),
-        output_keeps=constants.taken_out_of(jacobian.output_keeps),
-        tangent=constants.taken_out_of(tangent),
-        within=constants.taken_out_of(within),
-        within_logs=constants.taken_out_of(within_logs),
+        **of_the_map,
         close_calls=constants.taken_out_of(close_calls),
         observables=constants.taken_out_of(observables),
-        escaped=constants.taken_out_of(lowered_if_any("record.escaped", escapes), rarely_run=True),
-        constants=constants.program,  # This comes last, when all have been taken out.
+        # These come last, when all constants have been taken out.
+        constants=constants.program,
+        observers_constants=frozenset(constants.program.keys() - constants_of_the_map.keys()),
     )
 
 
 class _Jacobian:
     """The map's Jacobian, and the values of the orbit that must be kept for it."""
 
-    def __init__(self, step: Program, output: Node | None) -> None:
+    def __init__(self, step: Program, output: Node | None, in_units: bool) -> None:
         self.graph = next(iter(step.values())).graph
         self.variables = list(step)
         self.update_keeps: Program = {}
         self.output_keeps: Program = {}
         self._derivative = Derivative(step, output)
         self._entries: set[Node] = set()  # of all the vectors that it has multiplied
+        self._units = [
+            self.graph.input(f"unit.{j}") if in_units else self.graph.number(1)
+            for j in range(len(step))
+        ]
+        self._inverse_units = [1 / unit if in_units else unit for unit in self._units]
 
     def times(self, vector: list[Node] | list[Node | None], within: bool = False) -> list[Node]:
         """Its product with a vector that has a row for each variable. None stands for zeros."""
         graph = self.graph
         self._entries.update(entry for entry in vector if entry is not None)
-        found = self._derivative.times(list(vector), within)
+        found = self._derivative.times(_each_times(vector, self._units), within)
+        found = _each_times(found, self._inverse_units)
         return [graph.fill(entry or graph.number(0), Shape.NEURON) for entry in found]
 
     def reading_kept_values(self, program: Program) -> Program:
@@ -162,6 +187,10 @@ class _Jacobian:
         return replace_nodes(program, rule)
 
 
+def _each_times(vector: Sequence[Node | None], factors: list[Node]) -> list[Node | None]:
+    return [entry and entry * factor for entry, factor in zip(vector, factors, strict=True)]
+
+
 def _tangent(jacobian: _Jacobian) -> Program:
     """One step of a tangent vector."""
     graph = jacobian.graph
@@ -184,7 +213,8 @@ def _normalised(program: Program) -> Program:
     def rule(old: Node, new: Node) -> Node:
         leaf = old.args[0] if old.op == "pick" else old
         if leaf.op == "variable" and leaf.value.startswith("tangent."):
-            return old.apply("fma", old.graph.variable("tangent.net.scale", Shape.ONE), FLOOR)
+            scaled = old.apply("fma", old.graph.variable("tangent.net.scale", Shape.ONE), FLOOR)
+            return old.apply("where", scaled, 0)
         return new
 
     return replace_nodes(program, rule)

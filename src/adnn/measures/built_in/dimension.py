@@ -1,8 +1,11 @@
-"""The dimension of an attractor. The merge derives it from the exponents."""
+"""The dimension of an attractor. It follows from the exponents."""
 
 import numpy as np
 
+from adnn.engine.runs import Measured
+from adnn.measures.exponent_error import Estimate
 from adnn.measures.record import Measure, Quantity
+from adnn.measures.regimes import Regime
 
 MEASURE = Measure(
     name="dimension",
@@ -16,6 +19,23 @@ MEASURE = Measure(
     ),
     comes_with="more than one exponent; write exponents: 20",
 )
+
+
+def dimensions(measured: Measured, marks: np.ndarray, state_size: int) -> np.ndarray:
+    """Each run's dimension, with the exponents that cannot be told from zero taken as 0.
+
+    Otherwise an invariant circle would have 0 or 1 by chance. The regime may know more of the
+    largest exponent than the window does.
+    """
+    runs, _, count = measured.growth.shape
+    each = Estimate.of(measured.growth.swapaxes(1, 2).reshape(-1, len(marks)), marks)
+    totals = each.total.reshape(runs, count)
+    rounded = np.where(each.may_be_zero.reshape(runs, count), 0, totals)
+    chaotic = measured.regime == Regime.CHAOTIC
+    rounded[chaotic, 0] = np.maximum(totals[chaotic, 0], 0)
+    rounded[measured.regime == Regime.QUASIPERIODIC, 0] = 0
+    contracts = np.isin(measured.regime, [Regime.PERIODIC, Regime.STABLE])
+    return np.where(contracts, 0, kaplan_yorke(rounded, state_size))
 
 
 def kaplan_yorke(exponents: np.ndarray, state_size: np.ndarray | float = np.nan) -> np.ndarray:

@@ -28,6 +28,8 @@ class MemoryMerge(Merge):
 
     def fill_runs(self, arrays: Arrays) -> None:
         super().fill_runs(arrays)
+        for region in self.regions("hits"):
+            self._fill_recognition(arrays, region)
         for region in self.regions("repeat", whole=["trial"]):
             self.write(arrays, "repeat", region, draws.repeats(self.gather("cue_id", region)))
         self._fill_sets(arrays)
@@ -68,24 +70,18 @@ class MemoryMerge(Merge):
             if runs[name] > 0 and blanks[name] >= runs[name] / 2
         ]
 
-    @property
-    def widest_label_input(self) -> str:
-        return "hits" if len(self.study.patterns) > self.study.exponents else "lyapunov"
-
     @cached_property
     def _targets(self) -> np.ndarray:
         """For each stimulus, the index of the stored pattern that it stands for, or -1."""
         position = {name: index for index, name in enumerate(self.study.patterns)}
         return np.array([position.get(stimulus.target, -1) for stimulus in self.study.stimuli])
 
-    def labels(self, region: Region) -> dict[str, np.ndarray]:
-        labels = super().labels(region)
-        target = np.broadcast_to(
-            self.along("stimulus", self._targets, region), labels["regime"].shape
-        )
-        hits, echoes = self.gather("hits", region), self.gather("echoes", region)
-        recognised, ideal = judge(labels["regime"], hits, echoes, target)
-        return labels | {"recognised": recognised, "ideal": ideal}
+    def _fill_recognition(self, arrays: Arrays, region: Region) -> None:
+        regime, hits, echoes = (self.gather(name, region) for name in ("regime", "hits", "echoes"))
+        target = np.broadcast_to(self.along("stimulus", self._targets, region), regime.shape)
+        recognised, ideal = judge(regime, hits, echoes, target)
+        self.write(arrays, "recognised", region, recognised)
+        self.write(arrays, "ideal", region, ideal)
 
     def exists(self, region: Region) -> np.ndarray:
         """Which cells stand for runs. A set of four has no run with a fifth pattern as its cue."""

@@ -14,7 +14,7 @@ from adnn.study.grid import Box
 from adnn.study.memory.design import MemoryDesign
 from adnn.study.memory.recognition import overlaps
 from adnn.study.threads import on_threads
-from adnn.study.wiring import wire
+from adnn.study.wiring import keeps_weights, wire
 
 Diagram = Mapping[str, Any]  # the key `bifurcation`, with the `direction` of one unit
 
@@ -101,15 +101,9 @@ def _carried(design: Design, box: Box, diagram: Diagram) -> np.ndarray:
         found, end = _record(design, values, runs, diagram)
         observed.append(found)
         last_state = dict(zip(names, end.swapaxes(0, 1), strict=True))
-        if _keeps_weights(design, values, along):
+        if keeps_weights(design, values, along):
             weights = runs.weights
     return np.concatenate(observed)
-
-
-def _keeps_weights(design: Design, values: Values, axis: str) -> bool:
-    """Whether the weights stay the same along an axis."""
-    is_real_or_of_cue = axis in design.per_run_axes or axis in design.stimulus_axes
-    return is_real_or_of_cue and axis not in design.connect_reads(values)
 
 
 def _started_from(

@@ -7,10 +7,11 @@ from typing import Any
 import numpy as np
 
 from adnn.base import streams
-from adnn.engine.measure import measure
 from adnn.engine.orbit import stretches
 from adnn.engine.runs import Cues, Runs
-from adnn.measures.regimes import Regime, classify
+from adnn.measures.exponent_error import ERROR_BLOCKS, even_marks
+from adnn.measures.measuring import measure
+from adnn.measures.regimes import Regime
 from adnn.study.batches import Arrays, Batch, recipes, store_rows, survey
 from adnn.study.grid import Box
 from adnn.study.memory.design import MemoryDesign
@@ -174,9 +175,9 @@ def _run_on(ended: Runs) -> tuple[np.ndarray, Arrays]:
     Frames can repeat while the state does not, as in a driven or noisy network, and a segment is
     often too short for the state to converge.
     """
-    later = measure(ended, CONFIRMING_TRANSIENT, np.array([CONFIRMING_STEPS]), 1)
-    exponent = later.growth[:, -1, 0] / CONFIRMING_STEPS
-    return classify(exponent, later.period, later.diverged), later.values
+    marks = even_marks(CONFIRMING_STEPS, ERROR_BLOCKS)
+    later = measure(ended, CONFIRMING_TRANSIENT, marks, 1, labels=False)
+    return later.regime, later.values
 
 
 def _locks(ended: Runs, frames: np.ndarray, shown: np.ndarray, growth: np.ndarray) -> np.ndarray:

@@ -9,9 +9,7 @@ import numpy as np
 
 from adnn.base.regions import regions
 from adnn.engine.runs import statistics_of
-from adnn.measures import regimes
 from adnn.measures.built_in.attractor import number_attractors
-from adnn.measures.built_in.dimension import kaplan_yorke
 from adnn.study.design import Design
 from adnn.study.grid import Box
 from adnn.study.store.layout import Layout
@@ -25,12 +23,12 @@ NO_DERIVATIVE = "the derivative of its equations does not exist"
 
 
 class Merge:
-    """Puts the parts' raw measures in the study's order, and derives the labels from them.
+    """Puts the parts' raw measures in the study's order, and numbers their attractors.
 
     It simulates nothing. `memory.merge` adds to it for studies with patterns.
     """
 
-    derived: tuple[str, ...] = ("regime", "dimension", "attractor")  # No part has these variables.
+    derived: tuple[str, ...] = ("attractor",)  # No part has these variables.
 
     def __init__(self, layout: Layout, parts: Sequence[SimulatedBox] = ()) -> None:
         self.layout, self.study, self.parts = layout, layout.study, parts
@@ -42,9 +40,6 @@ class Merge:
             if name not in self.derived:
                 for region in self.regions(name):
                     self.write(arrays, name, region, self.gather(name, region))
-        for region in self.regions(self.widest_label_input):
-            for name, values in self.labels(region).items():
-                self.write(arrays, name, region, values)
         if "attractor" in variables:
             for region in self.regions("attractor", whole=[*self.study.start_dims, "trial"]):
                 self.write(arrays, "attractor", region, self._attractors(region))
@@ -101,32 +96,6 @@ class Merge:
         return dict(zip(names, counts.tolist(), strict=True))
 
     # The derived variables.
-
-    @property
-    def widest_label_input(self) -> str:
-        """Of the variables that `labels` reads, the one with the most values for each run."""
-        return "lyapunov"
-
-    def labels(self, region: Region) -> dict[str, np.ndarray]:
-        """The derived variables that follow from each run's own measures."""
-        lyapunov = self.gather("lyapunov", region)
-        regime = regimes.classify(
-            exponent=lyapunov[..., 0],
-            period=self.gather("period", region),
-            diverged=self.gather("diverged", region) > 0,
-            settled_late=self.gather("_settled_late", region) > 0,
-        )
-        labels = {"regime": regime}
-        if "dimension" in self.layout.variables:
-            labels["dimension"] = kaplan_yorke(lyapunov, self._state_sizes(region))
-        return labels
-
-    def _state_sizes(self, region: Region) -> np.ndarray:
-        """How many numbers a state has, delayed values included. It is as many as its exponents."""
-        study = self.study
-        per_neuron = self.along("variant", [study.depths[name] for name in study.variants], region)
-        neurons = study.values("neurons") if "neurons" in study.sizes else [study.neurons]
-        return per_neuron * self.along("neurons", neurons, region)
 
     def _attractors(self, region: Region) -> np.ndarray:
         """Number the cycles among the trials and starts of each grid point.

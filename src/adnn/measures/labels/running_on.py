@@ -1,0 +1,114 @@
+"""The regimes of runs without a period. Those that are unclear are run on until they are not."""
+
+import numpy as np
+
+from adnn.engine.measurement import Measurement
+from adnn.engine.projections import Projector
+from adnn.engine.window import Window
+from adnn.measures.exponent_error import CLEAR_GROWTH, Estimate
+from adnn.measures.labels import DOUBLINGS
+from adnn.measures.labels.steadiness import is_steady
+from adnn.measures.regimes import Regime
+
+_OPEN = -1  # in place of a regime, for a run that is to be run on
+# By how many deviations of the other blocks the last one must stand out, for the motion to have
+# changed. The first only has a run run on, and the second decides for one that cannot be.
+_MAY_HAVE_CHANGED = 2.5
+_HAS_CHANGED = 4
+_BEYOND_RETURN = 1e12  # A size at which steady growth counts as escape without being run on.
+
+
+def regimes_without_period(measurement: Measurement, chosen: np.ndarray) -> np.ndarray:
+    """The Regime of each chosen run."""
+    if len(chosen) == 0:
+        return np.empty(0, np.int8)
+    if "time" in measurement.inputs.equations.reads:
+        return _of_driven_runs(measurement, chosen)
+
+    window = measurement.window
+    first = Estimate.of_window(window).take(chosen)
+    regime = _by_window(window, chosen, first)
+    # What the window has shown, and a longer run cannot take back.
+    ran_away = window.outcome["runs_away"][chosen]
+    expanded = (first.growth > CLEAR_GROWTH).any(axis=1) & ~window.outcome["grows"][chosen]
+    collapsed = first.total == -np.inf
+
+    going = np.flatnonzero(regime == _OPEN)  # indices into `chosen`
+    in_window, whole = chosen[going], first.take(going)
+    for _ in range(DOUBLINGS):
+        if len(going) == 0:
+            break
+        window = window.run_on(in_window, whole.marks)
+        whole = whole.followed_by(Estimate.of_window(window))
+        regime[going] = _by_whole_length(window, whole)
+        in_window = np.flatnonzero(regime[going] == _OPEN)
+        going, whole = going[in_window], whole.take(in_window)
+    keeps_growing = ran_away[going] & window.outcome["grows"][in_window]
+    regime[going] = np.where(keeps_growing, Regime.DIVERGED, Regime.UNDECIDED)
+
+    # A label that the window's own exponent contradicts means that the motion has changed.
+    regime[expanded & (first.sign >= 0) & (regime == Regime.STABLE)] = Regime.UNDECIDED
+    regime[collapsed & (regime == Regime.CHAOTIC)] = Regime.UNDECIDED
+    return regime
+
+
+def _by_sign(sign: np.ndarray, otherwise: int) -> np.ndarray:
+    regime = np.select([sign > 0, sign < 0], [Regime.CHAOTIC, Regime.STABLE], otherwise)
+    return regime.astype(np.int8)
+
+
+def _by_window(window: Window, chosen: np.ndarray, exponent: Estimate) -> np.ndarray:
+    regime = _by_sign(exponent.sign, _OPEN)
+    # Chaos may have ended in the last block. And a collapse hides whatever came after it.
+    regime[exponent.ends_otherwise(_MAY_HAVE_CHANGED) | (exponent.total == -np.inf)] = _OPEN
+    regime[window.outcome["grows"][chosen]] = _OPEN
+    regime[np.isnan(exponent.total)] = Regime.UNDECIDED
+    _mark_steady(regime, window, chosen, exponent)
+    return regime
+
+
+def _by_whole_length(latest: Window, whole: Estimate) -> np.ndarray:
+    """The regimes after one more window. It must not contradict the whole length."""
+    outcome, exponent = latest.outcome, Estimate.of_window(latest)
+    regime = _by_sign(np.where(np.sign(exponent.total) == whole.sign, whole.sign, 0), _OPEN)
+    regime[outcome["grows"]] = _OPEN
+    regime[np.isnan(exponent.total)] = Regime.UNDECIDED
+    # A run whose laps were skipped has reached a cycle, and more windows would add nothing new.
+    regime[outcome["cycle_rate"] < 0] = Regime.STABLE
+    regime[outcome["cycle_rate"] >= 0] = Regime.UNDECIDED
+    regime[outcome["diverged"]] = Regime.DIVERGED
+    _mark_steady(regime, latest, np.arange(len(regime)), whole)
+    return regime
+
+
+def _mark_steady(regime: np.ndarray, window: Window, runs: np.ndarray, exponent: Estimate) -> None:
+    """Call those of a window's open runs quasiperiodic that are. `exponent` is of all `runs`."""
+    # A run that has come back to an earlier state is on its way to a cycle.
+    may_be = (regime == _OPEN) & exponent.may_be_zero & (window.outcome["period"][runs] <= 0)
+    tried = np.flatnonzero(may_be)
+    if len(tried) > 0:
+        own = runs[tried]
+        steady = is_steady(window.at_end(own), int(exponent.marks[-1]), window.earlier[own])
+        regime[tried[steady]] = Regime.QUASIPERIODIC
+
+
+def _of_driven_runs(measurement: Measurement, chosen: np.ndarray) -> np.ndarray:
+    """What drives a run may change after the window, so only the window can speak for it."""
+    window, request = measurement.window, measurement.request
+    exponent = Estimate.of_window(window).take(chosen)
+    regime = _by_sign(exponent.sign, Regime.UNDECIDED)
+    turned = np.sign(exponent.last_block) == -exponent.sign
+    regime[turned & exponent.ends_otherwise(_HAS_CHANGED)] = Regime.UNDECIDED
+    regime[window.outcome["grows"][chosen] & (exponent.sign > 0)] = Regime.UNDECIDED
+    is_huge = window.scale[chosen].max(axis=1) > _BEYOND_RETURN
+    regime[window.outcome["runs_away"][chosen] & is_huge] = Regime.DIVERGED
+
+    tried = np.flatnonzero((regime == Regime.UNDECIDED) & exponent.may_be_zero)
+    if len(tried) > 0:
+        again, every = measurement.at_start(chosen[tried]), np.arange(len(tried))
+        projector = Projector(again, every)
+        for group in projector.groups(every, request.transient):
+            projector.pass_steps(group, request.transient)
+        steady = is_steady(again, request.steps, window.earlier[chosen[tried]])
+        regime[tried[steady]] = Regime.QUASIPERIODIC
+    return regime

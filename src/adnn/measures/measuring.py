@@ -1,0 +1,81 @@
+"""Measuring runs from start to end: the engine's fast pass, and then the checks of its labels."""
+
+from collections.abc import Iterable
+
+import numpy as np
+
+from adnn.engine.measurement import Measurement
+from adnn.engine.packing import parts
+from adnn.engine.runs import WARM_UP, Measured, Runs
+from adnn.engine.window import Request
+from adnn.measures.exponent_error import Estimate
+from adnn.measures.labels.cycles import check_cycles
+from adnn.measures.labels.running_on import regimes_without_period
+from adnn.measures.regimes import Regime
+
+
+def measure(
+    runs: Runs,
+    transient: int,
+    marks: np.ndarray,
+    exponents: int,
+    *,
+    warm_up: int = WARM_UP,
+    optional: Iterable[str] = (),
+    labels: bool = True,
+    shortcuts: bool = True,
+    threads: int = 1,
+) -> Measured:
+    """Measure each run over the steps after `transient`.
+
+    `marks` are increasing step counts within the window, at which the growth so far is noted; the
+    last one is the window's length. The exponents come from tangent vectors that are
+    orthonormalised at every step (Benettin, Galgani, Giorgilli and Strelcyn, 1980), from `warm_up`
+    steps before the window on, but not in the first tenth of the transient. The model's `observe`
+    is always measured, and so is any of the engine's measures that `optional` names.
+
+    Without `labels`, a run that has no period stays undecided, unless it diverges. Without
+    `shortcuts`, every step of a cycle is computed. Further `threads` share in large steps.
+    """
+    request = Request(
+        # The first steps from a special start can bury a direction for hundreds of steps.
+        warm_up_at=max(transient // 10, transient - warm_up),
+        transient=transient,
+        marks=np.array(marks, np.int64),
+        exponents=exponents,
+        optional=frozenset(optional),
+        shortcuts=shortcuts,
+        threads=threads,
+    )
+    found = [_labelled(Measurement(part, request), labels) for _, part in parts(runs)]
+    return Measured(
+        growth=np.concatenate([part.growth for part in found]),
+        period=np.concatenate([part.period for part in found]),
+        regime=np.concatenate([part.regime for part in found]),
+        diverged=np.concatenate([part.diverged for part in found]),
+        stepped=np.concatenate([part.stepped for part in found]),
+        values={
+            name: np.concatenate([part.values[name] for part in found]) for name in found[0].values
+        },
+    )
+
+
+def _labelled(measurement: Measurement, labels: bool) -> Measured:
+    window = measurement.window
+    escaped, runs_away = window.outcome["diverged"], window.outcome["runs_away"]
+    period, repels = check_cycles(measurement)
+    cases = {
+        Regime.DIVERGED: escaped,
+        Regime.UNSTABLE: repels,
+        # A clearly positive exponent belongs to the chaos that came before the cycle.
+        Regime.PERIODIC: (period > 0) & (Estimate.of_window(window).sign <= 0),
+    }
+    regime = np.select(list(cases.values()), list(cases), Regime.UNDECIDED).astype(np.int8)
+    chosen = np.flatnonzero((period == 0) & ~escaped & (runs_away | labels))
+    regime[chosen] = regimes_without_period(measurement, chosen)
+
+    # A run that escapes only after the window keeps what was measured in it.
+    diverged = escaped | (runs_away & (regime == Regime.DIVERGED))
+    window.growth[diverged] = np.nan
+    values = measurement.values(period, diverged)
+    return Measured(window.growth, period, regime, diverged, window.outcome["stepped"], values)

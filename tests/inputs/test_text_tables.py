@@ -52,6 +52,8 @@ CHAIN = np.eye(4, k=1).tolist()
         ("from\\to,a,b,c / b,0.5,0,0 / c,0,0.25,0 / a,0,0,2", RING, "a b c"),
         (",pre,post,c / post,0,0,0.25 / c,2,0,0 / pre,0,0.5,0", RING, "pre post c"),
         (",C #1,C #2,C #x / C #2,0,0,0.25 / C #x,2,0,0 / C #1,0,0.5,0", RING, "C #1 C #2 C #x"),
+        (",a,b,c # x / b,0,0,0.25 / c # x,2,0,0 / a,0,0.5,0", RING, "a b c # x"),
+        (",a,b,c # the nodes / b,0,0,0.25 / c,2,0,0 / a,0,0.5,0", RING, "a b c"),
         # By position
         (",1,2,3 / 0,0,0.5,0 / 1,0,0,0.25 / 2,2,0,0", RING, ""),
         (",V1,V2,V3 / 1,0,0.5,0 / 2,0,0,0.25 / 3,2,0,0", RING, "V1 V2 V3"),
@@ -190,7 +192,12 @@ LINKS = [[0, 0, 2], [0.5, 0, 0], [0, 0.25, 0]]
         ("from,to / a,b / From,To / b,a / \ufefffrom,to", {}, [[0, 1], [1, 0]], "a b"),
         ("from,to,weight / pre,post,2", {}, [[0, 2], [0, 0]], "post pre"),
         ("post,pre / pre,pre", {"edges": True}, [[0, 0], [1, 1]], "post pre"),
-        ("from,to / Cell #1,Cell #2 # new", {}, [[0, 0], [1, 0]], "Cell #1 Cell #2"),
+        ('from,to / Cell #1,"Cell #2" # new', {}, [[0, 0], [1, 0]], "Cell #1 Cell #2"),
+        ("from,to / a # 1,b # 2 / b # 2,a # 1", {}, [[0, 1], [1, 0]], "a # 1 b # 2"),
+        ("from,to / a,a # x / a # x,a", {}, [[0, 1], [1, 0]], "a a # x"),
+        ("from,to # ends / 0,1 # weak", {}, [[0, 0], [1, 0]], ""),
+        ("from,to,weight / a,b,2 # strong", {}, [[0, 0], [2, 0]], "a b"),
+        ("a b # weak, new / b a # strong, old", {"edges": True}, [[0, 1], [1, 0]], "a b"),
         (
             "from;to;w / C #1;C #2;0,5 / C #2;C #10;0,25 / C #10;C #1;2",
             {},
@@ -286,6 +293,11 @@ def test_the_suffix_of_a_list_of_links_says_what_it_is():
         ("from,to,type / 0,1,Undirected / 1,2,Mutual", {}, "line 3 has the type 'mutual'"),
         ("from,to / MT,V1 / V1,mt", {}, "'MT' and 'mt' differ only in case"),
         ("from,to / a,b / b,a #weak", {}, "'a #weak' may be a node, or the node 'a' and a comment"),
+        ("from,to / a,b # 1 / a,b # 2", {}, "line 2 ends in 'b # 1', .*double quotes"),
+        ("from,to / a,b / b,a # weak", {}, "line 3 ends in 'a # weak', .*line of its own"),
+        ("a,b # 2 / 0,1 / 2,0", {}, "line 1 ends in 'b # 2', .*double quotes"),
+        ("a,7 # x / 0,1 / 2,0", {}, "line 1 ends in '7 # x'"),
+        ("from,to,weight / a,b,1 / #,a,1", {}, "line 3 may be a comment, .*double quotes"),
         ("from,to / a,b / to,from / b,a", {}, "line 3 looks like a second header"),
         ("a,b / from,to / b,a", {"edges": True}, "line 1 may be a link"),
         ("src,dst,weight / 0,1,0.5 / 1,2,0.25 / 2,0,2", {}, "head its columns source,target"),
@@ -413,6 +425,7 @@ def test_every_label_keeps_its_pattern(label, place, quoting):
     [
         ('label,a,b,c,d / "cat; tabby",1,0,1,0 / x,0,1,1,0', {}, ["cat; tabby", "x"]),
         ("label,a,b,c,d / #1,1,0,1,0 / #2,0,1,1,0", {}, ["#1", "#2"]),
+        ("Letters,,,, / #1,1,0,1,0 / x,0,1,1,0", {}, ["#1", "x"]),
         ("#1,1,0,1,0 / #2,0,1,1,0", {}, ["#1", "#2"]),
         ("C #1,1,0,1,0 / C #2,0,1,1,0 #2 is new", {}, ["C #1", "C #2"]),
         ("# 1 0 1 0 / x 0 1 1 0", {}, ["#", "x"]),
@@ -445,6 +458,11 @@ def test_one_hot_columns_beside_a_digit_are_no_pixels(digits, header):
         assert patterns(content, shape=[16, 16], **keys) == expected
         with pytest.raises(adnn.InputError, match=r"more than 16 x 16 pixels; .*'shape'"):
             patterns(content, **keys)
+
+
+def test_a_comment_may_follow_a_setting_that_is_text(tmp_path):
+    path = tmp_path / write("k_r,graph / 0.5,tree # sparse")
+    assert read_records(path, ["k_r", "graph"]) == {2: {"k_r": "0.5", "graph": "tree"}}
 
 
 def test_records_keep_their_lines(tmp_path):

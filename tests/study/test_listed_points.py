@@ -50,6 +50,18 @@ WRITERS = {
         text('"r" "bias" "name"', '"1" 3.2 0 "slow, cold"', '"2" 3.9 -0.01 "Cell #2"'),
         {"name": NAMES},
     ),
+    "write.table, quotes": (
+        text('"r" "bias" "name"', '"1" 3.2 0 ""', r'"2" 3.9 -0.01 "say \"hi\" # twice"'),
+        {"name": ["", 'say "hi" # twice']},
+    ),
+    "write.table, backslashes": (
+        text('"name" "r" "bias"', r'"a\" "5\" disk" 3.2 0', r'"b" "c\" 3.9 -0.01'),
+        {"point_name": ["a\\", "b"], "name": ['5" disk', "c\\"]},
+    ),
+    "spreadsheet, title": (
+        text("Points,,", ",,", "r,name,bias", "3.2,a # 1,0", "3.9,a # 2,-0.01"),
+        {"name": ["a # 1", "a # 2"]},
+    ),
     "savetxt": (lambda path: np.savetxt(path, FRAME, header="r bias"), {}),
     "savetxt, commas": (lambda p: np.savetxt(p, FRAME, delimiter=",", header="a b c\nr, bias"), {}),
     "spreadsheet": (
@@ -69,6 +81,66 @@ def test_points_are_the_same_however_they_were_saved(tmp_path, write, labels):
 def test_one_point_of_one_parameter(tmp_path, lines):
     text(*lines)(tmp_path / "p.txt")
     assert read(tmp_path / "p.txt") == ({"r": [3.5]}, {})
+
+
+@pytest.mark.parametrize("separator", ",;\t")
+@pytest.mark.parametrize(
+    "names",
+    [
+        ["a # note", "b"],
+        ["a # 1", "a # 2"],
+        ["7 # lucky", "b"],
+        ["end #", ""],
+        ["a # b; c", "a # b, c"],
+        ["1;2;3", "1, 2, 3"],
+        ['a "b" # c', "back\\"],
+    ],
+)
+def test_a_saved_label_is_kept_whole(tmp_path, separator, names):
+    for column in range(3):
+        frame = FRAME.copy()
+        frame.insert(column, "batch # id", names)
+        for index in (True, False):
+            frame.to_csv(tmp_path / "p.csv", sep=separator, index=index)
+            assert read(tmp_path / "p.csv") == (POINTS, {"batch_id": names})
+
+
+@pytest.mark.parametrize(
+    ("lines", "labels"),
+    [
+        (("r,bias # both", "3.2,0 # slow", "#3.5,0", "3.9,-0.01 # a, b"), {}),
+        (("name,r,bias", "a # 1,3.2,0", "# next,,", "b,3.9,-0.01 # x"), {"name": ["a # 1", "b"]}),
+        (("r,bias,name", '3.2,0,"a" # slow', '3.9,-0.01,"b" #fast'), {"name": ["a", "b"]}),
+        (("r bias name", "3.2 0 a # slow", "3.9 -0.01 b"), {"name": ["a", "b"]}),
+    ],
+)
+def test_a_comment_may_follow_a_value_or_a_quote(tmp_path, lines, labels):
+    text(*lines)(tmp_path / "p.csv")
+    assert read(tmp_path / "p.csv") == (POINTS, labels)
+
+
+@pytest.mark.parametrize(
+    ("lines", "fault"),
+    [
+        (("name,r", "a,3.2", "#,3.9"), "line 3 may be a comment.*double quotes"),
+        (("name,r", ",3.2", "#1,3.9"), "line 3 may be a comment.*double quotes"),
+        ((",r", "0,3.2", "#1,3.9"), "line 3 may be a comment.*double quotes"),
+        (("name,r,note", "#1,3.2,", "b,3.9,x"), "line 2 may be a comment"),
+        (("name,r,note", "#1,3.2,x", "a,3.5,y", "b,3.9,7"), "line 2 may be a comment"),
+        (("batch # id,r", "#1,3.2"), "line 2 may be a comment"),
+        (("name,r", "a # 1,3.2 # slow"), "line 2: r: .*not '3.2 # slow'"),
+        (("r,gamma", "3.2,1 # weak", "3.9,2"), "'gamma' is no parameter"),
+    ],
+)
+def test_a_hash_neither_drops_a_point_nor_hides_a_wrong_name(tmp_path, lines, fault):
+    text(*lines)(tmp_path / "p.csv")
+    with pytest.raises(adnn.InputError, match=fault):
+        read(tmp_path / "p.csv")
+
+
+def test_a_rare_label_is_kept_whole_under_a_title(tmp_path):
+    text("Points", "r,bias,name", "3.2,0,", "3.5,0,", "3.9,0,a # note")(tmp_path / "p.csv")
+    assert read(tmp_path / "p.csv")[1] == {"name": ["", "", "a # note"]}
 
 
 def test_frames_and_lists_have_labels_too():

@@ -65,7 +65,7 @@ def read_points(given: Any, axes: Mapping[str, Axis], size: Size, keys: Collecti
 
 def _rows(given: Any, axes: Mapping[str, Axis]) -> Rows:
     if isinstance(given, str | os.PathLike):
-        records = read_records(Path(given).expanduser())
+        records = read_records(Path(given).expanduser(), axes)
         return {
             f"{given}, line {line}": _with_plain_numbers(r, axes) for line, r in records.items()
         }

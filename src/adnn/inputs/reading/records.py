@@ -5,6 +5,7 @@ none to its first column.
 """
 
 import re
+from collections.abc import Collection
 from pathlib import Path
 
 from adnn.base.errors import InputError
@@ -43,7 +44,7 @@ def table_of_records(header: Row | None, rows: list[Row]) -> Table:
 
     If the first column holds text, such a row may as well be a record, and is refused.
     """
-    rows = [row for row in rows if not (row.commented and row.cells[0] == "#")]
+    rows = [row for row in rows if not (row.commented and row.spaced and row.cells[0] == "#")]
     if not rows:
         raise InputError("it has a header but no rows; add some")
     if header and _lacks_corner(header, rows[0]):
@@ -61,21 +62,44 @@ def _lacks_corner(header: Row, first: Row) -> bool:
 
     R puts those names in quotes, which tells them from a column whose name was forgotten.
     """
-    one_short = len(header.filled) == len(first.filled) - 1
+    cells = first.cells if first.spaced else first.filled  # Spaces pad no row with empty cells.
+    one_short = len(header.filled) == len(cells) - 1
     return one_short and header.quoted and first.quoted and any(map(is_number, first.cells))
 
 
-def read_records(path: Path) -> dict[int, dict[str, str]]:
+def read_records(path: Path, settings: Collection[str] = ()) -> dict[int, dict[str, str]]:
     """A table with a header: for each row's line number, its cells by their column's name.
 
-    Cells stay text. Every fault starts with the file's name.
+    Cells stay text. A # is part of a label, which is text in any column but those of `settings`.
+    Every fault starts with the file's name.
     """
     with reading(path):
         text = read_text(path)
         rows = split_rows(text)
         header = _find_header(rows, text)
-        table = table_of_records(header, [row for row in rows if row.line > header.line])
+        rows = [row for row in rows if row.line > header.line]
+        if _ends_in_labels(header, rows, settings):
+            header, rows = header.uncut(), [row.uncut() for row in rows]
+        table = table_of_records(header, rows)
+        if table.header[0] not in settings:
+            _refuse_commented(rows)
         return {row.line: dict(zip(table.header, row.cells, strict=False)) for row in table.rows}
+
+
+def _ends_in_labels(header: Row, rows: list[Row], settings: Collection[str]) -> bool:
+    """A column of numbers under a misspelt name must not become labels by its comments."""
+    if header.filled[-1] in settings:
+        return False
+    last = len(header.filled) - 1
+    cells = (row.cells[last] for row in rows if row.fits(last + 1))
+    return not all(map(is_number, cells))
+
+
+def _refuse_commented(rows: list[Row]) -> None:
+    """Even among row numbers or empty labels, a first cell such as #1 may be a label."""
+    for row in rows:
+        if row.commented and not row.spaced:
+            raise text_tables.comment_or_label(row)
 
 
 def _find_header(rows: list[Row], text: str) -> Row:

@@ -59,6 +59,8 @@ class Row(NamedTuple):
     joined: str  # the cells with "\0" between them, which takes far less memory than a list
     commented: bool = False  # It starts with #, but its other cells fit the table.
     quoted: bool = False  # Its first cell is in quotes.
+    spaced: bool = False  # White space parts its cells.
+    uncut_last: str = ""  # Its last cell with the comment after it, if that may be part of a name.
 
     @property
     def cells(self) -> list[str]:
@@ -68,6 +70,19 @@ class Row(NamedTuple):
     def filled(self) -> list[str]:
         """The cells up to the last that is not empty."""
         return self.joined.rstrip("\0").split("\0")
+
+    def fits(self, width: int) -> bool:
+        """Whether it has at least so many cells, and any further ones are empty."""
+        # These are len(self.filled) and len(self.cells), without the cost of splitting the row.
+        return self.joined.rstrip("\0").count("\0") < width <= self.joined.count("\0") + 1
+
+    def uncut(self) -> "Row":
+        """With its comment as part of its last cell."""
+        if not self.uncut_last:
+            return self
+        cells = self.cells
+        cells[len(self.filled) - 1] = self.uncut_last
+        return self._replace(joined="\0".join(cells), uncut_last="")
 
 
 def usual_width(rows: Sequence[Row]) -> int:
@@ -160,10 +175,7 @@ def make_table(header: Row | None, rows: list[Row], width: int | None = None) ->
         if len(names) <= len(rows[-1].cells):  # The header may name last columns that are empty.
             width = max(width, len(names))
     for row in rows:
-        # These are len(row.filled) and len(row.cells), without the cost of splitting the row.
-        filled = row.joined.rstrip("\0").count("\0") + 1
-        cells = row.joined.count("\0") + 1
-        if not filled <= width <= cells:
+        if not row.fits(width):
             raise _wrong_length(row, [*rows, header or row], width)
     table = Table(names if len(names) == width else [], rows, width)
     if _header_lacks_corner(names, table):
@@ -181,7 +193,7 @@ def _header_lacks_corner(names: list[str], table: Table) -> bool:
 
 
 def _wrong_length(row: Row, rows: list[Row], width: int) -> InputError:
-    fitting = next((other for other in rows if len(other.filled) <= width <= len(other.cells)), row)
+    fitting = next((other for other in rows if other.fits(width)), row)
     if len(row.filled) == 1 and not is_number(row.cells[0]):
         return InputError(
             f"line {row.line} has {row.cells[0][:20]!r}; write a row of {width} values there, or "
@@ -196,6 +208,13 @@ def _wrong_length(row: Row, rows: list[Row], width: int) -> InputError:
 def _no_number(row: Row, column: int) -> InputError:
     found = repr(row.cells[column][:20]) if row.cells[column] else "an empty cell"
     return InputError(f"line {row.line} has {found}; write a number there")
+
+
+def name_or_comment(row: Row) -> InputError:
+    return InputError(
+        f"line {row.line} ends in {row.uncut_last[:60]!r}, which may be one name, or a name and a "
+        "comment; put the name in double quotes, or give the comment a line of its own"
+    )
 
 
 def comment_or_label(row: Row) -> InputError:

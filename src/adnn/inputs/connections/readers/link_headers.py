@@ -2,13 +2,14 @@
 
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from adnn.base.errors import InputError
 from adnn.inputs.reading.records import comments_above, table_of_records
-from adnn.inputs.reading.text_tables import Row, Table, is_number
+from adnn.inputs.reading.text_tables import Row, Table, is_number, name_or_comment
 
 Ends = tuple[int, int]  # the columns of the sources and of the targets
 
@@ -96,7 +97,26 @@ def link_table(header: Row | None, rows: list[Row]) -> tuple[Table, Ends]:
     _refuse_stray_header(table)
     if header:
         _refuse_links_above(header, rows, table, ends)
-    return table, ends
+    return _with_whole_names(table, ends), ends
+
+
+def _with_whole_names(table: Table, ends: Ends) -> Table:
+    """A last cell `b # 2` is a node if another link names it beyond doubt, and else is refused.
+
+    To guess would join two nodes, or split one. After an integer id, a # starts a comment.
+    """
+    last = table.width - 1
+    doubtful = [row for row in table.rows if row.uncut_last]
+    if not doubtful or last not in ends or not np.isnan(table.values[:, ends]).any():
+        return table
+    sure = {
+        *table.column(min(ends)),
+        *(row.cells[last] for row in table.rows if not row.uncut_last),
+    }
+    for row in doubtful:
+        if row.uncut_last not in sure:
+            raise name_or_comment(row)
+    return replace(table, rows=[row.uncut() for row in table.rows])
 
 
 def _rows_below(header: Row, rows: list[Row]) -> list[Row]:

@@ -48,12 +48,23 @@ def _labelled_square(rows: list[Row]) -> Square:
     if _is_header_of_ids(rows):
         header, rows = rows[0], rows[1:]
     table = text_tables.make_table(header, rows)
+    if header and header.uncut_last and any(map(text_tables.is_word, table.header)):
+        table = text_tables.make_table(_with_whole_name(header, table.column(0)), rows)
     if not _has_row_names(table.without_comments()):
         table = table.without_comments()
         return Square(table.numbers(range(table.width)), [], table.header, "")
     table = table.with_hash_labels()
     corner, *columns = table.header or [""]
     return Square(table.numbers(range(1, table.width)), table.column(0), columns, corner)
+
+
+def _with_whole_name(header: Row, row_names: list[str]) -> Row:
+    """The rows' names tell whether a header's last cell `b # 2` is a node, or b and a comment."""
+    if header.uncut_last in row_names:
+        return header.uncut()
+    if header.filled[-1] in row_names:
+        return header
+    raise text_tables.name_or_comment(header)
 
 
 def _is_header_of_ids(rows: list[Row]) -> bool:

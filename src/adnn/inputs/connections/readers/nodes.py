@@ -35,8 +35,9 @@ def refuse_twins(nodes: list[str]) -> None:
                 "them alike if they are one, and otherwise rename one"
             )
         before, _, after = name.rpartition(" #")
-        if before in known and not after.isdigit():
+        # The readers have settled `a # note`, but take `a #note` for a name.
+        if before in known and not after.isdigit() and not after.startswith(" "):
             raise InputError(
-                f"{name[:60]!r} may be a node, or the node {before[:40]!r} and a comment; put a "
-                "space after a comment's #, or rename the node"
+                f"{name[:60]!r} may be a node, or the node {before[:40]!r} and a comment; give "
+                "the comment a line of its own, or rename the node"
             )

@@ -25,6 +25,7 @@ from adnn.measures.regimes import Regime
 _COLOURS = [style.PALETTE[index] for index in (0, 1, 2, 4, 9, 5, 6)] + ["#332288", "#999933"]
 _OTHERS = "#8f8f8f"
 _NO_PERIOD = {
+    "quasiperiodic": style.REGIME_COLOURS["quasiperiodic"],
     "stable": style.REGIME_COLOURS["stable"],
     "undecided": style.REGIME_COLOURS["undecided"],
     "chaotic": "#e6e6e6",

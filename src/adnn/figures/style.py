@@ -36,6 +36,7 @@ PALE = "#dddddd"
 YELLOW = "#e3d26f"
 REGIME_COLOURS: dict[str, Any] = {
     "periodic": BLUE,
+    "quasiperiodic": "#225522",  # Dark, so that no colour blindness confuses it with the red.
     "stable": "#8fd0c5",
     "undecided": YELLOW,
     "unstable": PALETTE[4],

@@ -15,10 +15,19 @@ class Regime(IntEnum):
     DIVERGED = 3
     STABLE = 4
     UNSTABLE = 5
+    QUASIPERIODIC = 6
 
 
 # Their names, in the order of a table's columns.
-REGIME_COLUMNS = ("periodic", "stable", "chaotic", "unstable", "undecided", "diverged")
+REGIME_COLUMNS = (
+    "periodic",
+    "quasiperiodic",
+    "stable",
+    "chaotic",
+    "unstable",
+    "undecided",
+    "diverged",
+)
 
 
 def classify(

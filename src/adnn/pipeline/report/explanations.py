@@ -62,8 +62,9 @@ CAVEATS = {
 }
 UNSTABLE_SYNCHRONY = (
     "{} is on an unstable synchronous orbit in {:,} of its {:,} records: some neurons stay exactly "
-    "alike, but any difference between them would grow (transverse is above 0.005). The period "
-    "and regime of those runs are not what a perturbed network would show. Start the neurons apart."
+    "alike, but any difference between them would grow (transverse times the steps measured is "
+    "above {}). The period and regime of those runs are not what a perturbed network would show. "
+    "Start the neurons apart."
 )
 
 GLOSSARY = {
@@ -75,22 +76,35 @@ GLOSSARY = {
     "variant": "The model, which is to say the equations.",
     "lyapunov": (
         "The largest Lyapunov exponent: how fast nearby orbits part, as a natural logarithm per "
-        "step. It is positive for chaos."
+        "step. It is positive for chaos. An exponent is clear if its size times the steps measured "
+        "is above 10, and it is over three standard errors from zero."
     ),
     "periodic, unstable": (
         "The state repeats, and the period is the number of steps that this takes. The run is "
-        "periodic if its exponent is at most 0.005. Otherwise it is unstable: it rests on a cycle "
-        "that any perturbation would leave."
+        "periodic if no multiplier of its cycle lies outside the unit circle. Otherwise it is "
+        "unstable: it rests on a cycle that a small perturbation would leave."
     ),
     "period": (
         "Of a cell with several runs: if most of those that did not diverge have a period, the "
         "most common of their periods, and otherwise none."
     ),
-    "chaotic, stable, undecided": (
-        "The run has no period within the measured steps. Its exponent is above 0.005, below "
-        "−0.005, or too near 0 to tell."
+    "quasiperiodic": (
+        "The run has no period, its exponent is zero, and weighted Birkhoff averages show that its "
+        "motion is steady, as on an invariant circle."
     ),
-    "diverged": "The state has left for infinity.",
+    "chaotic, stable": (
+        "The run has no period, and its exponent is clearly positive (chaotic) or clearly negative "
+        "(stable)."
+    ),
+    "undecided": (
+        "No other regime could be shown, or the motion changed within the measured steps. A run "
+        "whose regime is unclear is first run on, for up to 16 times the measured steps, unless "
+        "its model reads the time. Its exponents and counts remain those of the measured steps."
+    ),
+    "diverged": (
+        "The state has escaped toward infinity. A run that escaped only while it was run on keeps "
+        "the finite exponents of its measured steps, but they enter no mean."
+    ),
     "intervals": (
         "Brackets give 95% Wilson intervals, widened where runs share a draw. A single run has "
         "none, and nor has a grid of starts."

@@ -13,12 +13,12 @@ from adnn.analysis import metadata
 from adnn.analysis.blocks import point_blocks
 from adnn.analysis.checking import grid_dims
 from adnn.analysis.scores import goal, search_keys
-from adnn.measures.regimes import NEUTRAL
 from adnn.pipeline.report.explanations import CAVEATS, UNSTABLE_SYNCHRONY
 from adnn.pipeline.settings import TEXT_RESOLVERS
 
 _LISTED = 10  # the most values that are given one by one
 _LONGEST_SOURCE = 300  # characters; the study's keys give the rest
+_CLEAR_GROWTH = 10  # A difference has clearly grown if its logarithm rose by more than this.
 
 
 def _listed(values: Sequence[Any]) -> str:
@@ -172,9 +172,12 @@ def remarks(runs: xr.Dataset) -> list[str]:
 
 def _unstable_synchrony(runs: xr.Dataset) -> Iterator[str]:
     for model, own in _by_variant(runs):
-        count = sum(int((block["transverse"] > NEUTRAL).sum()) for block in point_blocks(own))
+        growths = (block["transverse"] * block["steps"] for block in point_blocks(own))
+        count = sum(int((growth > _CLEAR_GROWTH).sum()) for growth in growths)
         if count:
-            yield UNSTABLE_SYNCHRONY.format(model["label"], count, own["regime"].size)
+            yield UNSTABLE_SYNCHRONY.format(
+                model["label"], count, own["regime"].size, _CLEAR_GROWTH
+            )
 
 
 def caveats(runs: xr.Dataset) -> list[str]:

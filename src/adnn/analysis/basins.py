@@ -22,6 +22,7 @@ from adnn.analysis.blocks import (
 )
 from adnn.analysis.branches import NO_PERIOD, branch_numbers
 from adnn.analysis.checking import checked, grid_dims, require
+from adnn.analysis.exponents import mean_from_sums
 from adnn.analysis.intervals import interval
 from adnn.analysis.metadata import has_patterns, role, start_dims
 from adnn.analysis.pieces import Piece, pieces
@@ -189,9 +190,14 @@ def _run_table(piece: Piece, point: xr.Variable) -> pd.DataFrame:
     # Runs without a period all have one number, and this keeps their regimes apart.
     table["aperiodic_regime"] = table["regime"].where(table["attractor"] == NO_PERIOD, -1)
     table[_signature_columns(piece.runs)] = piece.read("attractor_signature", "signature")[counted]
-    exponents = piece.read("lyapunov")[counted]
-    known = ~np.isnan(exponents)
-    return table.assign(runs=1, lyapunov_runs=known, lyapunov_sum=np.where(known, exponents, 0))
+    exponents = np.where(piece.regime == Regime.DIVERGED, np.nan, piece.read("lyapunov"))[counted]
+    averaged = exponents > -np.inf
+    return table.assign(
+        runs=1,
+        lyapunov_sum=np.where(averaged, exponents, 0),
+        averaged_runs=averaged,
+        minus_inf_runs=np.isneginf(exponents),
+    )
 
 
 def _attractors(block: xr.Dataset, dims: list[str], width: int) -> pd.DataFrame:
@@ -201,7 +207,8 @@ def _attractors(block: xr.Dataset, dims: list[str], width: int) -> pd.DataFrame:
     """
     attractor = [*_SYSTEM, "attractor", "aperiodic_regime"]
     shown = ["pattern", "negative"]
-    how = {"runs": "sum", "lyapunov_sum": "sum", "lyapunov_runs": "sum", "trial": "min"}
+    how = dict.fromkeys(["runs", "lyapunov_sum", "averaged_runs", "minus_inf_runs"], "sum")
+    how["trial"] = "min"
     how |= dict.fromkeys(["period", "regime", *_signature_columns(block)], "first")
 
     def merged(table: pd.DataFrame) -> pd.DataFrame:
@@ -248,7 +255,10 @@ def _table(
         "share_high": high,
         "period": found["period"],
         "regime": [Regime(flag).name.lower() for flag in found["regime"]],
-        "lyapunov": found["lyapunov_sum"] / found["lyapunov_runs"].replace(0, np.nan),
+        "lyapunov": mean_from_sums(
+            found["lyapunov_sum"], found["averaged_runs"], found["minus_inf_runs"]
+        ),
+        "lyapunov_minus_inf": found["minus_inf_runs"] / found["runs"],
     }
     if has_patterns(block):
         # _SEVERAL_PATTERNS and _NO_PATTERN count from the end.

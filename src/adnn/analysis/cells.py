@@ -9,8 +9,9 @@ import xarray as xr
 
 from adnn.analysis.blocks import broadcast, count_along, run_dims
 from adnn.analysis.checking import grid_dims
+from adnn.analysis.exponents import mean_from_sums
 from adnn.analysis.intervals import effective_runs, interval
-from adnn.analysis.metadata import has_patterns, is_noisy
+from adnn.analysis.metadata import has_patterns, is_exponent, is_noisy
 from adnn.analysis.modes import NO_CYCLE, ValueCounts
 from adnn.analysis.outcomes import outcomes_of
 from adnn.analysis.pieces import Piece, pieces
@@ -113,6 +114,8 @@ class _Cells:
         # For each variable, the sum of its values and the number of runs that have one.
         self.sums = {n: self._new_sum(n, n in wanted.rates) for n in wanted.variables}
         self.counts = {n: self._new_sum(n, n in wanted.rates) for n in wanted.variables}
+        # For each exponent that is averaged, the number of runs in which it is -inf.
+        self.minus_inf = {n: self._new_sum(n) for n in wanted.means if is_exponent(block[n])}
         self.value_counts = {name: ValueCounts(name, self._shape(name)) for name in wanted.modes}
 
     def _shape(self, variable: str | None) -> tuple[int, ...]:
@@ -136,15 +139,20 @@ class _Cells:
     def _add_variable(self, name: str, piece: Piece, counted: np.ndarray) -> None:
         own = own_dims(self.block, name)
         values = piece.read(name, *own)
+        # "No period" is said only of a bounded orbit. Nor does the exponent of a run count that
+        # escaped after its measured steps.
+        if name == "period" or is_exponent(self.block[name]):
+            counted = counted & (piece.regime != Regime.DIVERGED)
         known = counted.reshape(counted.shape + (1,) * len(own)) & ~np.isnan(values)
-        if name == "period":  # "No period" is said only of a bounded orbit.
-            known &= piece.regime != Regime.DIVERGED
         if name in self.wanted.modes:
             self.value_counts[name].add(values, known, self.group[piece.stimuli])
         if name == "period" and name in self.wanted.means:
             known &= values != NO_CYCLE["period"]
-        self.sums[name].add(piece, np.where(known, values, 0))
         self.counts[name].add(piece, known)
+        if name in self.minus_inf:
+            self.minus_inf[name].add(piece, known & np.isneginf(values))
+            known &= ~np.isneginf(values)
+        self.sums[name].add(piece, np.where(known, values, 0))
 
     def columns(self) -> Columns:
         columns = {"runs": self.runs.total.astype(int)}
@@ -170,12 +178,25 @@ class _Cells:
         columns: Columns = {}
         if name in self.wanted.rates:
             columns |= _with_interval(name, sums, counts, counts.total, self.drawn_networks)
+        elif name in self.minus_inf:
+            columns |= self._exponent_columns(name)
         elif name in self.wanted.means:
             columns[name] = _ratio(sums, counts)
         if name in self.wanted.modes:
             columns[f"{name}_mode"] = self.value_counts[name].most_common()
         columns[f"{name}_runs"] = counts.total.astype(int)
         return columns
+
+    def _exponent_columns(self, name: str) -> Columns:
+        """The mean of the runs that are not -inf, and the share of all runs that are."""
+        minus_inf = self.minus_inf[name].total
+        others = self.counts[name].total - minus_inf
+        runs = np.where(self.runs.total > 0, self.runs.total, np.nan)
+        own_axes = tuple(range(runs.ndim, minus_inf.ndim))
+        return {
+            name: mean_from_sums(self.sums[name].total, others, minus_inf),
+            f"{name}_minus_inf": minus_inf / np.expand_dims(runs, own_axes),
+        }
 
     def _is_undefined(self, name: str) -> np.ndarray | bool:
         """In which cells an outcome has no meaning."""

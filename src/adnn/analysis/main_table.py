@@ -65,8 +65,9 @@ def summary_table(runs: xr.Dataset) -> pd.DataFrame:
 
     Returns:
         What summary.csv holds: a row per grid point, with the number of `runs`, the share of each
-        regime with its interval, and the mean of each measure. With stored patterns there is a row
-        for each stimulus, with the columns of `recognition_table`.
+        regime with its interval, and the mean of each measure. That of an exponent leaves out the
+        runs with -inf, whose share is beside it. With stored patterns there is a row for each
+        stimulus, with the columns of `recognition_table`.
 
     Examples:
         >>> class Logistic(adnn.Model):

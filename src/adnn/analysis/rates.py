@@ -33,7 +33,9 @@ def summarise(
         runs: A result of a sweep, which may have been sliced, masked or joined.
         by: With patterns, whether to keep each "kind" of cue or each "stimulus" apart, or None.
         means: Further variables to average, over the runs that have a value, which `<name>_runs`
-            counts. Dimensions of their own are kept. A period of 0 is no value.
+            counts. Dimensions of their own are kept. A period of 0 is no value. The mean of an
+            exponent leaves out runs with -inf, unless there are no others, and `<name>_minus_inf`
+            is their share of all runs.
         shares: Only these outcomes, and then none of the usual means. By default, all columns of
             recognition.csv or summary.csv.
         rates: Variables that are 1, 0 or NaN, whose means get an interval.
@@ -66,6 +68,8 @@ def summarise(
         summary[name].attrs["long_name"] = outcomes_of(runs)[name].long_name
     for name in (*means, *rates):
         summary[name].attrs["long_name"] = runs[name].attrs.get("long_name", name)
+        if (share := f"{name}_minus_inf") in summary:
+            summary[share].attrs["long_name"] = f"share of runs in which {name} is −∞"
     return summary
 
 
@@ -127,7 +131,8 @@ def _as_dataset(
     if by and has_patterns(runs):
         summary = summary.assign_coords({by: groups_of(runs, by)[0]})
         dims = [*dims, by]
-    variable_of = {name + end: name for name in variables for end in ("", "_runs", "_mode")}
+    ends = ("", "_runs", "_mode", "_minus_inf")
+    variable_of = {name + end: name for name in variables for end in ends}
     for column in parts[0]:
         own = own_dims(runs, variable_of[column]) if column in variable_of else []
         own_coords = {dim: runs[dim].variable for dim in own if dim in runs.coords}

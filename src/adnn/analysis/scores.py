@@ -11,8 +11,9 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
+from adnn.analysis.exponents import mean_exponent
 from adnn.analysis.main_table import pooled_dims, recognition_table, summary_table
-from adnn.analysis.metadata import has_patterns
+from adnn.analysis.metadata import drawing_attributes, has_patterns, is_exponent
 from adnn.analysis.outcomes import outcomes_of
 from adnn.analysis.ranking import NOT_FRESH
 from adnn.analysis.rates import summarise
@@ -30,7 +31,11 @@ def goal(search: dict[str, Any]) -> tuple[str, int]:
 
 
 def cell_values(runs: xr.Dataset, name: str) -> np.ndarray:
-    """(point, cell): a rate, or the mean of a measure over the runs that have a value."""
+    """(point, cell): a rate, or the mean of a measure over the runs that have a value.
+
+    An exponent's mean is that of the tables. So one run with -inf neither wins a search for the
+    least exponent nor loses one for the greatest, while a cell with nothing else does both.
+    """
     if name in outcomes_of(runs):
         summary = summarise(runs, shares=[name], pool=pooled_dims(runs))
     else:
@@ -48,12 +53,20 @@ def _where_measured(runs: xr.Dataset, name: str) -> xr.DataArray:
     has_value = runs["regime"] != Regime.DIVERGED
     if name == "period":
         has_value &= runs["period"] > 0
-    return runs[name].where(has_value)
+    # Under another name, only these attributes tell that it is an exponent.
+    return runs[name].where(has_value).assign_attrs(drawing_attributes(runs[name]))
 
 
 def worst_of(values: np.ndarray, sign: int) -> np.ndarray:
     """Each point's score, from values (point, cell). It is NaN where a cell has no value."""
     return sign * (sign * values).min(axis=1)
+
+
+def mean_of(values: np.ndarray, name: str) -> np.ndarray:
+    """Each point's mean over the cells that have a value, from values (point, cell) of `name`."""
+    if is_exponent(xr.DataArray(values, name=name)):
+        return mean_exponent(values)
+    return pd.DataFrame(values).mean(axis=1).to_numpy()
 
 
 def losses(values: np.ndarray, sign: int, of_rates: bool) -> np.ndarray:

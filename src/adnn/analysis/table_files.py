@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from pathlib import Path
 
-from adnn.measures.catalogue import MEASURES
+from adnn.measures.catalogue import LYAPUNOV, MEASURES
 from adnn.measures.regimes import REGIME_COLUMNS
 from adnn.study.memory.layout import layout_of
 from adnn.study.spec import Study
@@ -78,9 +78,11 @@ def table_names(study: Study) -> list[str]:
 def table_columns(study: Study) -> list[str]:
     """The names that the study's tables add, and that a user's own names must therefore avoid."""
     names = [name for table in table_names(study) for name in _COLUMNS[table]]
-    measured = [quantity.name for name in study.measures for quantity in MEASURES[name].quantities]
+    quantities = [quantity for name in study.measures for quantity in MEASURES[name].quantities]
+    measured = [quantity.name for quantity in quantities]
     counts = [f"{name}_runs" for name in ("dimension", *study.measures, *measured)]
-    return list(dict.fromkeys([*names, *counts]))
+    exponents = [one.name for one in (LYAPUNOV, *quantities) if one.colour_scale == "exponent"]
+    return list(dict.fromkeys([*names, *counts, *(f"{name}_minus_inf" for name in exponents)]))
 
 
 def rate_names(study: Study) -> list[str]:

@@ -11,7 +11,7 @@ import pandas as pd
 from scipy.optimize import differential_evolution
 from scipy.stats import qmc, rankdata
 
-from adnn.analysis.scores import cell_values, goal, losses, usable, worst_of
+from adnn.analysis.scores import cell_values, goal, losses, mean_of, usable, worst_of
 from adnn.analysis.table_files import rate_names
 from adnn.base import streams
 from adnn.base.errors import InputError
@@ -142,7 +142,7 @@ class Searcher:
         values = np.concatenate(found)[:, usable(np.array(greatest))]
         return pd.concat(tables, ignore_index=True).assign(
             score=worst_of(values, self.sign),
-            mean=pd.DataFrame(values).mean(axis=1),
+            mean=mean_of(values, self.name),
             rank=rankdata(losses(values, self.sign, self.of_rates), "min").astype(int),
             seed=self.trying.seed,
         )

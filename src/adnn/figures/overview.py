@@ -10,6 +10,7 @@ import xarray as xr
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from adnn.analysis.metadata import is_exponent
 from adnn.analysis.pieces import distinct
 from adnn.base.errors import InputError
 from adnn.figures import arguments, style
@@ -18,7 +19,8 @@ from adnn.figures.marks import draw_stacks
 from adnn.figures.panels import AxesLike, Panel, PanelGrid
 from adnn.figures.reduction import KIND, no_value, per_run, reduce_runs, stimulus_groups
 from adnn.figures.selection import At, Selection, outline_of, select
-from adnn.figures.text import GROUP, title
+from adnn.figures.text import GROUP, percentage, title
+from adnn.measures.regimes import Regime
 
 _MOST_DOTS = 600  # per row
 _GOLDEN = (5**0.5 - 1) / 2  # Its multiples scatter the dots evenly, and the same every time.
@@ -46,6 +48,10 @@ def _exponents(grid: PanelGrid, axes: Axes, rows: pd.DataFrame) -> None:
     axes.plot(rows["lyapunov"], rows.index, "D", color=style.INK, markersize=4)
     for y in rows.index[np.isneginf(rows["lyapunov"])]:
         axes.text(0.02, y, "−∞", transform=axes.get_yaxis_transform(), va="center")
+    partly = rows[np.isfinite(rows["lyapunov"]) & (rows["lyapunov_minus_inf"] > 0)]
+    for y, share in partly["lyapunov_minus_inf"].items():
+        beside = f"without {percentage(share)} at −∞"
+        axes.text(1.02, y, beside, transform=axes.get_yaxis_transform(), va="center", fontsize=7)
     axes.axvline(0, color=style.GREY, linewidth=0.6, zorder=0)
     axes.margins(x=0.15)
     axes.locator_params(axis="x", nbins=4)
@@ -105,6 +111,8 @@ def _strips(selection: Selection, value: str) -> Iterator[_Strip]:
             values, counted = xr.broadcast(values, distinct(runs))
             if value == "period":  # 0 says that there is none.
                 values = values.where(values > 0)
+            elif is_exponent(runs[value]):  # The mean is then that of the tables.
+                values = values.where(runs["regime"] != Regime.DIVERGED)
             finite = np.sort(values.values[(counted & np.isfinite(values)).values].astype(float))
             if count := int(counted.sum()):
                 name = f"{title(variant.label, group)}\n{len(finite):,} of {count:,} runs"

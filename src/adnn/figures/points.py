@@ -8,6 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.cm import ScalarMappable
 from matplotlib.figure import Figure
 
+from adnn.analysis.exponents import mean_exponent
 from adnn.analysis.metadata import is_exponent, point_axes
 from adnn.figures import arguments, style
 from adnn.figures.maps import colour_scale
@@ -60,7 +61,8 @@ def _draw_trend(grid: PanelGrid, axes: Axes, x: np.ndarray, values: xr.DataArray
         meaning += ", less those at 0"
     tenths = pd.qcut(x, _BINS, labels=False, duplicates="drop")
     bins = pd.DataFrame({"x": x, "y": values.values}).groupby(tenths)
-    axes.plot(bins["x"].median(), bins["y"].mean(), color=style.RED)
+    means = bins["y"].agg(lambda ys: float(mean_exponent(ys)) if is_exponent(values) else ys.mean())
+    axes.plot(bins["x"].median(), means, color=style.RED)
     grid.legend_line(meaning, color=style.RED)
 
 

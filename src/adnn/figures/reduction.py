@@ -11,7 +11,7 @@ from adnn.analysis.rates import groups_of, summarise
 from adnn.figures import style
 from adnn.figures.arguments import RATES, check_statistic, pick
 from adnn.figures.selection import MOST_STIMULI, Selection, stimulus_title
-from adnn.figures.text import GROUP, short, title, with_subscripts
+from adnn.figures.text import GROUP, percentage, short, title, with_subscripts
 from adnn.measures.catalogue import QUANTITIES
 
 KIND = "kind of cue"  # the coordinate that gives each group's kind
@@ -149,14 +149,14 @@ def _of_variant(
         # `summarise` checks the runs, and needs their variables whole, so what is drawn goes under
         # another name. `period` keeps its own, by which `summarise` knows that 0 means none.
         drawn = name if name == "period" else f"drawn {name}"
-        runs = runs.assign({drawn: values})
+        runs = runs.assign({drawn: values.assign_attrs(drawing_attributes(runs[name]))})
         if name == names[0] and statistic == "mode":
             modes.append(drawn)
         elif runs[name].attrs.get("rate"):
             rates.append(drawn)
         else:
             means.append(drawn)
-        renamed |= {drawn + end: name + end for end in ("", "_low", "_high", "_runs")}
+        renamed |= {drawn + end: name + end for end in ("", "_low", "_high", "_runs", "_minus_inf")}
         renamed[f"{drawn}_mode"] = name
 
     table = summarise(
@@ -230,6 +230,7 @@ def reduce_runs(
     notes = [unaffected_note]
     if value != "regime":
         notes += _missing_value_notes(table, value)
+        notes.append(_minus_inf_note(table, value))
     if log and (count := int((table[value] <= 0).sum())):
         table[value] = table[value].where(table[value] > 0)
         notes.append(f"A log scale cannot show the {count:,} values of 0 or less.")
@@ -259,6 +260,24 @@ def _missing_value_notes(table: xr.Dataset, value: str) -> Iterator[str]:
     ):
         if count := int(points.sum()):
             yield f"At {count:,} of {total:,} points {reason}." if total > 1 else f"Here {reason}."
+
+
+def _minus_inf_note(table: xr.Dataset, value: str) -> str:
+    """A sentence on the points whose mean exponent has left out some runs."""
+    if f"{value}_minus_inf" not in table:
+        return ""
+    shares = table[f"{value}_minus_inf"].where(np.isfinite(table[value]), 0)
+    count = int((shares > 0).sum())
+    if not count:
+        return ""
+    most = percentage(float(shares.max()))
+    total = int((table["runs"] > 0).broadcast_like(shares).sum())
+    if total == 1:
+        return f"The mean leaves out the {most} of the runs that have −∞."
+    return (
+        f"At {count:,} of {total:,} points the mean leaves out runs with −∞, which are up to "
+        f"{most} of a point's runs."
+    )
 
 
 def _without_unaffected(table: xr.Dataset, shown: list[str]) -> tuple[xr.Dataset, str]:

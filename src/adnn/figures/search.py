@@ -5,7 +5,7 @@ import pandas as pd
 import xarray as xr
 from matplotlib.figure import Figure
 
-from adnn.analysis.scores import goal, search_keys, search_table
+from adnn.analysis.scores import goal, mean_of, search_keys, search_table
 from adnn.base.errors import InputError, suggest
 from adnn.figures import style
 from adnn.figures.panels import AxesLike, Panel, PanelGrid
@@ -62,25 +62,26 @@ def draw_search(runs: xr.Dataset, view: str = "progress", *, ax: AxesLike = None
         grid, cut = pairs_grid(score, parameters, label, ax, on_top=sign)
         caption = f"{about}, over each pair of parameters. {_WARNING}"
         return grid.finish(caption, cut, note, empty="only one parameter was searched")
-    grid = _progress(tried, sign, label, several_cells, ax)
+    grid = _progress(tried, name, sign, label, several_cells, ax)
     return grid.finish(f"{about}, in their order. {_WARNING}", note)
 
 
 def _progress(
-    tried: pd.DataFrame, sign: int, label: str, several_cells: bool, ax: AxesLike
+    tried: pd.DataFrame, name: str, sign: int, label: str, several_cells: bool, ax: AxesLike
 ) -> PanelGrid:
     grid = PanelGrid([Panel("", None)], ax, (4.2, 2.6))
     order = np.arange(1, len(tried) + 1)
     best = sign * np.fmax.accumulate(sign * tried["score"].values)
     lines = {"best so far": (best, style.RED)}
     if several_cells:  # While every score is zero, only this shows that the search is on a slope.
-        means = tried.groupby("generation")["mean"].transform("mean")
+        generations = tried.groupby("generation")["mean"]
+        means = generations.transform(lambda own: mean_of(own.to_numpy()[None], name).item())
         lines["mean of all cells in a generation"] = means.to_numpy(), style.GREY
     for axes, _ in grid:
         axes.scatter(order, tried["score"], color=style.BLUE, alpha=0.5, **dot_look(len(tried)))
         grid.legend_line("a point", color=style.BLUE, marker="o", markersize=3, linestyle="")
-        for name, (values, colour) in lines.items():
+        for meaning, (values, colour) in lines.items():
             axes.step(order, values, where="post", color=colour)
-            grid.legend_line(name, color=colour)
+            grid.legend_line(meaning, color=colour)
         axes.set(xlabel="points tried", ylabel=label)
     return grid

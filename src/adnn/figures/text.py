@@ -82,3 +82,8 @@ def untypeset(text: str) -> str:
 def without_math(text: str) -> str:
     """Turn `$k_{r}$` back into `k_r`. A user's escaped dollar signs stay escaped."""
     return _MATH.sub(lambda match: re.sub("[{}]", "", match[1]), text)
+
+
+def percentage(share: float) -> str:
+    """In three digits, so that a few runs among hundreds are not rounded away."""
+    return f"{100 * share:.3g}%"

@@ -110,7 +110,7 @@ function curve(view, { name, label, cells }, index) {
 /** A map's colour axis, and the place of each value on it. */
 function colouring(variable, values) {
   if (variable.classes) return classColouring(variable, values);
-  if (variable.name === "lyapunov") return exponentColouring(values);
+  if (variable.isExponent) return exponentColouring(values);
   const range = variable.isShare ? { cmin: 0, cmax: 1 } : {};
   return { shades: values, colorscale: "Viridis", ...range };
 }

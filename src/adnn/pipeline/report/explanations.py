@@ -79,6 +79,11 @@ GLOSSARY = {
         "step. It is positive for chaos. An exponent is clear if its size times the steps measured "
         "is above 10, and it is over three standard errors from zero."
     ),
+    "lyapunov_minus_inf": (
+        "The share of runs whose exponent is −∞, because a perturbation vanishes outright, as in a "
+        "saturated state. The mean exponent leaves them out, and is −∞ only if no other run has "
+        "one. The same holds for transverse."
+    ),
     "periodic, unstable": (
         "The state repeats, and the period is the number of steps that this takes. The run is "
         "periodic if no multiplier of its cycle lies outside the unit circle. Otherwise it is "

@@ -19,7 +19,7 @@ MOST_CELLS = 400_000
 _MOST_VALUES = 1000  # along one axis
 _LABELLED_CELLS = 8  # Up to so many cells along an axis of a map each get a label.
 _COLOURED_CLASSES = 12  # as many as chart.js has colours
-_LISTED_FIRST = ("ideal", "recognised", "lyapunov", *NO_CYCLE)
+_LISTED_FIRST = ("ideal", "recognised", "lyapunov", "lyapunov_minus_inf", *NO_CYCLE)
 
 
 def explorer(runs: xr.Dataset, study: str, keys: Mapping[str, Any], budget: int) -> dict[str, Any]:
@@ -74,11 +74,13 @@ def _summary(runs: xr.Dataset) -> xr.Dataset:
 def _variables(runs: xr.Dataset, summary: xr.Dataset) -> list[dict[str, Any]]:
     """What a reader can choose to see."""
     usual = usual_columns(runs)
+    exponents = [name for name in usual.means if metadata.is_exponent(runs[name])]
+    shares = [*usual.shares, *usual.rates, *(f"{name}_minus_inf" for name in exponents)]
     offered = [str(name) for name, column in summary.items() if "long_name" in column.attrs]
     first = [name for name in _LISTED_FIRST if name in offered]
     variables = []
     for name in dict.fromkeys([*first, *offered]):
-        variable = {"name": name, "isShare": name in (*usual.shares, *usual.rates)}
+        variable = {"name": name, "isShare": name in shares, "isExponent": name in exponents}
         meaning = metadata.long_name(summary, name)
         if name in usual.rates:  # a user's yes or no
             meaning = f"share of runs in which {name} is true"

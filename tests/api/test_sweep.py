@@ -47,7 +47,7 @@ def test_layout():
         "quasiperiodic",
     ]
     assert all("long_name" in variable.attrs for variable in runs.variables.values())
-    assert json.loads(runs.attrs["config"])["trials"] == 2 and runs.format_version == 3
+    assert json.loads(runs.attrs["config"])["trials"] == 2 and runs.format_version == 4
     roles = {"variant": "variant", "k_r": "parameter", "graph": "connection", "noise": "cue"}
     assert all(runs[axis].role == role for axis, role in roles.items())
     assert json.loads(runs.model.sel(variant="m-adnn").item())["label"] == "M-AdNN"

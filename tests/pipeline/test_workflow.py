@@ -63,7 +63,7 @@ def test_files_hold_what_python_returns(built, monkeypatch):
     assert {name: v.dtype for name, v in runs.items()} == {n: expected[n].dtype for n in runs}
     assert orbits[["eta", "xi", "x"]].equals(expected[["eta", "xi", "x"]])
     assert all(variable.encoding["zlib"] for variable in runs.values() if variable.ndim)
-    assert runs.format_version == 3 and runs.adnn_version == adnn.__version__
+    assert runs.format_version == 4 and runs.adnn_version == adnn.__version__
     assert json.loads(runs.libraries)["numpy"] == np.__version__
     point = {"variant": "gated-adnn", "k_r": 0.9, "stimulus": "scan", "trial": 1}
     assert (adnn.replay(runs.sel(point)).x.values == orbits.x.sel(point).values).all()

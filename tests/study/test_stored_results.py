@@ -13,13 +13,26 @@ from adnn.analysis.confusion import answer_blocks, confusion_blocks
 from adnn.analysis.ranking import best_points
 from adnn.analysis.retrievals import retrievals_table, transitions_table
 from adnn.analysis.switches import switching_table
-from adnn.measures.regimes import Regime, classify
+from adnn.measures.regimes import Regime
 from adnn.study.memory.recognition import judge
 
 from support import DATA
 
 RELABELLED = ("regime", "ideal", "recognised")
 JOIN = {"data_vars": "all", "coords": "different", "compat": "equals", "join": "outer"}
+
+
+def by_rule_1(runs, diverged):
+    """The labels that adnn 0.3.0 gives."""
+    exponent, has_period = runs.lyapunov.values[..., 0], runs.period.values > 0
+    cases = {
+        Regime.DIVERGED: diverged,
+        Regime.UNSTABLE: has_period & (exponent > 0.005),
+        Regime.PERIODIC: has_period,
+        Regime.STABLE: exponent < -0.005,
+        Regime.CHAOTIC: exponent > 0.005,
+    }
+    return np.select(list(cases.values()), list(cases), Regime.UNDECIDED)
 
 
 @pytest.mark.parametrize("kind", ["runs", "runs-drawn", "trajectories", "switching", "bifurcation"])
@@ -47,9 +60,9 @@ def test_version_1_keeps_its_measurements_and_its_note():
 
 
 @pytest.mark.parametrize("kind", ["runs", "runs-drawn"])
-def test_version_1_is_judged_by_the_new_definitions(kind):
+def test_version_1_is_judged_as_version_3_is(kind):
     runs = adnn.open_results(DATA / f"{kind}-v1.nc").load()
-    regime = classify(runs.lyapunov.values[..., 0], runs.period.values, runs.regime_v1.values == 3)
+    regime = by_rule_1(runs, diverged=runs.regime_v1.values == 3)
     target = runs.indexes["pattern"].get_indexer(runs.target.values)[:, None]
     recognised, ideal = judge(regime, runs.hits.values, runs.echoes.values, target)
     for name, expected in zip(RELABELLED, (regime, ideal, recognised), strict=True):
@@ -172,9 +185,9 @@ def test_version_2_opens_whole_and_saves_again(kind, tmp_path):
     assert adnn.open_results(tmp_path / "again.nc").equals(opened)
 
 
-def test_version_2_is_judged_by_the_new_definitions():
+def test_version_2_is_judged_as_version_3_is():
     runs = adnn.open_results(DATA / "runs-cycles-v2.nc").load()
-    regime = classify(runs.lyapunov.values[..., 0], runs.period.values, runs.regime_v2.values == 3)
+    regime = by_rule_1(runs, diverged=runs.regime_v2.values == 3)
     target = runs.indexes["pattern"].get_indexer(runs.target.values)[:, None]
     recognised, ideal = judge(regime, runs.hits.values, runs.echoes.values, target)
     for name, expected in zip(RELABELLED, (regime, ideal, recognised), strict=True):
@@ -197,7 +210,8 @@ def test_version_2_counts_draws_that_coincide_and_pools_with_today():
         "steps": 200,
     }
     today = adnn.sweep(old.stored.values, trials=15, **keys)
-    assert adnn.recognition_table(adnn.concat([old, today], "trial")).runs.tolist() == [1, 15]
+    joined = adnn.concat([old, today], "trial").drop_vars("regime_rule")
+    assert adnn.recognition_table(joined).runs.tolist() == [1, 15]
 
 
 def test_version_2_records_of_a_users_model_replay_in_their_old_order_of_patterns(tmp_path):

@@ -21,7 +21,7 @@ from adnn.analysis.blocks import (
     stimulus_dim,
 )
 from adnn.analysis.branches import NO_PERIOD, branch_numbers
-from adnn.analysis.checking import checked, grid_dims, require
+from adnn.analysis.checking import checked, grid_dims, one_rule_along, require
 from adnn.analysis.exponents import mean_from_sums
 from adnn.analysis.intervals import interval
 from adnn.analysis.metadata import has_patterns, role, start_dims
@@ -82,6 +82,7 @@ def basin_blocks(runs: xr.Dataset, along: str | None = None) -> Iterator[pd.Data
     if has_patterns(runs):
         require(runs, ["retrievals"])
     starts = _starts(runs)
+    runs = one_rule_along(runs, starts)
     along = along or _longest_numeric_axis(runs)
     if along is not None and (along not in grid_dims(runs) or along in starts):
         raise InputError(f"along: '{along}' is not a swept axis other than a start")

@@ -126,6 +126,7 @@ def one_setting_along(
     dataset: xr.Dataset, dims: Collection[str], labels: Iterable[str] = ()
 ) -> xr.Dataset:
     """Refuse to pool, along these dimensions, runs of different networks or other `labels`."""
+    dataset = one_rule_along(dataset, dims)
     if set(dims) & set(dataset["model"].dims):
         dataset = dataset.assign_coords(model=_one_text_per_model(dataset["model"].variable))
     for name in (*all_axes(dataset), "model", *WINDOW, *labels):
@@ -133,6 +134,20 @@ def one_setting_along(
             dataset = _constant_along(dataset, name, dims)
     _refuse_matrices_with_one_name(dataset)
     return dataset
+
+
+def one_rule_along(dataset: xr.Dataset, dims: Collection[str]) -> xr.Dataset:
+    """Refuse to pool, along these dimensions, runs that different rules have labelled."""
+    if "regime_rule" not in dataset.coords:
+        return dataset
+    try:
+        return _constant_along(dataset, "regime_rule", dims)
+    except InputError:
+        raise InputError(
+            "'regime_rule' differs between runs that would be pooled, so their labels mean "
+            "different things; run the earlier study again, join along a new name, or pool them "
+            "all the same after .drop_vars('regime_rule')"
+        ) from None
 
 
 def _refuse_matrices_with_one_name(dataset: xr.Dataset) -> None:
@@ -222,7 +237,7 @@ def as_trials(dataset: xr.Dataset, dims: Sequence[str]) -> xr.Dataset:
     """The runs along these dimensions, as further trials. This reads them into memory."""
     if not dims:
         return dataset
-    stacked = dataset.stack(_replicate=[*dims, "trial"], create_index=False)
+    stacked = one_rule_along(dataset, dims).stack(_replicate=[*dims, "trial"], create_index=False)
     return stacked.swap_dims(_replicate="trial")
 
 

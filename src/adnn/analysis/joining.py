@@ -20,7 +20,8 @@ def concat(results: Iterable[xr.Dataset], dim: Any) -> xr.Dataset:
 
     An axis that one result sweeps becomes a dimension of all. Another's runs then lie at their own
     value, or at every value if their model ignores the axis, as in a single study. Cells that no
-    result has are NaN, and enter no table. Of a search, only the best points are kept.
+    result has are NaN, and enter no table. Of a search, only the best points are kept. Each run
+    keeps its `regime_rule`, and no table pools runs that differ in it.
 
     Args:
         results: Datasets, as `sweep` and `open_results` return them.
@@ -59,9 +60,18 @@ def concat(results: Iterable[xr.Dataset], dim: Any) -> xr.Dataset:
         )
     except ValueError as error:
         raise InputError(f"these results cannot be joined along '{along}': {error}") from None
+    if "regime" in joined:
+        joined["regime"].attrs = _regime_attributes(parts)
     if along == "point":
         joined = joined.assign_coords(point=np.arange(joined.sizes["point"]))
     return joined
+
+
+def _regime_attributes(parts: list[xr.Dataset]) -> dict[str, Any]:
+    """xarray keeps the first part's, but a later rule adds flags, and an earlier one a comment."""
+    found = [part["regime"].attrs for part in parts if "regime" in part]
+    most_flags_last = sorted(found, key=lambda attrs: len(attrs.get("flag_values", ())))
+    return {key: value for attrs in most_flags_last for key, value in attrs.items()}
 
 
 def _refuse_other_points(parts: list[xr.Dataset]) -> None:

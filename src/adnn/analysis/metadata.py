@@ -13,6 +13,7 @@ import xarray as xr
 from adnn.base.axes import ROLES, reference_index
 from adnn.base.errors import InputError
 from adnn.measures.catalogue import QUANTITIES
+from adnn.measures.regimes import RULE
 from adnn.study.memory.layout import MARKS_OF_PATTERNS
 
 
@@ -22,6 +23,11 @@ def has_patterns(dataset: xr.Dataset) -> bool:
     If not, a name such as `stimulus` or `noise` can only be a model's parameter.
     """
     return any(name in dataset.coords for name in MARKS_OF_PATTERNS)
+
+
+def has_earlier_labels(dataset: xr.Dataset) -> bool:
+    """Whether any of its runs was labelled by an earlier rule than today's."""
+    return "regime_rule" in dataset.coords and bool((dataset["regime_rule"].values < RULE).any())
 
 
 def role(dataset: xr.Dataset, name: str) -> str | None:

@@ -9,7 +9,7 @@ import xarray as xr
 
 from adnn.analysis.blocks import broadcast, count_along
 from adnn.analysis.checking import WINDOW
-from adnn.analysis.metadata import all_axes
+from adnn.analysis.metadata import all_axes, has_earlier_labels
 
 
 def point_labels(dataset: xr.Dataset, dims: Sequence[str]) -> list[str]:
@@ -20,6 +20,14 @@ def point_labels(dataset: xr.Dataset, dims: Sequence[str]) -> list[str]:
         for name in ("seed", *WINDOW)
         if name in dataset.coords and dataset[name].dims and set(dataset[name].dims) <= set(dims)
     ]
+    # Every block of a table needs the same columns, so a rule that varies is given in all.
+    rule = dataset.coords.get("regime_rule")
+    if (
+        rule is not None
+        and set(rule.dims) <= set(dims)
+        and (rule.dims or has_earlier_labels(dataset))
+    ):
+        varying.append("regime_rule")
     return list(dict.fromkeys([*named, *dims, *varying]))
 
 

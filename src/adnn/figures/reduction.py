@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 import xarray as xr
 
-from adnn.analysis.metadata import drawing_attributes
+from adnn.analysis.metadata import drawing_attributes, has_earlier_labels
 from adnn.analysis.rates import groups_of, summarise
 from adnn.figures import style
 from adnn.figures.arguments import RATES, check_statistic, pick
@@ -231,6 +231,9 @@ def reduce_runs(
     if value != "regime":
         notes += _missing_value_notes(table, value)
         notes.append(_minus_inf_note(table, value))
+    is_of_labels = value in ("regime", "ideal", "recognised", *style.REGIME_COLOURS)
+    if is_of_labels and any(has_earlier_labels(one.data) for one in selection.variants):
+        notes.append("Runs from files before format 4 keep the labels of adnn 0.3.0.")
     if log and (count := int((table[value] <= 0).sum())):
         table[value] = table[value].where(table[value] > 0)
         notes.append(f"A log scale cannot show the {count:,} values of 0 or less.")

@@ -60,3 +60,8 @@ def regime_flags() -> dict[str, Any]:
         "flag_values": np.array(list(Regime), np.int8),
         "flag_meanings": " ".join(regime.name.lower() for regime in Regime),
     }
+
+
+# Results store this as `regime_rule`. Raise it when a run could get another label than before, so
+# that tables do not pool the two. Rule 1 is that of format versions 1 to 3.
+RULE = 2

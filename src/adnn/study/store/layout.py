@@ -14,7 +14,7 @@ from adnn.engine.runs import statistics_of
 from adnn.inputs.connections.matrices import to_variables
 from adnn.measures.catalogue import LYAPUNOV, MEASURES
 from adnn.measures.record import Measure
-from adnn.measures.regimes import regime_flags
+from adnn.measures.regimes import RULE, regime_flags
 from adnn.measures.user import UserMeasure
 from adnn.study.design import Design
 from adnn.study.spec import Study
@@ -224,7 +224,9 @@ class Layout:
     def _settings(self) -> Coordinates:
         """What the runs depend on beside the axes."""
         study = self.study
-        models = [json.dumps(self._describe_model(design)) for design in study.designs]
+        # The rule is here too, so that `upgrade` can tell if a join has lent it to older runs.
+        rule = {"regime_rule": RULE}
+        models = [json.dumps(self._describe_model(design) | rule) for design in study.designs]
         rows = [design.shape[0] for design in study.designs]
         columns = [design.shape[1] for design in study.designs]
         return {
@@ -241,6 +243,7 @@ class Layout:
                 (), study.warm_up, "steps in which tangents find their directions, at most"
             ),
             "engine": coordinate((), engine.VERSION, "version of the engine"),
+            "regime_rule": coordinate((), RULE, "version of the rule that labels the runs"),
         }
 
     def _search_history(self) -> Coordinates:
@@ -331,6 +334,7 @@ class Layout:
             "steps": study.steps,
             "warm_up": study.warm_up,
             "engine": engine.VERSION,
+            "regime_rule": RULE,
             "rows": study.shape[0],
             "columns": study.shape[1],
         }

@@ -5,9 +5,11 @@ What is written here describes those versions, so it never follows changes to to
 
 import json
 
+import numpy as np
 import xarray as xr
 
-from adnn.measures.regimes import Regime, regime_flags
+from adnn.base.errors import InputError
+from adnn.measures.regimes import Regime
 from adnn.study.store.from_version_1 import to_version_2
 from adnn.study.store.schema import FORMAT_VERSION
 
@@ -18,16 +20,60 @@ _ACTS_UNDER = {
     "rewire": {"graph": ["small-world"]},
     "start_width": {"start": ["random"]},
 }
+_FIRST_RULE = 1  # `regime_rule` in versions 1 to 3
+_FIRST_FLAGS = ("periodic", "chaotic", "undecided", "diverged", "stable", "unstable")
+# Worded so that it stays true of a Dataset that is joined with newer runs.
+_FIRST_RULE_IN_WORDS = (
+    "Where regime_rule is 1, the labels are those of adnn 0.3.0: a run has a period if its state "
+    "recurs within a tolerance, and its largest exponent is held against a fixed 0.005 per step."
+)
 
 
 def upgrade(dataset: xr.Dataset) -> xr.Dataset:
     """A result in today's layout. `format_version` goes on saying what wrote it.
 
-    The Dataset may have been opened with plain xarray, and sliced or joined since.
+    The Dataset may have been opened with plain xarray, and sliced or joined since. It may also have
+    been saved after an earlier release upgraded it, as far as `upgraded_to` says.
     """
-    version = dataset.attrs.get("format_version")
-    if version not in (1, 2) or dataset.attrs.get("upgraded_to") == FORMAT_VERSION:
+    version = dataset.attrs.get("upgraded_to", dataset.attrs.get("format_version"))
+    _refuse_borrowed_rule(dataset, version)
+    if version not in (1, 2, 3):
         return dataset
+    if version < 3:
+        dataset = _to_version_3(dataset, version)
+    return _to_version_4(dataset).assign_attrs(upgraded_to=FORMAT_VERSION)
+
+
+def _refuse_borrowed_rule(dataset: xr.Dataset, version: int | None) -> None:
+    """Plain xarray gives a coordinate that one part of a join lacks the value of another part."""
+    if "regime_rule" not in dataset.coords:
+        return
+    is_old = xr.Variable((), version in (1, 2, 3))  # The attributes are those of the first part.
+    if "model" in dataset.coords:  # Since version 4, a model's description names the rule too.
+        texts = dataset["model"].variable
+        described = [text for text in set(texts.values.flat) if isinstance(text, str) and text]
+        old = [text for text in described if "regime_rule" not in json.loads(text)]
+        is_old = is_old | xr.Variable(texts.dims, np.isin(texts.values, np.array(old, object)))
+    if (is_old & (dataset["regime_rule"].variable > _FIRST_RULE)).any():
+        raise InputError(
+            "a join has given older runs the 'regime_rule' of newer ones; join with adnn.concat"
+        )
+
+
+def _to_version_4(dataset: xr.Dataset) -> xr.Dataset:
+    """Say by which rule the runs were labelled. The labels stay."""
+    if not {"regime", "engine"} & set(dataset.variables):  # One of the paper's small datasets.
+        return dataset
+    dataset = dataset.copy()
+    if "quasiperiodic" in dataset.data_vars:  # A user's measure would hide the share of that name.
+        dataset = dataset.rename(quasiperiodic="quasiperiodic_v3")
+    if "regime" in dataset:
+        dataset["regime"].attrs["comment"] = _FIRST_RULE_IN_WORDS
+    attrs = {"long_name": "version of the rule that labels the runs"}
+    return dataset.assign_coords(regime_rule=((), _FIRST_RULE, attrs))
+
+
+def _to_version_3(dataset: xr.Dataset, version: int) -> xr.Dataset:
     if version == 1 and "engine" not in dataset.coords:
         dataset = to_version_2(dataset)
     dataset = dataset.copy()
@@ -43,7 +89,7 @@ def upgrade(dataset: xr.Dataset) -> xr.Dataset:
     if "regime" in dataset:  # Only in runs.nc do these names stand for measures.
         for name in set(_MEASURES) & set(dataset):
             dataset[name].attrs["role"] = "measure"
-    return dataset.assign_attrs(upgraded_to=FORMAT_VERSION)
+    return dataset
 
 
 def _with_unstable_cycles(runs: xr.Dataset, keep_old_labels: bool) -> xr.Dataset:
@@ -57,7 +103,10 @@ def _with_unstable_cycles(runs: xr.Dataset, keep_old_labels: bool) -> xr.Dataset
     has_period = runs["period"].variable > 0
     unstable = ((old["regime"].variable == Regime.CHAOTIC) & has_period).values
     periodic = ((old["regime"].variable == Regime.UNDECIDED) & has_period).values
-    new["regime"].attrs.update(regime_flags())
+    new["regime"].attrs.update(
+        flag_values=np.arange(len(_FIRST_FLAGS), dtype=np.int8),
+        flag_meanings=" ".join(_FIRST_FLAGS),
+    )
     new["regime"].values[unstable] = Regime.UNSTABLE
     new["regime"].values[periodic] = Regime.PERIODIC
     if "ideal" in new:

@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 from adnn.base.provenance import provenance
 
-FORMAT_VERSION = 3
+FORMAT_VERSION = 4
 
 
 class Variable(NamedTuple):

@@ -19,7 +19,15 @@ class Regime(IntEnum):
 
 
 # Their names, in the order of a table's columns.
-REGIME_COLUMNS = ("periodic", "stable", "chaotic", "unstable", "undecided", "diverged")
+REGIME_COLUMNS = (
+    "periodic",
+    "quasiperiodic",
+    "stable",
+    "chaotic",
+    "unstable",
+    "undecided",
+    "diverged",
+)
 
 
 def regime_flags() -> dict[str, Any]:
@@ -28,3 +36,8 @@ def regime_flags() -> dict[str, Any]:
         "flag_values": np.array(list(Regime), np.int8),
         "flag_meanings": " ".join(regime.name.lower() for regime in Regime),
     }
+
+
+# Results store this as `regime_rule`. Raise it when a run could get another label than before, so
+# that tables do not pool the two. Rule 1 is that of format versions 1 to 3.
+RULE = 2

@@ -26,8 +26,11 @@ TABLE_LEGENDS = {
         "chose the winners, so the best of them are too good."
     ),
     "sensitivity.csv": (
-        "explained is the first-order Sobol index: the share of a quantity's variance between "
-        "the points that a parameter explains alone. It is empty where the quantity never changes."
+        "The first-order Sobol index is the share of a quantity's variance between the points "
+        "that a parameter explains alone. explained_at_least estimates it from below, by a curve "
+        "that is judged on held-out points. explained_low and explained_high are a 95% interval "
+        "for the index. Its upper end allows that all that is unexplained could be fine structure "
+        "in that parameter. The shares are empty where the quantity never changes."
     ),
     "best.csv": (
         "Each point has a row for each kind of cue. The first half of the trials ranks "

@@ -12,7 +12,7 @@ import yaml
 import adnn
 from adnn.analysis.switches import switching_table
 from adnn.api.config import make_study
-from adnn.study.protocols import units
+from adnn.study.protocols import carrying, units
 from adnn.study.protocols.assembling import join
 from adnn.study.protocols.compute import compute
 from adnn.study.protocols.judging import steps_to_lock, steps_to_release
@@ -188,7 +188,8 @@ def test_a_diagram_follows_each_value_of_the_axis():
     np.testing.assert_allclose(found, (orbit.eta + orbit.xi).mean("neuron"))
 
 
-def test_a_carried_diagram_is_runs_that_continue_one_another():
+def test_a_carried_diagram_is_runs_that_continue_one_another(monkeypatch):
+    monkeypatch.setattr(carrying, "NUDGE", 0)  # Chaos would amplify it.
     keys = {"variant": "adnn", "k_r": [0.9, 0.7, 0.8], "transient": 20, "steps": 30, "start": "p2"}
     state = adnn.bifurcation("adachi", "k_r", carry="both", observe="xi", neuron=7, **keys)
     overlap = adnn.bifurcation(

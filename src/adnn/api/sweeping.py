@@ -178,7 +178,8 @@ def bifurcation(
         stored: The stored patterns, as for `sweep`, if the model has any.
         along: The swept axis, or a dict with all of the config's key `bifurcation`.
         carry: With "up", "down" or "both", each value starts in the state in which the one before
-            it ended, which shows hysteresis.
+            it ended, which shows hysteresis. That state is first moved a millionth of the way
+            toward the initial state, so that one which has died out can grow again.
         observe: A state variable, an observable, "x", "potential" (the sum of the state variables)
             or "overlap". It is the potential by default, or without an output the first variable.
         pattern: The stored pattern for the overlap; by default the cue's own.

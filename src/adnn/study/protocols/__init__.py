@@ -17,5 +17,5 @@ Designs, boxes and places are defined in `adnn.study`. The terms of this package
 - A *frame* is the thresholded output at one step.
 - A *trace* is a quantity at every step of a schedule. Only trial 0 has traces.
 - A diagram *carries* the state if each value of its axis starts where the one before it ended. Such
-  a sequence of runs is a *chain*.
+  a sequence of runs is a *chain*. carrying.py *nudges* the state between its values.
 """

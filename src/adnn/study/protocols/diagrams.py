@@ -1,18 +1,18 @@
 """Bifurcation diagrams, with each value started afresh or from where the last one ended."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from adnn.engine.orbit import outputs, stretches
+from adnn.engine.orbit import stretches
 from adnn.engine.runs import Runs, Stretch
 from adnn.study.batches import Batch, recipes, survey
 from adnn.study.design import Design, Values
 from adnn.study.grid import Box
 from adnn.study.memory.design import MemoryDesign
 from adnn.study.memory.recognition import overlaps
+from adnn.study.protocols.carrying import Chain
 from adnn.study.threads import on_threads
 from adnn.study.wiring import keeps_weights, wire
 
@@ -90,38 +90,14 @@ def _carried(design: Design, box: Box, diagram: Diagram) -> np.ndarray:
     places = np.arange(box.runs).reshape(len(box.values[along]), -1)
     observed = []
     weights = None  # If the axis does not change them, the first value's serve all others.
-    last_state: dict[str, np.ndarray] = {}
-    for number, place in enumerate(places):
+    chain = Chain(design.transient + design.steps)
+    for place in places:
         values = box.at(place[0])
         runs = wire(design, values, design.cues(box, place), box.trial(place), weights)
         names = design.traits(values).state
-        if last_state:
-            time = number * (design.transient + design.steps)
-            runs = _started_from(runs, names, last_state, time)
-        found, end = _record(design, values, runs, diagram)
+        found, end = _record(design, values, chain.continued(runs, names), diagram)
         observed.append(found)
-        last_state = dict(zip(names, end.swapaxes(0, 1), strict=True))
+        chain.keep(names, end)
         if keeps_weights(design, values, along):
             weights = runs.weights
     return np.concatenate(observed)
-
-
-def _started_from(
-    fresh: Runs, names: tuple[str, ...], last_state: dict[str, np.ndarray], time: int
-) -> Runs:
-    """The runs, going on from the state in which the value before ended.
-
-    State variables are matched by name, since a longer delay adds some. Those start at 0. A run
-    that overflowed starts afresh, or it would blank the rest of its chain.
-    """
-    zeros = np.zeros((len(fresh), fresh.neurons))
-    state = np.stack([last_state.get(name, zeros) for name in names], axis=1)
-    overflowed = ~np.isfinite(state).all(axis=(1, 2))
-    state[overflowed] = 0
-    state[overflowed, : fresh.start.shape[1]] = fresh.take(overflowed).start
-    runs = fresh.continued(state, time)
-    if not overflowed.any() or fresh.start_output is None:
-        return runs
-    output = outputs(runs)
-    output[overflowed] = fresh.take(overflowed).start_output
-    return replace(runs, start_output=output)

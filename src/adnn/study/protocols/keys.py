@@ -38,7 +38,9 @@ class Bifurcation(Strict):
 
     along: str = Field(description="A swept axis of numbers")
     carry: Literal["none", "up", "down", "both"] = Field(
-        "none", description="Start each value from the state in which the one before it ended"
+        "none",
+        description="Start each value from the state in which the one before it ended, moved a "
+        "millionth of the way toward the initial state",
     )
     observe: str | None = Field(
         None,

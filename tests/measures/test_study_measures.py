@@ -107,7 +107,7 @@ def test_a_diverged_run_is_not_measured():
     ("body", "message"),
     [
         ("return orbit.y.mean()", r"mine.py:3: AttributeError: .*'y'.*mend the measure own"),
-        ("return orbit.x.mean('time')", r"mine.py:1: the measure own returned shape \(100,\)"),
+        ("return orbit.x.values[0]", r"mine.py:1: the measure own returned shape \(100,\)"),
         ("pass", "mine.py:1: the measure own returned None; return one number"),
         ("return (", "mine.py:3: .*syntax error"),
     ],

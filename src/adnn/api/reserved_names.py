@@ -2,9 +2,12 @@
 
 from dataclasses import replace
 
+import numpy as np
+
 from adnn.analysis.table_files import table_columns
 from adnn.base.errors import InputError
 from adnn.engine.runs import statistics_of
+from adnn.measures.variables import are_alike, labels_of
 from adnn.models.declarations import check_names
 from adnn.study.memory.layout import MARKS_OF_PATTERNS, layout_of
 from adnn.study.protocols.keys import SWITCHING_NAMES
@@ -14,6 +17,11 @@ _DIMENSIONS = ("time", "neuron", "exponent", "signature")
 _IN_ORBITS = (*_DIMENSIONS, "lyapunov", "period", "pattern", "stored", "cue")
 _PARTS_OF_ORBITS = dict.fromkeys(
     ("delayed_state", "delayed_name", "growth", "segment"), "a part of orbits"
+)
+# Figures and `concat` take a dimension of such a name for adnn's own, in any study.
+_READ_AS_OURS = dict.fromkeys(
+    ("stimulus", "kind", "next_pattern", "search", "switch"),
+    "a dimension of other studies' results",
 )
 
 Meanings = dict[str, str]  # for each name that is taken, what it stands for in an error's words
@@ -43,12 +51,36 @@ def check_own_names(study: Study) -> None:
             if name in taken:
                 fix = "rename the function" if name == measure.name else "rename that key"
                 raise measure.refuse(f"gives '{name}', which is the name of {taken[name]}; {fix}")
-            taken |= dict.fromkeys((name, f"{name}_index"), "another measure")
+            taken[name] = "another measure"
+    taken |= _checked_dimensions(study, taken)
     for name in study.point_labels:
         if meaning := (taken | _PARTS_OF_ORBITS).get(name):
             raise InputError(
                 f"points: the name '{name}' is reserved for {meaning}; rename the column"
             )
+
+
+def _checked_dimensions(study: Study, taken: Meanings) -> Meanings:
+    """The dimensions that users' measures add. Variables that share one must agree on it."""
+    taken = taken | _READ_AS_OURS
+    first_use: dict[str, tuple[str, np.ndarray]] = {}
+    for measure in study.user_measures:
+        for name, variable in measure.variables.items():
+            for dim in variable["dims"]:
+                if dim["size"] is None:  # It is the orbit's own.
+                    continue
+                gives = f"gives '{name}' the dimension '{dim['name']}'"
+                if meaning := taken.get(dim["name"]):
+                    raise measure.refuse(
+                        f"{gives}, which is the name of {meaning}; rename the dimension"
+                    )
+                other, labels = first_use.setdefault(dim["name"], (name, labels_of(dim)))
+                if not are_alike(labels, labels_of(dim)):
+                    raise measure.refuse(
+                        f"{gives}, along which '{other}' has other labels; give both the same, or "
+                        "rename one's dimension"
+                    )
+    return dict.fromkeys(first_use, "a measure's dimension")
 
 
 def _taken(study: Study) -> Meanings:

@@ -3,6 +3,7 @@
 Both follow from the study's config alone.
 """
 
+import math
 from collections.abc import Iterator, Sequence
 from itertools import combinations
 from typing import Any, NamedTuple
@@ -13,6 +14,7 @@ from adnn.study.spec import Study
 
 MOST_DEFAULTS = 10
 _MOST_FURTHER = 3  # axes that get a default curve beside the main ones
+_MOST_ENTRIES = 10**6  # of one run's array that gets a default figure
 
 
 class FigurePlan(NamedTuple):
@@ -130,7 +132,10 @@ class Catalogue:
         further = [axis for axis in self.axes if axis not in shown or axis in self.distortions]
         for axis in further[:_MOST_FURTHER]:
             yield self._of_value(self.main_values[0], [axis])
+        sizes = layout_of(self.study).sizes
         for name, own_dims in self.measures.items():
+            if math.prod(sizes[dim] for dim in own_dims) > _MOST_ENTRIES:
+                continue
             if own_dims or self.study.runs > 1:  # The one number of a single run is in the table.
                 yield self._of_value(name, main)
 
@@ -155,6 +160,9 @@ class Catalogue:
     def _of_value(self, value: str, axes: Sequence[str]) -> FigurePlan:
         """A value at one grid point, along one axis, or over a plane."""
         if own_dims := self.measures.get(value):  # An array is drawn along its own entries.
+            if len(own_dims) > 1:
+                x, y = own_dims[:2]
+                return FigurePlan(value, "map", {"map": value, "x": x, "y": y})
             by = axes[0] if axes else None
             return FigurePlan(value, "curve", {"curve": value, "x": own_dims[0], "by": by})
         if not axes:

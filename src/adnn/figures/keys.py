@@ -12,6 +12,7 @@ from adnn.base.parsing import Strict
 from adnn.figures import arguments
 from adnn.figures.arguments import Outline
 from adnn.figures.defaults import Catalogue, FigurePlan
+from adnn.measures.variables import labels_of
 from adnn.study.memory.layout import layout_of
 from adnn.study.spec import Study
 
@@ -206,11 +207,12 @@ def _outline(study: Study, source: str, at: dict[str, Any]) -> Outline:
     others: dict[str, Any] = {
         dim: range(layout.sizes[dim]) for dims in variables.values() for dim in dims
     }
+    others |= {name: labels_of(dim) for name, dim in layout.measure_dims.items() if name in others}
     others["trial"] = _abridged(range(study.trials), at.get("trial"))
-    if source == "trajectories":
+    if "time" in others:
         steps = range(study.transient + 1, study.transient + 1 + study.steps)
         others["time"] = _abridged(steps, at.get("time"))
-    else:
+    if source != "trajectories":
         variables |= dict.fromkeys(arguments.rates_of(bool(study.patterns)), ())
     if study.patterns:
         others["stimulus"] = list(study.stimulus_kinds)

@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.colors import Normalize
 from matplotlib.figure import Figure
 
-from adnn.analysis.metadata import model_of, models
+from adnn.analysis.metadata import model_of, models, role
 from adnn.base.errors import InputError, suggest
 from adnn.figures import style
 from adnn.figures.animation import Clip
@@ -92,7 +92,8 @@ def _variable_to_draw(orbits: xr.Dataset, key: str, name: str | None) -> str:
     if not over_time:
         raise InputError(f"this figure needs variables over time, as in {_SOURCE}")
     if not name:
-        name = "x" if _has_output(orbits) else over_time[0]
+        states = [name for name in over_time if role(orbits, name) != "measure"]
+        name = "x" if _has_output(orbits) else (states or over_time)[0]
     # `adnn.sweep` returns one Dataset, in which an observable's own name is that of its mean.
     if f"{name}_trace" in over_time:
         return f"{name}_trace"

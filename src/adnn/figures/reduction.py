@@ -109,7 +109,7 @@ def per_run(selection: Selection, runs: xr.Dataset, value: str) -> tuple[xr.Data
         else:
             label += ": the sum of its entries"
         values = values.min(dim) if value == "closest" else values.sum(dim, min_count=1)
-    if "exponent" in values.dims:
+    if value == "lyapunov" and "exponent" in values.dims:
         label = "Lyapunov exponent"
     elif value == "lyapunov" and (rank := int(values.coords.get("exponent", 0))):
         label = f"Lyapunov exponent number {rank + 1}"

@@ -139,7 +139,8 @@ def outline_of(results: xr.Dataset, needed: str = "regime") -> Outline:
     variables = {
         str(name): tuple(str(dim) for dim in variable.dims if dim not in (*grid, *_OF_A_RUN))
         for name, variable in results.items()
-        if name not in arguments.NOT_MEASURES and not {"time", "neuron"} & set(variable.dims)
+        if name not in arguments.NOT_MEASURES
+        and (role(results, str(name)) == "measure" or not {"time", "neuron"} & set(variable.dims))
     }
     own_dims = [dim for dims in variables.values() for dim in dims]
     others: dict[str, Any] = {

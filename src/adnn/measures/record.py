@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 import numpy as np
 
 from adnn.compiler.tracing.traits import Traits
+from adnn.measures.variables import MeasuredVariable, dimension, index_name
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -36,6 +37,11 @@ class Quantity:
         }
         return {key: text for key, text in given.items() if text}
 
+    @property
+    def variable(self) -> MeasuredVariable:
+        dims = [dimension(index_name(self.name), range(self.length))] if self.length else []
+        return {"dims": dims, "attrs": self.attributes, "rate": False}
+
 
 class ModelInUse(NamedTuple):
     """What a measure may ask of a model before it accepts it."""
@@ -62,12 +68,9 @@ class Measure:
     comes_with: str = ""  # For one that cannot be listed: how to get it.
 
     @property
-    def variables(self) -> dict[str, dict[str, Any]]:
-        """The shape of each quantity, as `UserMeasure.variables` gives it."""
-        return {
-            quantity.name: {"shape": [quantity.length] if quantity.length else [], "rate": False}
-            for quantity in self.quantities
-        }
+    def variables(self) -> dict[str, MeasuredVariable]:
+        """Its quantities, in the form that `UserMeasure.variables` has too."""
+        return {quantity.name: quantity.variable for quantity in self.quantities}
 
     def __call__(self, orbit: "xr.Dataset") -> dict[str, np.ndarray]:
         assert self.of_orbit is not None

@@ -2,7 +2,8 @@
 
 import inspect
 import uuid
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from threading import RLock
 from typing import Any
@@ -10,6 +11,17 @@ from typing import Any
 import numpy as np
 
 from adnn.base.errors import InputError
+from adnn.measures.returned import (
+    MisfitError,
+    OrbitLabels,
+    Returned,
+    fitted,
+    is_plain_name,
+    read_labelled,
+    read_plain,
+    widened,
+)
+from adnn.measures.variables import ORBIT_DIMS, MeasuredVariable
 from adnn.models.user_files import UserFile, explain, load_definition
 
 _ONE_AT_A_TIME = RLock()  # Users' functions need not be safe on threads.
@@ -20,9 +32,9 @@ class UserMeasure:
     name: str
     function: Callable[[Any], Any] = field(repr=False)
     file: UserFile | None = None  # if it was named by one
-    # What it returns, by name. Each variable has a `shape`, which is [] or [length]. It is a `rate`
-    # if its values are True or False, so that tables give the share of True.
-    variables: dict[str, dict[str, Any]] = field(default_factory=dict)
+    # What it returns, by name, as trial runs have shown.
+    variables: dict[str, MeasuredVariable] = field(default_factory=dict)
+    with_values: frozenset[str] = frozenset()  # those that were more than NaN in a trial run
     token: str = field(default_factory=lambda: uuid.uuid4().hex)  # tells apart each loading
 
     @property
@@ -34,68 +46,82 @@ class UserMeasure:
         file, line = self._place
         return InputError(f"{file}:{line}: the measure {self.name} {fault}")
 
-    def learn(self, orbit: Any) -> dict[str, dict[str, Any]]:
-        """Its `variables`, widened by what it returns for this orbit."""
-        variables = dict(self.variables)
-        for name, value in self._returned(orbit).items():
-            before = variables.get(name, {"shape": [], "rate": False})
-            is_rate = value.dtype == bool and not value.ndim
-            variables[name] = {
-                "shape": max(list(value.shape), before["shape"]),
-                "rate": is_rate or before["rate"],
-            }
-        return variables
+    def learn(self, orbit: Any) -> "UserMeasure":
+        """The measure with its `variables` widened by what it returns for this orbit."""
+        variables, labels = dict(self.variables), _labels_in(orbit)
+        with self._refusing():
+            returned = self._returned(orbit, labels)
+            for found in returned:
+                before = variables.get(found.name, {"dims": [], "attrs": {}, "rate": False})
+                variables[found.name] = widened(before, found, labels)
+                fitted(variables[found.name], found, labels)  # It refuses what a job would.
+        with_values = {found.name for found in returned if not found.is_missing}
+        return replace(self, variables=variables, with_values=self.with_values | with_values)
 
     def __call__(self, orbit: Any) -> dict[str, np.ndarray]:
-        """The values of its variables. An array that is shorter than its variable ends in NaN."""
-        found = self._returned(orbit)
-        for name, value in found.items():
-            if name not in self.variables:
-                raise self.refuse(
-                    f"returned '{name}' for some runs only; return NaN for the others"
-                )
-            shape = self.variables[name]["shape"]
-            is_too_long = list(value.shape) > shape
-            is_number_for_array = shape and not value.ndim and not np.isnan(value)
-            if is_too_long or is_number_for_array:
-                raise self.refuse(
-                    f"returned '{name}' with the shape {value.shape} after {tuple(shape)}; give it "
-                    "one length, and fill it up with NaN"
-                )
-            if self.variables[name]["rate"] and value not in (0, 1) and not np.isnan(value):
-                raise self.refuse(f"returned {value} for '{name}', which was True or False before")
-            if value.ndim:
-                found[name] = np.append(value, np.full(shape[0] - len(value), np.nan))
-        return found
+        """The values of its variables. An array has NaN at the labels that it did not return."""
+        values, labels = {}, _labels_in(orbit)
+        with self._refusing():
+            for found in self._returned(orbit, labels):
+                if found.name not in self.variables:
+                    raise MisfitError(
+                        f"returned '{found.name}' for some runs only; return NaN for the others"
+                    )
+                values[found.name] = fitted(self.variables[found.name], found, labels)
+        return values
 
-    def _returned(self, orbit: Any) -> dict[str, np.ndarray]:
-        """Call the function, and check that it gave one number, or a dict of them or of arrays."""
+    @contextmanager
+    def _refusing(self) -> Iterator[None]:
+        try:
+            yield
+        except MisfitError as error:
+            raise self.refuse(str(error)) from None
+
+    def _returned(self, orbit: Any, labels: OrbitLabels) -> list[Returned]:
+        """Call the function, and check that it gave a number, a DataArray or a dict."""
+        import xarray as xr  # Planning imports this file, and mostly does without xarray.
+
         try:
             with _ONE_AT_A_TIME:
                 returned = self.function(orbit)
                 is_dict = isinstance(returned, Mapping)
-                named = returned if is_dict else {self.name: returned}
-                found = {name: np.array(value) for name, value in named.items()}
+                named = dict(returned) if is_dict else {self.name: returned}
+                arrays = {name: np.array(value) for name, value in named.items()}
         except (Exception, SystemExit) as error:
             place = explain(error, self._place[0])
             raise InputError(f"{place}; mend the measure {self.name}") from error
-        if not is_dict and found[self.name].size == 1:
-            found[self.name] = found[self.name].reshape(())
-        most_dims = 1 if is_dict else 0
-        for name, value in found.items():
-            if not (isinstance(name, str) and name.isidentifier() and name[0] != "_"):
-                raise self.refuse(f"returned the key {name!r:.40}; use plain Python names")
-            if value.ndim > most_dims or value.dtype.kind not in "biuf":
-                what = f"shape {value.shape}" if value.ndim else f"{named[name]!r:.40}"
-                raise self.refuse(
-                    f"returned {' '.join(what.split())}; return one number, NaN, or a dict of "
-                    "numbers and 1-D arrays"
-                )
-        if not found:
-            raise self.refuse(
+        if not named:
+            raise MisfitError(
                 "returned an empty dict; give every key, with NaN where it has no value"
             )
+        found = []
+        for name, values in arrays.items():
+            if not is_plain_name(name):
+                raise MisfitError(f"returned the key {name!r:.40}; use plain Python names")
+            given = named[name]
+            is_numeric = values.dtype.kind in "biuf"
+            has_dims = isinstance(given, xr.DataArray) and values.ndim > 0
+            if is_numeric and not is_dict and self._is_one_number(given, values, labels):
+                found.append(read_plain(name, values.reshape(())))
+            elif is_numeric and has_dims:
+                found.append(read_labelled(name, values, given, labels))
+            elif is_numeric and is_dict and values.ndim <= 1:
+                found.append(read_plain(name, values))
+            else:
+                what = f"shape {values.shape}" if values.ndim else f"{given!r:.40}"
+                if values.ndim and not is_numeric:
+                    what = f"an array of {values.dtype}"
+                raise MisfitError(
+                    f"returned {' '.join(what.split())}; return one number, NaN, a DataArray of "
+                    "real numbers, or a dict of these and of 1-D arrays"
+                )
         return found
+
+    def _is_one_number(self, given: Any, values: np.ndarray, labels: OrbitLabels) -> bool:
+        """Whether a value that is in no dict is a number, as the mean of a single neuron is."""
+        dims = set(getattr(given, "dims", ()))
+        is_array_elsewhere = self.name in self.variables and self.variables[self.name]["dims"]
+        return values.size == 1 and dims <= labels.keys() and not (dims and is_array_elsewhere)
 
     def to_json(self) -> dict[str, Any]:
         """For jobs, which run the file's text as it was read."""
@@ -118,6 +144,11 @@ class UserMeasure:
                 raise InputError(f"the measure {name} is in no file; name it as mine.py:{name}")
             _BY_TOKEN[token] = _checked(file.definition(name), name, file)
         return replace(_BY_TOKEN[token], variables=fields["variables"])
+
+
+def _labels_in(orbit: Any) -> OrbitLabels:
+    """They are read before the call, since a function may change what it is given."""
+    return {dim: orbit[dim].values.copy() for dim in ORBIT_DIMS if dim in orbit.dims}
 
 
 # The measures that this process has written as JSON or read from it, so that it runs no file twice.

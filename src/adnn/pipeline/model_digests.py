@@ -94,7 +94,9 @@ class ModelDigests:
 
     def _measured(self, box: Box, place: int) -> str:
         """A hash of the user's measures of one short run."""
-        from adnn.study.simulate import simulate  # Other studies are planned without the engine.
+        # Other studies are planned without the engine.
+        from adnn.study.orbits import learn_variables
+        from adnn.study.simulate import simulate
 
         design = replace(
             self.design,
@@ -103,6 +105,12 @@ class ModelDigests:
         )
         one_run = {axis: [values[box.index(axis, place)]] for axis, values in box.values.items()}
         try:
+            # A short run may have other labels than the study's, as the frequencies of a spectrum.
+            measures = [
+                learn_variables(replace(own, variables={}), design, box, place)
+                for own in design.user_measures
+            ]
+            design = replace(design, user_measures=measures)
             found = simulate(design, replace(box, values=one_run), 1, progress=lambda runs: None)
         except InputError:  # If a run of the study fails so, its job says where.
             return ""

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import replace
 from itertools import product
 from typing import Any
 
@@ -15,11 +14,12 @@ from adnn.inputs.connections import build
 from adnn.measures.catalogue import MEASURES
 from adnn.measures.record import ModelInUse
 from adnn.measures.user import UserMeasure
-from adnn.study.batches import batches
+from adnn.study import probes
 from adnn.study.design import Design, decoded
 from adnn.study.spec import Study
 
 _MOST_TRACES = 200  # the most forms of a variant that are all traced before any job
+_MOST_TRIED_RUNS = 8  # of one design, on which a user's measure is tried before any job
 
 
 def first_values(study: Study, design: Design) -> dict[str, Any]:
@@ -181,13 +181,19 @@ def check_sizes(study: Study) -> None:
 
 
 def try_measure(study: Study, own: UserMeasure) -> UserMeasure:
-    """The measure with its variables, which it shows on one short run of each variant and size."""
+    """The measure with its variables, which it shows on one short run of each variant and size.
+
+    NaN does not show a variable's shape, so while one has been nothing else, more runs are tried.
+    """
     # Studies without a user's measure are planned without loading the engine.
     from adnn.study.orbits import learn_variables
 
-    for design in corner_designs(study):
-        box = study.box(design)
-        first = {axis: values[:1] for axis, values in box.values.items()}
-        (batch,) = batches(design, replace(box, values=first, trials=range(1)))
-        own = learn_variables(own, design, batch)
+    boxes = {design: probes.probed_part(study.box(design)) for design in corner_designs(study)}
+    for design, box in boxes.items():
+        own = learn_variables(own, design, box, 0)
+    for design, box in boxes.items():
+        places = probes.diagonal(box)
+        for place in places[probes.spread_indices(len(places), _MOST_TRIED_RUNS)[1:]].tolist():
+            if own.variables.keys() - own.with_values:
+                own = learn_variables(own, design, box, place)
     return own

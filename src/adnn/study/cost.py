@@ -170,7 +170,7 @@ def box_bytes(design: Design, box: Box) -> int:
     numbers = design.exponents + len(design.measures)
     numbers += 4 * len(design.observed)  # the mean, deviation, least and largest value
     for measure in design.orbit_measures:
-        numbers += sum(max([1, *variable["shape"]]) for variable in measure.variables.values())
+        numbers += sum(math.prod(design.shape_of(one)) for one in measure.variables.values())
     per_run = _BYTES_PER_RUN + _BYTES_PER_RUN_AND_PATTERN * patterns + 8 * numbers
     if "transitions" in design.measures:
         per_run += 4 * patterns**2

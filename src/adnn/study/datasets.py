@@ -54,7 +54,7 @@ def copy_with_present_models(study: Study, earlier: Path, path: Path) -> None:
     """
     layout = layout_of(study)
     with open_results(earlier) as dataset:
-        variables = layout.trajectory_variables if "time" in dataset.dims else layout.variables
+        variables = layout.variables if "run_id" in dataset else layout.trajectory_variables
         model = layout.coordinates(variables)["model"]
         coordinates = dataset.drop_vars(variables).assign_coords(model=model).load()
         with new_file(path, coordinates, variables) as arrays:

@@ -29,6 +29,7 @@ from adnn.inputs.connections.matrices import Matrix, is_rule
 from adnn.measures.catalogue import MEASURES
 from adnn.measures.record import Measure
 from adnn.measures.user import UserMeasure
+from adnn.measures.variables import MeasuredVariable
 from adnn.models import initial
 from adnn.models.plain_methods import names_in, run_connect, run_initial
 from adnn.models.variants import Variant
@@ -108,6 +109,16 @@ class Design:
         """The measures, built in or the user's, that are given each run's whole orbit."""
         built_in = [MEASURES[name] for name in self.measures if MEASURES[name].of_orbit]
         return [*built_in, *self.user_measures]
+
+    def shape_of(self, variable: MeasuredVariable) -> list[int]:
+        """That of one run's values."""
+        in_orbit = {
+            "time": self.steps,
+            "neuron": self.neurons,
+            "exponent": self.exponents,
+            "pattern": self.size["patterns"],
+        }
+        return [dim["size"] or in_orbit[dim["name"]] for dim in variable["dims"]]
 
     @cached_property
     def defaults(self) -> dict[str, Any]:

@@ -11,8 +11,9 @@ from adnn.engine.runs import Runs, Stretch
 from adnn.engine.state_vectors import DELAYED
 from adnn.measures.measuring import measure
 from adnn.measures.user import UserMeasure
-from adnn.study.batches import Arrays, Batch
+from adnn.study.batches import Arrays, Batch, batches
 from adnn.study.design import Design, Values, of_run, shown_parameters
+from adnn.study.grid import Box
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -78,7 +79,7 @@ def orbit_dataset(
 def measure_orbits(design: Design, batch: Batch, found: Arrays) -> Arrays:
     """The variables of `orbit_measures`. A diverged run has no orbit to measure, and gets NaN."""
     results = {
-        name: np.full((len(batch.runs), *variable["shape"]), np.nan)
+        name: np.full((len(batch.runs), *design.shape_of(variable)), np.nan)
         for own in design.orbit_measures
         for name, variable in own.variables.items()
     }
@@ -112,8 +113,10 @@ def with_measures(orbit: "xr.Dataset", lyapunov: np.ndarray, period: int) -> "xr
     )
 
 
-def learn_variables(own: UserMeasure, design: Design, batch: Batch) -> UserMeasure:
-    """The measure with the variables that it returns for a batch of one run."""
+def learn_variables(own: UserMeasure, design: Design, box: Box, place: int) -> UserMeasure:
+    """The measure with the variables that it returns for one run of a box, in trial 0."""
+    one_run = {axis: [values[box.index(axis, place)]] for axis, values in box.values.items()}
+    (batch,) = batches(design, replace(box, values=one_run, trials=range(1)))
     runs, values = batch.runs, batch.values
     transient = min(design.transient, _PROBE_TRANSIENT)
     count = min(design.exponents, design.state_size(values))
@@ -127,4 +130,4 @@ def learn_variables(own: UserMeasure, design: Design, batch: Batch) -> UserMeasu
         stretch = stretch._replace(states=np.random.default_rng(0).random(stretch.states.shape))
         lyapunov[:] = 0
     orbit = orbit_dataset(design, values, runs, stretch, transient)
-    return replace(own, variables=own.learn(with_measures(orbit, lyapunov, measured.period[0])))
+    return own.learn(with_measures(orbit, lyapunov, measured.period[0]))

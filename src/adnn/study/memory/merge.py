@@ -98,7 +98,9 @@ class MemoryMerge(Merge):
             study_index = np.argsort(self._pattern_order(design))[design.sets.by_name]
             return np.append(study_index, -1).astype(np.int32)[values]
         own = self.own_dims(name)
-        if "pattern" in own:  # It is alone, or followed by `next_pattern`.
+        # An orbit has the patterns in the study's order, and so has what is measured on it.
+        is_of_orbit = any(name in measure.variables for measure in design.orbit_measures)
+        if "pattern" in own and not is_of_orbit:  # It is alone, or followed by `next_pattern`.
             order = self._pattern_order(design)
             for axis in range(-len(own), 0):
                 values = values.take(order, axis)

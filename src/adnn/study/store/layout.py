@@ -16,6 +16,7 @@ from adnn.measures.catalogue import LYAPUNOV, MEASURES
 from adnn.measures.record import Measure
 from adnn.measures.regimes import regime_flags
 from adnn.measures.user import UserMeasure
+from adnn.measures.variables import Dimension, labels_of
 from adnn.study.design import Design
 from adnn.study.spec import Study
 from adnn.study.store.schema import Variable, file_attributes
@@ -88,14 +89,28 @@ class Layout:
 
     def measure_variables(self, needs_patterns: bool) -> Variables:
         """The quantities of the built-in measures that need stored patterns, or of the others."""
-        found = {}
+        found: Variables = {}
         for measure in self.measures:
             if measure.needs_patterns == needs_patterns:
-                for quantity in measure.quantities:
-                    own = [f"{quantity.name}_index"] if quantity.length else []
-                    attrs = quantity.attributes | {"role": "measure"}
-                    found[quantity.name] = Variable((*self.study.sizes, *own), np.float64, attrs)
+                found |= self._variables_of(measure)
         return found
+
+    def _variables_of(self, measure: Measure | UserMeasure) -> Variables:
+        found = {}
+        for name, variable in measure.variables.items():
+            dims = (*self.study.sizes, *(dim["name"] for dim in variable["dims"]))
+            attrs: dict[str, Any] = {"long_name": name, **variable["attrs"], "role": "measure"}
+            if variable["rate"]:
+                attrs["rate"] = 1
+            found[name] = Variable(dims, np.float64, attrs)
+        return found
+
+    @cached_property
+    def measure_dims(self) -> dict[str, Dimension]:
+        """The dimensions that measures add, beyond those of an orbit."""
+        measures: list[Measure | UserMeasure] = [*self.measures, *self.study.user_measures]
+        variables = [variable for measure in measures for variable in measure.variables.values()]
+        return {dim["name"]: dim for one in variables for dim in one["dims"] if dim["size"]}
 
     def _attractor_variables(self) -> Variables:
         return {
@@ -132,11 +147,7 @@ class Layout:
         for name in self.study.observables:
             found |= self._statistics(name)
         for measure in self.study.user_measures:
-            for name, returned in measure.variables.items():
-                own = [f"{name}_index"] if returned["shape"] else []
-                found[name] = self.per_run(np.float64, name, *own, role="measure")
-                if returned["rate"]:
-                    found[name].attrs["rate"] = 1
+            found |= self._variables_of(measure)
         return found
 
     @property
@@ -175,11 +186,7 @@ class Layout:
             "exponent": study.exponents,
             "time": study.steps,
         }
-        measures: list[Measure | UserMeasure] = [*self.measures, *study.user_measures]
-        for measure in measures:
-            for name, returned in measure.variables.items():
-                if returned["shape"]:
-                    sizes[f"{name}_index"] = returned["shape"][0]
+        sizes |= {name: len(labels_of(dim)) for name, dim in self.measure_dims.items()}
         return sizes | {"signature": _SIGNATURE_LENGTH}
 
     def _bytes(self, variables: Variables) -> int:
@@ -209,7 +216,9 @@ class Layout:
         for variable in variables.values():
             dims += variable.dims
         for dim in dims:
-            if dim not in coords:
+            if own := self.measure_dims.get(dim):
+                coords[dim] = dim, labels_of(own), {"long_name": dim, **own["attrs"]}
+            elif dim not in coords:
                 coords[dim] = coordinate(dim, np.arange(self.sizes[dim]), _NUMBERED.get(dim, dim))
         if "time" in coords:
             measured_steps = study.transient + 1 + np.arange(study.steps)

@@ -127,7 +127,8 @@ def open_results(path: str | os.PathLike[str]) -> xr.Dataset:
     try:
         with LIBRARY_LOCK:
             store = NetCDF4DataStore(file, mode="r", lock=LIBRARY_LOCK)
-            opened = xr.open_dataset(store, cache=False)
+            # A measure's values stay numbers, even if its `units` are those of a time.
+            opened = xr.open_dataset(store, cache=False, decode_times=False, decode_timedelta=False)
     except (OSError, RuntimeError) as error:
         file.close()
         if (getattr(error, "errno", None) or 0) > 0:  # The library's own codes are negative.

@@ -18,7 +18,7 @@ from adnn.analysis.rates import summarise
 from adnn.analysis.retrievals import retrievals_table, transitions_table
 from adnn.analysis.switches import switching_table
 from adnn.measures.built_in.dimension import kaplan_yorke
-from adnn.measures.regimes import Regime, classify
+from adnn.measures.regimes import Regime
 from adnn.study.memory.recognition import judge
 from adnn.study.store.netcdf import save
 
@@ -196,21 +196,11 @@ def test_repeats_are_found_among_many_trials_as_among_few(monkeypatch, ids_at_on
     assert repeats.first_present(ids, present).tolist() == expected
 
 
-@pytest.mark.parametrize(
-    ("exponent", "period", "regime"),
-    [
-        (-0.05, 14, Regime.PERIODIC),
-        (-0.001, 3, Regime.PERIODIC),
-        (-0.05, 0, Regime.STABLE),
-        (-np.inf, 0, Regime.STABLE),
-        (-0.001, 0, Regime.UNDECIDED),
-        (0.1, 2, Regime.UNSTABLE),
-    ],
-)
-def test_only_a_run_with_a_period_is_periodic_and_ideal(exponent, period, regime):
-    found = classify(np.array([exponent]), np.array([period]), np.array([False]))
+@pytest.mark.parametrize("regime", list(Regime))
+def test_only_a_periodic_run_is_ideal_for_a_stored_cue(regime):
+    found = np.array([regime])
     recognised, ideal = judge(found, np.array([[9, 0]]), np.array([0]), np.array([0]))
-    assert (found[0], recognised[0], ideal[0]) == (regime, True, regime == Regime.PERIODIC)
+    assert (recognised[0], ideal[0]) == (True, regime == Regime.PERIODIC)
 
 
 def test_a_wandering_adnn_is_stable():

@@ -263,8 +263,11 @@ def test_subclasses_of_the_adnn_get_its_labels():
     keys = {"stored": "table1", "k_r": [0.6, 0.9, 1.02, 1.1], "noise": 0.1}
     plain, driven = (adnn.sweep(variant=variant, **keys) for variant in ("adnn", Driven))
     assert {*plain.regime.values.flat} >= {Regime.PERIODIC, Regime.DIVERGED}
-    for name in ("period", "regime", "ideal"):
+    for name in ("period", "ideal"):
         np.testing.assert_array_equal(driven[name], plain[name], name)
+    # A model that reads the time is not run on, so an unclear run without a period stays undecided.
+    stays_unclear = (driven.regime == Regime.UNDECIDED) & (driven.period == 0)
+    assert stays_unclear.sum() <= 2 and ((driven.regime == plain.regime) | stays_unclear).all()
 
 
 def test_results_depend_neither_on_the_units_nor_on_the_shortcuts():

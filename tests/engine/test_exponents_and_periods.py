@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import adnn
-from adnn.measures.regimes import Regime, classify
+from adnn.measures.regimes import Regime
 from adnn.study.memory.recognition import judge
 
 from support.reference import dense_network, states_of
@@ -135,21 +135,6 @@ def test_the_error_is_that_of_block_means():
     history = adnn.Network("adachi", global_neuron=85).lyapunov("p2", history=True).squeeze()
     blocks = np.diff((history * (history.time - 5000)).values[19::20], prepend=0) / 200
     assert run.lyapunov_error == pytest.approx(blocks.std(ddof=1) / np.sqrt(10))
-
-
-@pytest.mark.parametrize(
-    ("exponent", "period", "regime"),
-    [
-        (-0.006, 26, Regime.PERIODIC),
-        (-0.006, 0, Regime.STABLE),
-        (-0.001, 26, Regime.PERIODIC),
-        (-0.001, 0, Regime.UNDECIDED),
-        (0.001, 26, Regime.PERIODIC),
-        (0.006, 26, Regime.UNSTABLE),
-    ],
-)
-def test_regimes(exponent, period, regime):
-    assert classify(np.array(exponent), np.array(period), np.array(False)) == regime
 
 
 @pytest.mark.parametrize(

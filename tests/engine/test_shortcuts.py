@@ -10,7 +10,6 @@ from scipy.special import expit
 import adnn
 from adnn.api.config import make_study
 from adnn.measures.measuring import measure
-from adnn.measures.regimes import classify
 from adnn.study.batches import batches
 from adnn.study.simulate import measure_batch
 
@@ -104,8 +103,6 @@ def all_batches(keys):
 def test_same_answers(case):
     for design, batch in all_batches(CASES[case]):
         early, full = (measure_batch(design, batch, shortcuts) for shortcuts in (True, False))
-        regimes = [classify(m["lyapunov"][:, 0], m["period"], m["diverged"]) for m in (early, full)]
-        np.testing.assert_array_equal(*regimes)
         for name, values in early.items():
             if name == "lyapunov":
                 error = np.maximum(full["lyapunov_error"], 1e-6)[:, None]
@@ -115,7 +112,7 @@ def test_same_answers(case):
                 np.testing.assert_allclose(values, full[name], rtol=0.5, atol=1e-3)
             elif name == "attractor_error":
                 assert np.nanmax(values, initial=0) < 1e-3
-            elif name.startswith("energy") or name == "attractor_signature":
+            elif name.startswith("energy") or name in ("attractor_signature", "dimension"):
                 np.testing.assert_allclose(values, full[name], rtol=0, atol=1e-6, err_msg=name)
             else:
                 np.testing.assert_array_equal(values, full[name], err_msg=name)

@@ -209,8 +209,9 @@ def _attractors(block: xr.Dataset, dims: list[str], width: int) -> pd.DataFrame:
     attractor = [*_SYSTEM, "attractor", "aperiodic_regime"]
     shown = ["pattern", "negative"]
     how = dict.fromkeys(["runs", "lyapunov_sum", "averaged_runs", "minus_inf_runs"], "sum")
-    how["trial"] = "min"
-    how |= dict.fromkeys(["period", "regime", *_signature_columns(block)], "first")
+    # A cycle is periodic, whose flag is the least, even if some of its runs reached it late.
+    how["trial"] = how["regime"] = "min"
+    how |= dict.fromkeys(["period", *_signature_columns(block)], "first")
 
     def merged(table: pd.DataFrame) -> pd.DataFrame:
         return table.groupby([*attractor, *shown], as_index=False).agg(how)

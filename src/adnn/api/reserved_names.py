@@ -16,7 +16,7 @@ from adnn.study.spec import Study
 _DIMENSIONS = ("time", "neuron", "exponent", "signature")
 _IN_ORBITS = (*_DIMENSIONS, "lyapunov", "period", "pattern", "stored", "cue")
 _PARTS_OF_ORBITS = dict.fromkeys(
-    ("delayed_state", "delayed_name", "growth", "segment"), "a part of orbits"
+    ("delayed_state", "delayed_values", "delayed_name", "growth", "segment"), "a part of orbits"
 )
 # Figures and `concat` take a dimension of such a name for adnn's own, in any study.
 _READ_AS_OURS = dict.fromkeys(

@@ -34,11 +34,8 @@ def disagreements(
     tells what is rounding. `of_slopes` averages the Jacobian times a fixed vector in place of the
     state, which is smooth even where an angle wraps. The states in the pool stay as they are.
     """
-    half = max(1, steps // 2)
-    time = (np.arange(half) + 0.5) / half
-    weights = np.exp(-1 / (time * (1 - time)))
-    weights /= weights.sum()
-
+    # Halves of one length would agree on any cycle whose period divides it.
+    weights = _weights(steps // 2 + 1), _weights(steps // 2 + 2)
     classes = prepared.packed.runs["classes"]
     order = np.argsort(-classes, kind="stable")
     space = new_workspace(prepared, int(of_slopes), order)
@@ -49,12 +46,18 @@ def disagreements(
     return found
 
 
+def _weights(steps: int) -> np.ndarray:
+    time = (np.arange(steps) + 0.5) / steps
+    weights = np.exp(-1 / (time * (1 - time)))
+    return weights / weights.sum()
+
+
 @kernel
 def _compare_halves(
     space: Workspace,
     packed: Packed,
     chosen: np.ndarray,
-    weights: np.ndarray,
+    weights: tuple[np.ndarray, np.ndarray],
     size: np.ndarray,
     sums: np.ndarray,
     found: np.ndarray,
@@ -67,7 +70,7 @@ def _compare_halves(
         widest = packed.runs[group[0]].classes
         workspace.load_group(space, packed, group)
         for half in range(2):
-            for step in range(len(weights)):
+            for step in range(len(weights[half])):
                 for lane in range(len(group) if of_slopes else 0):
                     tangents.set_generic(space, lane, packed.runs[group[lane]].classes, np.int64(0))
                 workspace.step(space, ONE_STEP, NO_EXTRAS, FIRST_RECORD)
@@ -76,7 +79,7 @@ def _compare_halves(
                         values, own = rows[variable * layout.row_length + c], sums[variable, c]
                         if half == 0 and step == 0:
                             _begin(own, values)
-                        _add(own, values, half, weights[step])
+                        _add(own, values, half, weights[half][step])
         for lane, run in enumerate(group):
             found[run] = _disagreement(sums, lane, packed.runs[run].classes, size[run])
 

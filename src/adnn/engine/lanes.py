@@ -36,8 +36,9 @@ STATUS = np.dtype(
         ("seeded_at", np.int64),  # when all its tangent vectors last began anew
         ("extras", np.int64),  # what it needs of the kernel, besides stepping
         ("unread", np.int64),  # the first record on the tape that it has not read
-        # The first recurrence in the window, or before the window in the present lap.
+        # The first recurrence since the MOVING anchor moved, or before the window in this lap.
         ("lag", np.int64),  # the steps since the anchor, or 0 if the state has not recurred
+        ("earlier_lag", np.int64),  # the latest that the window had before that, or 0
         ("nearly", np.bool_),  # whether it nearly did so before that
         # The present lap.
         ("lap", np.int64),  # its steps, or 0 if no cycle has been found

@@ -310,14 +310,15 @@ def _set_tangents(space: Workspace, vectors: np.ndarray) -> None:
     rows[:, :neurons, :count] = vectors.transpose(1, 2, 0)
     rows[:, neurons:] = rows[:, :1]  # The padding follows the first neuron.
     space.tangents[0, at.SCALE, :count] = np.any(vectors, axis=(1, 2))
-    _revive(space, count)
+    states = _state_rows(space)[: len(rows), :neurons, :count]
+    _revive(space, np.ascontiguousarray(np.abs(states).max(axis=1).T))
 
 
 @kernel
-def _revive(space: Workspace, lanes: int) -> None:
+def _revive(space: Workspace, sizes: np.ndarray) -> None:
     """A vector goes on where the cue changes, and so must be able to turn to any direction."""
-    for lane in range(lanes):
-        tangents.revive(space, lane, space.layout.neurons, tangents.ROUNDING)
+    for lane in range(len(sizes)):
+        tangents.revive(space, lane, space.layout.neurons, tangents.ROUNDING, sizes[lane])
 
 
 class _Record(NamedTuple):

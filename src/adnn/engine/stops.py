@@ -152,7 +152,8 @@ def _begin_what_is_due(lane: int, scheduler: Scheduler, on_cycle: bool) -> None:
         if job.resumes and status.just_loaded:
             tangents.resume(space, lane, status.classes, scheduler.vectors[status.run])
         elif not all_anew:
-            tangents.revive(space, lane, status.classes, job.least_part)
+            earlier = scheduler.sizes.earlier[status.run]
+            tangents.revive(space, lane, status.classes, job.least_part, earlier)
         status.directions = growth.begin(scheduler.growth, space, lane, status.classes)
         status.mode = SEARCHING
 
@@ -198,7 +199,7 @@ def _begin_observing(lane: int, scheduler: Scheduler, previous: int) -> None:
 @helper
 def _seek_period_anew(lane: int, scheduler: Scheduler) -> None:
     status = scheduler.status[lane]
-    status.lag, status.nearly = 0, False
+    status.lag, status.earlier_lag, status.nearly = 0, 0, False
     sizes.begin(scheduler.sizes, lane, status.time == scheduler.job.transient)
 
 

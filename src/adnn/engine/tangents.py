@@ -105,23 +105,28 @@ def _seed_within(space: Workspace, lane: int) -> None:
 
 
 @helper
-def revive(space: Workspace, lane: int, classes: int, part: float) -> None:
+def revive(space: Workspace, lane: int, classes: int, part: float, sizes: np.ndarray) -> None:
     """Add a generic vector of about that length to each unit vector that is alive.
 
     A direction that has long been shrinking is then no further behind than that, should it begin
-    to grow.
+    to grow. Each variable's share follows its size, which may be that of its unit.
     """
     layout, tangents = space.layout, space.tangents
-    for c in range(space.settings[WIDTH]):
-        own = c if c < classes else 0
-        for vector in range(min(len(tangents), layout.variables * classes)):
-            scale = tangents[vector, SCALE, lane]
-            for variable in range(layout.variables if scale > 0 else 0):
-                entry = part * _generic_entry(vector, variable, own)
-                tangents[vector, _cell(space, variable, c), lane] += entry / scale
-        for row in range(layout.within_rows):
-            cell = layout.within_at + row * layout.row_length + c
-            space.memory[cell, lane] += part * _generic_entry(row, row, own)
+    largest = 0.0
+    for size in sizes:
+        largest = max(largest, size)
+    for variable in range(layout.variables):
+        share = part * (sizes[variable] / largest) if 0 < sizes[variable] < math.inf else part
+        for c in range(space.settings[WIDTH]):
+            own = c if c < classes else 0
+            for vector in range(min(len(tangents), layout.variables * classes)):
+                scale = tangents[vector, SCALE, lane]
+                if scale > 0:
+                    entry = share * _generic_entry(vector, variable, own)
+                    tangents[vector, _cell(space, variable, c), lane] += entry / scale
+            for row in range(variable, layout.within_rows, layout.variables):
+                cell = layout.within_at + row * layout.row_length + c
+                space.memory[cell, lane] += share * _generic_entry(row, variable, own)
 
 
 @helper

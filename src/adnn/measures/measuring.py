@@ -8,7 +8,7 @@ from adnn.engine.measurement import Measurement
 from adnn.engine.packing import parts
 from adnn.engine.runs import WARM_UP, Measured, Runs
 from adnn.engine.window import Request
-from adnn.measures.exponent_error import Estimate
+from adnn.measures.exponent_error import CLEAR_GROWTH, Estimate
 from adnn.measures.labels.cycles import check_cycles
 from adnn.measures.labels.running_on import regimes_without_period
 from adnn.measures.regimes import Regime
@@ -67,8 +67,9 @@ def _labelled(measurement: Measurement, labels: bool) -> Measured:
     cases = {
         Regime.DIVERGED: escaped,
         Regime.UNSTABLE: repels,
-        # A clearly positive exponent belongs to the chaos that came before the cycle.
-        Regime.PERIODIC: (period > 0) & (Estimate.of_window(window).sign <= 0),
+        # Such growth belongs to the chaos that came before the cycle. Its error says nothing, since
+        # the change itself makes the blocks differ.
+        Regime.PERIODIC: (period > 0) & ~(Estimate.of_window(window).total > CLEAR_GROWTH),
     }
     regime = np.select(list(cases.values()), list(cases), Regime.UNDECIDED).astype(np.int8)
     chosen = np.flatnonzero((period == 0) & ~escaped & (runs_away | labels))

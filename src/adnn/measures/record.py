@@ -12,6 +12,8 @@ from adnn.measures.variables import MeasuredVariable, dimension, index_name
 if TYPE_CHECKING:
     import xarray as xr
 
+    from adnn.engine.system import System
+
 
 @dataclass(frozen=True)
 class Quantity:
@@ -60,7 +62,8 @@ class Measure:
     quantities: tuple[Quantity, ...] = ()
     # From a run's orbit, as `replay` gives it, to each quantity's value by name. Diverged runs are
     # left out, and get NaN. It is None for a measure that the engine takes as it steps.
-    of_orbit: Callable[["xr.Dataset"], Mapping[str, Any]] | None = None
+    of_orbit: Callable[..., Mapping[str, Any]] | None = None
+    takes_system: bool = False  # whether `of_orbit` is also given the run's System
     needs_patterns: bool = False
     # Says why a model cannot be measured so, or returns "" if it can.
     objection: Callable[[ModelInUse], str] | None = None
@@ -72,7 +75,7 @@ class Measure:
         """Its quantities, in the form that `UserMeasure.variables` has too."""
         return {quantity.name: quantity.variable for quantity in self.quantities}
 
-    def __call__(self, orbit: "xr.Dataset") -> dict[str, np.ndarray]:
+    def __call__(self, orbit: "xr.Dataset", system: "System") -> dict[str, np.ndarray]:
         assert self.of_orbit is not None
-        found = self.of_orbit(orbit)
+        found = self.of_orbit(orbit, system) if self.takes_system else self.of_orbit(orbit)
         return {name: np.asarray(found[name], np.float64) for name in self.variables}

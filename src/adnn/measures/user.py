@@ -1,10 +1,11 @@
-"""A user's own measure: a function from an orbit, as `replay` returns it, to numbers."""
+"""A user's own measure: a function from an orbit, and perhaps its System, to numbers."""
 
 import inspect
 import uuid
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from threading import RLock
 from typing import Any
 
@@ -30,7 +31,7 @@ _ONE_AT_A_TIME = RLock()  # Users' functions need not be safe on threads.
 @dataclass(frozen=True, eq=False)
 class UserMeasure:
     name: str
-    function: Callable[[Any], Any] = field(repr=False)
+    function: Callable[..., Any] = field(repr=False)
     file: UserFile | None = None  # if it was named by one
     # What it returns, by name, as trial runs have shown.
     variables: dict[str, MeasuredVariable] = field(default_factory=dict)
@@ -42,15 +43,29 @@ class UserMeasure:
         code = getattr(inspect.unwrap(self.function), "__code__", None)
         return (code.co_filename, code.co_firstlineno) if code else (self.name, 1)
 
+    @cached_property
+    def _parameters(self) -> list[str]:
+        return list(inspect.signature(self.function).parameters)
+
+    @property
+    def takes_system(self) -> bool:
+        return "system" in self._parameters
+
+    def arguments(self, orbit: Any, system: Any) -> tuple[list[Any], dict[str, Any]]:
+        """What the function is called with. The parameter `system` may come first, or alone."""
+        if self._parameters[:1] == ["system"]:
+            return [system, orbit][: len(self._parameters)], {}
+        return [orbit], {"system": system} if self.takes_system else {}
+
     def refuse(self, fault: str) -> InputError:
         file, line = self._place
         return InputError(f"{file}:{line}: the measure {self.name} {fault}")
 
-    def learn(self, orbit: Any) -> "UserMeasure":
+    def learn(self, orbit: Any, system: Any) -> "UserMeasure":
         """The measure with its `variables` widened by what it returns for this orbit."""
         variables, labels = dict(self.variables), _labels_in(orbit)
         with self._refusing():
-            returned = self._returned(orbit, labels)
+            returned = self._returned(orbit, system, labels)
             for found in returned:
                 before = variables.get(found.name, {"dims": [], "attrs": {}, "rate": False})
                 variables[found.name] = widened(before, found, labels)
@@ -58,11 +73,11 @@ class UserMeasure:
         with_values = {found.name for found in returned if not found.is_missing}
         return replace(self, variables=variables, with_values=self.with_values | with_values)
 
-    def __call__(self, orbit: Any) -> dict[str, np.ndarray]:
+    def __call__(self, orbit: Any, system: Any) -> dict[str, np.ndarray]:
         """The values of its variables. An array has NaN at the labels that it did not return."""
         values, labels = {}, _labels_in(orbit)
         with self._refusing():
-            for found in self._returned(orbit, labels):
+            for found in self._returned(orbit, system, labels):
                 if found.name not in self.variables:
                     raise MisfitError(
                         f"returned '{found.name}' for some runs only; return NaN for the others"
@@ -77,13 +92,14 @@ class UserMeasure:
         except MisfitError as error:
             raise self.refuse(str(error)) from None
 
-    def _returned(self, orbit: Any, labels: OrbitLabels) -> list[Returned]:
+    def _returned(self, orbit: Any, system: Any, labels: OrbitLabels) -> list[Returned]:
         """Call the function, and check that it gave a number, a DataArray or a dict."""
         import xarray as xr  # Planning imports this file, and mostly does without xarray.
 
+        positional, by_name = self.arguments(orbit, system)
         try:
             with _ONE_AT_A_TIME:
-                returned = self.function(orbit)
+                returned = self.function(*positional, **by_name)
                 is_dict = isinstance(returned, Mapping)
                 named = dict(returned) if is_dict else {self.name: returned}
                 arrays = {name: np.array(value) for name, value in named.items()}
@@ -172,7 +188,11 @@ def _checked(function: Any, name: str, file: UserFile | None = None) -> UserMeas
         raise InputError(f"{place}: {name} is no function; write def {name}(orbit)")
     measure = UserMeasure(name, function, file)
     try:
-        inspect.signature(function).bind("orbit")
+        positional, by_name = measure.arguments("orbit", "system")
+        inspect.signature(function).bind(*positional, **by_name)
     except (TypeError, ValueError):
-        raise measure.refuse(f"must take one argument; write def {name}(orbit)") from None
+        raise measure.refuse(
+            f"must take one argument, or also the system; write def {name}(orbit) or "
+            f"def {name}(orbit, system)"
+        ) from None
     return measure

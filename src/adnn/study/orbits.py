@@ -14,6 +14,7 @@ from adnn.measures.user import UserMeasure
 from adnn.study.batches import Arrays, Batch, batches
 from adnn.study.design import Design, Values, of_run, shown_parameters
 from adnn.study.grid import Box
+from adnn.study.systems import open_system
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -86,22 +87,28 @@ def measure_orbits(design: Design, batch: Batch, found: Arrays) -> Arrays:
     if not results:
         return results
     kept = np.flatnonzero(~found["diverged"])
-    size = max(1, _VALUES_AT_ONCE // design.orbit_values)
+    takes_system = any(own.takes_system for own in design.orbit_measures)
+    delayed = takes_system and keeps_delayed(design, batch.values, design.steps)
+    with_delayed = design.state_size(batch.values) * design.steps if delayed else 0
+    size = max(1, _VALUES_AT_ONCE // max(design.orbit_values, with_delayed))
     for first in range(0, len(kept), size):
         chosen = kept[first : first + size]
         runs = batch.runs.take(chosen)
         stretch = record_orbits(
-            design, batch.values, runs, design.steps, transient=design.transient
+            design, batch.values, runs, design.steps, transient=design.transient, delayed=delayed
         )
         for number, run in enumerate(chosen):
             values = of_run(batch.values, run)
             orbit = orbit_dataset(design, values, runs, stretch, design.transient, number)
             orbit = with_measures(orbit, found["lyapunov"][run], found["period"][run])
+            system: Any = None
+            if takes_system:
+                system = open_system(design, values, runs.take(slice(number, number + 1)))
             for own in design.orbit_measures:
                 # A function may change what it is given.
                 given = orbit.copy(deep=own is not design.orbit_measures[-1])
                 with design.at_point(values, 0, runs.trial[number]):
-                    for name, value in own(given).items():
+                    for name, value in own(given, system).items():
                         results[name][run] = value
     return results
 
@@ -123,11 +130,18 @@ def learn_variables(own: UserMeasure, design: Design, box: Box, place: int) -> U
     measured = measure(
         runs, transient, np.array([design.steps]), count, warm_up=design.warm_up, labels=False
     )
-    stretch = record_orbits(design, values, runs, design.steps, transient=transient)
+    delayed = own.takes_system and keeps_delayed(design, values, design.steps)
+    stretch = record_orbits(
+        design, values, runs, design.steps, transient=transient, delayed=delayed
+    )
     lyapunov = np.full(design.exponents, np.nan)
     lyapunov[:count] = measured.growth[0, -1] / design.steps
     if measured.diverged[0]:  # Any finite orbit shows what the function returns.
-        stretch = stretch._replace(states=np.random.default_rng(0).random(stretch.states.shape))
+        random = np.random.default_rng(0).random
+        stretch = stretch._replace(
+            states=random(stretch.states.shape), delayed=random(stretch.delayed.shape)
+        )
         lyapunov[:] = 0
     orbit = orbit_dataset(design, values, runs, stretch, transient)
-    return own.learn(with_measures(orbit, lyapunov, measured.period[0]))
+    system = open_system(design, of_run(values, 0), runs)
+    return own.learn(with_measures(orbit, lyapunov, measured.period[0]), system)

@@ -35,6 +35,7 @@ def dimensions(measured: Measured, marks: np.ndarray, state_size: int) -> np.nda
     rounded[chaotic, 0] = np.maximum(totals[chaotic, 0], 0)
     rounded[measured.regime == Regime.QUASIPERIODIC, 0] = 0
     contracts = np.isin(measured.regime, [Regime.PERIODIC, Regime.STABLE])
+    rounded[measured.regime == Regime.DIVERGED] = np.nan
     return np.where(contracts, 0, kaplan_yorke(rounded, state_size))
 
 

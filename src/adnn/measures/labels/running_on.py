@@ -73,9 +73,8 @@ def _by_whole_length(latest: Window, whole: Estimate) -> np.ndarray:
     regime = _by_sign(np.where(np.sign(exponent.total) == whole.sign, whole.sign, 0), _OPEN)
     regime[outcome["grows"]] = _OPEN
     regime[np.isnan(exponent.total)] = Regime.UNDECIDED
-    # A run whose laps were skipped has reached a cycle, and more windows would add nothing new.
-    regime[outcome["cycle_rate"] < 0] = Regime.STABLE
-    regime[outcome["cycle_rate"] >= 0] = Regime.UNDECIDED
+    # A run whose state has come back may have ended on a cycle that repels.
+    regime[(regime == Regime.CHAOTIC) & (outcome["period"] > 0)] = _OPEN
     regime[outcome["diverged"]] = Regime.DIVERGED
     _mark_steady(regime, latest, np.arange(len(regime)), whole)
     return regime

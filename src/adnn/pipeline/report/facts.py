@@ -13,12 +13,12 @@ from adnn.analysis import metadata
 from adnn.analysis.blocks import point_blocks
 from adnn.analysis.checking import grid_dims
 from adnn.analysis.scores import goal, search_keys
+from adnn.measures.exponent_error import CLEAR_GROWTH
 from adnn.pipeline.report.explanations import CAVEATS, UNSTABLE_SYNCHRONY
 from adnn.pipeline.settings import TEXT_RESOLVERS
 
 _LISTED = 10  # the most values that are given one by one
 _LONGEST_SOURCE = 300  # characters; the study's keys give the rest
-_CLEAR_GROWTH = 10  # A difference has clearly grown if its logarithm rose by more than this.
 
 
 def _listed(values: Sequence[Any]) -> str:
@@ -173,11 +173,9 @@ def remarks(runs: xr.Dataset) -> list[str]:
 def _unstable_synchrony(runs: xr.Dataset) -> Iterator[str]:
     for model, own in _by_variant(runs):
         growths = (block["transverse"] * block["steps"] for block in point_blocks(own))
-        count = sum(int((growth > _CLEAR_GROWTH).sum()) for growth in growths)
+        count = sum(int((growth > CLEAR_GROWTH).sum()) for growth in growths)
         if count:
-            yield UNSTABLE_SYNCHRONY.format(
-                model["label"], count, own["regime"].size, _CLEAR_GROWTH
-            )
+            yield UNSTABLE_SYNCHRONY.format(model["label"], count, own["regime"].size, CLEAR_GROWTH)
 
 
 def caveats(runs: xr.Dataset) -> list[str]:

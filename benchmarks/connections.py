@@ -148,7 +148,7 @@ def fastest(programs, runs, sizes, steps):
 
 def compare(workload, matrix, peers, sizes, steps, peak):
     runs = make_runs(matrix, max(sizes))
-    ours = partial(measure, runs, 0, np.array([steps]), 1, shortcuts=False)
+    ours = partial(measure, runs, 0, np.array([steps]), 1, labels=False, shortcuts=False)
     assert not ours().diverged.any()
     programs = {"adnn": (ours, len(runs))}
     programs |= {name: fastest(forms, runs, sizes, steps) for name, forms in peers.items()}

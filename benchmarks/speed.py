@@ -79,7 +79,7 @@ def as_work(runs, count):
 
 
 def results_of(runs, exponents=1):
-    measured = measure(runs, TRANSIENT, MARKS, exponents)
+    measured = measure(runs, TRANSIENT, MARKS, exponents, labels=False)
     return measured.growth[:, -1] / STEPS, measured.values["hits"]
 
 
@@ -156,7 +156,7 @@ def never_settling(variant, start):
         check_batch(peer, program(work), *results_of(runs), usable)
 
     runs = all_runs(**keys | {"k_r": [0.9, 0.97, 0.99], "trials": 24})
-    measured = measure(runs, TRANSIENT, MARKS, 1)
+    measured = measure(runs, TRANSIENT, MARKS, 1, labels=False)
     chaotic = measured.growth[:, -1, 0] > 0.005 * STEPS
     restless = np.flatnonzero(chaotic & (measured.stepped == TRANSIENT + STEPS))
     assert len(restless) >= 256
@@ -179,7 +179,7 @@ def own_models():
     first_use, _ = best_times(lambda: adnn.sweep("adachi", variant=Delayed), rounds=1)
     runs, work = as_work(all_runs(**AROUND_THE_PAPER, start="random", variant=Delayed), 256)
     jax = fastest(peers.run_jax_delayed, work)
-    ours = partial(measure, runs, TRANSIENT, MARKS, 1, shortcuts=False)
+    ours = partial(measure, runs, TRANSIENT, MARKS, 1, labels=False, shortcuts=False)
     times, (measured, (exponents, _)) = best_times(ours, partial(jax, work))
     # Nearly all of these runs hang on rounding, so only their distributions can agree.
     quartiles = np.quantile(
@@ -200,6 +200,27 @@ def kernel_measures():
     every = partial(sweep, measures=["transitions", "energy", "first_hit", "attractor"])
     times, _ = best_times(every, sweep, rounds=5)
     compared("Four optional measures, against none", f"{times[0] / times[1]:.2f} times as long")
+
+
+class Henon(adnn.Model):
+    state = ("x", "y")
+
+    def step(self, net, x, y):
+        return 1 - 1.4 * x * x + y, 0.3 * x
+
+
+def system():
+    henon = adnn.Network(Henon).system()
+    states = np.random.default_rng(0).uniform(-1, 1, (1_000_000, 2))
+    times, _ = best_times(
+        lambda: (henon.step(states), henon.jacobian(states)),
+        lambda: [henon.step(state) for state in states[:1000]],
+        lambda: [henon.jacobian(state) for state in states[:1000]],
+    )
+    compared("A `System`: a million Hénon states, with their Jacobians", f"{times[0]:.2f} s")
+    compared(
+        "One state's `step`, and its `jacobian`", "{:.0f} µs, {:.0f} µs".format(*1e3 * times[1:])
+    )
 
 
 def first_call():
@@ -272,6 +293,7 @@ WORKLOADS = {
     "spectrum": lambda: [full_spectrum(v) for v in ("adnn", "ideal-m-adnn")],
     "models": own_models,
     "measures": kernel_measures,
+    "system": system,
     "first": first_call,
     "threads": threads,
     "workflow": workflow,

@@ -10,6 +10,7 @@ from scipy.special import expit
 import adnn
 from adnn.api.config import make_study
 from adnn.measures.measuring import measure
+from adnn.measures.regimes import Regime
 from adnn.study.batches import batches
 from adnn.study.simulate import measure_batch
 
@@ -108,6 +109,11 @@ def test_same_answers(case):
                 error = np.maximum(full["lyapunov_error"], 1e-6)[:, None]
                 assert np.isclose(values, full[name], rtol=0, atol=error).all()
                 assert np.isclose(values, full[name], rtol=0, atol=1e-6).mean() > 0.97
+            elif name == "regime":
+                # A run that skips a cycle longer than its window is run on from another phase.
+                unclear = (values == Regime.UNDECIDED) | (full[name] == Regime.UNDECIDED)
+                excused = unclear & (design.steps < 30) & (full["period"] == 0)
+                np.testing.assert_array_equal(values[~excused], full[name][~excused])
             elif name == "lyapunov_error":
                 np.testing.assert_allclose(values, full[name], rtol=0.5, atol=1e-3)
             elif name == "attractor_error":

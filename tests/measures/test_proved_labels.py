@@ -87,6 +87,33 @@ def test_a_slow_spiral_is_not_quasiperiodic(r):
     assert regimes(run(DelayedLogistic, r=r)) <= {"stable", "undecided"}
 
 
+@pytest.mark.parametrize(
+    ("variant", "keys"),
+    [
+        (Logistic, {"r": [3.449354, 3.571208, 3.632183]}),
+        (DelayedLogistic, {"r": [2.204615, 2.205505, 2.205657, 2.219718, 2.224824, 2.231757]}),
+    ],
+)
+def test_nor_is_a_slow_approach_to_a_cycle(variant, keys):
+    starts = {"initial": {"x": {"uniform": [0.3, 0.4]}}, "trials": 5}
+    assert run(variant, **keys, **starts, transient=200_000).period.all()
+    assert "quasiperiodic" not in regimes(run(variant, **keys, **starts))
+
+
+def test_chaos_that_repeats_for_want_of_digits_has_no_period():
+    starts = {"initial": {"x": {"uniform": [0.1, 0.9]}}, "trials": 4}
+    runs = run(Logistic, r=[3.774714, 3.997587, 3.640507], **starts, transient=10**6, steps=10**6)
+    assert regimes(runs) == {"chaotic"} and not runs.period.any()
+
+
+def test_a_symmetry_holds_a_cycle_however_strongly_it_repels():
+    def step(self, net, x, y):
+        return 3.56 * x * (1 - x), np.sin(100 * y)
+
+    found = run(model(step, x=0.3, y=0))
+    assert (found.regime, found.period) == (Regime.UNSTABLE, 8)
+
+
 def test_a_drift_is_neither_quasiperiodic_nor_a_fixed_point():
     for speed in (1, 1e-10):
         found = run(model(lambda self, net, x, speed=speed: x + speed, x=1))

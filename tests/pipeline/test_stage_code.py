@@ -45,7 +45,7 @@ def test_comments_docstrings_and_the_wording_of_errors_rerun_nothing(checkout):
 
 def test_code_reruns_the_stages_that_import_it(checkout):
     in_no_stage = [f"pipeline/{name}.py" for name in ("cli", "rules", "run_job", "job_context")]
-    for name in ["engine/measure.py", *in_no_stage]:
+    for name in ["engine/measurement.py", *in_no_stage]:
         with (checkout / name).open("a") as file:
             file.write("\nCHANGED = True\n")
     changed = changed_stages(checkout)

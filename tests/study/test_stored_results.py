@@ -264,6 +264,27 @@ def test_version_3_without_patterns_is_tabulated_without_its_model_file(tmp_path
     assert adnn.replay(record, variant=f"{tmp_path / 'models.py'}:Henon").matches_record
 
 
+def test_version_3_replays_a_run_whose_observable_told_like_neurons_apart(tmp_path):
+    record = adnn.open_results(DATA / "runs-observed-v3.nc").sel(r=3.9).squeeze()
+    (tmp_path / "models.py").write_text(metadata.model_of(record)["source"])
+    orbit = adnn.replay(record, variant=f"{tmp_path / 'models.py'}:Coupled")
+    assert orbit.matches_record and orbit["first"].mean() == pytest.approx(0.59618817, abs=1e-8)
+
+
+def test_version_4_with_patterns():
+    runs = adnn.open_results(DATA / "runs-v4.nc")
+    record = runs.sel(variant="ideal-m-adnn", noise=0, stimulus="p4", trial=0)
+    assert record.hits.values.tolist() == [0, 0, 0, 1400] and adnn.replay(record).matches_record
+    assert adnn.recognition_table(runs).ideal.tolist() == [1, 0, 0, 0, 1, 0, 0.5, 0]
+
+
+def test_version_4_without_patterns():
+    runs = adnn.open_results(DATA / "runs-map-v4.nc")
+    assert runs.regime_rule == 2 and runs.ends.end.values.tolist() == ["least", "largest"]
+    shares = adnn.summary_table(runs)[["periodic", "quasiperiodic", "chaotic", "diverged"]]
+    np.testing.assert_array_equal(shares, np.eye(4))
+
+
 @pytest.mark.parametrize(
     ("attrs", "fault"),
     [

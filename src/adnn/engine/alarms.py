@@ -21,10 +21,6 @@ def move_anchors(lane: int, scheduler: Scheduler) -> None:
         status.anchor_moves_at = _SHORTEST_SEARCH if job.warm_up_at >= _SHORTEST_SEARCH else 1
     elif status.mode == SEARCHING and time >= status.anchor_moves_at:
         recurrence.set_anchor(anchors, MOVING, space, lane, status.classes, time)
-        if (
-            status.lag > 0 and time > job.transient
-        ):  # That may have been on the way to another cycle.
-            status.earlier_lag, status.lag = status.lag, 0
         # It moves at growing intervals (Brent's method), and at shrinking ones towards the end.
         interval = min(time // 4, (job.end - time) // 2)
         status.anchor_moves_at = time + max(_SHORTEST_SEARCH, interval)
@@ -45,14 +41,12 @@ def set_alarms(lane: int, scheduler: Scheduler) -> None:
             near_fixed = NEARLY_RECURS
     elif scheduler.anchors.notes[lane, MOVING].time >= 0:
         if status.time >= job.transient and status.lag == 0:  # The window seeks its period.
-            near_moving = NEARLY_RECURS
-            if status.earlier_lag == 0:
-                near_fixed = NEARLY_RECURS
-        else:  # Only a cycle to skip is of interest.
+            near_fixed = near_moving = NEARLY_RECURS
+        elif job.may_skip or status.time >= job.transient:  # Only a whole cycle is of interest.
             near_moving = job.cycle_tolerance
     # A period is judged by the variables' scales, however small the state at the anchor was.
     size = 0.0
-    if max(near_fixed, near_moving) == NEARLY_RECURS:
+    if near_fixed != NEVER:
         for variable in range(space.layout.variables):
             size = max(size, sizes.scale_of(scheduler.sizes, lane, status.run, variable))
     recurrence.watch(scheduler.anchors, FIXED, space, lane, near_fixed, size)

@@ -47,7 +47,11 @@ def follow_laps(
 
 
 def least_periods(prepared: Prepared, period: np.ndarray, near: np.ndarray) -> np.ndarray:
-    """The least divisor of each period after which the state is within `near`, or 0 if none is."""
+    """The least divisor of each period after whose every multiple the state is within `near`.
+
+    It is 0 if there is none. One return would not do, since an orbit may close in on a shorter
+    cycle for many steps, and then be thrown off by a jump.
+    """
     least = np.zeros(len(period), np.int64)
     order = np.argsort(period, kind="stable")
     space = new_workspace(prepared, 0, order)
@@ -129,6 +133,10 @@ def _find_divisors(
         for time in range(1, period[group[-1]] + 1):  # The last has the longest period.
             workspace.step(space, ONE_STEP, NO_EXTRAS, FIRST_RECORD)
             for lane, run in enumerate(group):
-                is_candidate = least[run] == 0 and period[run] % time == 0
-                if is_candidate and _is_back(space, lane, packed, run, near[run]):
-                    least[run] = time
+                if least[run] == 0:
+                    if period[run] % time == 0 and _is_back(space, lane, packed, run, near[run]):
+                        least[run] = time
+                else:
+                    is_due = time <= period[run] and time % least[run] == 0
+                    if is_due and not _is_back(space, lane, packed, run, near[run]):
+                        least[run] = 0

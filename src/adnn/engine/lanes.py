@@ -36,9 +36,8 @@ STATUS = np.dtype(
         ("seeded_at", np.int64),  # when all its tangent vectors last began anew
         ("extras", np.int64),  # what it needs of the kernel, besides stepping
         ("unread", np.int64),  # the first record on the tape that it has not read
-        # The first recurrence since the MOVING anchor moved, or before the window in this lap.
+        # The first recurrence in the window, or before the window in the present lap.
         ("lag", np.int64),  # the steps since the anchor, or 0 if the state has not recurred
-        ("earlier_lag", np.int64),  # the latest that the window had before that, or 0
         ("nearly", np.bool_),  # whether it nearly did so before that
         # The present lap.
         ("lap", np.int64),  # its steps, or 0 if no cycle has been found
@@ -58,6 +57,7 @@ JOB = np.dtype(
         ("end", np.int64),  # when it ends
         ("window_extras", np.int64),  # what the frames and observables need of the kernel
         ("cycle_tolerance", np.float64),  # as `skipping.cycle_tolerance` gives it
+        ("may_skip", np.bool_),  # as `skipping.allows_skipping` gives it
         ("least_part", np.float64),  # of a tangent vector in any direction, as the window begins
         ("resumes", np.bool_),  # whether the runs go on with their `vectors`
         ("magnifies", np.bool_),  # whether an observable may show a variable however small

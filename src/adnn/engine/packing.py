@@ -10,7 +10,7 @@ have no say in them. Where they tell a class's members apart, `onlookers.py` com
 
 import math
 from collections.abc import Callable, Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -77,6 +77,16 @@ class Prepared(NamedTuple):
         packed = self.packed
         own = {name: getattr(packed, name)[chosen] for name in ("runs", "cue", "label", "leader")}
         return self._replace(packed=packed._replace(**own))
+
+    def copy(self) -> "Prepared":
+        """The same runs with a pool of their own."""
+        packed = self.packed
+        runs = packed.runs.copy()
+        lengths = _numbers_in_pool(self.kernel.layout, runs["classes"])
+        runs["pool_at"] = np.cumsum(lengths) - lengths
+        moved_by = np.repeat(packed.runs["pool_at"] - runs["pool_at"], lengths)
+        pool = packed.pool[np.arange(lengths.sum()) + moved_by]
+        return self._replace(packed=packed._replace(runs=runs, pool=pool))
 
 
 class _Grouping(NamedTuple):
@@ -214,6 +224,12 @@ def _pack(inputs: GraphInputs, model: Kernel, settings: np.ndarray, grouping: _G
     return packed
 
 
+def _numbers_in_pool(layout: MemoryMap, classes: Any) -> Any:
+    """For a run with that many classes. Its last row counts their members."""
+    rows = layout.row_constants + layout.variables + layout.outputs + 1
+    return layout.flat_constants + rows * classes
+
+
 def _empty_packed(inputs: GraphInputs, layout: MemoryMap) -> Packed:
     """With room for a class per neuron. `_pack_runs` fills in the pool and the classes."""
     runs, cues, neurons = inputs.runs, inputs.cues, inputs.neurons
@@ -223,10 +239,9 @@ def _empty_packed(inputs: GraphInputs, layout: MemoryMap) -> Packed:
     matrices = np.empty((len(layout.matrices), len(cues.stored), neurons, inputs.patterns))
     for index, name in enumerate(layout.matrices):
         matrices[index] = inputs.matrix(name)
-    rows = layout.row_constants + layout.variables + layout.outputs + 1
     return Packed(
         runs=packed_runs,
-        pool=np.empty(len(runs) * (layout.flat_constants + rows * neurons)),
+        pool=np.empty(len(runs) * _numbers_in_pool(layout, neurons)),
         start_time=int(runs.time),
         gives_output=layout.outputs > 0 and runs.start_output is not None,
         matrices=matrices,

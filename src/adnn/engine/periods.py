@@ -19,11 +19,10 @@ def proposed_period(lane: int, scheduler: Scheduler) -> int:
     job = scheduler.job
     status = scheduler.status[lane]
     if status.mode == LAPPING and status.time > job.transient:
-        return status.lap
-    lag = status.lag if status.lag > 0 else status.earlier_lag
-    if lag == 0:
+        return status.lap  # The window's first recurrence may have been on the way to this cycle.
+    if status.lag == 0:
         return _period_without_vanishing(lane, scheduler)
-    return lag if job.autonomous else NEEDS_CHECK
+    return status.lag if job.autonomous else NEEDS_CHECK
 
 
 @helper

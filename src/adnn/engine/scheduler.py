@@ -70,7 +70,7 @@ def _fill_lanes(scheduler: Scheduler) -> None:
         status.time = status.anchor_moves_at = packed_run.time
         status.lap = packed_run.lap
         status.just_loaded = status.stopped = True
-        status.mark = status.lag = status.earlier_lag = status.extras = 0
+        status.mark = status.lag = status.extras = 0
         status.block = -1
         scheduler.anchors.notes[lane, MOVING].time = -1
 

@@ -4,7 +4,7 @@ Once a run is on a stable cycle, every later lap adds to its measures what this 
 frames, the same values of its observables, and the same growth. So the engine logs one lap, and
 multiplies it up to the end of the window. That is right only if all of the following hold.
 
-1. The model allows it (`cycle_tolerance`). Neither its step nor its observables read the time or
+1. The model allows it (`allows_skipping`). Neither its step nor its observables read the time or
    noise, so the same state has the same future.
 2. The state comes back (`state_is_back`). It does so once to begin a lap, and again to end it.
 3. The tangent vectors come back too (`_tangents_repeat`), so they go on growing as in this lap.
@@ -40,9 +40,13 @@ _ON_CYCLE = 1e-12  # of the whole state's size
 _CONTRACTING = -0.04
 
 
-def cycle_tolerance(equations: Equations, observed: tuple[str, ...], shortcuts: bool) -> float:
+def allows_skipping(equations: Equations, observed: tuple[str, ...]) -> bool:
+    return equations.autonomous and not equations.observed_time(observed)
+
+
+def cycle_tolerance(equations: Equations) -> float:
     """By what share of its size a state may miss an earlier one and be on a cycle; or NEVER."""
-    if not shortcuts or not equations.autonomous or equations.observed_time(observed):
+    if not equations.autonomous:
         return NEVER
     if not equations.continuous:
         # An orbit can converge on a jump of the map, and cross it only with the last digit.

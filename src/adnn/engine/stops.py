@@ -116,6 +116,9 @@ def _compare_with_anchors(lane: int, scheduler: Scheduler) -> tuple[bool, bool]:
             return True, _end_lap(lane, scheduler, found.gap == 0)
         if closes_lap:  # It was no cycle after all.
             status.mode, status.anchor_moves_at = SEARCHING, status.time
+        elif is_back and anchor == MOVING and not job.may_skip:
+            # The first recurrence may have been on the way to this cycle. One such note will do.
+            status.lag, notes.time = lag, -1
         elif is_back and anchor == MOVING and status.mode == SEARCHING:
             trips = (laps.SHORTEST_LAP + lag - 1) // lag
             status.lap = trips * lag
@@ -199,7 +202,7 @@ def _begin_observing(lane: int, scheduler: Scheduler, previous: int) -> None:
 @helper
 def _seek_period_anew(lane: int, scheduler: Scheduler) -> None:
     status = scheduler.status[lane]
-    status.lag, status.earlier_lag, status.nearly = 0, 0, False
+    status.lag, status.nearly = 0, False
     sizes.begin(scheduler.sizes, lane, status.time == scheduler.job.transient)
 
 

@@ -87,10 +87,8 @@ class Window:
 
     def try_again(self, chosen: np.ndarray, marks: np.ndarray) -> "Window":
         """A later window for copies of these runs, with new vectors that warm up for one mark."""
-        prepared = self.at_end(chosen)
-        packed = prepared.packed._replace(pool=prepared.packed.pool.copy())
         request = self._following(int(marks[0]), marks)
-        return Window(prepared._replace(packed=packed), request, self.earlier[chosen])
+        return Window(self.at_end(chosen).copy(), request, self.earlier[chosen])
 
     def _following(self, transient: int, marks: np.ndarray) -> Request:
         shortcuts, threads = self.request.shortcuts, self.request.threads
@@ -115,7 +113,8 @@ class Window:
         # An input can turn a shrinking direction into a growing one as the window opens. Without
         # one, so large a part would only be amplified in passing, as along a chain of neurons.
         job["least_part"] = tangents.ROUNDING if "time" in equations.reads else FLOOR
-        job["cycle_tolerance"] = skipping.cycle_tolerance(equations, observed, request.shortcuts)
+        job["cycle_tolerance"] = skipping.cycle_tolerance(equations)
+        job["may_skip"] = request.shortcuts and skipping.allows_skipping(equations, observed)
         job["magnifies"] = skipping.may_magnify(observed)
         if self.counts_frames:
             job["window_extras"] |= extras.FRAME

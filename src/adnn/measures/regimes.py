@@ -5,8 +5,6 @@ from typing import Any
 
 import numpy as np
 
-NEUTRAL = 0.005  # Exponents this close to zero decide nothing on their own.
-
 
 class Regime(IntEnum):
     PERIODIC = 0

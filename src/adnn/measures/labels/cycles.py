@@ -15,6 +15,7 @@ from adnn.measures.labels import DOUBLINGS
 from adnn.measures.labels.multipliers import OUTSIDE, Linearised
 
 _ROUNDING = 1e-13  # A state that is back to within this share of its scale has converged.
+_NUDGE = 1e-12  # of a step
 # The numbers of a state. Up to the first size, multipliers cost less than a further window.
 _SMALL = 16
 _LARGEST = 512  # Beyond this, no dense Jacobian is formed.
@@ -65,6 +66,7 @@ class _Cycles:
         # it there.
         may_pass = (repels | np.isnan(self.growth)) & np.isnan(outcome["cycle_rate"])
         self._follow(self._among(may_pass), 0, RECURS)
+        self._nudge(self._among(repels))
         return self.period, repels
 
     def _among(self, runs: np.ndarray) -> np.ndarray:
@@ -103,9 +105,7 @@ class _Cycles:
             return
         states = states_of(self.window.at_end(chosen))
         states[self.window.vanishing[chosen]] = 0
-        misses = Linearised(self.inputs.take(chosen), states).after(self.period[chosen])
-        too_far = NEARLY_RECURS * self.window.scale[chosen, :, None]
-        self.period[chosen[(np.abs(misses).reshape(states.shape) > too_far).any(axis=(1, 2))]] = 0
+        self._must_recur(chosen, states, NEARLY_RECURS)
 
     def _apply_newton(self, chosen: np.ndarray) -> None:
         """For runs that converge too slowly to be followed to their cycles, or only drift."""
@@ -114,6 +114,25 @@ class _Cycles:
             self.period[chosen] = self._linearised(chosen).newton_periods(
                 self.period[chosen], scale
             )
+
+    def _nudge(self, chosen: np.ndarray) -> None:
+        """Chaos repeats too in the end, since there are only so many floating-point numbers.
+
+        Where one trip magnifies rounding beyond RECURS, the return is such a coincidence, unless a
+        symmetry holds the orbit. A nudge toward the next state keeps the symmetry, and so tells.
+        """
+        exponent = self.window.growth[chosen, -1, 0] / self.window.request.steps
+        chosen = chosen[exponent * self.period[chosen] > -np.log(RECURS)]
+        if len(chosen) > 0:
+            states = states_of(self.window.at_end(chosen))
+            way = self._linearised(chosen).after(np.ones_like(chosen)).reshape(states.shape)
+            self._must_recur(chosen, states + _NUDGE * way, RECURS)
+
+    def _must_recur(self, chosen: np.ndarray, states: np.ndarray, near: float) -> None:
+        """Take away the period of each run that does not return that near to this state of it."""
+        misses = Linearised(self.inputs.take(chosen), states).after(self.period[chosen])
+        too_far = near * self.window.scale[chosen, :, None]
+        self.period[chosen[(np.abs(misses).reshape(states.shape) > too_far).any(axis=(1, 2))]] = 0
 
     def _read_window(self, chosen: np.ndarray) -> None:
         """A cycle attracts if the window's generic vector has clearly shrunk, up to its end."""

@@ -7,7 +7,7 @@ from adnn.engine.projections import Projector
 from adnn.engine.window import Window
 from adnn.measures.exponent_error import CLEAR_GROWTH, Estimate
 from adnn.measures.labels import DOUBLINGS
-from adnn.measures.labels.steadiness import is_steady
+from adnn.measures.labels.steadiness import is_steady, may_be_steady
 from adnn.measures.regimes import Regime
 
 _OPEN = -1  # in place of a regime, for a run that is to be run on
@@ -73,8 +73,6 @@ def _by_whole_length(latest: Window, whole: Estimate) -> np.ndarray:
     regime = _by_sign(np.where(np.sign(exponent.total) == whole.sign, whole.sign, 0), _OPEN)
     regime[outcome["grows"]] = _OPEN
     regime[np.isnan(exponent.total)] = Regime.UNDECIDED
-    # A run whose state has come back may have ended on a cycle that repels.
-    regime[(regime == Regime.CHAOTIC) & (outcome["period"] > 0)] = _OPEN
     regime[outcome["diverged"]] = Regime.DIVERGED
     _mark_steady(regime, latest, np.arange(len(regime)), whole)
     return regime
@@ -84,7 +82,7 @@ def _mark_steady(regime: np.ndarray, window: Window, runs: np.ndarray, exponent:
     """Call those of a window's open runs quasiperiodic that are. `exponent` is of all `runs`."""
     # A run that has come back to an earlier state is on its way to a cycle.
     may_be = (regime == _OPEN) & exponent.may_be_zero & (window.outcome["period"][runs] <= 0)
-    tried = np.flatnonzero(may_be)
+    tried = np.flatnonzero(may_be & may_be_steady(Estimate.of_window(window).take(runs)))
     if len(tried) > 0:
         own = runs[tried]
         steady = is_steady(window.at_end(own), int(exponent.marks[-1]), window.earlier[own])
@@ -102,7 +100,8 @@ def _of_driven_runs(measurement: Measurement, chosen: np.ndarray) -> np.ndarray:
     is_huge = window.scale[chosen].max(axis=1) > _BEYOND_RETURN
     regime[window.outcome["runs_away"][chosen] & is_huge] = Regime.DIVERGED
 
-    tried = np.flatnonzero((regime == Regime.UNDECIDED) & exponent.may_be_zero)
+    may_be = (regime == Regime.UNDECIDED) & exponent.may_be_zero
+    tried = np.flatnonzero(may_be & may_be_steady(exponent))
     if len(tried) > 0:
         again, every = measurement.at_start(chosen[tried]), np.arange(len(tried))
         projector = Projector(again, every)

@@ -6,12 +6,12 @@ import numpy as np
 import pandas as pd
 
 from adnn.inputs.patterns.table1 import INNER_PRODUCTS
-from adnn.measures.regimes import NEUTRAL
 from adnn.paper.bitmaps import STORED
 from adnn.paper.claims.verdicts import Claim, direct
 from adnn.paper.contents import PUBLISHED
 from adnn.paper.evidence import Data
 
+_MARGIN = 0.005  # by which an exponent must differ from zero
 _PAPER_SCALED = np.array([[100, 10, 10, 6], [10, 100, -4, 4], [10, -4, 100, 12], [6, 4, 12, 100]])
 _FIGURE_OF = {
     "patterns": "fig08",
@@ -134,9 +134,9 @@ def neuron_claims(data: Data) -> Iterator[Claim]:
         claim="The Aihara neuron is chaotic at ε = 0.007, 0.008 and 0.012",
         paper="positive exponents",
         measured="exponents " + ", ".join(f"{value:.3f}" for value in three["lyapunov"].values),
-        passed=((three["lyapunov"] > NEUTRAL) & (three["period"] == 0)).all(),
+        passed=((three["lyapunov"] > _MARGIN) & (three["period"] == 0)).all(),
         dataset="neuron_exponents",
-        test=f"all three exponents exceed {NEUTRAL}, and no run has a period",
+        test=f"all three exponents exceed {_MARGIN}, and no run has a period",
     )
     exponent = data["two_state"]["by_a"].sel(a=2).item()
     yield _claim(
@@ -144,7 +144,7 @@ def neuron_claims(data: Data) -> Iterator[Claim]:
         claim="The two-state neuron is not chaotic at a = 2, α = 10",
         paper="a negative exponent",
         measured=f"exponent {exponent:.4f}",
-        passed=exponent < -NEUTRAL,
+        passed=exponent < -_MARGIN,
         dataset="two_state",
-        test=f"the exponent is below {-NEUTRAL}",
+        test=f"the exponent is below {-_MARGIN}",
     )

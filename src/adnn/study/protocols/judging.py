@@ -4,8 +4,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import ArrayLike
 
-from adnn.measures.regimes import NEUTRAL
-
+NEUTRAL = 0.005  # An exponent per step this close to zero shows neither a lock nor a release.
 WINDOW = 50  # Steps of the moving exponent.
 SHORTEST = 2 * WINDOW  # A shorter segment's second half is too short to judge.
 

@@ -54,6 +54,7 @@ nav:
       - Many parameters: many-parameters.md
       - Schedules and bifurcations: protocols.md
       - Working in Python: python.md
+      - Stepping and differentiating: system.md
       - A figure for a paper: paper-figure.md
       - Rules of your own: own-rules.md
       - A cluster: cluster.md
@@ -65,6 +66,7 @@ nav:
       - Built-in networks: model.md
       - Patterns and cues: patterns.md
       - Measures: measures.md
+      - Regimes: regimes.md
       - Result files: results.md
       - Figures: figures.md
       - The report: report.md

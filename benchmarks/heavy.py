@@ -29,7 +29,7 @@ GAIN = 2.0
 
 class RandomNetwork(adnn.Model):
     state = ("h",)
-    initial = {"h": {"normal": [0, 1]}}  # noqa: RUF012
+    initial = {"h": {"normal": [0, 1]}}
 
     def step(self, net, h):
         return (GAIN * (net.weights @ np.tanh(h)),)

@@ -85,7 +85,7 @@ def test_a_users_measure_is_given_what_replay_returns():
     class Keeper:
         __name__ = "kept"
 
-        def __call__(self, orbit):
+        def __call__(self, orbit, system):
             seen.append(orbit)
             return 0
 

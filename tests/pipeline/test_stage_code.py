@@ -49,7 +49,7 @@ def test_code_reruns_the_stages_that_import_it(checkout):
         with (checkout / name).open("a") as file:
             file.write("\nCHANGED = True\n")
     changed = changed_stages(checkout)
-    assert changed == stages_with("engine.measure")
+    assert changed == stages_with("engine.measurement")
     assert "simulate" in changed and not changed & {"merge", "tables"}
 
 

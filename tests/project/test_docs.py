@@ -26,6 +26,7 @@ GUIDES = [
     "many-parameters",
     "protocols",
     "python",
+    "system",
     "paper-figure",
     "own-rules",
 ]

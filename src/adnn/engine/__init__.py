@@ -1,13 +1,15 @@
 """Runs a compiled model for many parameter values at once, and measures each orbit.
 
-`runs.py` holds what the engine is given and what it returns. It has two entry points. `measure.py`
-gives exponents, periods and statistics, and keeps no trajectory. `orbit.py` yields trajectories.
+`runs.py` holds what the engine is given and what it returns. It has three entry points.
+`measurement.py` gives exponents, statistics and proposed periods, and keeps no trajectory.
+`orbit.py` yields trajectories. `system.py` steps and differentiates single states.
 
-To follow a measurement, begin with `measure.py`. `packing.py` works out each run's constants, and
-`workspace.py` puts runs into SIMD lanes. `scheduler.py` has the model's kernel step all lanes,
-`stops.py` decides what each run does next, and `skipping.py` says when the rest of a run may be
-skipped. These loops are compiled by numba, once for all models, and `jit.py` says what that asks
-of their code.
+To follow a measurement, begin with `measurement.py` and `window.py`. `packing.py` works out each
+run's constants, and `workspace.py` puts runs into SIMD lanes. `scheduler.py` has the model's kernel
+step all lanes, `stops.py` decides what each run does next, and `skipping.py` says when the rest of
+a run may be skipped. `following.py` and `averages.py` take the further steps by which
+`adnn.measures.labels` checks a label. These loops are compiled by numba, once for all models, and
+`jit.py` says what that asks of their code.
 
 The course of a run:
 
@@ -32,6 +34,7 @@ Where it is kept (`adnn.compiler.llvm.memory_map` has the details):
 
 - A *lane* is one position in a SIMD vector. It holds one run, and `lane` is always its index.
 - A *cell* is one float for each lane, and a *row* is one cell for each class.
+- The *pool* holds each run's constants and state while it is in no lane.
 - The kernel reports on each step in a *record*. The *tape* holds the latest records.
 """
 

@@ -109,14 +109,17 @@ def revive(space: Workspace, lane: int, classes: int, part: float, sizes: np.nda
     """Add a generic vector of about that length to each unit vector that is alive.
 
     A direction that has long been shrinking is then no further behind than that, should it begin
-    to grow. Each variable's share follows its size, which may be that of its unit.
+    to grow. Each variable's share follows its size, which may be that of its unit. One without a
+    size counts as the smallest of the others.
     """
     layout, tangents = space.layout, space.tangents
-    largest = 0.0
+    smallest, largest = math.inf, 0.0
     for size in sizes:
-        largest = max(largest, size)
+        if 0 < size < math.inf:
+            smallest, largest = min(smallest, size), max(largest, size)
     for variable in range(layout.variables):
-        share = part * (sizes[variable] / largest) if 0 < sizes[variable] < math.inf else part
+        size = sizes[variable] if 0 < sizes[variable] < math.inf else smallest
+        share = part * (size / largest) if largest > 0 else part
         for c in range(space.settings[WIDTH]):
             own = c if c < classes else 0
             for vector in range(min(len(tangents), layout.variables * classes)):

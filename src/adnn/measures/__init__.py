@@ -1,9 +1,11 @@
 """What is derived from the exponents, periods and orbits of runs.
 
-Begin with record.py, which says what a built-in measure declares. built_in/ has a file for each,
-and catalogue.py finds them. user.py calls users' own measures, and returned.py reads what they
-return. variables.py describes the variables of both kinds. Every run gets a regime (regimes.py) and
-an error of its largest exponent (exponent_error.py).
+measuring.py has the engine measure some runs, and then labels/ check each one's period and regime
+(regimes.py). exponent_error.py says how well an exponent is known.
+
+For the optional measures, begin with record.py, which says what a built-in one declares. built_in/
+has a file for each, and catalogue.py finds them. user.py calls users' own measures, and returned.py
+reads what they return. variables.py describes the variables of both kinds.
 
 - A *measure* is what a study can list under `measures`.
 - A *quantity* is a variable of runs.nc that a built-in measure gives.

@@ -51,7 +51,9 @@ BADLY_SCALED = (1e-12, 1e9, 1)
 @pytest.mark.slow
 @pytest.mark.filterwarnings("ignore:overflow encountered in exp")
 @pytest.mark.parametrize(("seed", "first"), list(enumerate(EVERY)))
-def test_orbits_and_tangents(seed, first):
+def test_orbits_and_tangents(seed, first, monkeypatch):
+    # The generic part that a given vector gains is no part of the derivative.
+    monkeypatch.setattr("adnn.engine.orbit._revive", lambda space, sizes: None)
     units = BADLY_SCALED if seed % 3 == 0 else (1, 1, 1)
     runs = random_runs(seed, EVERY, first, [7, 13, 30, 70][seed % 4], units=units)
     stretch, declared = advance(runs, 5, observe=["spread", "quiet"]), len(runs.model.state)

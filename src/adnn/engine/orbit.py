@@ -304,23 +304,21 @@ def _per_neuron(rows: np.ndarray, label: np.ndarray) -> np.ndarray:
 
 
 def _set_tangents(space: Workspace, vectors: np.ndarray) -> None:
-    """Put vectors (run, variable, neuron) into the lanes. One of zeros has collapsed."""
+    """Put unit vectors (run, variable, neuron) into the lanes. One of zeros has collapsed."""
     count, _, neurons = vectors.shape
     rows = _tangent_rows(space)
     rows[:, :neurons, :count] = vectors.transpose(1, 2, 0)
     rows[:, neurons:] = rows[:, :1]  # The padding follows the first neuron.
     space.tangents[0, at.SCALE, :count] = np.any(vectors, axis=(1, 2))
     states = _state_rows(space)[: len(rows), :neurons, :count]
-    lengths = np.linalg.norm(vectors, axis=(1, 2))
-    _revive(space, lengths, np.ascontiguousarray(np.abs(states).max(axis=1).T))
+    _revive(space, np.ascontiguousarray(np.abs(states).max(axis=1).T))
 
 
 @kernel
-def _revive(space: Workspace, lengths: np.ndarray, sizes: np.ndarray) -> None:
+def _revive(space: Workspace, sizes: np.ndarray) -> None:
     """A vector goes on where the cue changes, and so must be able to turn to any direction."""
     for lane in range(len(sizes)):
-        part = tangents.ROUNDING * lengths[lane]
-        tangents.revive(space, lane, space.layout.neurons, part, sizes[lane])
+        tangents.revive(space, lane, space.layout.neurons, tangents.ROUNDING, sizes[lane])
 
 
 class _Record(NamedTuple):

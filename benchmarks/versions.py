@@ -25,6 +25,16 @@ from workloads import AROUND_THE_PAPER, Delayed
 import adnn
 
 
+class CircleMap(adnn.Model):
+    state = ("x",)
+    initial = {"x": 0.1}
+    omega: float = 0
+    k: float = 0
+
+    def step(self, net, x):
+        return (x + self.omega - self.k / (2 * np.pi) * np.sin(2 * np.pi * x)) % 1
+
+
 def with_matrix(neurons, degree, **keys):
     random = np.random.default_rng(0)
     columns = np.concatenate([random.choice(neurons, degree, False) for _ in range(neurons)])
@@ -41,6 +51,7 @@ def workloads():
     measures = ["transitions", "energy", "first_hit", "attractor"]
     small_world = {"stored": {"random": 3, "shape": [128, 128]}, "graph": "small-world"}
     small_world |= {"degree": 100, "variant": "adnn", "start": "random", "noise": [0, 0.1]}
+    unit = np.linspace(0, 1, 100)
     return {
         "An ordinary sweep": ordinary,
         "The same with four more measures": ordinary | {"measures": measures},
@@ -50,6 +61,7 @@ def workloads():
             for start in ("zero", "random")
             for variant in ("adnn", "ideal-m-adnn")
         },
+        "The circle map, mostly quasiperiodic": {"variant": CircleMap, "omega": unit, "k": unit},
         "A delay and a tanh": AROUND_THE_PAPER | {"variant": Delayed, "start": "random"},
         "All 200 exponents, adnn": spectrum | {"variant": "adnn", "trials": 4},
         "All 200 exponents, ideal-m-adnn": spectrum | {"variant": "ideal-m-adnn", "trials": 4},

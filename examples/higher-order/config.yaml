@@ -129,23 +129,23 @@ studies:
     trials: 500
     points:
       - {epsilon: 2.28, a: 4.01, k_r: 0.279, k_f: -0.49, gain: 10.1, weight_scale: 1.54}
-      - {epsilon: 0.5825135, a: 1.096957, k_r: 0.3372095, k_f: 0.7903649, gain: 2.228111, weight_scale: 2.502971}
-      - {epsilon: 0.7041794, a: 0.4684454, k_r: 0.2559554, k_f: 0.7928233, gain: 5.16813, weight_scale: 6.609241}
-      - {epsilon: 0.8184678, a: 1.113368, k_r: 0.9109637, k_f: 0.8215296, gain: 1.192127, weight_scale: 3.366092}
+      - {epsilon: 0.8551512, a: 0.04684229, k_r: 0.4208268, k_f: 0.7783839, gain: 3.108591, weight_scale: 3.716126}
+      - {epsilon: 2.198016, a: 2.339211, k_r: 0.6979405, k_f: 0.8152148, gain: 2.248154, weight_scale: 5.742137}
+      - {epsilon: 0.9981833, a: 1.396339, k_r: 0.99, k_f: -0.118534, gain: 2.40218, weight_scale: 2.9411}
   adnn:
     <<: *judged
     variant: adnn
     points:
       - {epsilon: 0.482, a: -1.44, k_r: 0.562, k_f: 0.722, gain: 3.53, weight_scale: 0.741, spread: 1.61}
-      - {epsilon: 0.09665095, a: 1.881374, k_r: 0.4652081, k_f: 0.4190908, gain: 5.350165, weight_scale: 0.893833, spread: 2.069254}
-      - {epsilon: 0.2098806, a: 0.2599374, k_r: 0.6513714, k_f: 0.8378646, gain: 2.199175, weight_scale: 0.5096267, spread: 1.779011}
-      - {epsilon: 2.084507, a: -0.8314033, k_r: 0.5437072, k_f: -0.7607903, gain: 15.68677, weight_scale: 4.373806, spread: 0.1997339}
+      - {epsilon: 0.1588342, a: 0.09622344, k_r: 0.6757746, k_f: 0.7124168, gain: 2.300819, weight_scale: 1.046196, spread: 2.388872}
+      - {epsilon: 0.2001932, a: 0.9025259, k_r: 0.7172618, k_f: 0.6304279, gain: 3.548967, weight_scale: 1.206293, spread: 2.871979}
+      - {epsilon: 0.2631783, a: 7.821041, k_r: 0.649377, k_f: 0.8277454, gain: 2.346934, weight_scale: 0.516186, spread: 2.606914}
   through-weights:
     <<: *judged
     variant: adnn
     cue_input: weights
     points:
       - {epsilon: 0.365, a: 5.05, k_r: 0.752, k_f: 0.424, gain: 85.3, weight_scale: 0.175, spread: 1.84}
-      - {epsilon: 0.0118084, a: 10.0, k_r: 0.7202496, k_f: -0.4385983, gain: 75.99162, weight_scale: 0.01232029, spread: 2.409327}
-      - {epsilon: 0.04775276, a: 4.116199, k_r: 0.9254613, k_f: 0.5070618, gain: 114.4492, weight_scale: 0.0649081, spread: 1.786381}
-      - {epsilon: 0.05085579, a: 3.66583, k_r: 0.5605242, k_f: -0.2885177, gain: 85.4395, weight_scale: 0.01998149, spread: 1.159311}
+      - {epsilon: 0.02640609, a: -0.4224212, k_r: 0.8891015, k_f: -0.3114236, gain: 101.1537, weight_scale: 0.03310923, spread: 2.408432}
+      - {epsilon: 0.1185997, a: 2.789943, k_r: 0.4819915, k_f: 0.908535, gain: 81.67278, weight_scale: 0.02038511, spread: 2.068435}
+      - {epsilon: 0.2798128, a: 6.075813, k_r: 0.6717572, k_f: -0.07350017, gain: 72.42593, weight_scale: 0.09123371, spread: 0.9255732}

@@ -106,6 +106,19 @@ def test_chaos_that_repeats_for_want_of_digits_has_no_period():
     assert regimes(runs) == {"chaotic"} and not runs.period.any()
 
 
+@pytest.mark.slow
+def test_a_circle_whose_extent_hardly_changes_in_a_long_window_is_no_fixed_point():
+    runs = run(DelayedLogistic, r=np.linspace(2.02, 2.05, 600), transient=50_000, steps=350_000)
+    assert not runs.period.any()
+
+
+def test_a_rotation_that_returns_by_chance_has_no_period():
+    def step(self, net, x):
+        return (x + (9286 / 15025 + 3e-14)) % 1  # It misses by 5e-10 after 15,025 steps.
+
+    assert run(model(step, x=0.1), steps=40_000).period == 0
+
+
 def test_a_symmetry_holds_a_cycle_however_strongly_it_repels():
     def step(self, net, x, y):
         return 3.56 * x * (1 - x), np.sin(100 * y)
@@ -190,6 +203,15 @@ def test_chaos_that_ends_late_in_the_window_is_undecided():
 
     runs = run(model(step, {"end": 0.0}, x=0.3, clock=0), end=[6700, 6800, 6900, 6950])
     assert regimes(runs) == {"undecided"} and (runs.lyapunov > 0.4).all()
+
+
+def test_so_is_chaos_that_ends_some_blocks_earlier_on_a_weak_cycle():
+    def step(self, net, x, clock):
+        r = np.where(clock < self.end, 3.9, 3.4485)
+        return r * x * (1 - x), np.minimum(clock + 1, self.end)
+
+    runs = run(model(step, {"end": 0.0}, x=0.3, clock=0), end=np.arange(6200, 6600, 20))
+    assert regimes(runs) == {"undecided"}
 
 
 @pytest.mark.parametrize("r", [3.57, 3.828426])

@@ -107,12 +107,15 @@ def vanishes(sizes: SizeLog, lane: int, variable: int) -> bool:
 
 @helper
 def only_gathers_rounding(sizes: SizeLog, lane: int, variable: int, steps: int) -> bool:
-    """Whether a variable drifts evenly, and by less than the rounding of the largest one.
+    """Whether a tiny variable drifts evenly, and by less than the rounding of the largest one.
 
     So does y in a rotation of (1, 0) by pi, whose sine is not quite 0 in floating point.
     """
     blocks = sizes.blocks[lane, :, variable]
     before = blocks[_MIDDLE] - blocks[_EARLY]
     after = blocks[_LATE] - blocks[_MIDDLE]
-    slow = after < _ROUNDING * _largest(sizes.largest[lane]) * (_SPACING * steps)
-    return slow and abs(after - before) < 0.1 * before and _changes_steadily(blocks)
+    largest = _largest(sizes.largest[lane])
+    # On a torus, too, a size can creep so slowly from block to block, though its variable swings.
+    tiny = blocks[_LATE] < FADED * largest
+    slow = after < _ROUNDING * largest * (_SPACING * steps)
+    return tiny and slow and abs(after - before) < 0.1 * before and _changes_steadily(blocks)

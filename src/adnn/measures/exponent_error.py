@@ -74,6 +74,12 @@ class Estimate(NamedTuple):
         return self.total - np.where(before == -np.inf, 0, before)
 
     @property
+    def ends_shrinking(self) -> np.ndarray:
+        """Whether the vector has shrunk in each of the last two blocks."""
+        with np.errstate(invalid="ignore"):
+            return (np.diff(self.growth, prepend=0)[:, -2:] < 0).all(axis=1)
+
+    @property
     def sign(self) -> np.ndarray:
         """1 or -1 where the exponent is clear, and otherwise 0."""
         return np.where(self._exceeds(CLEAR_GROWTH), np.sign(self.total), 0)

@@ -12,6 +12,9 @@ OUTSIDE = 1e-6  # A multiplier is outside the unit circle if its modulus exceeds
 # Newton's method is singular on a neutral cycle, so its matrix is shifted by this much for each
 # step. A drift of up to 1e-11 per step then passes, such as a parameter's rounding causes.
 _SHIFT = 1e-6
+# Any rotation is that near to some fraction with a large denominator, so a longer cycle than this
+# may drift only as much as one step may.
+_LONGEST_DRIFTING = 2000
 _NUMBERS_AT_ONCE = 2**22
 
 
@@ -57,7 +60,8 @@ class Linearised:
         misses = self.after(steps) if len(chosen) > 0 else self._states
         identity = np.eye(self._stepper.size)
         for runs, jacobians in self._jacobians(chosen, steps):
-            matrices = (1 + _SHIFT * steps[runs, None, None]) * identity - jacobians
+            shifts = _SHIFT * np.where(steps[runs] <= _LONGEST_DRIFTING, steps[runs], 1)
+            matrices = (1 + shifts[:, None, None]) * identity - jacobians
             solvable = np.linalg.slogdet(matrices).sign != 0
             runs = runs[solvable]
             way = np.abs(np.linalg.solve(matrices[solvable], misses[runs, :, None])[..., 0])

@@ -59,8 +59,10 @@ def _by_sign(sign: np.ndarray, otherwise: int) -> np.ndarray:
 
 def _by_window(window: Window, chosen: np.ndarray, exponent: Estimate) -> np.ndarray:
     regime = _by_sign(exponent.sign, _OPEN)
-    # Chaos may have ended in the last block. And a collapse hides whatever came after it.
-    regime[exponent.ends_otherwise(_MAY_HAVE_CHANGED) | (exponent.total == -np.inf)] = _OPEN
+    # Chaos may have ended in the last block, or before it.
+    regime[exponent.ends_otherwise(_MAY_HAVE_CHANGED)] = _OPEN
+    regime[(exponent.sign > 0) & exponent.ends_shrinking] = _OPEN
+    regime[exponent.total == -np.inf] = _OPEN  # A collapse hides whatever came after it.
     regime[window.outcome["grows"][chosen]] = _OPEN
     regime[np.isnan(exponent.total)] = Regime.UNDECIDED
     _mark_steady(regime, window, chosen, exponent)

@@ -77,7 +77,7 @@ class Estimate(NamedTuple):
     def ends_shrinking(self) -> np.ndarray:
         """Whether the vector has shrunk in each of the last two blocks."""
         with np.errstate(invalid="ignore"):
-            return (np.diff(self.growth, prepend=0)[:, -2:] < 0).all(axis=1)
+            return np.diff(self.growth, prepend=0)[:, -2:].max(axis=1) < 0
 
     @property
     def sign(self) -> np.ndarray:

@@ -135,7 +135,7 @@ def seconds(function):
 
 def fastest(programs, runs, sizes, steps):
     """The best layout and batch size, as a function that runs one batch and that batch's size."""
-    expected = advance(runs.take(slice(max(sizes))), CHECKED_STEPS).states[:, -1, -1]
+    expected = advance(runs.take(slice(max(sizes))), CHECKED_STEPS).states["x"][:, -1]
     timed = []
     for (program, axis), batch in product(programs, sizes):
         inputs = peer_inputs(runs.take(slice(batch)), axis)

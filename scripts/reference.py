@@ -31,7 +31,7 @@ MAPPINGS = {
 }
 TYPES = {"string": "text", "boolean": "`true`, `false`", "object": "mapping", "array": "list"}
 BOUNDS = {"minimum": "≥", "exclusiveMinimum": ">", "maximum": "≤", "exclusiveMaximum": "<"}
-CONNECTIONS = ("weights", "weight_scale", "self_coupling", "graph", "degree", "rewire")
+CONNECTIONS = ("weights", "weight_scale", "self_coupling", "graph", "degree", "rewire", "symmetric")
 Schema = dict[str, Any]
 
 

@@ -53,7 +53,7 @@ def test_an_edited_orbit_and_a_dict_start_from_a_consistent_state():
     [
         ({"eta": 0}, "'xi' is missing"),
         ({"eta": 0, "xii": 0}, "did you mean 'xi'"),
-        ({"eta": 0, "xi": np.zeros(99)}, "each of the 100 neurons"),
+        ({"eta": 0, "xi": np.zeros(99)}, r"of the shape \(100,\)"),
         ({"eta": np.nan, "xi": 0}, "not finite"),
         ({"eta": "zero", "xi": 0}, "should hold numbers"),
         ("randon", "did you mean 'random'"),

@@ -53,27 +53,28 @@ BADLY_SCALED = (1e-12, 1e9, 1)
 @pytest.mark.parametrize(("seed", "first"), list(enumerate(EVERY)))
 def test_orbits_and_tangents(seed, first, monkeypatch):
     # The generic part that a given vector gains is no part of the derivative.
-    monkeypatch.setattr("adnn.engine.orbit._revive", lambda space, sizes: None)
+    monkeypatch.setattr("adnn.engine.tangents.ROUNDING", 0.0)
     units = BADLY_SCALED if seed % 3 == 0 else (1, 1, 1)
     runs = random_runs(seed, EVERY, first, [7, 13, 30, 70][seed % 4], units=units)
     stretch, declared = advance(runs, 5, observe=["spread", "quiet"]), len(runs.model.state)
-    unit = np.ones((stretch.end.shape[1], 1))
+    rows = len(runs), -1, runs.neurons
+    unit = np.ones((stretch.end.shape[1] // runs.neurons, 1))
     unit[:declared, 0] = runs.model.units
     going_on = replace(runs, start=stretch.end, start_output=None, time=5)
-    vector = np.random.default_rng(seed).normal(size=stretch.end.shape) * unit
-    moved = advance(going_on, 1, tangent=vector, observe=["spread", "quiet"])
+    vector = np.random.default_rng(seed).normal(size=stretch.end.shape).reshape(rows) * unit
+    moved = advance(going_on, 1, tangent=vector.reshape(len(runs), -1), observe=["spread", "quiet"])
     for run in range(len(runs)):
         plain = PlainRun(runs, run)
         orbit = plain.orbit(6)
-        found = stretch.states[run].swapaxes(0, 1)
+        found = np.stack([values[run] for values in stretch.states.values()], axis=1)
         np.testing.assert_allclose(
             found[:, :-1] / unit[:declared], (orbit / unit)[:5, :declared], atol=1e-9
         )
         np.testing.assert_allclose(found[:, -1], [plain.output(s) for s in orbit[:5]], atol=1e-9)
-        np.testing.assert_allclose(moved.end[run] / unit, orbit[5] / unit, atol=1e-9)
+        np.testing.assert_allclose(moved.end.reshape(rows)[run] / unit, orbit[5] / unit, atol=1e-9)
         for name, value in plain.observe(orbit[5], 6).items():
             assert moved.observed[name][run, 0] == pytest.approx(float(value), abs=1e-9)
-        tangent = moved.tangent[run] * np.exp(moved.growth[run, 0])
+        tangent = moved.tangent.reshape(rows)[run] * np.exp(moved.growth[run, 0])
         expected = plain.push_forward(orbit[4], 5, vector[run])
         np.testing.assert_allclose(tangent / unit, expected / unit, atol=1e-5, rtol=1e-5)
 
@@ -193,7 +194,8 @@ def test_noise_is_standard_normal_and_fresh():
             return net.noise(), net.noise()
 
     blank = np.zeros((2, 50), int)
-    drawn = advance(make_runs(Noise(), blank, blank), 2000).states[:, :2]
+    states = advance(make_runs(Noise(), blank, blank), 2000).states
+    drawn = np.stack([states["u"], states["v"]], axis=1)
     columns = drawn.swapaxes(2, 3).reshape(200, 2000)
     scores = np.corrcoef(columns)[np.triu_indices(200, 1)] * np.sqrt(2000)
     assert scores.std() == pytest.approx(1, abs=0.03) and np.abs(scores).max() < 6
@@ -206,8 +208,8 @@ def test_equal_products_cancel_exactly():
         def step(self, net, x, u, v):
             return self.a * u - self.a * v, u * 0
 
-    runs = replace(one_neuron(Coupled(), a=0.1), start=np.full((1, 2, 1), 0.7), start_output=None)
-    assert advance(runs, 1).end[0, 0, 0] == 0
+    runs = replace(one_neuron(Coupled(), a=0.1), start=np.full((1, 2), 0.7), start_output=None)
+    assert advance(runs, 1).end[0, 0] == 0
 
 
 @pytest.mark.slow
@@ -216,7 +218,7 @@ def test_the_longest_lag():
         def step(self, net, x, u, v):
             return 0.5 * net.delayed(u, 1000) + (net.time == 0), v
 
-    orbit = advance(one_neuron(Echo()), 2100).states[0, 0, :, 0]
+    orbit = advance(one_neuron(Echo()), 2100).states["u"][0, :, 0]
     assert {t + 1: orbit[t] for t in np.flatnonzero(orbit)} == {1: 1, 1002: 0.5, 2003: 0.25}
 
 
@@ -229,17 +231,17 @@ def with_step(step):
     [
         (lambda self, net, x, u, v: (u if u > 0 else v, v), "np.where"),
         (lambda self, net, x, u, v: (u if self.a > 0 else v, v), "np.where"),
-        (lambda self, net, x, u, v: (np.arcsin(u), v), "np.arcsin is not supported"),
+        (lambda self, net, x, u, v: (np.arcsinh(u), v), "np.arcsinh is not supported"),
         (lambda self, net, x, u, v: (np.cumsum(u), v), "np.cumsum is not supported"),
-        (lambda self, net, x, u, v: (math.tanh(u[0]), v), "use NumPy's"),
+        (lambda self, net, x, u, v: (math.tanh(u[0]), v), "use tanh"),
         (lambda self, net, x, u, v: (u.argmax(), v), ".argmax is not supported"),
         (lambda self, net, x, u, v: (u, v, x), "returns 3 values; it must return 2, for u, v"),
         (lambda self, net, x, u, v: None, "returns 0 values"),
         (lambda self, net, x, u, v: (net.weigths @ u, v), "did you mean 'weights'"),
-        (lambda self, net, x, u, v: (net.weights * u, v), "only be used with @"),
-        (lambda self, net, x, u, v: (u + net.patterns @ v, v), "a value per pattern stands"),
+        (lambda self, net, x, u, v: (net.weights * u, v), r"shape \(5, 5\), for u"),
+        (lambda self, net, x, u, v: (u + net.patterns @ v, v), "a value per pattern, .* stands"),
         (lambda self, net, x, u, v: (u[5], v), "use 0 to 4"),
-        (lambda self, net, x, u, v: (u[1:], v), "one integer"),
+        (lambda self, net, x, u, v: (u[1:] + v, v), r"\(4,\) and \(5,\) do not fit"),
         (lambda self, net, x, u, v: (net.delayed(u, 1001), v), "use 0 to 1000"),
         (lambda self, net, x, u, v: (net.delayed(u, self.a), v), "declared as int"),
         (lambda self, net, x, u, v: (u + np.random.default_rng().normal(), v), "net.noise"),
@@ -255,7 +257,7 @@ def test_what_cannot_be_compiled_is_refused_with_its_line(step, message):
 def test_a_real_parameter_compiles_nothing(monkeypatch):
     advance(one_neuron(Henon(), a=1.4), 1)
     monkeypatch.setattr(machine.MachineCode, "__init__", None)
-    assert advance(one_neuron(Henon(), a=0.5), 2).end[0, 0, 0] == 0.5
+    assert advance(one_neuron(Henon(), a=0.5), 2).end[0, 0] == 0.5
 
 
 @pytest.mark.skipif(not machine.binding.get_process_triple().startswith("x86"), reason="not x86")

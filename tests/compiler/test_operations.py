@@ -58,7 +58,7 @@ def test_the_value_is_numpys(operation):
     special = [*SPECIAL, np.inf, -np.inf, 1000, -1000] if count == 1 else SPECIAL
     combined = np.reshape(np.meshgrid(*[special] * count), (count, -1))
     arguments = np.append(drawn, combined, axis=1)
-    found = advance(runs_with(operation, arguments), 1).end[0, 0]
+    found = advance(runs_with(operation, arguments), 1).states["u"][0, 0]
     # A power loses digits with the logarithm of its result. Other functions lose only a few.
     tolerance = 1e-13 if operation.name == "power" else 2e-15
     np.testing.assert_allclose(found, on_numpy(operation, arguments), rtol=tolerance)
@@ -73,8 +73,8 @@ def test_the_slopes_are_those_of_finite_differences(operation):
     arguments = arguments[:, np.isfinite(on_numpy(operation, arguments))]
     direction, h = rng.normal(size=arguments.shape), 1e-7
     ahead, behind = (on_numpy(operation, arguments + side * direction) for side in (h, -h))
-    moved = advance(runs_with(operation, arguments), 1, tangent=direction[None])
-    found = moved.tangent[0, 0] * np.exp(moved.growth[0, 0])
+    moved = advance(runs_with(operation, arguments), 1, tangent=direction.reshape(1, -1))
+    found = moved.tangent[0, : direction.shape[1]] * np.exp(moved.growth[0, 0])
     assert len(found) > 20
     np.testing.assert_allclose(found, (ahead - behind) / (2 * h), rtol=1e-5, atol=1e-6)
 

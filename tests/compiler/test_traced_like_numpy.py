@@ -52,10 +52,10 @@ SAME = [
 @pytest.mark.slow
 @pytest.mark.parametrize("function", SAME)
 def test_the_same_values(function):
-    runs = runs_of(lambda self, net, y: function(self.k, y), [[Y]], k=0.5)
+    runs = runs_of(lambda self, net, y: function(self.k, y) + 0 * y, [[Y]], k=0.5)
     with np.errstate(over="ignore"):
         expected = function(0.5, Y.copy()) + 0 * Y
-    np.testing.assert_allclose(advance(runs, 1).end[0, 0], expected, rtol=1e-14)
+    np.testing.assert_allclose(advance(runs, 1).end[0], expected, rtol=1e-14)
 
 
 def aliased(self, net, y):
@@ -83,10 +83,9 @@ def accumulating(self, net, y):
         (lambda self, net, y: y.astype(int), "np.floor"),
         (lambda self, net, y: np.full_like(1 * (y > 0), self.k), "cannot round"),
         (lambda self, net, y: y & y, "comparisons only"),
-        (lambda self, net, y: y[True], "an index is one integer"),
-        (lambda self, net, y: y[Y > 0], "must hold 5 integers"),
-        (lambda self, net, y: y[y > 0], "must hold 5 integers"),
-        (lambda self, net, y: y[ORDER[1:]], "must hold 5 integers"),
+        (lambda self, net, y: y[True], "an index is an integer"),
+        (lambda self, net, y: y[y > 0], "use np.where"),
+        (lambda self, net, y: y[ORDER[1:]], r"shape \(4,\), for u, which has the shape \(5,\)"),
         (lambda self, net, y: y[ORDER + 1], "the index 5 is out of range"),
         (lambda self, net, y: np.roll(y, self.k), "declared as int"),
         (lambda self, net, y: np.sort(y), "np.sort is not supported; use [^;]*$"),
@@ -112,7 +111,7 @@ def test_the_remainder_has_numpys_bits_and_the_angle_its_value():
     drawn[0, :5000] = np.round(drawn[0, :5000] / drawn[1, :5000]) * drawn[1, :5000]
     a, b = np.append(drawn, np.reshape(np.meshgrid(special, special), (2, -1)), axis=1)
     runs = runs_of(lambda self, net, a, b: (a % b, np.arctan2(a, b)), [[a, b]])
-    rest, angle = advance(runs, 1).end[0]
+    rest, angle = advance(runs, 1).end.reshape(2, -1)
     with np.errstate(all="ignore"):
         np.testing.assert_array_equal(rest, a % b)
     np.testing.assert_allclose(angle, np.arctan2(a, b), rtol=1e-15, atol=1e-320)
@@ -122,17 +121,17 @@ def test_each_run_may_have_its_own_indices_from_setup():
     runs = runs_of(lambda self, net, y: y[self.order], [[Y]], k=np.arange(-2, 5))
     type(runs.model).setup = lambda self, net: {"order": np.roll(ORDER, int(self.k))}
     expected = [Y[np.roll(ORDER, k)] for k in range(-2, 5)]
-    np.testing.assert_array_equal(advance(runs, 1).end[:, 0], expected)
+    np.testing.assert_array_equal(advance(runs, 1).end, expected)
 
 
 def test_a_series_is_read_row_by_row_where_it_lies():
     long, wide = np.arange(1e6), np.arange(15.0).reshape(3, 5)
 
     def step(self, net, u, v):
-        return net.series(long), net.series(wide, repeat=True)
+        return np.full_like(u, net.series(long)), net.series(wide, repeat=True)
 
     runs = replace(runs_of(step, [[Y, Y]]), time=999_996)
-    u, v = advance(runs, 5).states[0]
+    (u,), (v,) = advance(runs, 5).states.values()
     np.testing.assert_array_equal(u[:, 0], [*long[-4:], np.nan])
     np.testing.assert_array_equal(v, wide[[0, 1, 2, 0, 1]])
     tables = trace(runs.model, [], {}, 5, 0).recording.tables
@@ -144,11 +143,12 @@ def test_what_planning_learns_of_series_and_neighbours():
         return describe(runs_of(step, [[Y]], observe).model, [], 5, None)
 
     signal = np.arange(9.0)
-    driven = traits(lambda self, net, y: net.series(signal) + net.series(Y, repeat=True))
+    driven = traits(lambda self, net, y: y + net.series(signal) + net.series(Y, repeat=True))
     assert (driven.series_steps, driven.reads, driven.allows_classes) == (9, {"time"}, True)
     signal[-1] = 0
     assert (
-        driven.digest != traits(lambda s, net, y: net.series(signal) + net.series(Y, True)).digest
+        driven.digest
+        != traits(lambda s, net, y: y + net.series(signal) + net.series(Y, True)).digest
     )
     watched = traits(lambda self, net, y: y, lambda self, net, y: {"s": net.series(signal)})
     assert (watched.series_steps, watched.reads) == (8, set())

@@ -34,7 +34,7 @@ def refusal(method, *step, **members):
 
 def test_a_model_needs_neither_patterns_nor_an_output():
     found = traits(lambda self, net, x: self.a * net.delayed(x, 1))
-    assert found.state == ("x", "x_lag1")
+    assert tuple(found.state) == ("x", "x_lag1")
     assert not (found.couples or found.reads or found.observables)
 
 
@@ -74,8 +74,8 @@ def test_setup_may_draw():
     ("step", "couples"),
     [
         (lambda self, net, x: x * net.ramp.sum() + net.noise(), False),
-        (lambda self, net, x: x.mean(), True),
-        (lambda self, net, x: x[2], True),
+        (lambda self, net, x: x - x.mean(), True),
+        (lambda self, net, x: x - x[2], True),
         (lambda self, net, x: net.weights @ x, True),
     ],
 )
@@ -114,8 +114,8 @@ def digests():
     kinds = [
         {},
         {"step": lambda self, net, x: x / 3},
-        {"step": lambda self, net, x: x[0]},
-        {"step": lambda self, net, x: x[1]},
+        {"step": lambda self, net, x: x - x[0]},
+        {"step": lambda self, net, x: x - x[1]},
         {"step": lambda self, net, x: x * np.arange(5)},
         {"step": lambda self, net, x: x * np.arange(1, 6)},
         {"energy": lambda self, net, x: x.sum()},

@@ -109,10 +109,10 @@ def test_runs_share_their_patterns_only_with_those_that_have_the_same(monkeypatc
     runs = runs.take(np.arange(12) % 3)
     stored = np.random.default_rng(0).integers(0, 2, (2, 9, 40), np.uint8)
     stored[:, :, 1] = stored[:, :, 0]
-    cue, start = runs.cues.cue.copy(), runs.start.copy()
+    cue, start = runs.cues.cue.copy(), runs.start.reshape(12, -1, 40).copy()
     cue[:4, 3], start[:4, :, 3], stored[:, :, 3] = cue[:4, 2], start[:4, :, 2], stored[:, :, 2]
     cues = runs.cues._replace(stored=stored, stored_index=np.arange(12) % 2, cue=cue)
-    runs = replace(runs, cues=cues, start=start, weights=LowRank(2.0 * stored - 1))
+    runs = replace(runs, cues=cues, start=start.reshape(12, -1), weights=LowRank(2.0 * stored - 1))
     expected = everything(runs, 1)
     monkeypatch.setattr(arrangement, "_SHARED_FROM", 1)
     seen = set()

@@ -156,7 +156,7 @@ def test_transient_length_without_an_output_is_that_of_the_state():
     runs = runs_of(lambda self, net, u: self.r * u * (1 - u), [0.4], r=[2.8, 3.5, 3.83])
     found, orbits = measured(runs, optional=["transient_length"]), advance(runs, 7000).states
     for orbit, period, length in zip(
-        orbits[:, 0, :, 0], *map(found.get, ("period", "transient_length")), strict=True
+        orbits["u"][..., 0], *map(found.get, ("period", "transient_length")), strict=True
     ):
         unlike = abs(orbit[period:] - orbit[:-period]) > 1e-5 * orbit[5000:].max()
         assert length == pytest.approx(np.flatnonzero(unlike)[-1] + 2, abs=int(period))
@@ -224,7 +224,7 @@ def test_no_finite_exponent_takes_the_rank_of_an_unresolved_one():
         [*np.log([0.9, 0.5]), -np.inf, -np.inf]
     )
     # Without classes, the vectors themselves must not close ranks.
-    apart = replace(runs, start=np.arange(4.0).reshape(1, 2, 2))
+    apart = replace(runs, start=np.arange(4.0)[None])
     for spectrum, within in zip(
         measured(apart, 200, 200, 4)["spectrum"], (1e-3, 1e-12), strict=True
     ):

@@ -29,15 +29,19 @@ def test_stretches_cover_the_orbit_whatever_their_size(monkeypatch):
     state, a = np.full((2, 19), 0.1), runs.reals["a"]
     for time in range(-3, 30):
         state = np.array([1 - a * state[0] ** 2 + state[1], 0.3 * state[0]])
-        assert time < 0 or whole.states[:, :, time, 0] == pytest.approx(state.T, abs=1e-8)
-    assert (whole.observed["height"] == whole.states[:, 1, :, 0]).all()
+        assert time < 0 or np.array(
+            [whole.states[name][:, time, 0] for name in "uv"]
+        ) == pytest.approx(state, abs=1e-8)
+    assert (whole.observed["height"] == whole.states["v"][..., 0]).all()
     for most in (100, 1100):
         monkeypatch.setattr(orbit, "_VALUES_AT_ONCE", most)
         pieces = list(stretches(runs, 30, **options))
-        assert len(pieces) > 1 and max(piece.states.size for piece in pieces) <= most
+        assert len(pieces) > 1 and max(2 * piece.states["u"].size for piece in pieces) <= most
         np.testing.assert_equal(advance(runs, 30, **options)[2:], whole[2:])
     first = advance(runs, 10, transient=3)
-    assert (advance(runs.continued(first.end, 13), 20).states == whole.states[:, :, 10:]).all()
+    assert (
+        advance(runs.continued(first.end, 13), 20).states["v"] == whole.states["v"][:, 10:]
+    ).all()
 
 
 @pytest.mark.parametrize(("transient", "steps"), [(5000, 2003), (0, 1500), (700, 3)])
@@ -92,10 +96,10 @@ def kaneko(self, net, u):
 def test_transverse_is_the_synchronous_exponent_plus_the_log_of_what_coupling_leaves():
     a, coupling = np.array([1.9, 1.9, 1.3, 0.5]), np.array([0.1, 0.6, 0.2, 0.3])
     runs = runs_of(kaneko, np.full((1, 1, 6), 0.3), a=a, coupling=coupling)
-    u = advance(runs, 2000, transient=4999).states[:, 0, :, 0]
+    u = advance(runs, 2000, transient=4999).states["u"][..., 0]
     expected = np.log(abs(2 * a[:, None] * u)).mean(axis=1) + np.log(1 - coupling)
     assert measured(runs, optional=["transverse"])["transverse"] == pytest.approx(expected)
-    unlike = replace(runs, start=np.linspace(0.1, 0.6, 6).reshape(1, 1, 6))
+    unlike = replace(runs, start=np.linspace(0.1, 0.6, 6).reshape(1, 6))
     assert np.isnan(measured(unlike, optional=["transverse"])["transverse"]).all()
 
 
@@ -103,6 +107,6 @@ def test_setup_draws_by_seed_and_trial_unless_planning_saw_no_draw():
     runs = runs_of(lambda self, net, u: 0 * u + self.drawn, np.zeros((2, 1, 3)))
     type(runs.model).setup = lambda self, net: {"drawn": net.rng.normal(size=net.neurons)}
     expected = [streams.generator(0, "setup", trial).normal(size=3) for trial in (0, 1)]
-    assert (advance(runs, 1).end[:, 0] == expected).all()
+    assert (advance(runs, 1).end == expected).all()
     with pytest.raises(adnn.InputError, match=r"read net\.rng in every call"):
         advance(replace(runs, setup_draws=False), 1)

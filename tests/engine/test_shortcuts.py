@@ -134,7 +134,7 @@ def test_a_chaotic_orbit_that_lingers_at_an_unstable_cycle_is_not_cut_short():
     keys = {"k_f": 0, "k_r": 0.7, "alpha": 1, "a": 0.07, "epsilon": 0.01, "weight_scale": 0}
     _, batch = next(all_batches({"stored": [[1]], "variant": "adnn", "stimuli": ["rest"], **keys}))
     xi = brentq(lambda y: 0.7 * y - expit(y / 0.01) + 0.07 - y, -1, 1, xtol=1e-18)
-    runs = replace(batch.runs, start=np.array([[[0], [xi + 1e-16]]]), start_output=None)
+    runs = replace(batch.runs, start=np.array([[0, xi + 1e-16]]), start_output=None)
     for transient in (0, 3000):
         early, full = (measure(runs, transient, [3000], 1, shortcuts=s) for s in (True, False))
         assert early.stepped == transient + 3000 and early.growth[0, 0, 0] > 0.1 * 3000

@@ -188,7 +188,7 @@ def test_threads_may_share_a_system():
         (lambda system: system.jacobian(np.broadcast_to(0.0, (10**8, 25))), "fewer states"),
         (lambda system: system.pack({"h": 0}), "'v' is missing"),
         (lambda system: system.pack({"h": 0, "v": 0, "w": 0}), "unknown state variable 'w'"),
-        (lambda system: system.pack({"h": [1, 2], "v": 0}), "each of the 5 neurons"),
+        (lambda system: system.pack({"h": [1, 2], "v": 0}), r"should have the shape \(5,\)"),
         (lambda system: system.replace(gg=1), "unknown parameter 'gg'"),
         (lambda system: system.replace(g=[1, 2]), "g: should be a finite number"),
         (lambda system: system.replace(graph="random"), "network.replace"),

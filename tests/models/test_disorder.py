@@ -170,7 +170,7 @@ def hidden(model, net):
             {"connect": lambda self, net: (self.bias, hidden(self, net))[1]},
             "reads self.g for some runs",
         ),
-        ({"connect": None, "weights": "hebbian"}, "give the study `weights` or `stored`"),
+        ({"connect": None, "weights": "hebbian"}, "give the study `weights`, `graph` or `stored`"),
         (
             {"observe": lambda self, net, h: {"period": h.sum()}},
             "'period' is reserved for a variable",

@@ -98,7 +98,7 @@ def test_a_subclass_with_other_equations_loses_the_proof_of_escape():
     ("old", "new", "line", "message"),
     [
         ("control = self", "if x > 0.5: pass\n        control = self", 21, "np.where"),
-        ("- x)", "- __import__('numpy').arcsin(x))", 21, "arcsin is not supported"),
+        ("- x)", "- __import__('numpy').arcsinh(x))", 21, "arcsinh is not supported"),
         ("            self.k_f * eta + net.weights @ x + control,\n", "", 22, "must return 2"),
         ("self.k_c *", "self.k_cc *", 21, "did you mean 'k_c'"),
         ("net.cue", "net.cues", 24, "did you mean 'cue'"),

@@ -128,8 +128,8 @@ def _add_in_place(self, net, x, y):
         ({"step": _add_in_place}, r"write a = a \+ b"),
         ({"step": lambda self, net, x, y: net.noise * y}, r"noise, without its \(\)"),
         ({"step": lambda self, net, x, y: {"y": y}}, "this dict is not a number"),
-        ({"step": lambda self, net, x, y: x[x > 0]}, "for a part, use np.where"),
-        ({"step": lambda self, net, x, y: net.weights.sum(axis=1)}, r"setup\(\) has it"),
+        ({"step": lambda self, net, x, y: x[x > 0]}, "by a comparison, use np.where"),
+        ({"step": lambda self, net, x, y: net.weights.argmax(1)}, r"setup\(\) can compute it"),
     ],
 )
 def test_bad_models_are_refused_with_their_line(members, message):

@@ -271,6 +271,17 @@ def test_version_3_replays_a_run_whose_observable_told_like_neurons_apart(tmp_pa
     assert orbit.matches_record and orbit["first"].mean() == pytest.approx(0.59618817, abs=1e-8)
 
 
+def test_version_3_replays_a_run_whose_one_number_was_copied_to_every_neuron(tmp_path):
+    record = adnn.open_results(DATA / "runs-copied-v3.nc").squeeze()
+    (tmp_path / "models.py").write_text(metadata.model_of(record)["source"])
+    variant = f"{tmp_path / 'models.py'}:Regulated"
+    orbit = adnn.replay(record, variant=variant)
+    assert orbit.matches_record and orbit.gain.dims == ("time", "neuron")
+    assert adnn.system(record, variant=variant).size == 8
+    with pytest.raises(adnn.InputError, match="step returns one number for gain"):
+        adnn.sweep(variant=variant, neurons=4)
+
+
 def test_version_4_with_patterns():
     runs = adnn.open_results(DATA / "runs-v4.nc")
     record = runs.sel(variant="ideal-m-adnn", noise=0, stimulus="p4", trial=0)

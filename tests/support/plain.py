@@ -24,7 +24,10 @@ def make_runs(model, stored, cue, weights=None, start=None, target=None, **reals
         ),
         weights=weights or LowRank(2.0 * stored[None] - 1),
         weight_scale=np.full(count, 0.8),
-        start=np.zeros((1, len(model.state), neurons)) if start is None else start,
+        neurons=neurons,
+        start=np.zeros((1, len(model.state) * neurons))
+        if start is None
+        else start.reshape(len(start), -1),
         start_output=np.zeros((1, neurons)) if start is None else None,
         seed=0,
         trial=np.arange(count),
@@ -48,7 +51,7 @@ class PlainRun:
         self._keys = keys >> np.uint64(12) | np.uint64(1023 << 52)
         if getattr(self.model, "setup", None):
             vars(self.model).update(self.model.setup(self))
-        self._start = runs.start[run % len(runs.start)]
+        self._start = runs.start[run % len(runs.start)].reshape(-1, self.neurons)
         self._x = None if runs.start_output is None else runs.start_output[0]
 
     def delayed(self, value, lag):

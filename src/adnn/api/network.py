@@ -18,7 +18,7 @@ from adnn.base.parsing import is_listed
 from adnn.engine.orbit import two_orbit_growth
 from adnn.engine.runs import WARM_UP, Cues, Runs
 from adnn.engine.system import System
-from adnn.inputs.connections.forms import LowRank, Weights
+from adnn.inputs.connections.forms import LowRank, Weights, scaled_matrix
 from adnn.inputs.patterns import sources
 from adnn.measures.exponent_error import ERROR_BLOCKS, even_marks
 from adnn.measures.measuring import measure
@@ -29,7 +29,7 @@ from adnn.study.design import Design, shown_parameters
 from adnn.study.orbits import check_orbit, keeps_delayed, orbit_dataset, record_orbits
 from adnn.study.spec import Study
 from adnn.study.store.merge import NO_DERIVATIVE
-from adnn.study.systems import open_system
+from adnn.study.systems import open_system, state_variables
 from adnn.study.wiring import weights_for, wire, wire_unstarted
 
 _HISTORY_POINTS = 200
@@ -141,12 +141,13 @@ class Network:
         """The matrix in use, with `weight_scale`. Row i holds the inputs of neuron i.
 
         It is a NumPy array or, with few links, a SciPy sparse array; None if the model uses none.
+        Several matrices come as a dict.
         """
         if self._weights is None or "weights" not in self._design.traits(self._values).reads:
             return None
         if isinstance(self._weights, LowRank):
             limits.check_memory(16 * self._study.neurons**2, "a run never forms this matrix")
-        return self._weights.matrix() * self._values.get("weight_scale", 1.0)
+        return scaled_matrix(self._weights, self._values.get("weight_scale", 1.0))
 
     def system(self, cue: Any = None) -> System:
         """Open the map, to step and differentiate it at any state.
@@ -177,8 +178,8 @@ class Network:
             start: Where the run begins; by default where a study's would.
 
         Returns:
-            The state variables and any output `x` over (time, neuron), and the model's observables
-            over time.
+            The state variables and any output `x` over time and their own dimensions, such as
+            `neuron`, and the model's observables over time.
 
         Examples:
             >>> adnn.Network("adachi").run("p4", steps=100).x.shape
@@ -325,7 +326,7 @@ class Network:
         with under_key("start"):
             if isinstance(start, Mapping):  # A Dataset is one too.
                 runs = wire(design, values | {"start": "zero"}, cues, trial, self._weights)
-                return continue_from(runs, design.traits(values).state, start)
+                return continue_from(runs, state_variables(design, values), start)
             if start is not None:
                 values["start"] = self._presenter.start_code(start)
         return wire(design, values, cues, trial, self._weights)
@@ -343,7 +344,7 @@ def _check_parameters(study: Study, parameters: Mapping[str, Any], takes_size: b
     """Refuse what a study takes, but a Network does not: other keys, and several values."""
     axes = study.possible_axes
     known = [name for name, axis in axes.items() if axis.role in ("connection", "parameter")]
-    known += ["start_width", "initial"]
+    known += ["start_width", "initial", "symmetric"]
     if takes_size:
         known += ["neurons", "shape"]
     if unknown := [name for name in parameters if name not in known]:

@@ -14,7 +14,7 @@ from adnn.analysis.metadata import has_patterns
 from adnn.base.errors import InputError, under_key
 from adnn.engine.runs import Cues
 from adnn.inputs.connections.build import AXES as CONNECTION_AXES
-from adnn.inputs.connections.build import CONNECT
+from adnn.inputs.connections.build import CONNECT, ONES
 from adnn.inputs.connections.matrices import from_variables, is_rule
 from adnn.models.declarations import STARTS
 from adnn.models.variants import Variant
@@ -80,6 +80,7 @@ class Record:
         return {
             "variant": variant,
             "shape": [int(self.value("rows")), int(self.value("columns"))],
+            "symmetric": self.model.get("symmetric", False),
             "initial": self.model.get("initial"),
             "seed": int(self.value("seed")),
             "transient": int(self.value("transient")),
@@ -105,7 +106,7 @@ class Record:
             elif value == value and value != "":  # An axis without an effect is NaN or empty.
                 values[name] = value
         weights = values.get("weights", "hebbian")
-        if not is_rule(weights) and weights != CONNECT:
+        if not is_rule(weights) and weights not in (CONNECT, ONES):
             values["weights"] = from_variables(self.dataset, weights)
         return values
 

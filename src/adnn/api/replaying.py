@@ -86,7 +86,8 @@ def system(record: xr.Dataset, *, variant: Any = None) -> System:
 
 
 def _recorded_run(record: Record, variant: Any) -> tuple[Design, Values, Runs]:
-    design = record.design(_recorded_variant(record.model, variant))
+    variant = _recorded_variant(record.model, variant)
+    design = record.design(replace(variant, spreads_numbers=record.is_before_format_4))
     _check_model(design, record.model)
     values = record.values(design)
     runs = wire(design, values, record.cues(design), np.array([int(record.value("trial"))]))

@@ -9,6 +9,7 @@ from adnn.base.errors import InputError
 from adnn.engine.runs import statistics_of
 from adnn.measures.variables import are_alike, labels_of
 from adnn.models.declarations import check_names
+from adnn.models.variants import Variant
 from adnn.study.memory.layout import MARKS_OF_PATTERNS, layout_of
 from adnn.study.protocols.keys import SWITCHING_NAMES
 from adnn.study.spec import Study
@@ -44,6 +45,8 @@ def check_own_names(study: Study) -> None:
         )
         variables = {name: "observable" for own in observed for name in statistics_of(own)}
         check_names(cls, variables, taken | parameters | states | _PARTS_OF_ORBITS)
+    if study.trajectories:
+        _check_alike_dimensions(study)
     taken |= parameters | states
     taken |= {name: "an observable" for own in study.observables for name in statistics_of(own)}
     for measure in study.user_measures:
@@ -60,10 +63,26 @@ def check_own_names(study: Study) -> None:
             )
 
 
+def _check_alike_dimensions(study: Study) -> None:
+    """The variants' variables of one name share one variable of trajectories.nc."""
+    first: dict[str, Variant] = {}
+    for variant in study.variants.values():
+        for name, dims in variant.dimensions.items():
+            other = first.setdefault(name, variant)
+            if dims != other.dimensions[name]:
+                raise InputError(
+                    f"trajectories: {name} has another shape in {variant.name} than in "
+                    f"{other.name}; rename it in one of them, or make a study of each"
+                )
+
+
 def _checked_dimensions(study: Study, taken: Meanings) -> Meanings:
     """The dimensions that users' measures add. Variables that share one must agree on it."""
     taken = taken | _READ_AS_OURS
-    first_use: dict[str, tuple[str, np.ndarray]] = {}
+    # A measure may keep a state variable's dimension, with all of its labels.
+    state_dims = layout_of(replace(study, user_measures=[])).state_dims
+    taken = {name: meaning for name, meaning in taken.items() if name not in state_dims}
+    first_use = {dim: ("the state", np.arange(length)) for dim, length in state_dims.items()}
     for measure in study.user_measures:
         for name, variable in measure.variables.items():
             for dim in variable["dims"]:

@@ -18,7 +18,8 @@ _AXIS_MEANINGS = {
     "model's choice, or else `hebbian`",
     "weight_scale": "A factor on all weights; 1 by default",
     "self_coupling": "A factor on the diagonal of the weights; 1 by default",
-    "graph": "Which of the weights are kept; `full` by default, and `tree` for `l-adnn`",
+    "graph": "Which of the weights are kept; `full` by default, and `tree` for `l-adnn`. Without "
+    "any weights, its links have the weight 1",
     "degree": "A neuron's inputs besides itself, in any graph but `full` and `tree`; 20 by default",
     "rewire": "The share of the links that `small-world` moves; 0.1 by default",
     "start": "The initial state: `zero`, `random`, `cue` or a pattern's name. By default the "
@@ -57,6 +58,10 @@ def add_memory_axes(schema: dict[str, Any]) -> None:
     for name, axis in memory_axes({}).items():
         if axis.role not in ("variant", "set") and not name.startswith("initial_"):
             schema["properties"][name] = _axis_schema(name, axis)
+    schema["properties"]["symmetric"] = {
+        "type": "boolean",
+        "description": "Whether a graph has each of its links both ways; `false` by default",
+    }
     own = {"type": "string", "pattern": DEFINITION}
     variant = {"anyOf": [own, {"type": "array", "contains": own}]}
     schema["if"] = {"properties": {"variant": variant}, "required": ["variant"]}

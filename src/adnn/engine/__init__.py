@@ -23,11 +23,12 @@ The course of a run:
 What is computed:
 
 - A *class* is a set of neurons that stay exactly alike, so that one stands for all its *members*.
-  The index `c` always counts classes.
+  The index `c` counts classes, or else the entries of a variable that is not over the neurons. A
+  model with such a variable has a class for each neuron.
 - A *direction* is whatever has a Lyapunov exponent: a tangent vector, which has one entry per
   class, or a difference *within* a class. Its *growth* is the factor by which it has lengthened,
   or that factor's logarithm. It has *collapsed* when only rounding is left of it.
-- A variable's *size* is its largest absolute value among the neurons.
+- A variable's *size* is the largest absolute value among its entries.
 - A *frame* is the output at one step, thresholded to black and white.
 
 Where it is kept (`adnn.compiler.llvm.memory_map` has the details):

@@ -2,7 +2,8 @@
 
 - Usually each lane holds a run.
 - With many exponents, a single run steps, and the lanes hold a block of its tangent vectors.
-- With a large matrix and few runs, a single run steps, and the lanes hold its neurons.
+- With a large matrix and few runs, a single run steps, and the lanes hold its neurons. So
+  they do for any number of runs that have large arrays of their own, such as plastic synapses.
 
 Runs that store the same many patterns can also share one copy of them.
 """
@@ -38,23 +39,25 @@ def choose_arrangement(prepared: Prepared, vectors: int, chosen: np.ndarray, cla
     groups = sharing_groups(prepared, chosen)
     shared = bool(runs > 0 and 0 <= groups.min() == groups.max())
     sizes = prepared.kernel.layout.sizes._replace(shared=shared)
-    variables = len(prepared.equations.step)
+    equations, entries = prepared.equations, prepared.entries(classes)
 
-    matrix_entries = 0  # of the matrices that all lanes share
+    matrix_entries = prepared.shared_entries  # of the matrices that all lanes share
     if shared:
         matrix_entries += sizes.neurons * sizes.patterns
-    if prepared.weight_arrays and "weights" in prepared.equations.reads:
-        matrix_entries += prepared.weight_arrays[0].size
 
-    if _blocks_pay(runs, vectors, vectors * variables * classes, matrix_entries):
+    if _blocks_pay(runs, vectors, vectors * entries, matrix_entries):
         block = 2 * NATIVE_LANES if vectors > NATIVE_LANES else NATIVE_LANES
         return sizes._replace(lanes=1, block=block)
-    if vectors <= 1 and _stepping_alone_pays(runs, matrix_entries, sizes.form):
+    # Large arrays of a run's own stay in the cache only if it steps alone.
+    has_large_arrays = equations.array_entries >= max(_ALONE_FROM, matrix_entries // 4)
+    if vectors <= 1 and (
+        has_large_arrays or _stepping_alone_pays(runs, matrix_entries, sizes.form)
+    ):
         return sizes._replace(lanes=1)
 
     # More lanes hide more waiting, as long as their numbers stay in the nearest cache.
     if matrix_entries == 0:
-        cells = classes * (sizes.patterns + 3 + variables * (1 + vectors))
+        cells = classes * (sizes.patterns + 3) + entries * (1 + vectors)
         lanes = FEWEST_LANES if cells > _CACHED_CELLS else NATIVE_LANES
     elif sizes.form is Form.SPARSE and classes > 4096:
         lanes = 8

@@ -64,7 +64,7 @@ def compare_halves(prepared: Prepared, steps: int, size: np.ndarray, slopes: boo
     classes = prepared.packed.runs["classes"]
     order = np.argsort(-classes, kind="stable")
     space = new_workspace(prepared, int(slopes), order)
-    lanes, entries = space.memory.shape[1], len(prepared.equations.step) * classes.max()
+    lanes, entries = space.memory.shape[1], prepared.entries(classes.max())
     sums = _Sums(
         state=np.empty((lanes, entries), _ENTRY),
         slopes=np.empty((lanes, entries if slopes else 0), _ENTRY),
@@ -101,7 +101,8 @@ def _average(
         workspace.load_group(space, packed, group)
         for lane, run in enumerate(group):
             classes = packed.runs[run].classes
-            sums.entries[lane], sums.least_distance[lane] = len(size[run]) * classes, math.inf
+            sums.entries[lane] = workspace.entries_before(space, space.layout.variables, classes)
+            sums.least_distance[lane] = math.inf
             _list_entries(space, lane, classes, size[run], space.layout.state_at, sums.state[lane])
             if with_slopes:
                 rows_at = np.int64(at.TANGENT_ROWS)
@@ -110,24 +111,24 @@ def _average(
         _step_through(space, len(group), weights, sums)
         for lane, run in enumerate(group):
             classes, state = packed.runs[run].classes, sums.state[lane, : sums.entries[lane]]
-            found.of_state[run] = _disagreement(state, classes, size[run])
+            found.of_state[run] = _disagreement(space, state, classes, size[run])
             found.closest_return[run] = math.sqrt(sums.least_distance[lane] / _variance(state))
             if with_slopes:  # They have no known sizes.
                 slopes = sums.slopes[lane, : len(state)]
-                found.of_slopes[run] = _disagreement(slopes, classes, size[run, :0])
+                found.of_slopes[run] = _disagreement(space, slopes, classes, size[run, :0])
 
 
 @helper
 def _list_entries(
     space: Workspace, lane: int, classes: int, size: np.ndarray, rows_at: int, entries: np.ndarray
 ) -> None:
-    layout = space.layout
-    for variable in range(layout.variables):
+    for variable in range(space.layout.variables):
         unit = size[variable] if size[variable] > 0 else 1.0
-        for c in range(classes):
-            entry = entries[variable * classes + c]
-            entry.cell = rows_at + variable * layout.row_length + c
-            entry.share = space.memory[layout.members_at + c, lane] / unit / unit
+        first = workspace.entries_before(space, variable, classes)
+        for c in range(workspace.entries(space, variable, classes)):
+            entry = entries[first + c]
+            entry.cell = rows_at + space.variables[variable].at + c
+            entry.share = workspace.members(space, lane, variable, c) / unit / unit
             for half in range(2):
                 entry.mean[half] = entry.square[half] = 0
 
@@ -188,14 +189,15 @@ def _variance(entries: np.ndarray) -> float:
 
 
 @helper
-def _disagreement(entries: np.ndarray, classes: int, size: np.ndarray) -> float:
+def _disagreement(space: Workspace, entries: np.ndarray, classes: int, size: np.ndarray) -> float:
     """As in `Agreement`. `size` is empty, or has one for each variable."""
     worst = -1.0  # until a variable moves
-    for variable in range(len(entries) // classes):
+    for variable in range(space.layout.variables):
         largest = size[variable] if len(size) > 0 else 0.0
         spread = gap = 0.0
-        for c in range(classes):
-            entry = entries[variable * classes + c]
+        first = workspace.entries_before(space, variable, classes)
+        for c in range(workspace.entries(space, variable, classes)):
+            entry = entries[first + c]
             if not entry.square[0] + entry.square[1] < math.inf:
                 return math.inf
             one, other = _deviation(entry, np.int64(0)), _deviation(entry, np.int64(1))

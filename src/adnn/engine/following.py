@@ -1,7 +1,7 @@
 """Following runs round the cycles that they seem to be on, without tangent vectors.
 
 Both functions go on from the states in the pool. A tolerance is given for each run and variable,
-and a state is within it if every neuron of every variable is.
+and a state is within it if every entry of every variable is.
 """
 
 import numpy as np
@@ -70,11 +70,10 @@ def in_calls(space: Workspace, chosen: np.ndarray, steps: np.ndarray) -> list[np
 @helper
 def _is_back(space: Workspace, lane: int, packed: Packed, run: int, within: np.ndarray) -> bool:
     """Whether a lane's state is that near to its run's state in the pool."""
-    layout, packed_run = space.layout, packed.runs[run]
-    for variable in range(layout.variables):
-        before = packed.pool[workspace.row_in_pool(layout, packed_run, variable) :]
-        now = space.memory[layout.state_at + variable * layout.row_length :, lane]
-        for c in range(packed_run.classes):
+    for variable in range(space.layout.variables):
+        before = packed.pool[workspace.in_pool(space, packed, run, variable) :]
+        now = space.memory[workspace.first_cell(space, variable) :, lane]
+        for c in range(workspace.entries(space, variable, packed.runs[run].classes)):
             if not abs(now[c] - before[c]) <= within[variable]:
                 return False
     return True

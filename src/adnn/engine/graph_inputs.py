@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from copy import copy
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
@@ -10,12 +11,15 @@ import numpy as np
 from adnn.base import streams
 from adnn.base.errors import InputError
 from adnn.compiler.tracing.faults import place_of
+from adnn.compiler.tracing.graph import SharedMatrix
+from adnn.compiler.tracing.matrices import matrix_name, matrix_shapes
 from adnn.compiler.tracing.plain_net import PlainNet, ramp
 from adnn.compiler.tracing.rewrite import Form
 from adnn.compiler.tracing.setup import run_setup, stacked, with_attributes
 from adnn.compiler.tracing.trace import trace
 from adnn.engine.runs import Cues, Runs
-from adnn.inputs.connections.forms import Dense, LowRank, Sparse
+from adnn.inputs.connections.entries import entries
+from adnn.inputs.connections.forms import Dense, LowRank, Several, Sparse, scaled_matrix
 
 
 class GraphInputs:
@@ -28,7 +32,10 @@ class GraphInputs:
         self.units: np.ndarray | None = None  # (run, variable): as `in_units` sets them
         self._constants = _setups(runs)
         first = {name: values[0] for name, values in self._constants.items()}
-        self.equations = trace(runs.model, runs.reals, first, self.neurons, self.patterns)
+        shapes = matrix_shapes(runs.weights.matrix() if isinstance(runs.weights, Several) else None)
+        self.equations = trace(
+            runs.model, runs.reals, first, self.neurons, self.patterns, lambda: shapes
+        )
 
     def take(self, chosen: np.ndarray | slice) -> "GraphInputs":
         """Those of some runs, with no new tracing or setup."""
@@ -48,7 +55,7 @@ class GraphInputs:
     @property
     def form(self) -> Form:
         weights = self.runs.weights
-        if isinstance(weights, Dense):
+        if isinstance(weights, Dense | Several):
             return Form.DENSE
         if isinstance(weights, Sparse):
             return Form.SPARSE
@@ -80,12 +87,35 @@ class GraphInputs:
             values, rows = [self._low_rank.basis.shape[1]], same
         elif name in ("net.patterns", "net.basis"):
             values, rows = self.matrix(name.removeprefix("net.")), self.cues.stored_index
+        elif name == "patterns":
+            values, rows = 2.0 * self.cues.stored - 1, self.cues.stored_index
         elif name in ("diagonal", "weight_bound"):
             values = self._diagonal() if name == "diagonal" else self._weight_bound()
             rows = self.cues.stored_index if len(values) > 1 else same
+        elif SharedMatrix(name).is_weights:
+            values, rows = self._dense_weights(name)
         else:
             values, rows = [self.equations.recording.arrays[name]], same
         return np.ascontiguousarray(values, np.float64), rows
+
+    def shared_matrix(self, name: str) -> Dense | Sparse | None:
+        """The matrix of that name in the graph, or None for low-rank weights."""
+        weights = self.runs.weights
+        if name in self.equations.recording.arrays:
+            return Dense(self.equations.recording.arrays[name])
+        if isinstance(weights, Several):
+            return {matrix_name(key): part for key, part in weights.parts.items()}[name]
+        return weights if isinstance(weights, Dense | Sparse) else None
+
+    def _dense_weights(self, name: str) -> tuple[Any, np.ndarray]:
+        """As `table`. Low-rank weights are formed for each set of patterns that is in use."""
+        if matrix := self.shared_matrix(name):
+            values = matrix.values if isinstance(matrix, Dense) else matrix.values.toarray()
+            return [values], np.zeros(len(self.runs), np.int64)
+        sets, rows = np.unique(self.cues.stored_index, return_inverse=True)
+        places = np.indices((self.neurons, self.neurons), sparse=True)
+        each = (replace(self._low_rank, basis=self._low_rank.basis[[index]]) for index in sets)
+        return [entries(weights, *places) for weights in each], rows
 
     def matrix(self, name: str) -> np.ndarray:
         """(set, neuron, pattern): the patterns as +-1, or the basis of low-rank weights."""
@@ -156,7 +186,7 @@ def _plain(runs: Runs, run: int) -> tuple[Any, PlainNet]:
         given: Any = runs.weights
         if given is None and cues is not None:
             given = LowRank(2.0 * cues.stored - 1)
-        return runs.weight_scale[run] * given.matrix(index)
+        return scaled_matrix(given, runs.weight_scale[run], index)
 
     def rng() -> "np.random.Generator":
         if not runs.setup_draws:

@@ -15,6 +15,7 @@ import numpy as np
 
 from adnn.compiler.llvm.memory_map import MANTISSA, POWER
 from adnn.engine.jit import helper
+from adnn.engine.tangents import vectors_in_use
 from adnn.engine.workspace import Workspace
 
 _DIRECTION = np.dtype(
@@ -49,7 +50,7 @@ def begin(growth: Growth, space: Workspace, lane: int, classes: int) -> int:
     """List a lane's directions with no growth so far, and return how many there are."""
     layout = space.layout
     directions = growth.directions[lane]
-    count = min(len(space.tangents), layout.variables * classes)
+    count = vectors_in_use(space, classes)
     for vector in range(count):
         direction = directions[vector]
         direction.is_vector, direction.copies = True, 1

@@ -9,16 +9,19 @@ import numpy as np
 
 from adnn.compiler.llvm import extras
 from adnn.compiler.llvm import memory_map as at
+from adnn.compiler.tracing.equations import Equations
 from adnn.compiler.tracing.graph import ancestors
 from adnn.compiler.tracing.setup import with_attributes
+from adnn.compiler.tracing.state import StateShapes
 from adnn.engine import tangents, workspace
 from adnn.engine.graph_inputs import GraphInputs
 from adnn.engine.jit import helper, kernel
 from adnn.engine.onlookers import Onlooker, look
-from adnn.engine.packing import Prepared, parts, prepare
+from adnn.engine.packing import Prepared, entry_places, parts, prepare
 from adnn.engine.runs import Runs, Stretch
 from adnn.engine.sizes import FADED, FIRST_STEPS
-from adnn.engine.stepping import load_groups, pass_steps, take_steps
+from adnn.engine.stepper import write_entries
+from adnn.engine.stepping import load_groups, pass_steps
 from adnn.engine.workspace import FIRST_RECORD, NO_EXTRAS, ONE_STEP, Workspace, new_workspace
 
 _VALUES_AT_ONCE = 2**22  # in the states of one stretch
@@ -37,7 +40,7 @@ def stretches(
     """Take `transient` steps, and yield the next `steps` in stretches of bounded size.
 
     The runs come in consecutive groups, and each group's steps in order. `tangent` is True to
-    follow a tangent vector, or is one (run, variable, neuron) to go on with. `observe` names
+    follow a tangent vector, or is one (run, entry) to go on with. `observe` names
     observables of the model, among which its `energy` counts. `delayed` asks for the variables
     that delays add.
     """
@@ -53,8 +56,7 @@ def stretches(
         lanes = space.memory.shape[1]
         delays = len(prepared.equations.step) - len(prepared.equations.declared) if delayed else 0
         follower = _Follower(prepared, space, onlooker, vectors, delays)
-        rows = _rows_shown(space) + delays
-        values_per_step = min(lanes, count) * rows * runs.neurons
+        values_per_step = min(lanes, count) * (_shown(prepared).size + delays * runs.neurons)
         longest = max(1, _VALUES_AT_ONCE // values_per_step)  # steps of one stretch
         # Short orbits are yielded several groups at a time, which spares the caller's time. An
         # orbit's end takes about as much room as one more step for each variable.
@@ -102,7 +104,8 @@ def _joined(pieces: Iterable[Stretch], runs: slice, steps: int) -> Stretch:
         if whole is None:
             whole = _empty_like(piece, runs, steps)
         own = _shifted(piece.runs, -runs.start)
-        whole.states[own, :, piece.steps] = piece.states
+        for name, values in piece.states.items():
+            whole.states[name][own, piece.steps] = values
         whole.delayed[own, :, piece.steps] = piece.delayed
         whole.end[own] = piece.end
         for name, values in piece.observed.items():
@@ -117,13 +120,15 @@ def _empty_like(piece: Stretch, runs: slice, steps: int) -> Stretch:
     """Room for all that this piece holds, for more runs and steps."""
     count = runs.stop - runs.start
     follows = piece.growth is not None
-    _, rows, _, neurons = piece.states.shape
+    _, delays, _, neurons = piece.delayed.shape
     state = piece.end.shape[1:]
     return Stretch(
         runs,
         slice(0, steps),
-        states=np.empty((count, rows, steps, neurons)),
-        delayed=np.empty((count, piece.delayed.shape[1], steps, neurons)),
+        states={
+            name: np.empty((count, steps, *one.shape[2:])) for name, one in piece.states.items()
+        },
+        delayed=np.empty((count, delays, steps, neurons)),
         observed={name: np.empty((count, steps)) for name in piece.observed},
         growth=np.empty((count, steps)) if follows else None,
         end=np.empty((count, *state)),
@@ -149,8 +154,13 @@ def _follow(
     label = prepared.packed.label[group]
     follows = len(space.tangents) > 0
     per_call = space.steps_per_call
+    shown, cells = _shown(prepared), _state_cells(space, label)
+    memory = space.memory[space.layout["state_at"] :]
     if vectors is not None:
-        _set_tangents(space, vectors[group])
+        sizes = np.ascontiguousarray(prepared.equations.state.largest(np.abs(memory[cells])))
+        _set_tangents(
+            space, np.ascontiguousarray(vectors[group], np.float64), sizes, tangents.ROUNDING
+        )
     hidden = np.zeros(len(group), bool)
     beside = space  # It serves only if some run hides its observables.
     if onlooker is not None:
@@ -159,7 +169,7 @@ def _follow(
     pass_steps(space, transient)
     for first in range(0, max(steps, 1), longest):
         length = min(longest, steps - first)
-        states = np.empty((len(group), _rows_shown(space), length, label.shape[1]))
+        states = np.empty((len(group), length * shown.size))
         observed = np.empty((len(prepared.observed), len(group), length))
         growth = np.empty((len(group), length))
         delayed = np.empty((len(group), delays, length, label.shape[1]))
@@ -168,43 +178,46 @@ def _follow(
             _record(space, beside, hidden, label, done, min(length, done + per_call), record)
         tangent = None
         if follows:
-            tangent = _per_neuron(_tangent_rows(space) * space.tangents[0, at.SCALE], label)
+            scale = space.tangents[0, at.SCALE, : len(group), None]
+            tangent = space.tangents[0, at.TANGENT_ROWS :][cells] * scale
         yield Stretch(
             runs=slice(int(group[0]), int(group[-1]) + 1),
             steps=slice(first, first + length),
-            states=states,
+            states=StateShapes({name: (length, *one) for name, one in shown.items()}).split(states),
             delayed=delayed,
             observed=dict(zip(prepared.observed, observed, strict=True)),
             growth=growth if follows else None,
-            end=_per_neuron(_state_rows(space)[: space.layout["variables"]], label),
+            end=memory[cells],
             tangent=tangent,
         )
 
 
 def outputs(runs: Runs) -> np.ndarray:
     """(run, neuron): x at the start."""
-    if getattr(runs.model, "setup", None) is not None and not _output_needs_setup(runs):
-        runs = _with_output_alone(runs)  # This spares each run its costly setup.
+    if getattr(runs.model, "setup", None) is not None:
+        equations = GraphInputs(runs.take(slice(1))).equations
+        if not _output_needs_setup(runs, equations):
+            runs = _with_output_alone(runs, equations)  # This spares each run its costly setup.
     found = []
     for _, part in parts(runs):
         every = np.arange(len(part.runs))
         prepared = prepare(part, use_classes=False)
         space = new_workspace(prepared, 0, every)
-        last_row = _state_rows(space)[-1:]
+        x = space.memory[space.layout["output_at"] :][: runs.neurons]
         for group in load_groups(prepared, space, every):
-            found.append(_per_neuron(last_row, prepared.packed.label[group])[:, 0])
+            found.append(x[:, : len(group)].T.copy())
     return np.concatenate(found)
 
 
-def _output_needs_setup(runs: Runs) -> bool:
+def _output_needs_setup(runs: Runs, equations: Equations) -> bool:
     """Whether the model's `output` reads an attribute other than its real parameters."""
-    output: Any = GraphInputs(runs.take(slice(1))).equations.output
+    output: Any = equations.output
     reads = {node.value for node in ancestors([output])}
     attributes = {name for name in reads if str(name).startswith("self.")}
     return not attributes <= {f"self.{name}" for name in runs.reals}
 
 
-def _with_output_alone(runs: Runs) -> Runs:
+def _with_output_alone(runs: Runs, equations: Equations) -> Runs:
     """The same starts, of a model whose step does nothing and which has no other method."""
     methods = {
         "step": lambda net, x, *state: state,
@@ -214,7 +227,8 @@ def _with_output_alone(runs: Runs) -> Runs:
         "observe": None,
     }
     model = with_attributes(runs.model, methods)
-    return replace(runs, model=model, start=runs.start[:, : len(model.state)])
+    declared = equations.state.first(len(model.state))
+    return replace(runs, model=model, start=runs.start[:, : declared.size])
 
 
 def two_orbit_growth(runs: Runs, transient: int, marks: np.ndarray, d0: float) -> np.ndarray:
@@ -226,34 +240,37 @@ def two_orbit_growth(runs: Runs, transient: int, marks: np.ndarray, d0: float) -
     runs = runs.take(np.zeros(2, int))  # The first run twice: the orbit, and its neighbour.
     total_steps = transient + marks[-1]
     early_state = advance(runs, 0, transient=min(FIRST_STEPS, total_steps)).end[0]
-    variables, neurons = early_state.shape
-    earlier = np.abs(early_state).max(axis=1)  # each variable's largest size so far
 
     prepared = prepare(GraphInputs(runs), use_classes=False)
+    state = prepared.equations.state
+    earlier = state.largest(np.abs(early_state))  # each variable's largest size so far
     space = new_workspace(prepared, 0, np.arange(2), side_by_side=True)
     next(load_groups(prepared, space, np.arange(2)))
-    rows = _state_rows(space)
-    orbit = rows[:variables, :neurons, 0]
-    neighbour = rows[:variables, :neurons, 1]
-    its_padding = rows[:, neurons:, 1]
-    its_first_neuron = rows[:, :1, 1]
+    memory, cells = (
+        space.memory[space.layout["state_at"] :],
+        _state_cells(space, prepared.packed.label),
+    )
+    orbit, _ = memory[cells]
 
     logarithms = np.empty(len(marks))
     total, mark = 0.0, 0
     with np.errstate(all="ignore"):
         # The first direction is random, in each variable's own unit.
         first_sizes = np.where(earlier > 0, earlier, earlier.max() or 1.0)
-        direction = np.random.default_rng(0).normal(size=orbit.shape) * _unit(first_sizes)[:, None]
+        direction = np.random.default_rng(0).normal(size=orbit.shape) * state.per_entry(
+            _unit(first_sizes)
+        )
         length = np.linalg.norm(direction)
         for time in range(total_steps):
             if time % _RESCALE_EVERY == 0:
-                sizes = np.abs(orbit).max(axis=1) if time > 0 else earlier
+                sizes = state.largest(np.abs(orbit)) if time > 0 else earlier
                 earlier = np.maximum(earlier, sizes)
-                separation = d0 * _unit_along(direction / length, sizes, earlier)
-            neighbour[:] = orbit + direction * (separation / length)
-            its_padding[:] = its_first_neuron
+                shares = np.sqrt(np.add.reduceat((direction / length) ** 2, state.starts))
+                separation = d0 * _unit_along(shares, sizes, earlier)
+            neighbour = orbit + direction * (separation / length)
             # A start may give its own x, which the neighbour then shares.
-            take_steps(space, 1, time > 0 or runs.start_output is None)
+            _step_beside(space, neighbour, time > 0 or runs.start_output is None)
+            orbit, neighbour = memory[cells]
             apart = neighbour - orbit
             distance = np.sqrt(np.vdot(apart, apart))
             if 0 < distance < np.inf:  # If the orbits have merged, the last direction serves again.
@@ -266,65 +283,64 @@ def two_orbit_growth(runs: Runs, transient: int, marks: np.ndarray, d0: float) -
     return logarithms
 
 
+@kernel
+def _step_beside(space: Workspace, neighbour: np.ndarray, refresh: bool) -> None:
+    """Put this state into the second lane, and take a step."""
+    write_entries(space, space.memory[space.layout.state_at :], np.int64(1), neighbour)
+    if refresh:
+        workspace.refresh(space)
+    workspace.step(space, ONE_STEP, NO_EXTRAS, FIRST_RECORD)
+
+
 def _unit(size: Any) -> Any:
     """The factor by which a size lies outside 1 to 1,000."""
     return size / np.clip(size, 1, 1000)
 
 
-def _unit_along(direction: np.ndarray, sizes: np.ndarray, earlier: np.ndarray) -> float:
-    """The unit of the state's size, in which each variable counts as far as the direction has it.
+def _unit_along(shares: np.ndarray, sizes: np.ndarray, earlier: np.ndarray) -> float:
+    """The unit of the state's size, in which each variable counts by its share of the direction.
 
     It stays above the rounding that the variables' `earlier` sizes have left.
     """
-    shares = np.linalg.norm(direction, axis=1)
     size, least = np.hypot.reduce(shares * [sizes, FADED * earlier], axis=1)
     return max(_unit(size), least) or 1.0
 
 
-def _rows_shown(space: Workspace) -> int:
+def _shown(prepared: Prepared) -> StateShapes:
     """A stretch shows the declared variables and any x, but not the variables that delays add."""
-    return int(space.layout["declared"] + space.layout["outputs"])
+    equations = prepared.equations
+    shapes = dict(equations.state.first(len(equations.declared)))
+    if equations.output is not None:
+        shapes["x"] = (equations.recording.lengths.neurons,)
+    return StateShapes(shapes)
 
 
-def _state_rows(space: Workspace) -> np.ndarray:
-    """A view of (variable and then any x, class, lane)."""
-    cells = space.memory[space.layout["state_at"] : space.layout["members_at"]]
-    return cells.reshape(-1, space.layout["row_length"], space.memory.shape[1])
-
-
-def _tangent_rows(space: Workspace) -> np.ndarray:
-    """A view of the first tangent vector as (variable, class, lane)."""
-    return space.tangents[0, at.TANGENT_ROWS :].reshape(-1, *_state_rows(space).shape[1:])
-
-
-def _per_neuron(rows: np.ndarray, label: np.ndarray) -> np.ndarray:
-    """From (variable, class, lane) to (run, variable, neuron)."""
-    lanes = np.arange(len(label))[:, None]
-    return rows[:, label, lanes].swapaxes(0, 1)
-
-
-def _set_tangents(space: Workspace, vectors: np.ndarray) -> None:
-    """Put unit vectors (run, variable, neuron) into the lanes. One of zeros has collapsed."""
-    count, _, neurons = vectors.shape
-    rows = _tangent_rows(space)
-    rows[:, :neurons, :count] = vectors.transpose(1, 2, 0)
-    rows[:, neurons:] = rows[:, :1]  # The padding follows the first neuron.
-    space.tangents[0, at.SCALE, :count] = np.any(vectors, axis=(1, 2))
-    states = _state_rows(space)[: len(rows), :neurons, :count]
-    _revive(space, np.ascontiguousarray(np.abs(states).max(axis=1).T))
+def _state_cells(space: Workspace, label: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The index that turns a state or a tangent vector from (cell, lane) into (run, entry)."""
+    variables = space.variables[: space.layout["variables"]]
+    return entry_places(variables, variables["at"][None], label), np.arange(len(label))[:, None]
 
 
 @kernel
-def _revive(space: Workspace, sizes: np.ndarray) -> None:
-    """A vector goes on where the cue changes, and so must be able to turn to any direction."""
-    for lane in range(len(sizes)):
-        tangents.revive(space, lane, space.layout.neurons, tangents.ROUNDING, sizes[lane])
+def _set_tangents(space: Workspace, vectors: np.ndarray, sizes: np.ndarray, part: float) -> None:
+    """Put unit vectors (run, entry) into the lanes. One of zeros has collapsed.
+
+    A vector goes on where the cue changes, and so gains a generic `part`, by which it can turn to
+    any direction.
+    """
+    for lane in range(len(vectors)):
+        write_entries(space, space.tangents[0, at.TANGENT_ROWS :], lane, vectors[lane])
+        space.tangents[0, at.SCALE, lane] = 0
+        for entry in vectors[lane]:
+            if entry != 0:
+                space.tangents[0, at.SCALE, lane] = 1
+        tangents.revive(space, lane, space.layout.neurons, part, sizes[lane])
 
 
 class _Record(NamedTuple):
     """The arrays of a Stretch that `_record` fills."""
 
-    states: np.ndarray
+    states: np.ndarray  # (run, entry): each variable that is shown, as (time, its own entries)
     delayed: np.ndarray
     observed: np.ndarray  # (observable, run, time)
     growth: np.ndarray
@@ -363,16 +379,29 @@ def _record(
                 record.observed[index, lane, step] = tape[0, layout.observed_at + index, lane]
             if follows:
                 record.growth[lane, step] = math.log(space.tape[0, layout.lengths_at, lane])
-            for shown in range(record.states.shape[1]):
-                row = shown if shown < layout.declared else layout.variables  # which is x
-                _copy_row(space, lane, row, label[lane], record.states[lane, shown, step])
+            begins = 0
+            for shown in range(layout.declared + layout.outputs):
+                variable = shown if shown < layout.declared else layout.variables  # which is x
+                count = workspace.entries(space, variable, layout.neurons)
+                out = record.states[lane, begins + step * count :]
+                _copy_variable(space, lane, variable, label[lane], out)
+                begins += count * record.growth.shape[1]
             for index in range(record.delayed.shape[1]):
-                row = layout.declared + index
-                _copy_row(space, lane, row, label[lane], record.delayed[lane, index, step])
+                variable = layout.declared + index
+                _copy_variable(
+                    space, lane, variable, label[lane], record.delayed[lane, index, step]
+                )
 
 
 @helper
-def _copy_row(space: Workspace, lane: int, row: int, label: np.ndarray, out: np.ndarray) -> None:
-    first = space.layout.state_at + row * space.layout.row_length
-    for neuron in range(len(label)):
-        out[neuron] = space.memory[first + label[neuron], lane]
+def _copy_variable(
+    space: Workspace, lane: int, variable: int, label: np.ndarray, out: np.ndarray
+) -> None:
+    cells, length = (
+        space.memory[workspace.first_cell(space, variable) :, lane],
+        space.variables[variable].length,
+    )
+    for entry in range(length):
+        out[entry] = cells[entry]
+    for neuron in range(0 if length else len(label)):
+        out[neuron] = cells[label[neuron]]

@@ -27,7 +27,8 @@ from adnn.inputs.connections.forms import Dense, Sparse
 
 FEWEST_LANES = 4
 _MOST_NUMBERS = 2**19  # neurons times runs that are prepared at once
-_PANELS: WeakKeyDictionary[Dense, np.ndarray] = WeakKeyDictionary()  # each matrix `in_panels`
+# What `_as_arrays` has given for each matrix, and for its transpose.
+_ARRAYS: WeakKeyDictionary[Dense | Sparse, dict[bool, tuple[np.ndarray, ...]]] = WeakKeyDictionary()
 
 _PACKED_RUN = np.dtype(
     [
@@ -49,7 +50,7 @@ class Packed(NamedTuple):
 
     runs: np.ndarray  # (run,) of _PACKED_RUN
     # Each run's numbers, in the order of a kernel's memory but with rows as long as it has classes:
-    # its constants, then its state and any x, then the members of its classes.
+    # its constants, then its state and any x, then the members of its classes. It has no gaps.
     pool: np.ndarray
     start_time: int  # net.time at the start; the runs' own clocks start at 0
     gives_output: bool  # whether x at the start is given, rather than the state's own
@@ -69,8 +70,19 @@ class Prepared(NamedTuple):
     packed: Packed
     settings: np.ndarray
     # Compiled code holds only the addresses of the following, so they are kept alive here.
-    weight_arrays: tuple[np.ndarray, ...]  # those of dense or sparse weights, the values first
+    # Those of each of `equations.matrices`, the values first. Low-rank weights have none.
+    matrix_arrays: list[tuple[np.ndarray, ...]]
     kernels_in_use: list[Kernel]  # those of its workspaces
+
+    @property
+    def shared_entries(self) -> int:
+        """Of all the dense and sparse matrices that its runs share."""
+        return sum(arrays[0].size for arrays in self.matrix_arrays if arrays)
+
+    def entries(self, classes: int) -> int:
+        """Of the state of a run with that many classes."""
+        after_state = self.kernel.layout.variable_places[self.kernel.layout.variables]
+        return int(after_state["rows_before"] * classes + after_state["others_before"])
 
     def take(self, chosen: np.ndarray) -> "Prepared":
         """Some of the runs. They share the pool, so their steps move the states here too."""
@@ -116,8 +128,9 @@ def parts(runs: Runs) -> Iterator[tuple[slice, GraphInputs]]:
     for outer in _even_slices(len(runs), _MOST_NUMBERS // runs.neurons):
         inputs = GraphInputs(runs.take(outer))
         # Only tracing tells how long delays have made the state. Four variables count as one.
-        length = math.ceil(len(inputs.equations.step) / 4)
-        for inner in _even_slices(len(inputs.runs), _MOST_NUMBERS // (runs.neurons * length)):
+        equations = inputs.equations
+        numbers = runs.neurons * math.ceil(len(equations.step) / 4) + equations.array_entries // 4
+        for inner in _even_slices(len(inputs.runs), _MOST_NUMBERS // numbers):
             yield slice(outer.start + inner.start, outer.start + inner.stop), inputs.take(inner)
 
 
@@ -140,6 +153,10 @@ def prepare(
     """
     equations = inputs.equations
     observed = tuple(filter(observes, equations.observables))
+    matrix_arrays = [
+        _as_arrays(inputs.shared_matrix(m.name), m.transposed) for m in equations.matrices
+    ]
+    is_sparse = [len(arrays) > 1 for arrays in matrix_arrays]
     sizes = Sizes(
         neurons=inputs.neurons,
         patterns=inputs.patterns,
@@ -148,21 +165,22 @@ def prepare(
         exponents=min(exponents, len(equations.step)),
         observed=observed,
         in_units=inputs.units is not None,
+        matrices=tuple(zip(equations.matrices, is_sparse, strict=True)),
     )
     model = compiled(equations, sizes)
     grouping = _grouping(inputs, model, use_classes)
 
-    weight_arrays = _weight_arrays(inputs.runs)
     picked = np.array(equations.recording.picked, np.int64)
-    settings = np.append(np.zeros(at.FIRST_PICK, np.int64), picked)
-    for entry, array in zip((at.VALUES, at.COLUMNS, at.ROW_ENDS), weight_arrays, strict=False):
-        settings[entry] = array.ctypes.data
+    settings = np.append(np.zeros(sizes.first_pick, np.int64), picked)
+    for index, arrays in enumerate(matrix_arrays):
+        for entry, array in zip((at.VALUES, at.COLUMNS, at.ROW_ENDS), arrays, strict=False):
+            settings[at.FIRST_MATRIX + at.PER_MATRIX * index + entry] = array.ctypes.data
     settings[at.TABLES] = equations.table_addresses.ctypes.data
 
     packed = _pack(inputs, model, settings, grouping)
     if grouping.wanted:
-        settings[at.FIRST_PICK :] = _classes_if_unlike(picked, grouping.apart)
-    return Prepared(equations, observed, model, packed, settings, weight_arrays, [])
+        settings[sizes.first_pick :] = _classes_if_unlike(picked, grouping.apart)
+    return Prepared(equations, observed, model, packed, settings, matrix_arrays, [])
 
 
 def _grouping(inputs: GraphInputs, model: Kernel, use_classes: bool) -> _Grouping:
@@ -187,16 +205,21 @@ def _classes_if_unlike(neurons: np.ndarray, apart: np.ndarray) -> np.ndarray:
     return np.where(is_apart.any(axis=1), is_apart @ np.arange(len(apart)), among_others)
 
 
-def _weight_arrays(runs: Runs) -> tuple[np.ndarray, ...]:
-    if isinstance(runs.weights, Dense):
-        if runs.weights not in _PANELS:
-            _PANELS[runs.weights] = in_panels(runs.weights.values)
-        return (_PANELS[runs.weights],)
-    if isinstance(runs.weights, Sparse):
-        matrix = runs.weights.values
-        indices = (np.ascontiguousarray(a, np.int32) for a in (matrix.indices, matrix.indptr))
-        return (np.ascontiguousarray(matrix.data, np.float64), *indices)
-    return ()
+def _as_arrays(matrix: Dense | Sparse | None, transposed: bool) -> tuple[np.ndarray, ...]:
+    """A matrix as a kernel reads it: in panels, or as its values, columns and rows' ends."""
+    if matrix is None:
+        return ()
+    known = _ARRAYS.setdefault(matrix, {})
+    if transposed not in known:
+        values: Any = matrix.values.T if transposed else matrix.values
+        if isinstance(matrix, Dense):
+            arrays: tuple[np.ndarray, ...] = (in_panels(values),)
+        else:
+            values = values.tocsr()
+            indices = (np.ascontiguousarray(a, np.int32) for a in (values.indices, values.indptr))
+            arrays = (np.ascontiguousarray(values.data, np.float64), *indices)
+        known.setdefault(transposed, arrays)
+    return known[transposed]
 
 
 def _pack(inputs: GraphInputs, model: Kernel, settings: np.ndarray, grouping: _Grouping) -> Packed:
@@ -218,16 +241,19 @@ def _pack(inputs: GraphInputs, model: Kernel, settings: np.ndarray, grouping: _G
         addresses[:, index] = values.ctypes.data + values.strides[0] * rows.astype(np.int64)
     addresses[:, -1] = constants.ctypes.data
 
-    starts = _starts(inputs.runs, layout)
+    starts = _starts(inputs)
     function = model.code.address("prepare")
-    _pack_runs(packed, function, addresses, settings, starts, grouping, scratch)
+    _pack_runs(
+        packed, function, addresses, settings, starts, layout.variable_places, grouping, scratch
+    )
     return packed
 
 
 def _numbers_in_pool(layout: MemoryMap, classes: Any) -> Any:
     """For a run with that many classes. Its last row counts their members."""
-    rows = layout.row_constants + layout.variables + layout.outputs + 1
-    return layout.flat_constants + rows * classes
+    members = layout.variable_places[-1]
+    rows = layout.row_constants + members["rows_before"] + 1
+    return layout.flat_constants + rows * classes + members["others_before"]
 
 
 def _empty_packed(inputs: GraphInputs, layout: MemoryMap) -> Packed:
@@ -252,23 +278,37 @@ def _empty_packed(inputs: GraphInputs, layout: MemoryMap) -> Packed:
     )
 
 
-def _starts(runs: Runs, layout: MemoryMap) -> np.ndarray:
-    """(1 or run, the variables and then any x, neuron), with 0 for all that is not given."""
+def _starts(inputs: GraphInputs) -> np.ndarray:
+    """(1 or run, entry): the state and then any x, with 0 for all that is not given."""
+    runs, size = inputs.runs, inputs.equations.state.size
     output = np.zeros((1, runs.neurons)) if runs.start_output is None else runs.start_output
-    count = max(len(runs.start), len(output))
-    starts = np.zeros((count, layout.variables + layout.outputs, runs.neurons))
+    if inputs.equations.output is None:
+        output = output[:, :0]
+    starts = np.zeros((max(len(runs.start), len(output)), size + output.shape[1]))
     starts[:, : runs.start.shape[1]] = runs.start
-    starts[:, layout.variables :] = output[:, None]
+    starts[:, size:] = output
     return starts
 
 
+def entry_places(variables: np.ndarray, firsts: np.ndarray, label: np.ndarray) -> np.ndarray:
+    """(run, entry): where each entry of these variables lies, if they begin at (run, variable)."""
+    within = [
+        np.broadcast_to(np.arange(length), (len(label), length)) if length else label
+        for length in variables["length"].tolist()
+    ]
+    return np.hstack([part + firsts[:, index, None] for index, part in enumerate(within)])
+
+
 def states_of(prepared: Prepared) -> np.ndarray:
-    """(run, variable, neuron): the states in the pool."""
+    """(run, entry): the states in the pool."""
     packed, layout = prepared.packed, prepared.kernel.layout
-    rows = layout.row_constants + np.arange(layout.variables)
-    first = packed.runs["pool_at"] + layout.flat_constants
-    row_starts = first[:, None] + packed.runs["classes"][:, None] * rows
-    return packed.pool[row_starts[:, :, None] + packed.label[:, None, :]]
+    variables = layout.variable_places[: layout.variables]
+    rows_before = packed.runs["classes"][:, None] * (
+        layout.row_constants + variables["rows_before"]
+    )
+    first = packed.runs["pool_at"][:, None] + layout.flat_constants
+    firsts = first + rows_before + variables["others_before"]
+    return packed.pool[entry_places(variables, firsts, packed.label)]
 
 
 @kernel
@@ -278,6 +318,7 @@ def _pack_runs(
     addresses: np.ndarray,
     settings: np.ndarray,
     starts: np.ndarray,
+    variables: np.ndarray,
     grouping: _Grouping,
     scratch: _Scratch,
 ) -> None:
@@ -304,11 +345,15 @@ def _pack_runs(
         for value in scratch.flat_constants:
             pool[used] = value
             used += 1
-        for row in range(len(constants) + len(start)):
-            values = constants[row] if row < len(constants) else start[row - len(constants)]
+        for values in constants:
             for c in range(classes):
                 pool[used + c] = values[leader[c]]
             used += classes
+        for variable in variables[:-1]:
+            values = start[variable.rows_before * len(label) + variable.others_before :]
+            for c in range(variable.length or classes):
+                pool[used] = values[c if variable.length else leader[c]]
+                used += 1
         # The last row counts each class's members.
         for c in range(classes):
             pool[used + c] = 0
@@ -344,8 +389,11 @@ def _hash_neurons(
                     set_keys[i] = _stir(set_keys[i], entry)
     for i in range(len(keys)):
         keys[i] = _stir(set_keys[i], float(packed.cue[run, i]))
-    for row in range(len(constants) + len(start)):
-        values = constants[row] if row < len(constants) else start[row - len(constants)]
+    # A model that has classes has only variables with a value per neuron.
+    for row in range(len(constants) + len(start) // len(keys)):
+        values = (
+            constants[row] if row < len(constants) else start[(row - len(constants)) * len(keys) :]
+        )
         for i in range(len(keys)):
             keys[i] = _stir(keys[i], values[i])
 

@@ -1,7 +1,7 @@
 """Following runs by a few numbers per step: generic projections of each state variable.
 
-A projection is a sum over the neurons with fixed, random weights of length 1. Two states with
-equal projections are equal, except by a coincidence that is as rare as the tolerance is small.
+A projection is a sum over a variable's entries with fixed, random weights of length 1. Two states
+with equal projections are equal, except by a coincidence that is as rare as the tolerance is small.
 """
 
 from collections.abc import Iterator
@@ -25,15 +25,16 @@ class Projector:
         self.packed = prepared.packed
         self.space = new_workspace(prepared, 0, chosen)
         declared = len(prepared.equations.declared)
-        neurons = self.packed.label.shape[1]
         projections = max(FEWEST_PROJECTIONS, declared)
         self.variables = np.arange(projections) % declared  # that of each projection
+        sizes = prepared.equations.state.sizes[self.variables]
+        longest = int(sizes.max())
         keys = np.array([streams.stream(0, "attractor")])
-        uniform = streams.uniform(keys, neurons * projections).reshape(neurons, projections)
-        # None is near 0, so that no neuron goes unseen.
-        self._weights = (uniform - 0.5 + np.sign(uniform - 0.5) * 0.75) / np.sqrt(neurons)
+        uniform = streams.uniform(keys, longest * projections).reshape(longest, projections)
+        # None is near 0, so that no entry goes unseen.
+        self._weights = (uniform - 0.5 + np.sign(uniform - 0.5) * 0.75) / np.sqrt(sizes)
         # (lane, projection, class): the sum of the weights of each class's members
-        self._class_weights = np.empty((self.space.memory.shape[1], projections, neurons))
+        self._class_weights = np.empty((self.space.memory.shape[1], projections, longest))
 
     def groups(self, chosen: np.ndarray, steps: int) -> Iterator[np.ndarray]:
         """As many runs at a time as can take that many steps in bounded time and memory."""
@@ -79,10 +80,14 @@ def _project(
             label = packed.label[group[lane]]
             for projection in range(weights.shape[1]):
                 summed = class_weights[lane, projection]
-                for c in range(packed.runs[group[lane]].classes):
+                variable = projection % space.layout.declared
+                length = space.variables[variable].length
+                for c in range(
+                    workspace.entries(space, variable, packed.runs[group[lane]].classes)
+                ):
                     summed[c] = 0
-                for neuron in range(len(label)):
-                    summed[label[neuron]] += weights[neuron, projection]
+                for entry in range(length or len(label)):
+                    summed[entry if length else label[entry]] += weights[entry, projection]
         if values.shape[1] == 0:
             workspace.step(space, stop - first, NO_EXTRAS, FIRST_RECORD)
         else:
@@ -102,14 +107,17 @@ def _project(
 def _sum_projections(
     space: Workspace, lane: int, classes: int, weights: np.ndarray, found: np.ndarray
 ) -> None:
-    layout = space.layout
-    state = space.memory[layout.state_at :, lane]
-    for one in range(0, len(found), 2):  # In pairs, so that no sum waits for itself.
+    declared, one = space.layout.declared, 0
+    while one < len(found):  # In pairs of one length, so that no sum waits for itself.
+        count = workspace.entries(space, one % declared, classes)
         other = min(one + 1, len(found) - 1)
-        one_row = state[one % layout.declared * layout.row_length :]
-        other_row = state[other % layout.declared * layout.row_length :]
+        if workspace.entries(space, other % declared, classes) != count:
+            other = one
+        one_row = space.memory[workspace.first_cell(space, one % declared) :, lane]
+        other_row = space.memory[workspace.first_cell(space, other % declared) :, lane]
         one_sum = other_sum = 0.0
-        for c in range(classes):
+        for c in range(count):
             one_sum += weights[one, c] * one_row[c]
             other_sum += weights[other, c] * other_row[c]
         found[one], found[other] = one_sum, other_sum
+        one = other + 1

@@ -19,7 +19,7 @@ import numpy as np
 from adnn.compiler.llvm import memory_map as at
 from adnn.engine.jit import helper
 from adnn.engine.sizes import SizeLog, scale_of
-from adnn.engine.workspace import Workspace
+from adnn.engine.workspace import Workspace, entries, entries_before, first_cell
 
 # A distance is the largest difference in any state variable, as a share of that variable's size.
 RECURS = 1e-9
@@ -43,7 +43,7 @@ class Anchors(NamedTuple):
     """Earlier states of each lane."""
 
     notes: np.ndarray  # (lane, anchor) of _NOTES
-    state: np.ndarray  # (lane, anchor, variable, class)
+    state: np.ndarray  # (lane, anchor, entry)
     sizes: np.ndarray  # (lane, variable): those of the anchor that was set last
 
 
@@ -56,12 +56,12 @@ class AnchorComparison(NamedTuple):
     sharp: bool  # whether each RECURS even by its present size
 
 
-def new_anchors(space: Workspace, classes: int) -> Anchors:
+def new_anchors(space: Workspace, state_entries: int) -> Anchors:
     lanes = space.memory.shape[1]
     variables = space.layout["variables"]
     return Anchors(
         notes=np.zeros((lanes, at.ANCHORS), _NOTES),
-        state=np.empty((lanes, at.ANCHORS, variables, classes)),
+        state=np.empty((lanes, at.ANCHORS, state_entries)),
         sizes=np.empty((lanes, variables)),
     )
 
@@ -75,12 +75,15 @@ def set_anchor(
     notes = anchors.notes[lane, anchor]
     notes.time, notes.size = time, 0.0
     for variable in range(layout.variables):
-        cells = space.memory[layout.state_at + variable * layout.row_length :, lane]
-        kept = anchors.state[lane, anchor, variable]
-        for c in range(classes):
+        cells, count = (
+            space.memory[first_cell(space, variable) :, lane],
+            entries(space, variable, classes),
+        )
+        kept = anchors.state[lane, anchor, entries_before(space, variable, classes) :]
+        for c in range(count):
             kept[c] = cells[c]
         size = 0.0
-        for c in range(classes):
+        for c in range(count):
             size = abs(kept[c]) if abs(kept[c]) > size else size
         anchors.sizes[lane, variable] = size
         notes.size = max(notes.size, size)
@@ -96,7 +99,7 @@ def watch(
     The tolerance is a share of the anchor's size, or of `size` if that is larger. The sums of two
     states can differ by that much for each of their terms.
     """
-    terms = space.layout.neurons * space.layout.declared
+    terms = entries_before(space, space.layout.declared, space.layout.neurons)
     size = max(anchors.notes[lane, anchor].size, size)
     space.memory[at.REACH + anchor, lane] = -1 if tolerance == NEVER else tolerance * terms * size
 
@@ -113,9 +116,11 @@ def compare(
         scale = scale_of(sizes, lane, status.run, variable)
         near = NEARLY_RECURS * max(anchor_size, scale)
         own_gap = present_size = 0.0
-        for c in range(status.classes):
-            value = space.memory[layout.state_at + variable * layout.row_length + c, lane]
-            difference = abs(value - anchors.state[lane, anchor, variable, c])
+        cells = space.memory[first_cell(space, variable) :, lane]
+        kept = anchors.state[lane, anchor, entries_before(space, variable, status.classes) :]
+        for c in range(entries(space, variable, status.classes)):
+            value = cells[c]
+            difference = abs(value - kept[c])
             if not difference <= near:
                 return AnchorComparison(math.inf, math.inf, False, False)
             own_gap = max(own_gap, difference)

@@ -39,7 +39,8 @@ class Runs:
     reals: Mapping[str, np.ndarray]  # (run,) for each of its real-valued parameters
     weights: Weights | None  # None if the model reads none
     weight_scale: np.ndarray  # (run,)
-    # (1 or run, variable, neuron), in the order of Traits.state. Variables left out at the end,
+    neurons: int
+    # (1 or run, entry), as `Traits.state` joins the variables. Any that are left out at the end,
     # such as the delayed ones, start at 0.
     start: np.ndarray
     start_output: np.ndarray | None  # (1 or run, neuron): x(0), or None for the state's own output
@@ -53,10 +54,6 @@ class Runs:
 
     def __len__(self) -> int:
         return len(self.trial)
-
-    @property
-    def neurons(self) -> int:
-        return self.start.shape[2]
 
     @property
     def noise_key(self) -> np.ndarray:
@@ -78,7 +75,7 @@ class Runs:
         )
 
     def continued(self, state: np.ndarray, time: int) -> "Runs":
-        """The same runs, going on from a state (1 or run, variable, neuron) at that time."""
+        """The same runs, going on from a state (1 or run, entry) at that time."""
         return replace(self, start=state, start_output=None, time=time)
 
 
@@ -98,9 +95,9 @@ class Stretch(NamedTuple):
 
     runs: slice
     steps: slice  # counted from the first one after the transient
-    states: np.ndarray  # (run, the declared variables and then any output x, time, neuron)
-    delayed: np.ndarray  # like `states`: the variables that delays add, if they were asked for
+    states: dict[str, np.ndarray]  # (run, time, ...) for each declared variable, and any output x
+    delayed: np.ndarray  # (run, variable, time, neuron): those that delays add, if asked for
     observed: dict[str, np.ndarray]  # (run, time) for each observable that was asked for
     growth: np.ndarray | None  # (run, time): log growth of the tangent vector, if there is one
-    end: np.ndarray  # (run, variable, neuron): all of Traits.state, to serve as the next `start`
+    end: np.ndarray  # (run, entry): the whole state, to serve as the next `start`
     tangent: np.ndarray | None  # like `end`

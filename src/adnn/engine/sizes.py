@@ -1,6 +1,6 @@
 """How large each state variable is, and how its size changes through the window.
 
-A variable's size at one step is its largest absolute value among the neurons. Each is judged by
+A variable's size at one step is the largest absolute value among its entries. Each is judged by
 its own size, so that no result depends on the units of a model's variables.
 """
 

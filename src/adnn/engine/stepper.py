@@ -29,8 +29,7 @@ class Stepper:
 
     def __init__(self, inputs: GraphInputs) -> None:
         self._prepared = prepare(inputs, use_classes=False)
-        self.neurons = inputs.neurons
-        self.size = len(inputs.equations.step) * inputs.neurons
+        self.size = inputs.equations.state.size
         self._spaces: dict[tuple[bool, bool], Workspace] = {}
         self._in_use = Lock()
 
@@ -85,21 +84,29 @@ class Stepper:
 
 
 @helper
-def _write(space: Workspace, rows: np.ndarray, lane: int, values: np.ndarray) -> None:
+def write_entries(space: Workspace, rows: np.ndarray, lane: int, values: np.ndarray) -> None:
     """Put a state or a vector into a lane. The padding follows the first neuron."""
     neurons = space.layout.neurons
     for variable in range(space.layout.variables):
-        for c in range(space.settings[at.WIDTH]):
-            value = values[variable * neurons + (c if c < neurons else 0)]
-            rows[variable * space.layout.row_length + c, lane] = value
+        first, cell = (
+            workspace.entries_before(space, variable, neurons),
+            space.variables[variable].at,
+        )
+        count = workspace.entries(space, variable, neurons)
+        for c in range(workspace.cells_in_use(space, variable)):
+            rows[cell + c, lane] = values[first + c if c < count else first]
 
 
 @helper
 def _read(space: Workspace, rows: np.ndarray, lane: int, values: np.ndarray) -> None:
     neurons = space.layout.neurons
-    for row in range(len(values) // neurons):
-        for c in range(neurons):
-            values[row * neurons + c] = rows[row * space.layout.row_length + c, lane]
+    for variable in range(space.layout.variables):
+        first, cell = (
+            workspace.entries_before(space, variable, neurons),
+            space.variables[variable].at,
+        )
+        for c in range(workspace.entries(space, variable, neurons)):
+            values[first + c] = rows[cell + c, lane]
 
 
 @kernel
@@ -126,9 +133,9 @@ def _step(
             if first == 0 or runs[item] != runs[item - lanes]:
                 workspace.load(space, lane, packed, runs[item])
             space.memory[at.TIME, lane] = times[item]
-            _write(space, state_rows, lane, states[item])
+            write_entries(space, state_rows, lane, states[item])
             if with_vectors:
-                _write(space, vector_rows, lane, vectors[item])
+                write_entries(space, vector_rows, lane, vectors[item])
         workspace.refresh(space)
 
         done = 0
@@ -143,7 +150,8 @@ def _step(
                     if with_vectors:
                         _read(space, vector_rows, lane, vectors[item])
                     if len(outputs) > 0:
-                        _read(space, space.memory[layout.output_at :], lane, outputs[item])
+                        for neuron in range(layout.neurons):
+                            outputs[item, neuron] = space.memory[layout.output_at + neuron, lane]
             if ahead == 0:
                 break
             for _ in range(ahead if with_vectors else 0):

@@ -11,7 +11,7 @@ from adnn.base.errors import InputError
 from adnn.base.limits import check_memory
 from adnn.engine.graph_inputs import GraphInputs
 from adnn.engine.runs import Runs
-from adnn.engine.state_vectors import to_vectors
+from adnn.engine.state_vectors import StateVariables, to_vectors
 from adnn.engine.stepper import Stepper
 
 
@@ -21,8 +21,8 @@ class System:
     Get one from `Network.system` or `adnn.system`, or as the argument `system` of your own measure.
     It runs the model's compiled step, and its exact derivative by forward-mode differentiation.
 
-    A *state* is one vector of `size` numbers: the variables in the order of `variables`, each with
-    its neurons in order. All methods take any number of leading dimensions. An output x follows
+    A *state* is one vector of `size` numbers: the variables in the order of `variables`, each
+    flattened in C order. All methods take any number of leading dimensions. An output x follows
     from the state, so a start that gives its own x is not reproduced.
 
     Examples:
@@ -36,10 +36,11 @@ class System:
     def __init__(
         self,
         run: Runs,
+        variables: StateVariables,
         parameters: Mapping[str, Any],
         with_changes: Callable[[Mapping[str, Any]], "System"],
     ) -> None:
-        self._run, self._with_changes = run, with_changes
+        self._run, self._variables, self._with_changes = run, variables, with_changes
         self._parameters = MappingProxyType(dict(parameters))
 
     def __repr__(self) -> str:
@@ -62,12 +63,12 @@ class System:
     @property
     def variables(self) -> tuple[str, ...]:
         """The model's `state`, and then the variables that delays add, such as `x_lag1`."""
-        return tuple(self._inputs.equations.step)
+        return tuple(self._variables.shapes)
 
     @property
     def size(self) -> int:
         """How many numbers a state has."""
-        return len(self._inputs.equations.step) * self._run.neurons
+        return self._variables.shapes.size
 
     @property
     def autonomous(self) -> bool:
@@ -95,8 +96,7 @@ class System:
         Returns:
             An array (time, size) for an orbit, and (size,) for one value of each variable.
         """
-        equations = self._inputs.equations
-        return to_vectors(variables, self.variables, len(equations.declared), self._run.neurons)
+        return to_vectors(variables, self._variables)
 
     def unpack(self, states: Any) -> dict[str, np.ndarray]:
         """Turn states into named variables.
@@ -105,12 +105,11 @@ class System:
             states: An array (..., size).
 
         Returns:
-            An array (..., neuron) for each of `variables`, and for any output `x`.
+            For each of `variables`, and for any output `x`, an array (..., its own shape).
         """
         states = self._checked("states", states)
         leading, neurons = states.shape[:-1], self._run.neurons
-        rows = states.reshape(*leading, len(self.variables), neurons).copy()
-        found = {name: rows[..., index, :] for index, name in enumerate(self.variables)}
+        found = self._variables.shapes.split(states.copy())
         if self._inputs.equations.output is not None:
             found["x"] = np.empty((*leading, neurons))
             outputs = found["x"].reshape(-1, neurons)

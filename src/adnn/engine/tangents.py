@@ -1,7 +1,7 @@
 """Tangent vectors in one lane: how they begin, and whether they repeat after a lap of a cycle.
 
 A vector's entries are not normalised. They must be multiplied by its SCALE, which is 0 once it has
-collapsed. A run with few classes has room for only `variables * classes` vectors.
+collapsed. A run with few classes has room for only as many vectors as it has entries.
 """
 
 import math
@@ -10,7 +10,7 @@ import numpy as np
 
 from adnn.compiler.llvm.memory_map import SCALE, TANGENT_ROWS, WIDTH
 from adnn.engine.jit import helper
-from adnn.engine.workspace import Workspace
+from adnn.engine.workspace import Workspace, cells_in_use, entries, entries_before, members
 
 # How the unit vectors have changed in a lap.
 SAME = 0  # Each entry is as it was, to within _SETTLED of its own size for each step of the lap.
@@ -33,19 +33,27 @@ def _generic_entry(vector: int, variable: int, c: int) -> float:
 @helper
 def _cell(space: Workspace, variable: int, c: int) -> np.uint64:
     """The cell of an entry in a tangent vector."""
-    return np.uint64(TANGENT_ROWS + variable * space.layout.row_length + c)
+    return np.uint64(TANGENT_ROWS + space.variables[variable].at + c)
+
+
+@helper
+def vectors_in_use(space: Workspace, classes: int) -> int:
+    return min(len(space.tangents), entries_before(space, space.layout.variables, classes))
 
 
 @helper
 def _dot(space: Workspace, lane: int, classes: int, one: int, other: int) -> float:
     """The inner product of two vectors' entries, in which a class counts as all its members."""
     tangents = space.tangents
-    members = space.memory[space.layout.members_at :, lane]
     total = 0.0
     for variable in range(space.layout.variables):
-        for c in range(classes):
+        for c in range(entries(space, variable, classes)):
             cell = _cell(space, variable, c)
-            total += members[c] * tangents[one, cell, lane] * tangents[other, cell, lane]
+            total += (
+                members(space, lane, variable, c)
+                * tangents[one, cell, lane]
+                * tangents[other, cell, lane]
+            )
     return total
 
 
@@ -53,9 +61,12 @@ def _dot(space: Workspace, lane: int, classes: int, one: int, other: int) -> flo
 def set_generic(space: Workspace, lane: int, classes: int, vector: int) -> None:
     """Give a vector its fixed generic entries, at the scale 1."""
     for variable in range(space.layout.variables):
-        for c in range(space.settings[WIDTH]):
-            entry = _generic_entry(vector, variable, c if c < classes else 0)
+        count, place = entries(space, variable, classes), space.variables[variable]
+        for c in range(cells_in_use(space, variable)):
+            entry = _generic_entry(vector, variable, c if c < count else 0)
             space.tangents[vector, _cell(space, variable, c), lane] = entry
+        for c in range(place.length, place.cells if place.length > 0 else 0):
+            space.tangents[vector, _cell(space, variable, c), lane] = 0  # It may have become NaN.
     space.tangents[vector, SCALE, lane] = 1
 
 
@@ -63,8 +74,7 @@ def set_generic(space: Workspace, lane: int, classes: int, vector: int) -> None:
 def seed(space: Workspace, lane: int, classes: int, all_anew: bool) -> None:
     """Replace the collapsed vectors, or all, by generic ones that are orthogonal to the others."""
     variables, tangents = space.layout.variables, space.tangents
-    width = space.settings[WIDTH]
-    count = min(len(tangents), variables * classes)
+    count = vectors_in_use(space, classes)
     if all_anew:
         for vector in range(count):
             tangents[vector, SCALE, lane] = 0
@@ -78,7 +88,7 @@ def seed(space: Workspace, lane: int, classes: int, all_anew: bool) -> None:
             if scale > 0 and other != vector:
                 share = _dot(space, lane, classes, other, vector) * scale * scale
                 for variable in range(variables):
-                    for c in range(width):
+                    for c in range(cells_in_use(space, variable)):
                         cell = _cell(space, variable, c)
                         tangents[vector, cell, lane] -= share * tangents[other, cell, lane]
         tangents[vector, SCALE, lane] = 1 / math.sqrt(_dot(space, lane, classes, vector, vector))
@@ -120,9 +130,9 @@ def revive(space: Workspace, lane: int, classes: int, part: float, sizes: np.nda
     for variable in range(layout.variables):
         size = sizes[variable] if 0 < sizes[variable] < math.inf else smallest
         share = part * (size / largest) if largest > 0 else part
-        for c in range(space.settings[WIDTH]):
-            own = c if c < classes else 0
-            for vector in range(min(len(tangents), layout.variables * classes)):
+        for c in range(cells_in_use(space, variable)):
+            own = c if c < entries(space, variable, classes) else 0
+            for vector in range(vectors_in_use(space, classes)):
                 scale = tangents[vector, SCALE, lane]
                 if scale > 0:
                     entry = share * _generic_entry(vector, variable, own)
@@ -137,7 +147,7 @@ def is_generic(space: Workspace, lane: int, classes: int) -> bool:
     """Whether the first vector has a part in every entry that would show if it were to grow."""
     scale = space.tangents[0, SCALE, lane]
     for variable in range(space.layout.variables):
-        for c in range(classes):
+        for c in range(entries(space, variable, classes)):
             if not abs(space.tangents[0, _cell(space, variable, c), lane]) * scale > ROUNDING:
                 return False
     return True
@@ -149,11 +159,12 @@ def keep(space: Workspace, lane: int, classes: int, kept: np.ndarray) -> None:
     layout = space.layout
     scale = space.tangents[0, SCALE, lane]
     for variable in range(layout.variables if scale > 0 else 0):
-        for c in range(classes):
-            kept[0, variable, c] = space.tangents[0, _cell(space, variable, c), lane] * scale
+        first = entries_before(space, variable, classes)
+        for c in range(entries(space, variable, classes)):
+            kept[0, first + c] = space.tangents[0, _cell(space, variable, c), lane] * scale
             if layout.within_rows > 0:
                 cell = layout.within_at + variable * layout.row_length + c
-                kept[1, variable, c] = space.memory[cell, lane]
+                kept[1, first + c] = space.memory[cell, lane]
 
 
 @helper
@@ -161,24 +172,24 @@ def resume(space: Workspace, lane: int, classes: int, kept: np.ndarray) -> None:
     """Go on with what `keep` has kept, if that is anything but zeros."""
     layout = space.layout
     square = 0.0
-    for variable in range(layout.variables):
-        for c in range(classes):
-            square += kept[0, variable, c] * kept[0, variable, c]
+    for entry in kept[0]:
+        square += entry * entry
     if not square > 0:
         return
     space.tangents[0, SCALE, lane] = 1
     for variable in range(layout.variables):
-        for c in range(space.settings[WIDTH]):
-            own = c if c < classes else 0
-            space.tangents[0, _cell(space, variable, c), lane] = kept[0, variable, own]
+        first, count = entries_before(space, variable, classes), entries(space, variable, classes)
+        for c in range(cells_in_use(space, variable)):
+            own = first + c if c < count else first
+            space.tangents[0, _cell(space, variable, c), lane] = kept[0, own]
             if layout.within_rows > 0:
                 cell = layout.within_at + variable * layout.row_length + c
-                space.memory[cell, lane] = kept[1, variable, own]
+                space.memory[cell, lane] = kept[1, own]
 
 
 @helper
 def any_collapsed(space: Workspace, lane: int, classes: int) -> bool:
-    for vector in range(min(len(space.tangents), space.layout.variables * classes)):
+    for vector in range(vectors_in_use(space, classes)):
         if not space.tangents[vector, SCALE, lane] > 0:
             return True
     return False
@@ -191,26 +202,27 @@ def compare(space: Workspace, lane: int, classes: int, lap: int, before: np.ndar
     It notes them there anew: the rows of the tangent vectors, and then those within classes.
     """
     layout = space.layout
-    members = space.memory[layout.members_at :, lane]
+    old = before
     vector_rows = len(space.tangents) * layout.variables
     verdict = SAME
     for row in range(vector_rows + layout.within_rows):
         is_vector = row < vector_rows
+        vector, variable = divmod(row, layout.variables)
         if is_vector:
-            vector, variable = divmod(row, layout.variables)
-            entries = space.tangents[vector, TANGENT_ROWS + variable * layout.row_length :, lane]
+            cells = space.tangents[vector, TANGENT_ROWS + space.variables[variable].at :, lane]
             scale = space.tangents[vector, SCALE, lane]
         else:
             first = layout.within_at + (row - vector_rows) * layout.row_length
-            entries = space.memory[first:, lane]
+            cells = space.memory[first:, lane]
             scale = 1.0
-        old = before[row * classes :]
-        for c in range(classes):
-            exists = scale > 0 and (is_vector or members[c] > 1)
-            new = abs(entries[c]) * scale if exists else 0.0
+        count = entries(space, variable, classes)
+        for c in range(count):
+            exists = scale > 0 and (is_vector or members(space, lane, variable, c) > 1)
+            new = abs(cells[c]) * scale if exists else 0.0
             if not abs(new - old[c]) <= _SETTLED * lap * new + _FLOOR_NOISE:
                 # However small, a part that still grows may take over later.
                 fades = 0 < old[c] - new <= _SETTLED
                 verdict = max(verdict, FADING if fades else CHANGED)
             old[c] = new
+        old = old[count:]
     return verdict

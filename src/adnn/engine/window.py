@@ -71,7 +71,7 @@ class Window:
         self.scale = np.zeros((runs, variables))
         self.vanishing = np.zeros((runs, variables), bool)
         kinds = 2 if prepared.kernel.layout.within_rows else 1
-        shape = runs, kinds, variables, prepared.packed.runs["classes"].max()
+        shape = runs, kinds, prepared.entries(prepared.packed.runs["classes"].max())
         self.vectors = np.zeros(shape) if vectors is None else vectors
         self._measure()
 
@@ -155,12 +155,13 @@ class Window:
         classes = int(prepared.packed.runs["classes"][queue[0]])  # The first run has the most.
         variables = len(prepared.equations.step)
         observables = len(prepared.observed)
-        vectors = min(exponents, variables * classes)
+        entries = prepared.entries(classes)
+        vectors = min(exponents, entries)
         space = new_workspace(prepared, vectors, queue)
         lanes = space.memory.shape[1]
         growth = new_growth(space, classes, len(request.marks))
         logged = max(LONGEST_TAPE, longest_lap(growth, classes, observables, request.end))
-        vector_entries = (vectors * variables + space.layout["within_rows"]) * classes
+        vector_entries = vectors * entries + space.layout["within_rows"] * classes
         return Scheduler(
             job=self._job,
             marks=request.marks,
@@ -173,7 +174,7 @@ class Window:
             tallies=self.tallies,
             sums=self.sums,
             vectors=self.vectors,
-            anchors=new_anchors(space, classes),
+            anchors=new_anchors(space, entries),
             sizes=SizeLog(
                 earlier=self.earlier,
                 scale=self.scale,

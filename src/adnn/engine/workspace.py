@@ -32,6 +32,7 @@ class Workspace(NamedTuple):
     """A kernel and its arrays. `adnn.compiler.llvm.memory_map` says what lies where in them."""
 
     layout: Any  # MemoryMap.as_record
+    variables: np.ndarray  # MemoryMap.variable_places
     within_kinds: np.ndarray  # as in MemoryMap
     memory: np.ndarray  # (cell, lane)
     tangents: np.ndarray  # (vector, cell, lane)
@@ -75,6 +76,7 @@ def new_workspace(
     panels = _shared_panels(prepared, chosen[0], settings) if layout.sizes.shared else np.empty(0)
     return Workspace(
         layout=layout.as_record,
+        variables=layout.variable_places,
         within_kinds=layout.within_kinds,
         memory=memory,
         tangents=aligned_zeros(vectors, layout.used["tangent"], lanes),
@@ -110,12 +112,9 @@ def _shared_panels(prepared: Prepared, run: int, settings: np.ndarray) -> np.nda
 
 def _steps_per_call(prepared: Prepared, vectors: int, classes: int) -> int:
     equations = prepared.equations
-    if prepared.weight_arrays:
-        matrix_entries = prepared.weight_arrays[0].size
-    else:
-        matrix_entries = classes * prepared.kernel.layout.patterns
-    per_vector = classes * equations.operations + 2 * matrix_entries
-    orthogonalising = vectors**2 * classes * len(equations.step)
+    matrix_entries = prepared.shared_entries or classes * prepared.kernel.layout.patterns
+    per_vector = classes * equations.operations + equations.array_operations + 2 * matrix_entries
+    orthogonalising = vectors**2 * prepared.entries(classes)
     per_step = (1 + vectors) * per_vector + orthogonalising + 100
     return 1 + int(_WORK_PER_CALL / per_step)
 
@@ -128,10 +127,46 @@ def padded(space: Workspace, classes: int) -> int:
 
 
 @helper
-def row_in_pool(layout: Any, packed_run: Any, row: int) -> int:
-    """Where a run's row begins. Its state begins with row 0, so its constants' are negative."""
-    rows_before = layout.row_constants + row
-    return packed_run.pool_at + layout.flat_constants + rows_before * packed_run.classes
+def entries(space: Workspace, variable: int, classes: int) -> int:
+    """How many a variable has, in a run with that many classes."""
+    length = space.variables[variable].length
+    return length if length > 0 else classes
+
+
+@helper
+def entries_before(space: Workspace, variable: int, classes: int) -> int:
+    """In a state without gaps. Those before the index `layout.variables` are all of the state's."""
+    place = space.variables[variable]
+    return place.rows_before * classes + place.others_before
+
+
+@helper
+def cells_in_use(space: Workspace, variable: int) -> int:
+    """A variable's entries, with the padding of a row."""
+    return entries(space, variable, space.settings[at.WIDTH])
+
+
+@helper
+def members(space: Workspace, lane: int, variable: int, c: int) -> float:
+    """How many numbers of the state an entry stands for."""
+    if space.variables[variable].length > 0:
+        return 1.0
+    return space.memory[space.layout.members_at + c, lane]
+
+
+@helper
+def first_cell(space: Workspace, variable: int) -> int:
+    """Where a variable begins in the memory."""
+    return space.layout.state_at + space.variables[variable].at
+
+
+@helper
+def in_pool(space: Workspace, packed: Packed, run: int, variable: int) -> int:
+    """Where a run's variable begins in the pool."""
+    layout, packed_run = space.layout, packed.runs[run]
+    constants = layout.flat_constants + layout.row_constants * packed_run.classes
+    before = entries_before(space, variable, packed_run.classes)
+    return packed_run.pool_at + constants + before
 
 
 @helper
@@ -154,10 +189,18 @@ def load(space: Workspace, lane: int, packed: Packed, run: int) -> None:
 
     memory[at.TIME] = packed.start_time + packed_run.time
     _put(memory[layout.constants_at :], packed.pool[packed_run.pool_at :], flat, flat)
-    # The rows of the constants, of the state, of any x, and of the members.
-    for row in range(-layout.row_constants, layout.variables + layout.outputs + 1):
-        values = packed.pool[row_in_pool(layout, packed_run, row) :]
-        _put(memory[layout.state_at + row * layout.row_length :], values, classes, width)
+    for row in range(layout.row_constants):
+        values = packed.pool[packed_run.pool_at + flat + row * classes :]
+        _put(memory[layout.constants_at + flat + row * layout.row_length :], values, classes, width)
+    for variable in range(len(space.variables)):  # with any x, and the members
+        values = packed.pool[in_pool(space, packed, run, variable) :]
+        count = entries(space, variable, classes)
+        _put(
+            space.memory[first_cell(space, variable) :, lane],
+            values,
+            count,
+            cells_in_use(space, variable),
+        )
     for c in range(classes, width):
         memory[layout.members_at + c] = 0
 
@@ -165,13 +208,13 @@ def load(space: Workspace, lane: int, packed: Packed, run: int) -> None:
     patterns, together = layout.patterns, layout.together
     for matrix in range(layout.own_matrices):
         first = layout.matrices_at + matrix * layout.row_length * patterns
-        entries = packed.matrices[matrix, packed_run.stored_set]
+        values = packed.matrices[matrix, packed_run.stored_set]
         for c in range(width):
             neuron = packed.leader[run, c if c < classes else 0]
             within_turn = c & (together - 1)  # c % together, for a power of two
             cells = memory[first + (c - within_turn) * patterns + within_turn :]
             for pattern in range(patterns):
-                cells[np.uint64(pattern * together)] = entries[neuron, pattern]
+                cells[np.uint64(pattern * together)] = values[neuron, pattern]
     for vector in range(len(space.tangents)):
         space.tangents[vector, at.SCALE, lane] = 0
 
@@ -182,7 +225,7 @@ def keep_given_outputs(space: Workspace, lane: int, packed: Packed, run: int) ->
     layout = space.layout
     packed_run = packed.runs[run]
     if packed.gives_output and packed_run.time == 0:
-        given = packed.pool[row_in_pool(layout, packed_run, layout.variables) :]
+        given = packed.pool[in_pool(space, packed, run, layout.variables) :]
         cells = space.memory[layout.output_at :, lane]
         _put(cells, given, packed_run.classes, space.settings[at.WIDTH])
 
@@ -226,11 +269,10 @@ def step(space: Workspace, steps: int, asked: int, record: int) -> int:
 @helper
 def unload(space: Workspace, lane: int, packed: Packed, run: int) -> None:
     """Copy a lane's state back into the pool, from where its run can go on later."""
-    layout = space.layout
-    for row in range(layout.variables):
-        values = packed.pool[row_in_pool(layout, packed.runs[run], row) :]
-        cells = space.memory[layout.state_at + row * layout.row_length :, lane]
-        for c in range(packed.runs[run].classes):
+    for variable in range(space.layout.variables):
+        values = packed.pool[in_pool(space, packed, run, variable) :]
+        cells = space.memory[first_cell(space, variable) :, lane]
+        for c in range(entries(space, variable, packed.runs[run].classes)):
             values[c] = cells[c]
 
 

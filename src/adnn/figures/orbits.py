@@ -16,14 +16,15 @@ from adnn.figures.animation import Clip
 from adnn.figures.arguments import pick
 from adnn.figures.panels import AxesLike, Panel, PanelGrid
 from adnn.figures.patterns import picture, stored_patterns
-from adnn.figures.selection import At, first_trial, outline_of, select
+from adnn.figures.selection import At, first_trial, outline_of, select, state_dims
 from adnn.figures.text import short, symbol, untypeset
 
 _SOURCE = "trajectories.nc or an orbit from adnn.replay"
 _STEPS = 500  # unless `at` gives a time
 _MOST_VALUES = 2**24  # steps times neurons, in one panel
 _MOST_ROWS = 1024  # of a raster
-_MOST_SERIES = 5  # neurons that get a line
+_MOST_TICKS = 6  # that name a raster's rows
+_MOST_SERIES = 5  # entries that get a line
 _MOST_PATTERNS = 16  # that get a lane
 _MOST_CLIPS = 3
 _MOST_FRAMES = 40  # of a clip
@@ -35,8 +36,9 @@ _EXACT = {0: ("the pattern", style.RED, "o"), 1: ("its negative", style.INK, "s"
 def _panels(orbits: xr.Dataset, needed: str, at: At) -> tuple[list[Panel], list[str]]:
     """A panel for the first trial of each variant and kind of cue, and the figure's notes."""
     selection = select(orbits, at, needed, pool_starts=False)
+    entries = _entries_per_step(orbits, needed)
     times = np.sort(orbits["time"].values)
-    most = max(2, _MOST_VALUES // orbits.sizes.get("neuron", 1))
+    most = max(2, _MOST_VALUES // max(orbits.sizes.get("neuron", 1), entries))
     if "time" in at:
         times = times[pick("time", times, at["time"])]
     else:
@@ -102,18 +104,42 @@ def _variable_to_draw(orbits: xr.Dataset, key: str, name: str | None) -> str:
     return name
 
 
-def _chosen_neurons(values: xr.DataArray, at: At, most: int) -> tuple[xr.DataArray, str]:
-    """The values over (neuron, time) of at most so many of the neurons in `at`, and a note."""
-    if "neuron" not in values.dims:
-        values = values.expand_dims("neuron")
-    elif "neuron" in at:
-        values = values.isel(neuron=pick("neuron", values["neuron"].values, at["neuron"]))
-    if "neuron" in values.coords:
-        values = values.sortby("neuron")
-    every = math.ceil(values.sizes["neuron"] / most)
-    values = values.isel(neuron=slice(None, None, every)).dropna("neuron", how="all")
-    note = f"One neuron in {every} is drawn." if every > 1 else ""
-    return values.transpose("neuron", "time"), note
+def _own_dims(orbits: xr.Dataset, name: str) -> list[str]:
+    """Those along which a variable has several entries at one step."""
+    possible = "neuron", "pattern", *state_dims(orbits)
+    return [str(dim) for dim in orbits[name].dims if dim in possible]
+
+
+def _entries_per_step(orbits: xr.Dataset, name: str) -> int:
+    return math.prod(orbits.sizes[dim] for dim in _own_dims(orbits, name))
+
+
+def _entry_word(own_dims: list[str]) -> str:
+    return own_dims[0] if own_dims in (["neuron"], ["pattern"]) else "entry"
+
+
+def _chosen_entries(run: xr.Dataset, name: str, at: At, most: int) -> tuple[xr.DataArray, str]:
+    """The values over (entry, time) of at most so many of the entries in `at`, and a note."""
+    values, dims = run[name], _own_dims(run, name)
+    for dim in dims:
+        if dim in at:
+            values = values.isel({dim: pick(dim, values[dim].values, at[dim])})
+        if dim in values.coords and dim != "pattern":
+            values = values.sortby(dim)
+    if len(dims) == 2:  # A matrix is read row by row.
+        values = values.stack(entry=dims)
+    else:
+        values = values.rename({dims[0]: "entry"}) if dims else values.expand_dims("entry")
+    every = math.ceil(values.sizes["entry"] / most)
+    values = values.isel(entry=slice(None, None, every)).dropna("entry", how="all")
+    note = f"One {_entry_word(dims)} in {every} is drawn." if every > 1 else ""
+    return values.transpose("entry", "time"), note
+
+
+def _row_places(values: xr.DataArray) -> np.ndarray:
+    """Where a raster's rows lie: at their entries' numbers, or else one after another."""
+    labels = values["entry"].values
+    return labels if labels.dtype.kind in "iuf" else np.arange(len(labels))
 
 
 def _raster_norm(panels: list[xr.DataArray], is_output: bool) -> Normalize:
@@ -148,12 +174,13 @@ def draw_raster(
     """
     name = _variable_to_draw(orbits, "raster", raster)
     at = at or {}
-    if orbits[name].sizes.get("neuron", 1) == 1:
+    if _entries_per_step(orbits, name) == 1:
         return draw_series(orbits, name, at=at, ax=ax)
     runs, notes = _panels_with_values(orbits, name, at)
+    word = _entry_word(_own_dims(orbits, name))
     panels = []
     for run in runs:
-        values, thinned = _chosen_neurons(run.data[name], at, _MOST_ROWS)
+        values, thinned = _chosen_entries(run.data, name, at, _MOST_ROWS)
         panels.append(Panel(run.title, values))
         if thinned not in notes:
             notes = [*notes, thinned]
@@ -167,16 +194,21 @@ def draw_raster(
         if not np.isfinite(values).all():
             grid.legend_colours({"diverged or missing": style.RED})
         look = {"cmap": colours, "norm": norm, "rasterized": True}
-        places = values["time"].values, values["neuron"].values
+        places = values["time"].values, _row_places(values)
         mesh = axes.pcolormesh(*places, values.values, shading="nearest", **look)  # type: ignore[arg-type]
-        axes.set(xlabel="step", ylabel="neuron")
+        axes.set(xlabel="step", ylabel=word)
         axes.locator_params(integer=True, steps=[1, 2, 5, 10])
+        if values["entry"].dtype.kind not in "iuf":
+            rows = range(0, len(values), math.ceil(len(values) / _MOST_TICKS))
+            axes.set_yticks(rows, [short(values["entry"].values[row]) for row in rows])
         axes.yaxis.set_inverted(True)
         axes.spines[:].set_visible(True)
     what = f"output {symbol('x')}" if is_output else symbol(name)
     if panels:
         grid.colour_bar(mesh, what)
     caption = f"Every neuron's {what} in time. A sheet of neurons is read row by row."
+    if word != "neuron":
+        caption = f"Every entry of {what} in time."
     return grid.finish(caption, *notes)
 
 
@@ -208,11 +240,12 @@ def draw_series(
     label = symbol(name.removesuffix("_trace"))
     thinned = ""
     for axes, run in grid:
-        values, thinned = _chosen_neurons(run[name], at, _MOST_SERIES)
+        values, thinned = _chosen_entries(run, name, at, _MOST_SERIES)
         lines = axes.plot(values["time"], values.T, linewidth=0.7)
         if len(lines) > 1:
-            for line, neuron in zip(lines, values["neuron"].values, strict=True):
-                grid.legend_line(f"neuron {neuron}", color=line.get_color())
+            word = _entry_word(_own_dims(run, name))
+            for line, entry in zip(lines, values["entry"].values, strict=True):
+                grid.legend_line(f"{word} {short(entry)}", color=line.get_color())
         axes.set(xlabel="step", ylabel=label, xmargin=0.005)
     return grid.finish(f"The value of {label} in time.", *notes, thinned)
 

@@ -124,7 +124,13 @@ def _grid(results: xr.Dataset) -> list[str]:
     # Without patterns, a model's parameter can have a name such as `kind`.
     reserved = (*_OF_A_RUN, *_WITHIN_A_RUN, "segment", "direction")
     others = [name for name in reserved if not role(results, name)]
+    others += state_dims(results)
     return [str(dim) for dim in main.dims if dim in results.coords and dim not in others]
+
+
+def state_dims(results: xr.Dataset) -> list[str]:
+    """The dimensions of state variables beside `neuron` and `pattern`."""
+    return [str(name) for name, one in results.coords.variables.items() if "of_state" in one.attrs]
 
 
 def outline_of(results: xr.Dataset, needed: str = "regime") -> Outline:
@@ -145,7 +151,7 @@ def outline_of(results: xr.Dataset, needed: str = "regime") -> Outline:
     own_dims = [dim for dims in variables.values() for dim in dims]
     others: dict[str, Any] = {
         name: np.ravel(results[name])
-        for name in (*_OF_A_RUN, *_WITHIN_A_RUN, *own_dims)
+        for name in (*_OF_A_RUN, *_WITHIN_A_RUN, *state_dims(results), *own_dims)
         if name in results.coords and name not in used_axes
     }
     variables |= dict.fromkeys(arguments.rates_of(has_patterns(results)), ())

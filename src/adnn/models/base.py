@@ -31,11 +31,14 @@ class Model:
     output x before the state, as in `step(self, net, x, *state)`.
 
     Attributes:
-        state: The names of the state variables, each of which has a value per neuron.
+        state: The names of the state variables.
+        shapes: The shape of each variable that has other than a value per neuron, as a tuple of up
+            to two lengths. Each is "neurons", "patterns", a number or an integer parameter's name.
         initial: The default initial state, as a dict with a number or a distribution for each
             variable, or as a method `initial(self, net)` that returns a dict of arrays.
         neurons: The default number of neurons, in a study without patterns.
-        connect: Optional method `(self, net)` on plain NumPy, which returns the weights.
+        connect: Optional method `(self, net)` on plain NumPy, which returns the weights, or a dict
+            of several matrices.
         setup: Optional method `(self, net)` on plain NumPy, which returns a dict of constants.
             The other methods read them as attributes.
         observe: Optional traced method, which returns a dict of single numbers to measure.
@@ -54,6 +57,7 @@ class Model:
     """
 
     state: ClassVar[tuple[str, ...]] = ()
+    shapes: ClassVar[Any] = None
     label: ClassVar[str] = ""  # in figures; the class's name by default
     neurons: ClassVar[int | None] = None
     # At most one of these two says how runs begin. With patterns and neither, they start at zero.

@@ -22,7 +22,7 @@ STARTS = ("zero", "cue", "random")
 # A class sets these with no annotation. With one, they would be taken for parameters.
 _SETTINGS = ("start", "neurons", "threshold", *CONNECTION_AXES)
 _TEXT_SETTINGS = ("label", "start", "weights", "graph")  # These may be annotated as str.
-_MEMBERS = {"self", "net", *(name for name in vars(Model) if not name.startswith("_"))}
+_MEMBERS = {"self", "net", *(name for name in vars(Model) if not name.startswith("_"))} - {"shapes"}
 _RENAME = "; if you mean something else by this name, rename it"
 
 
@@ -57,6 +57,7 @@ def read_parameters(cls: type[Model]) -> dict[str, Axis]:
 def check_class(cls: type[Model], parameters: dict[str, Axis]) -> None:
     """Refuse all faults that can be seen without running the equations."""
     _check_state(cls, parameters)
+    _check_shapes(cls, parameters)
     for method, arguments in _expected_arguments(cls).items():
         _check_method(cls, method, arguments)
     _check_beginning(cls)
@@ -78,6 +79,26 @@ def _check_state(cls: type[Model], parameters: dict[str, Axis]) -> None:
         _check_name(cls, "state", name, "state variable")
         if state.count(name) > 1 or name in parameters:
             refuse(cls, "state", f"the name '{name}' is used twice; rename one")
+
+
+def _check_shapes(cls: type[Model], parameters: dict[str, Axis]) -> None:
+    if not isinstance(cls.shapes, Mapping):
+        return
+    whole = [name for name, declared in parameters.items() if declared.kind == "whole"]
+    for name, shape in cls.shapes.items():
+        if name not in cls.state:
+            if "shapes" not in vars(cls):  # A subclass may have dropped the variable.
+                continue
+            fault = f"unknown state variable '{name}'; {suggest(name, cls.state)}"
+            refuse(cls, "shapes", f"shapes: {fault}{_RENAME}")
+        if not isinstance(shape, tuple | list) or len(shape) > 2:
+            fix = 'write (), ("neurons",) or ("neurons", 3), for example'
+            refuse(cls, "shapes", f"shapes: {name} needs a tuple of up to two lengths; {fix}")
+        for length in shape:
+            is_name = isinstance(length, str) and length in ("neurons", "patterns", *whole)
+            if not is_name and not (isinstance(length, Integral) and int(length) >= 1):
+                fix = 'use "neurons", "patterns", a whole number, or a parameter declared as int'
+                refuse(cls, "shapes", f"shapes: {length!r:.40} is no length for {name}; {fix}")
 
 
 def _expected_arguments(cls: type[Model]) -> dict[str, list[str]]:

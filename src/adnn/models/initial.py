@@ -9,6 +9,7 @@ from adnn.base import streams
 from adnn.base.axes import Axis
 from adnn.base.errors import InputError, suggest, under_key
 from adnn.base.parsing import as_number, is_listed
+from adnn.compiler.tracing.state import is_per_neuron
 
 # A distribution is a dict with one of these keys, whose value lists these two numbers.
 DISTRIBUTIONS = {"uniform": "low, high", "normal": "mean, deviation"}
@@ -21,6 +22,12 @@ def axis_name(variable: str) -> str:
 
 def axis_of(variable: str) -> Axis:
     return Axis(0.0, f"initial value of {variable}", f"{variable}(0)", role="start")
+
+
+def drawn_at_random(model: Any) -> str:
+    """The variable that `start: random` draws: the last with a value per neuron, if any has one."""
+    per_neuron = [name for name in model.state if is_per_neuron(model, name)]
+    return (per_neuron or model.state)[-1]
 
 
 def is_distribution(given: Any) -> bool:
@@ -69,13 +76,13 @@ def _distribution(given: Mapping[str, Any]) -> dict[str, list[float]]:
 
 
 def draw(
-    distribution: Mapping[str, Any], variable: str, seed: int, trial: np.ndarray, neurons: int
+    distribution: Mapping[str, Any], variable: str, seed: int, trial: np.ndarray, entries: int
 ) -> np.ndarray:
-    """(run, neuron) values, which depend only on the seed, the variable and each run's trial."""
+    """(run, entry) values, which depend only on the seed, the variable and each run's trial."""
     trials, index = np.unique(trial, return_inverse=True)
     keys = streams.branch(streams.stream(seed, "initial", variable), trials)
     if "uniform" in distribution:
         low, high = distribution["uniform"]
-        return (low + (high - low) * streams.uniform(keys, neurons))[index]
+        return (low + (high - low) * streams.uniform(keys, entries))[index]
     mean, deviation = distribution["normal"]
-    return (mean + deviation * streams.normal(keys, neurons))[index]
+    return (mean + deviation * streams.normal(keys, entries))[index]

@@ -1,5 +1,6 @@
 """Calling a model's `connect` and `initial`, which run on plain NumPy, and checking the results."""
 
+import math
 from collections.abc import Mapping
 from contextlib import suppress
 from functools import cache
@@ -11,19 +12,22 @@ from adnn.base.errors import InputError, suggest, under_key
 from adnn.compiler.tracing.call_lock import ONE_CALL_AT_A_TIME
 from adnn.compiler.tracing.faults import call, place_of
 from adnn.compiler.tracing.plain_net import PlainNet
-from adnn.inputs.connections.forms import Dense, Sparse
-from adnn.inputs.connections.storage import as_weights
+from adnn.compiler.tracing.state import StateShapes
+from adnn.inputs.connections.forms import Dense, Several, Sparse
+from adnn.inputs.connections.storage import as_several, as_weights
 from adnn.models.base import Model
 
 # Through these, as in `vars(self)` or a copy of `self`, code reads all parameters and names none.
 _READ_EVERYTHING = {"vars", "__dict__", "__getstate__", "__reduce_ex__", "__getattribute__"}
 
 
-def run_connect(model: Model, net: PlainNet) -> tuple[Dense | Sparse, set[str]]:
+def run_connect(model: Model, net: PlainNet) -> tuple[Dense | Sparse | Several, set[str]]:
     """The weights that `connect` returns, and the names of the attributes that it has read."""
     with ONE_CALL_AT_A_TIME:
         returned, read = call_watched(model, "connect", net)
         with under_key(f"{place_of(model.connect, returning=True)}: the result of connect"):
+            if isinstance(returned, Mapping) and not hasattr(returned, "tocsr"):
+                return as_several(returned), read
             return as_weights(returned, net.neurons), read
 
 
@@ -63,17 +67,15 @@ def _with_implied_reads(names: set[str], model: Model) -> set[str]:
     return names
 
 
-def run_initial(model: Model, net: PlainNet) -> np.ndarray:
-    """The state (variable, neuron) that the method `initial` returns, by name or in order."""
-    state = np.zeros((len(model.state), net.neurons))
+def run_initial(model: Model, net: PlainNet, shapes: StateShapes) -> np.ndarray:
+    """The state that the method `initial` returns, by name or in order, as one vector."""
     with ONE_CALL_AT_A_TIME:
         returned = call(model.initial, net)
         try:
-            for name, value in _by_name(returned, model.state).items():
-                state[model.state.index(name)] = per_neuron(name, value, net.neurons)
+            given = _by_name(returned, model.state)
+            return shapes.joined({n: in_shape(n, value, shapes[n]) for n, value in given.items()})
         except InputError as error:
             raise InputError(f"{place_of(model.initial, returning=True)}: {error}") from None
-    return state
 
 
 def _by_name(returned: Any, names: tuple[str, ...]) -> Mapping[str, Any]:
@@ -82,7 +84,7 @@ def _by_name(returned: Any, names: tuple[str, ...]) -> Mapping[str, Any]:
             name = unknown.pop()
             raise InputError(f"unknown state variable '{name}'; {suggest(name, names)}")
         return returned
-    # For a model with one variable, a list holds that variable's value for each neuron.
+    # For a model with one variable, a list holds that variable's entries.
     in_order = isinstance(returned, tuple) or (isinstance(returned, list) and len(names) > 1)
     values = returned if in_order else [returned]
     if len(values) != len(names) or returned is None:
@@ -90,17 +92,16 @@ def _by_name(returned: Any, names: tuple[str, ...]) -> Mapping[str, Any]:
     return dict(zip(names, values, strict=True))
 
 
-def per_neuron(name: str, given: Any, neurons: int) -> np.ndarray:
-    """A state variable's values, from one number or an array with one for each neuron."""
+def in_shape(name: str, given: Any, shape: tuple[int, ...]) -> np.ndarray:
+    """A state variable's values, from one number or an array. A vector may come as a sheet."""
     try:
         values = np.asarray(given).astype(np.float64, casting="same_kind")
     except (TypeError, ValueError):
         raise InputError(f"{name} should hold numbers, not {given!r:.40}") from None
-    if values.ndim and values.size != neurons:
-        raise InputError(
-            f"{name} has the shape {values.shape}; give one number, or one for each of the "
-            f"{neurons} neurons"
-        )
+    fits = values.shape == shape if len(shape) == 2 else values.size == math.prod(shape)
+    if values.ndim and not fits:
+        other = f", or an array of the shape {shape}" if shape else ""
+        raise InputError(f"{name} has the shape {values.shape}; give one number{other}")
     if not np.isfinite(values).all():
         raise InputError(f"{name} is not finite everywhere; start from a state of plain numbers")
-    return np.broadcast_to(values.ravel(), neurons)
+    return values.reshape(shape) if values.ndim else values

@@ -12,7 +12,15 @@ from adnn.base.axes import Axis
 from adnn.base.errors import InputError, closest, suggest
 from adnn.base.fingerprint import digest
 from adnn.base.paths import shareable
+from adnn.compiler.tracing.state import (
+    StateShapes,
+    declared_dimensions,
+    dimension_names,
+    is_per_neuron,
+)
 from adnn.inputs.connections.build import AXES as CONNECTION_AXES
+from adnn.inputs.connections.build import ONES
+from adnn.inputs.connections.matrices import is_rule
 from adnn.models import AdNN, GatedAdNN, HigherOrderAdNN, IdealMAdNN, LAdNN, MAdNN, Model
 from adnn.models.declarations import check_class, check_spelling, read_parameters, refuse
 from adnn.models.shared_source import source_of
@@ -41,6 +49,8 @@ class Variant:
     source: str = field(repr=False)  # as results hold it
     file: UserFile | None = None  # if it was named by one
     token: str = field(default_factory=lambda: uuid.uuid4().hex)  # tells apart each loading
+    # Results up to format 3 gave every neuron a copy of one number that `step` returned for them.
+    spreads_numbers: bool = False
 
     @property
     def label(self) -> str:
@@ -59,13 +69,46 @@ class Variant:
     def declarations(self) -> list[Any]:
         """What runs depend on in the class, beside its methods and the defaults of its axes."""
         kinds = {name: declared.kind for name, declared in self.parameters.items()}
-        return [self.name, kinds, self.cls.state, self.cls.fitted, self.cls.connection_axes]
+        return [
+            self.name,
+            kinds,
+            list(self.dimensions.items()),
+            self.cls.fitted,
+            self.cls.connection_axes,
+        ]
 
     @property
     def identity(self) -> str:
         """A hash of what result files say of the class, labels too, apart from its source."""
         labels = [(name, p.long_name, p.symbol) for name, p in self.parameters.items()]
         return digest(self.declarations, self.label, labels)
+
+    @property
+    def dimensions(self) -> dict[str, tuple[str, ...]]:
+        """Those of each state variable and of any output x, by their names in a Dataset."""
+        found = {name: dimension_names(self.cls, name) for name in self.cls.state}
+        return found if self.cls.output is None else found | {"x": ("neuron",)}
+
+    @property
+    def per_neuron(self) -> list[str]:
+        """The state variables that have a value per neuron."""
+        return [name for name in self.cls.state if is_per_neuron(self.cls, name)]
+
+    @property
+    def length_parameters(self) -> set[str]:
+        """Those that `shapes` names."""
+        named = {dim for name in self.cls.state for dim in declared_dimensions(self.cls, name)}
+        return self.parameters.keys() & named
+
+    def shapes(self, lengths: Mapping[str, Any]) -> StateShapes:
+        """Of the declared variables, given `neurons`, `patterns` and the `length_parameters`."""
+        dims = {name: declared_dimensions(self.cls, name) for name in self.cls.state}
+        return StateShapes(
+            {
+                name: tuple(int(lengths[dim] if isinstance(dim, str) else dim) for dim in own)
+                for name, own in dims.items()
+            }
+        )
 
     def long_name(self, variable: str) -> str:
         """Of a state variable, or of the output x."""
@@ -87,6 +130,8 @@ class Variant:
         values |= {n: float(v) for n, v in values.items() if CONNECTION_AXES[n].kind == "real"}
         if "weights" in values:  # A file goes by its label.
             values["weights"] = shareable(values["weights"])
+            if is_rule(values["weights"]) and not patterns:
+                values["weights"] = ONES
         for name, declared in self.parameters.items():
             try:
                 default = declared.default_for(neurons, patterns)
@@ -105,6 +150,7 @@ class Variant:
             as_kind = {"real": float, "whole": int, "choice": str}[declared.kind]
             setattr(model, name, as_kind(np.ravel(values[name])[0]))
         model.weights = values.get("weights", model.weights)
+        vars(model)["_spreads_numbers"] = self.spreads_numbers
         return model
 
     def description(self) -> dict[str, Any]:

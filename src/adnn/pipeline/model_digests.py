@@ -77,7 +77,7 @@ class ModelDigests:
         traits = design.traits(box.at(0) | form)
         untraced = [sources.digest for sources in self._untraced_sources]
         built_in = _built_in_code(self.variant) if self._has_untraced_methods else ""
-        return digest(traits.digest, traits.state, untraced, built_in)
+        return digest(traits.digest, list(traits.state.items()), untraced, built_in)
 
     def probed(self, box: Box) -> str:
         """The runs of a box that are probed, as JSON; empty if all the user's code is traced."""

@@ -36,6 +36,7 @@ Arrays = dict[str, np.ndarray]
 
 _BATCH_SECONDS = 3.0  # Short enough to show progress and to answer Ctrl-C.
 _LANES = 16  # the most runs that step side by side
+_ARRAY_ENTRIES = 2**21  # of the matrices and further vectors in a batch's states and constants
 _RESULTS_PER_BATCH = 2**22  # the most numbers that the engine returns at once
 _BATCHES_PER_THREAD = 8  # so that the threads end at about the same time
 
@@ -236,7 +237,8 @@ def _batch_size(design: Design, values: Values, runs: int, threads: int) -> int:
     by_threads = runs
     if threads > 1:
         by_threads = max(4 * _LANES, runs // (_BATCHES_PER_THREAD * threads))
-    return max(1, min(design.runs_per_batch, by_results, by_time, by_threads))
+    by_arrays = max(8, _ARRAY_ENTRIES // (1 + design.traits(values).array_entries))
+    return max(1, min(design.runs_per_batch, by_arrays, by_results, by_time, by_threads))
 
 
 @dataclass

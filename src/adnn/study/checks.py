@@ -105,7 +105,7 @@ def _check_connections(design: Design, given: dict[str, list[Any]]) -> None:
     """Try each graph with the least and the greatest value of each number that shapes it."""
     used = design.variant.connection_axes if design.connected else ()
     ends = {}
-    for name in set(used) - {"weights"}:
+    for name in used:
         values = given.get(name, [design.defaults[name]])
         ends[name] = values if build.AXES[name].kind == "choice" else {min(values), max(values)}
     shape = design.shape[0], design.shape[1]
@@ -139,17 +139,39 @@ def _check_form(study: Study, design: Design, values: dict[str, Any]) -> None:
     if "weights" in traits.reads and not design.connected:
         raise InputError(
             f"{place_of(cls.step)}: {name} reads net.weights, but there are no stored patterns to "
-            "make them from; give the study `weights` or `stored`, or the class a method connect"
+            "make them from; give the study `weights`, `graph` or `stored`, or the class a "
+            "method connect"
         )
     design.check_duration(values, study.transient + study.steps)
     # Asking calls `connect` and `initial` once, which refuses what they return wrongly.
     design.draws_system(values)
+    if design.matrix_keys(values):
+        _check_several(study, design, values)
     design.initial_draws(values)
     for measure in study.measures:
         if objection := MEASURES[measure].objection:
             full_rank = any(map(design.shares_a_matrix, _graphs(study, values)))
             if fault := objection(ModelInUse(name, traits, full_rank)):
                 raise InputError(f"measures: {fault}")
+
+
+def _check_several(study: Study, design: Design, values: dict[str, Any]) -> None:
+    """For a `connect` that returns several matrices."""
+    variant, traits = design.variant, design.traits(values)
+    if traits.reads_single_matrix:
+        raise InputError(
+            f"{place_of(variant.cls.connect, returning=True)}: connect returns several matrices, so "
+            f"name one wherever they are read, as in net.weights['{design.matrix_keys(values)[0]}']"
+            "; they have no net.weight_bound"
+        )
+    kept = {"weights": build.CONNECT, "graph": "full", "self_coupling": 1}
+    for key in kept.keys() & set(variant.connection_axes) - variant.parameters.keys():
+        taken = study.values(key) if study.sets(key) else [design.defaults[key]]
+        if any(value != kept[key] for value in taken):
+            raise InputError(
+                f"{key}: it is for one matrix, but connect of {variant.name} returns several; "
+                "remove the key, and make that change in connect"
+            )
 
 
 def _graphs(study: Study, values: dict[str, Any]) -> Iterator[dict[str, Any]]:
@@ -161,23 +183,29 @@ def _graphs(study: Study, values: dict[str, Any]) -> Iterator[dict[str, Any]]:
 
 def check_sizes(study: Study) -> None:
     """The limits that depend on what tracing has shown."""
-    depth = max(study.depths.values())
+    designs = corner_designs(study)
+    size = max(study.most_entries(design.variant, **design.size) for design in designs)
     what = "exponents times neurons"
-    if depth > 2:
-        what += " and pairs of state variables"
-    entries = study.exponents * study.neurons * max(2, depth) // 2
+    if size > 2 * study.neurons:
+        what = "exponents times half the numbers of the state"
+    entries = study.exponents * max(2 * study.neurons, size) // 2
     refuse_past(entries, limits.TANGENT_ENTRIES, what, "ask for fewer exponents")
     if "attractor" in study.measures:
         starts = math.prod(study.sizes[dim] for dim in (*study.start_dims, "trial"))
         refuse_past(starts, limits.STARTS, "starts and trials for attractor", "use fewer of them")
     if of_orbits := study.designs[0].orbit_measures:
-        variables = max(len(design.orbit_variables) for design in study.designs)
+        per_step = max(_most_orbit_entries(study, design) for design in designs)
         refuse_past(
-            variables * study.steps * study.neurons,
+            per_step * study.steps,
             limits.ORBIT_VALUES,
             f"values in the orbit that {of_orbits[0].name} is given",
             "use fewer steps",
         )
+
+
+def _most_orbit_entries(study: Study, design: Design) -> int:
+    output = 0 if design.variant.cls.output is None else design.neurons
+    return study.largest_state(design.variant, **design.size).size + output
 
 
 def try_measure(study: Study, own: UserMeasure) -> UserMeasure:

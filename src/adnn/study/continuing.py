@@ -8,28 +8,35 @@ import xarray as xr
 
 from adnn.base.errors import InputError, suggest
 from adnn.engine.runs import Runs
-from adnn.models.plain_methods import per_neuron
+from adnn.engine.state_vectors import StateVariables
+from adnn.models.plain_methods import in_shape
 
 
-def continue_from(runs: Runs, state: Sequence[str], given: xr.Dataset | Mapping[str, Any]) -> Runs:
-    """One run that starts in the given state. `state` names the variables, delayed ones last.
+def continue_from(
+    runs: Runs, variables: StateVariables, given: xr.Dataset | Mapping[str, Any]
+) -> Runs:
+    """One run that starts in the given state.
 
     x follows from the state, whatever x is given beside it. Delayed values that are not given are
     0, as before any start.
     """
-    declared, neurons = list(runs.model.state), runs.neurons
+    shapes = variables.shapes
     time = 0
     if isinstance(given, xr.Dataset):
-        given, time = _last_step(given, delays=state[len(declared) :])
+        given, time = _last_step(given, variables.delayed)
     else:
         for name, value in given.items():
             # Other DataArrays may pass, since dict(orbit) has more than the state.
-            if name not in (*state, "x") and not isinstance(value, xr.DataArray):
-                raise InputError(f"unknown state variable '{name}'; {suggest(name, declared)}")
-    if missing := [name for name in declared if name not in given]:
-        raise InputError(f"'{missing[0]}' is missing; give {' and '.join(declared)}")
-    start = np.array([[per_neuron(name, given.get(name, 0), neurons) for name in state]])
-    return runs.continued(start, time)
+            if name not in (*shapes, "x") and not isinstance(value, xr.DataArray):
+                raise InputError(
+                    f"unknown state variable '{name}'; {suggest(name, variables.declared)}"
+                )
+    variables.check_complete(given)
+    start = {
+        name: in_shape(name, variables.in_order(name, given.get(name, 0)), shape)
+        for name, shape in shapes.items()
+    }
+    return runs.continued(shapes.joined(start, (1,)), time)
 
 
 def _last_step(orbit: xr.Dataset, delays: Sequence[str]) -> tuple[dict[str, Any], int]:
@@ -38,10 +45,8 @@ def _last_step(orbit: xr.Dataset, delays: Sequence[str]) -> tuple[dict[str, Any]
         raise InputError("the orbit has no steps; select at least one")
     if "time" in orbit.dims:
         orbit = orbit.isel(time=int(np.argmax(orbit["time"].values)))
-    if "neuron" in orbit.indexes:
-        orbit = orbit.sortby("neuron")
     time = int(orbit["time"]) if "time" in orbit.coords else 0
-    values = {str(name): part for name, part in orbit.items() if "neuron" in part.dims}
+    values = {str(name): part for name, part in orbit.items()}
     if delays and "delayed_state" in orbit:
         if (kept := orbit["delayed_state"].attrs.get("time", time)) != time:
             raise InputError(

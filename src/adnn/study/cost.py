@@ -55,6 +55,7 @@ class _Facts(NamedTuple):
     traits: Traits
     uses_weights: bool
     shares_a_matrix: bool
+    has_several_matrices: bool
     draws_weights: bool
     draws_system: bool
 
@@ -75,11 +76,17 @@ def _facts(design: Design, values: Values) -> _Facts:
         values.get("rewire") == 0,
     )
     key = (design.variant, type(design), *connections, *form)
+    if (known := _KNOWN_FACTS.get(key)) and (
+        known.traits.array_entries or known.traits.further_links
+    ):
+        # The work on further arrays does not follow from the number of neurons.
+        key = (*key, *design.size.values(), *(values[name] for name in design.form_axes))
     if key not in _KNOWN_FACTS:
         _KNOWN_FACTS[key] = _Facts(
             design.traits(values),
             design.uses_weights(values),
             design.shares_a_matrix(values),
+            bool(design.matrix_keys(values)),
             design.draws_weights(values),
             design.draws_system(values),
         )
@@ -87,10 +94,12 @@ def _facts(design: Design, values: Values) -> _Facts:
 
 
 def _links(design: Design, values: Values, neurons: int | None = None) -> int:
-    """The multiply-adds of one product with the weights."""
-    if not _facts(design, values).uses_weights:
-        return 0
-    return build.links(decoded(values), neurons or design.neurons, design.size["patterns"])
+    """The multiply-adds of a step's products with the weights and other shared matrices."""
+    facts = _facts(design, values)
+    if not facts.uses_weights or facts.has_several_matrices:
+        return facts.traits.further_links
+    own = build.links(decoded(values), neurons or design.neurons, design.size["patterns"])
+    return own + facts.traits.further_links
 
 
 def _classes(design: Design, values: Values) -> int:
@@ -109,24 +118,30 @@ def _classes(design: Design, values: Values) -> int:
     return min(design.neurons, 2 ** min(design.size["patterns"] + 1, 20))
 
 
+def _state_size(design: Design, values: Values) -> int:
+    delays = len(_facts(design, values).traits.state) - len(design.variant.cls.state)
+    return design.declared_state(values).size + delays * design.neurons
+
+
 def _seconds_per_vector(design: Design, values: Values, classes: int) -> float:
     """The cost of one step of one vector."""
     facts = _facts(design, values)
     links = _links(design, values, classes)
-    if facts.shares_a_matrix and links < design.neurons**2:
+    if facts.shares_a_matrix and links < design.neurons**2 and not facts.traits.further_links:
         per_link = _PER_SPARSE_LINK
     elif links < _MANY_LINKS:
         per_link = _PER_LINK
     else:
         per_link = _PER_LINK_OF_MANY
-    return classes * facts.traits.operations * _PER_OPERATION + links * per_link
+    operations = classes * facts.traits.operations + facts.traits.array_operations
+    return operations * _PER_OPERATION + links * per_link
 
 
 def seconds_per_run(design: Design, values: Values, batch: float = math.inf) -> float:
     """The cost of a run that never settles, in a batch of so many. One on a cycle is cheaper."""
     classes = _classes(design, values)
     per_vector = _seconds_per_vector(design, values, classes)
-    state_size = len(_facts(design, values).traits.state) * classes
+    state_size = _state_size(design, values) * classes // design.neurons
     tangents = min(design.exponents, state_size)
     step_alone = max(1, _FEWEST_VECTORS / batch) * per_vector + _PER_STEP
     step_with_tangents = max(1 + tangents, _FEWEST_VECTORS / batch) * per_vector + _PER_STEP
@@ -144,7 +159,9 @@ def seconds_per_run(design: Design, values: Values, batch: float = math.inf) -> 
 
     python_calls = sum([design.variant.cls.setup is not None, design.calls_initial])
     seconds += python_calls * _PER_PYTHON_CALL
-    per_orbit_measure = _PER_USER_CALL + design.orbit_values * _PER_ORBIT_VALUE
+    per_orbit_measure = (
+        _PER_USER_CALL + design.steps * design.orbit_entries(values) * _PER_ORBIT_VALUE
+    )
     return seconds + len(design.orbit_measures) * per_orbit_measure
 
 
@@ -182,7 +199,13 @@ def box_bytes(design: Design, box: Box) -> int:
 
 def orbit_bytes(design: Design, box: Box) -> int:
     """The size of a box's trajectories."""
-    return 8 * box.runs * design.orbit_values
+    return 8 * box.runs * _orbit_values(design, box)
+
+
+def _orbit_values(design: Design, box: Box) -> int:
+    """The most numbers in the measured steps of one run."""
+    lengths = {name: max(box.columns[name].values) for name in design.variant.length_parameters}
+    return design.steps * design.orbit_entries(lengths)
 
 
 def working_bytes(design: Design, box: Box) -> int:
@@ -190,15 +213,16 @@ def working_bytes(design: Design, box: Box) -> int:
     engine = max((_engine_bytes(design, one.values) for one in _samples(design, box)), default=0)
     total = box_bytes(design, box) + _WORKING_BYTES_PER_INPUT * box.inputs + engine
     if design.orbit_measures:
-        total += _ORBIT_COPIES * 8 * design.orbit_values
+        total += _ORBIT_COPIES * 8 * _orbit_values(design, box)
     return total
 
 
 def _engine_bytes(design: Design, values: Values) -> int:
-    """The lanes, each with so many rows of a number per neuron, and any matrix."""
+    """The lanes, each with its state, its tangent vectors and its constants, and any matrix."""
     facts = _facts(design, values)
-    rows = design.size["patterns"] + 2 * len(facts.traits.state) * (design.exponents + 4) + 48
-    total = _TYPICAL_LANES * 8 * design.neurons * rows
+    numbers = (design.size["patterns"] + 48) * design.neurons + facts.traits.array_entries
+    numbers += 2 * _state_size(design, values) * (design.exponents + 4)
+    total = _TYPICAL_LANES * 8 * numbers
     if facts.shares_a_matrix:
         total += _BYTES_PER_LINK * _links(design, values)
     return total

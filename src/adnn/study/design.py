@@ -11,7 +11,7 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, fields
 from functools import cached_property, partial
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 
@@ -21,10 +21,11 @@ from adnn.base.errors import InputError
 from adnn.base.fingerprint import digest
 from adnn.compiler.tracing.faults import place_of
 from adnn.compiler.tracing.plain_net import PlainNet
+from adnn.compiler.tracing.state import StateShapes
 from adnn.compiler.tracing.traits import Traits, describe
 from adnn.engine.runs import Cues
 from adnn.inputs.connections import build
-from adnn.inputs.connections.forms import Weights
+from adnn.inputs.connections.forms import Several, Weights, scaled_matrix
 from adnn.inputs.connections.matrices import Matrix, is_rule
 from adnn.measures.catalogue import MEASURES
 from adnn.measures.record import Measure
@@ -48,7 +49,7 @@ def matrix_code(matrix: Matrix) -> str:
 def decoded(values: Values) -> dict[str, Any]:
     """The values, with a Matrix in place of its code."""
     weights = values.get("weights")
-    if not isinstance(weights, str) or is_rule(weights) or weights == build.CONNECT:
+    if not isinstance(weights, str) or is_rule(weights) or weights in (build.CONNECT, build.ONES):
         return dict(values)
     return {**values, "weights": Matrix.from_json(json.loads(weights))}
 
@@ -61,6 +62,11 @@ def of_run(values: Values, run: int) -> dict[str, Any]:
     }
 
 
+class _TriedConnect(NamedTuple):
+    reads: set[str]
+    keys: list[str]
+
+
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Design:
     """One variant at one size, with no stored patterns. `MemoryDesign` adds those."""
@@ -68,6 +74,7 @@ class Design:
     variant: Variant
     shape: list[int]  # rows and columns
     connected: bool  # whether the model has weights to read
+    symmetric: bool = False  # whether a graph has each of its links both ways
     # None if the axis `start` says how runs begin. Otherwise it has, for some state variables, a
     # distribution or a number, which is the default of the axis `initial_<variable>`. The other
     # variables start at 0, or at what the model's method `initial` returns.
@@ -87,15 +94,17 @@ class Design:
 
     @property
     def orbit_variables(self) -> list[str]:
-        """What an orbit has for each step and neuron."""
-        if self.variant.cls.output is None:
-            return list(self.variant.cls.state)
-        return [*self.variant.cls.state, "x"]
+        """The state variables, and any output x."""
+        return list(self.variant.dimensions)
 
-    @property
-    def orbit_values(self) -> int:
-        """How many numbers those variables have over the measured steps of one run."""
-        return len(self.orbit_variables) * self.steps * self.neurons
+    def declared_state(self, values: Values) -> StateShapes:
+        """The shapes of the variables that the class names. They take no tracing."""
+        return self.variant.shapes({**values, **self.size})
+
+    def orbit_entries(self, values: Values) -> int:
+        """How many numbers the `orbit_variables` have at one step."""
+        output = 0 if self.variant.cls.output is None else self.neurons
+        return self.declared_state(values).size + output
 
     @property
     def observed(self) -> list[str]:
@@ -171,7 +180,7 @@ class Design:
     def _describe(self, values: Values) -> Traits:
         stored = self.sample_patterns()
         matrix = None  # With patterns, `describe` tries the model on their Hebbian weights.
-        if self.connected and stored is None:
+        if self.connected and (stored is None or values.get("weights") == build.CONNECT):
             matrix = partial(self._sample_matrix, values)
         model = self.variant.instance(values)
         return describe(model, self.variant.reals, self.neurons, stored, weights=matrix)
@@ -180,24 +189,31 @@ class Design:
         """The weights of trial 0. They are a copy, since a plain method may change them."""
         stored = self.sample_patterns()
         sets = None if stored is None else stored[None]
-        return self.weights(values, sets, trial=0).matrix().copy()
+        return scaled_matrix(self.weights(values, sets, trial=0))
 
     def state_size(self, values: Values) -> int:
         """How many numbers the state has, delayed ones included. It has as many exponents."""
-        return len(self.traits(values).state) * self.neurons
+        return self.traits(values).state.size
+
+    def _try_connect(self, values: Values) -> _TriedConnect:
+        def find(values: Values) -> _TriedConnect:
+            net = self.plain_net("connect", 0, stored=self.sample_patterns())
+            model = self.variant.instance(values)
+            weights, read = run_connect(model, net)
+            reads = (read | net.read | names_in(model, "connect")) & self._per_run_names
+            return _TriedConnect(reads, list(weights.parts) if isinstance(weights, Several) else [])
+
+        if values.get("weights") != build.CONNECT:
+            return _TriedConnect(set(), [])
+        return self._once_per_form("connect", values, find)
 
     def connect_reads(self, values: Values) -> set[str]:
         """The real parameters that `connect` reads, and `rng` if it draws, where it is in use."""
+        return self._try_connect(values).reads
 
-        def find(values: Values) -> set[str]:
-            net = self.plain_net("connect", 0, stored=self.sample_patterns())
-            model = self.variant.instance(values)
-            _, read = run_connect(model, net)
-            return (read | net.read | names_in(model, "connect")) & self._per_run_names
-
-        if values.get("weights") != build.CONNECT:
-            return set()
-        return self._once_per_form("connect", values, find)
+    def matrix_keys(self, values: Values) -> list[str]:
+        """Those of the dict that `connect` returns. There are none if there is one matrix."""
+        return self._try_connect(values).keys
 
     @cached_property
     def _per_run_names(self) -> set[str]:
@@ -230,7 +246,7 @@ class Design:
             matrix = partial(self._sample_matrix, values) if self.connected else None
             net = self.plain_net("initial", 0, stored=stored, cue=cue, weights=matrix)
             model = self.variant.instance(values)
-            run_initial(model, net)
+            run_initial(model, net, self.declared_state(values))
             return "rng" in net.read | names_in(model, "initial")
 
         return self.calls_initial and self._once_per_form("initial", values, find)
@@ -296,10 +312,20 @@ class Design:
             unforeseen = ((read | net.read) & self._per_run_names) - self.connect_reads(values)
             if unforeseen:
                 raise unforeseen_read_error(self.variant.cls.connect, min(unforeseen))
+            several = (
+                connections["weights"] if isinstance(connections["weights"], Several) else None
+            )
+            if set(several.parts if several else ()) != set(self.matrix_keys(values)):
+                place = place_of(self.variant.cls.connect, returning=True)
+                raise InputError(f"{place}: connect must name the same matrices in every run")
+            if several:
+                return several
         return self._connect(connections, stored, trial)
 
     def _connect(self, values: Values, stored: np.ndarray | None, trial: int) -> Weights:
-        return build.connect(values, None, (self.shape[0], self.shape[1]), self.seed, trial)
+        return build.connect(
+            values, None, (self.shape[0], self.shape[1]), self.seed, trial, symmetric=self.symmetric
+        )
 
     @contextmanager
     def at_point(self, values: Values, run: int, trial: int = 0) -> Iterator[None]:
@@ -326,6 +352,11 @@ class Design:
     def size(self) -> dict[str, int]:
         """The numbers of stored patterns and of neurons."""
         return {"patterns": 0, "neurons": self.neurons}
+
+    @property
+    def pattern_names(self) -> list[str]:
+        """In the order that the model has them."""
+        return []
 
     @property
     def runs_per_batch(self) -> int:

@@ -14,6 +14,7 @@ from adnn.measures.user import UserMeasure
 from adnn.study.batches import Arrays, Batch, batches
 from adnn.study.design import Design, Values, of_run, shown_parameters
 from adnn.study.grid import Box
+from adnn.study.store.schema import entry_coordinate
 from adnn.study.systems import open_system
 
 if TYPE_CHECKING:
@@ -26,7 +27,7 @@ _PROBE_TRANSIENT = 10_000  # the longest transient of the run on which a user's 
 
 def check_orbit(design: Design, values: Values, before: int, steps: int, copies: int = 1) -> None:
     """Refuse to record steps after t = before that would not fit in memory or in a series."""
-    states = len(design.orbit_variables) * design.neurons
+    states = design.orbit_entries(values)
     series = 1 + len(design.traits(values).observables)  # The coordinate `time` is one.
     check_memory(8 * copies * steps * (states + series), "run fewer steps at a time")
     design.check_duration(values, before + steps)
@@ -50,21 +51,32 @@ def orbit_dataset(
     """The orbit of one of the runs, whose first recorded step is t = before + 1."""
     import xarray as xr  # Most simulations do without it, and it takes a second to load.
 
-    steps = stretch.states.shape[2]
-    variables: dict[str, Any] = {
-        name: (("time", "neuron"), states, {"long_name": design.variant.long_name(name)})
-        for name, states in zip(design.orbit_variables, stretch.states[run], strict=True)
+    steps = stretch.steps.stop - stretch.steps.start
+    coords: dict[str, Any] = {
+        "time": before + 1 + np.arange(steps),
+        "neuron": np.arange(design.neurons),
     }
+    variables: dict[str, Any] = {}
+    for name, dims in design.variant.dimensions.items():
+        states = stretch.states[name][run]
+        variables[name] = ("time", *dims), states, {"long_name": design.variant.long_name(name)}
+        for dim, length in zip(dims, states.shape[1:], strict=True):
+            if dim not in ("neuron", "pattern"):
+                coords[dim] = entry_coordinate(dim, length)
     variables |= {name: ("time", series[run]) for name, series in stretch.observed.items()}
     variables |= design.presented(runs.cues, run)
     declared = len(design.variant.cls.state)
-    if delayed := design.traits(values).state[declared:]:  # With these the orbit can go on.
+    if delayed := list(design.traits(values).state)[declared:]:  # With these the orbit can go on.
         about = {"long_name": "delayed values at the last step", "time": before + steps}
-        variables["delayed_state"] = ("delayed_name", "neuron"), stretch.end[run, declared:], about
-        variables["delayed_name"] = "delayed_name", list(delayed)
+        last = stretch.end[run, -len(delayed) * design.neurons :].reshape(len(delayed), -1)
+        variables["delayed_state"] = ("delayed_name", "neuron"), last, about
+        variables["delayed_name"] = "delayed_name", delayed
     if stretch.delayed.shape[1] > 0:
-        dims = "delayed_name", "time", "neuron"
-        variables[DELAYED] = dims, stretch.delayed[run], {"long_name": "delayed values"}
+        variables[DELAYED] = (
+            ("delayed_name", "time", "neuron"),
+            stretch.delayed[run],
+            {"long_name": "delayed values"},
+        )
     attrs = {
         "variant": design.variant.name,
         **shown_parameters(design, of_run(values, run)),
@@ -73,7 +85,6 @@ def orbit_dataset(
     }
     if design.variant.cls.output is not None:
         attrs["threshold"] = float(design.variant.cls.threshold)
-    coords = {"time": before + 1 + np.arange(steps), "neuron": np.arange(design.neurons)}
     return xr.Dataset(variables, coords, attrs)
 
 
@@ -90,7 +101,9 @@ def measure_orbits(design: Design, batch: Batch, found: Arrays) -> Arrays:
     takes_system = any(own.takes_system for own in design.orbit_measures)
     delayed = takes_system and keeps_delayed(design, batch.values, design.steps)
     with_delayed = design.state_size(batch.values) * design.steps if delayed else 0
-    size = max(1, _VALUES_AT_ONCE // max(design.orbit_values, with_delayed))
+    size = max(
+        1, _VALUES_AT_ONCE // max(design.steps * design.orbit_entries(batch.values), with_delayed)
+    )
     for first in range(0, len(kept), size):
         chosen = kept[first : first + size]
         runs = batch.runs.take(chosen)
@@ -138,9 +151,8 @@ def learn_variables(own: UserMeasure, design: Design, box: Box, place: int) -> U
     lyapunov[:count] = measured.growth[0, -1] / design.steps
     if measured.diverged[0]:  # Any finite orbit shows what the function returns.
         random = np.random.default_rng(0).random
-        stretch = stretch._replace(
-            states=random(stretch.states.shape), delayed=random(stretch.delayed.shape)
-        )
+        states = {name: random(one.shape) for name, one in stretch.states.items()}
+        stretch = stretch._replace(states=states, delayed=random(stretch.delayed.shape))
         lyapunov[:] = 0
     orbit = orbit_dataset(design, values, runs, stretch, transient)
     system = open_system(design, of_run(values, 0), runs)

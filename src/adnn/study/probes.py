@@ -19,6 +19,7 @@ from adnn.compiler.tracing.call_lock import ONE_CALL_AT_A_TIME
 from adnn.compiler.tracing.faults import place_of
 from adnn.compiler.tracing.plain_net import PlainNet
 from adnn.inputs.connections import build
+from adnn.inputs.connections.forms import scaled_matrix
 from adnn.models.plain_methods import call_watched
 from adnn.study.design import Design, Values, decoded
 from adnn.study.grid import Box
@@ -164,7 +165,7 @@ def _plain_net(design: Design, method: str, box: Box, place: int) -> PlainNet:
     if design.connected:
         stored = None if cues is None else cues.stored
         scale = values.get("weight_scale", 1.0)
-        given["weights"] = lambda: scale * design.weights(values, stored, 0).matrix()
+        given["weights"] = lambda: scaled_matrix(design.weights(values, stored, 0), scale)
     return design.plain_net(method, 0, **given)
 
 

@@ -73,11 +73,18 @@ def resolve_plain(keys: PlainKeys, misplaced: Mapping[str, str]) -> Study:
     if "start" in keys.axes():
         with under_key("start"):
             axes["start"] = expand(keys.axes()["start"], _plain_start)
+    if "graph" in keys.axes() and not _is_parameter("graph", variants):  # It can give the weights.
+        with under_key("graph"):
+            axes["graph"] = CONNECTION_AXES["graph"].read(keys.axes()["graph"])
     study = Study(variants=variants, shapes=shapes, axes=axes, matrices=matrices)
     study = with_keys(study, keys, misplaced)
     _check_plain(study, has_size)
     size = {"neurons": axes["neurons"]} if keys.shape is None else {"shape": study.shape}
     return traced(replace(study, config=study.config | size), keys.exponents)
+
+
+def _is_parameter(name: str, variants: dict[str, Variant]) -> bool:
+    return any(name in variant.parameters for variant in variants.values())
 
 
 def _read_shapes(keys: PlainKeys, variants: dict[str, Variant]) -> dict[int, list[int]]:
@@ -146,7 +153,7 @@ def start_name(given: Any) -> str:
 
 def with_keys(study: AnyStudy, keys: StudyKeys, misplaced: Mapping[str, str]) -> AnyStudy:
     """Add the keys that any study has to one that has its variants, its sizes and its `start`."""
-    study = _with_weights(study, keys)
+    study, keys = _with_symmetric(_with_weights(study, keys), keys)
     _check_keys(study, keys, misplaced)
     size = study.neurons, study.designs[-1].size["patterns"]
     axes = _read_axes(study, keys, size)
@@ -162,10 +169,23 @@ def with_keys(study: AnyStudy, keys: StudyKeys, misplaced: Mapping[str, str]) ->
         distributions=drawn,
         measures=measures,
         user_measures=user_measures,
-        config=_recorded_config(keys, axes, starts),
+        config=_recorded_config(keys, axes, starts)
+        | ({"symmetric": True} if study.symmetric else {}),
         **{name: getattr(keys, name) for name in _COPIED},
     )
     return _with_points(study, keys, size, misplaced)
+
+
+def _with_symmetric(study: AnyStudy, keys: StudyKeys) -> tuple[AnyStudy, StudyKeys]:
+    """Take this key from among the axes, unless it is a model's own parameter."""
+    if "symmetric" not in keys.axes() or _is_parameter("symmetric", study.variants):
+        return study, keys
+    given = keys.axes()["symmetric"]
+    if not isinstance(given, bool | np.bool_):
+        raise InputError("symmetric: give true or false; to compare both, make a study of each")
+    keys = keys.model_copy()
+    delattr(keys, "symmetric")
+    return replace(study, symmetric=bool(given)), keys
 
 
 def _with_weights(study: AnyStudy, keys: StudyKeys) -> AnyStudy:
@@ -331,17 +351,20 @@ def _read_measures(keys: StudyKeys) -> tuple[list[str], list[UserMeasure]]:
 def traced(study: AnyStudy, exponents: int | str) -> AnyStudy:
     """Check the study, and add what only tracing its models and trying its measures shows."""
     checks.check_grid(study)
-    depths, observed, noisy = {}, {}, {}
+    delays, observed, noisy = {}, {}, {}
+    most = 0
     for name, forms in checks.check_models(study).items():
-        depths[name] = max(len(traits.state) for traits in forms)
+        delays[name] = max(len(traits.state) for traits in forms) - len(
+            study.variants[name].cls.state
+        )
+        most = max(most, *(traits.state.size for traits in forms))
         observed[name] = list(dict.fromkeys(n for traits in forms for n in traits.observables))
         if any("noise" in traits.reads for traits in forms):
             noisy[name] = _forms_without_noise(study, name)
-    most = max(depths.values()) * study.neurons
     if isinstance(exponents, int) and exponents > most:
         raise InputError(f"exponents: this network has only {most}; ask for fewer, or all")
     count = exponents if isinstance(exponents, int) else most
-    study = replace(study, depths=depths, observed=observed, noisy=noisy, exponents=count)
+    study = replace(study, delays=delays, observed=observed, noisy=noisy, exponents=count)
     checks.check_sizes(study)
     if study.search:
         draws = any(trials_differ(d, study.box(d)) for d in checks.corner_designs(study))

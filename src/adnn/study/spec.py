@@ -14,6 +14,8 @@ from typing import Any, ClassVar, Self
 from adnn.base.axes import Axis, reference_index
 from adnn.base.fingerprint import digest
 from adnn.base.wording import span
+from adnn.compiler.tracing.state import StateShapes
+from adnn.inputs.connections.build import WITH_DEGREE
 from adnn.inputs.connections.matrices import Matrix, is_rule
 from adnn.measures.user import UserMeasure
 from adnn.models import initial
@@ -48,6 +50,7 @@ class Study:
     tried: dict[str, list[Any]] = field(default_factory=dict)  # search.csv's columns, after it ran
     matrices: dict[str, Matrix] = field(default_factory=dict)  # those that `weights` names
     distributions: dict[str, Any] = field(default_factory=dict)  # of `initial`, by state variable
+    symmetric: bool = False
     trials: int = 1
     seed: int = 0
     transient: int = 0
@@ -70,8 +73,8 @@ class Study:
 
     # What tracing has shown, by the variant's name.
 
-    # The most state variables that any of its forms has, delayed ones included.
-    depths: dict[str, int] = field(default_factory=dict)
+    # The most variables that delays add in any of its forms.
+    delays: dict[str, int] = field(default_factory=dict)
     observed: dict[str, list[str]] = field(default_factory=dict)  # the names that `observe` gives
     # The variants that read net.noise(), each with the swept forms in which it does not.
     noisy: dict[str, list[dict[str, Any]]] = field(default_factory=dict)
@@ -203,8 +206,10 @@ class Study:
     # Designs and boxes.
 
     def connects(self, variant: Variant) -> bool:
-        """Whether a variant has weights: the study's, or its class's own."""
-        has_source = "weights" in self.axes or not is_rule(variant.cls.weights)
+        """Whether a variant has weights or a graph: the study's, or its class's own."""
+        has_graph = "graph" in self.axes or hasattr(variant.cls, "graph")
+        has_graph = has_graph and "graph" not in variant.parameters
+        has_source = "weights" in self.axes or not is_rule(variant.cls.weights) or has_graph
         return has_source and "weights" in variant.connection_axes
 
     @cached_property
@@ -221,22 +226,38 @@ class Study:
     def _design(self, *values: Any) -> Design:
         return Design(**self._design_fields(*values))
 
-    def _design_fields(self, name: str, neurons: int) -> dict[str, Any]:
+    def _design_fields(self, name: str, neurons: int, patterns: int = 0) -> dict[str, Any]:
         variant = self.variants[name]
         return {
             "variant": variant,
             "shape": self.shapes[neurons],
             "connected": self.connects(variant),
+            "symmetric": self.symmetric,
             "initial": self._initial(variant),
             "seed": self.seed,
             "transient": self.transient,
             "steps": self.steps,
             "warm_up": self.warm_up,
-            "exponents": min(self.exponents, self.depths.get(name, 1) * neurons),
+            "exponents": min(self.exponents, self.most_entries(variant, neurons, patterns)),
             "measures": sorted(self.measures),
             "observables": self.observed.get(name, []),
             "user_measures": sorted(self.user_measures, key=lambda measure: measure.name),
         }
+
+    def largest_state(self, variant: Variant, neurons: int, patterns: int) -> StateShapes:
+        """The shapes of the declared variables, at the largest value of each of their lengths."""
+        lengths = {"neurons": neurons, "patterns": patterns}
+        for name in variant.length_parameters:
+            if self.sets(name):
+                lengths[name] = max(self.values(name))
+            else:
+                lengths[name] = variant.defaults(neurons, patterns, connected=False)[name]
+        return variant.shapes(lengths)
+
+    def most_entries(self, variant: Variant, neurons: int, patterns: int) -> int:
+        """Of a whole state, with its delayed values."""
+        delayed = self.delays.get(variant.name, 0) * neurons
+        return self.largest_state(variant, neurons, patterns).size + delayed
 
     def _initial(self, variant: Variant) -> dict[str, Any] | None:
         """A variant's `Design.initial`. The study's entries replace the class's, one by one."""
@@ -347,7 +368,8 @@ class Study:
             return []
         return [
             f"`start: random` replaces the `initial` of {name}: it draws only "
-            f"{variant.cls.state[-1]}, near 0. For other draws, use `initial` without `start`."
+            f"{initial.drawn_at_random(variant.cls)}, near 0. For other draws, use `initial` "
+            "without `start`."
             for name, variant in self.variants.items()
             if variant.cls.initial is not None
         ]
@@ -379,6 +401,8 @@ class Study:
 
     def _remarks_on_idle_axes(self, read_elsewhere: Collection[str] = ()) -> Iterator[str]:
         """Of the axes that the study sets to no effect."""
+        if self.symmetric and self._values_in_use("graph").isdisjoint(WITH_DEGREE):
+            yield f"symmetric changes nothing here: it needs graph: {' or '.join(WITH_DEGREE)}."
         for name, axis in self.declared.items():
             if not self.sets(name) or axis.role in ("variant", "set") or name in read_elsewhere:
                 continue

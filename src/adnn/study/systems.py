@@ -5,6 +5,7 @@ from typing import Any
 
 from adnn.base.errors import InputError, suggest, under_key
 from adnn.engine.runs import Runs
+from adnn.engine.state_vectors import StateVariables
 from adnn.engine.system import System
 from adnn.inputs.connections import build
 from adnn.study.design import Design, Values, shown_parameters
@@ -23,7 +24,14 @@ def open_system(design: Design, values: Values, run: Runs) -> System:
             design, changed, wire_unstarted(design, changed, run.cues, run.trial, weights)
         )
 
-    return System(run, shown_parameters(design, values), with_changes)
+    return System(
+        run, state_variables(design, values), shown_parameters(design, values), with_changes
+    )
+
+
+def state_variables(design: Design, values: Values) -> StateVariables:
+    dims = {name: design.variant.dimensions[name] for name in design.variant.cls.state}
+    return StateVariables(design.traits(values).state, dims, design.pattern_names)
 
 
 def _checked(design: Design, name: str, value: Any) -> Any:

@@ -30,7 +30,7 @@ def orbit_records(
                 "_place": batch.place[served],
                 "_source": batch.source[served] - part.runs.start,
                 "_first_step": np.array(part.steps.start),
-                **dict(zip(design.orbit_variables, part.states.swapaxes(0, 1), strict=True)),
+                **part.states,
                 **part.observed,
             }
             if batch.runs.cues is not None and part.steps.start == 0:

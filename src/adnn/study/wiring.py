@@ -7,8 +7,9 @@ from typing import Any
 import numpy as np
 
 from adnn.base import streams
+from adnn.compiler.tracing.state import StateShapes
 from adnn.engine.runs import Cues, Runs
-from adnn.inputs.connections.forms import Weights
+from adnn.inputs.connections.forms import Weights, scaled_matrix
 from adnn.models import initial
 from adnn.models.plain_methods import run_initial
 from adnn.study.design import Design, Values, decoded, of_run, unforeseen_read_error
@@ -33,7 +34,7 @@ def wire(
     if design.initial is not None:
         return replace(runs, start=_initial_states(design, values, runs))
     if isinstance(values["start"], str) and values["start"] == "random":
-        return _started_at_random(runs, values["start_width"])
+        return _started_at_random(runs, design.declared_state(values), values["start_width"])
     if design.variant.cls.output is None:
         return runs
     return replace(runs, start_output=design.start_output(values["start"], cues))
@@ -53,7 +54,8 @@ def wire_unstarted(
         reals={name: per_run(values[name]) for name in variant.reals},
         weights=weights or weights_for(design, values, cues, int(trial[0])),
         weight_scale=per_run(values.get("weight_scale", 1.0)),
-        start=np.zeros((1, len(variant.cls.state), design.neurons)),
+        neurons=design.neurons,
+        start=np.zeros((1, design.declared_state(values).size)),
         start_output=None,
         seed=design.seed,
         trial=trial,
@@ -69,19 +71,20 @@ def keeps_weights(design: Design, values: Values, axis: str) -> bool:
 
 
 def _initial_states(design: Design, values: Values, runs: Runs) -> np.ndarray:
-    """(run, variable, neuron). What `Design.initial` gives replaces what the method returns."""
+    """(run, entry). What `Design.initial` gives replaces what the method returns."""
     assert design.initial is not None
-    states = np.zeros((len(runs), *runs.start.shape[1:]))
+    shapes = design.declared_state(values)
+    states = np.zeros((len(runs), shapes.size))
     if design.calls_initial:
         for run in range(len(runs)):
             alone = runs.take(slice(run, run + 1))
             states[run] = _returned_state(design, of_run(values, run), alone)
     for name, given in design.initial.items():
-        row = runs.model.state.index(name)
+        entries = states[:, shapes.place_of(name)]
         if initial.is_distribution(given):
-            states[:, row] = initial.draw(given, name, design.seed, runs.trial, design.neurons)
+            entries[:] = initial.draw(given, name, design.seed, runs.trial, entries.shape[1])
         else:
-            states[:, row] = np.reshape(values[initial.axis_name(name)], (-1, 1))
+            entries[:] = np.reshape(values[initial.axis_name(name)], (-1, 1))
     return states
 
 
@@ -93,27 +96,26 @@ def _returned_state(design: Design, values: Values, run: Runs) -> np.ndarray:
     if cues is not None:
         given = {"stored": cues.stored[index], "cue": cues.cue[0], "resting": cues.resting[0]}
     if run.weights is not None:
-        given["weights"] = partial(_scaled, run.weights, index, run.weight_scale[0])
+        given["weights"] = partial(scaled_matrix, run.weights, run.weight_scale[0], index)
     net = design.plain_net("initial", trial, **given)
     with design.at_point(values, 0, trial):
-        state = run_initial(design.variant.instance(decoded(values)), net)
+        state = run_initial(
+            design.variant.instance(decoded(values)), net, design.declared_state(values)
+        )
     if "rng" in net.read and not design.initial_draws(values):
         raise unforeseen_read_error(design.variant.cls.initial, "rng")
     return state
 
 
-def _scaled(weights: Weights, stored_index: int, scale: float) -> Any:
-    return scale * weights.matrix(stored_index)
-
-
-def _started_at_random(runs: Runs, width: float) -> Runs:
-    """Each trial draws the last state variable, with this deviation. The others start at 0."""
+def _started_at_random(runs: Runs, shapes: StateShapes, width: float) -> Runs:
+    """Each trial draws one state variable, with this deviation. The others start at 0."""
     from adnn.engine.orbit import outputs  # Planning imports this module, and must not load numba.
 
     trials, index = np.unique(runs.trial, return_inverse=True)
     keys = streams.branch(streams.stream(runs.seed, "start"), trials)
-    states = np.zeros((len(runs), *runs.start.shape[1:]))
-    states[:, -1] = width * streams.normal(keys, runs.neurons)[index]
+    states = np.zeros((len(runs), shapes.size))
+    entries = states[:, shapes.place_of(initial.drawn_at_random(runs.model))]
+    entries[:] = width * streams.normal(keys, entries.shape[1])[index]
     runs = replace(runs, start=states)
     if runs.model.output is None:
         return runs

@@ -2,8 +2,9 @@
 
 Begin with `kernel.py`, which puts a kernel together, and `memory_map.py`, which says where its data
 lie. `stretch.py` emits the loop over steps, and `gram_schmidt.py` the step of the tangent vectors.
-`loops.py` cuts a program into loops, and `emit.py` writes them, with each operation's own code and
-with `products.py` and `vectors.py`. `team.py` shares a large step among threads, and `machine.py`
+`loops.py` cuts a program into loops, and `emit.py` writes them, with each operation's own code,
+and with `totals.py`, `moves.py`, `products.py` and `vectors.py`.
+`team.py` shares a large step among threads, and `machine.py`
 has LLVM translate it all.
 
 The Python here runs once, and *emits* the code that runs later. So Python's `if` and `for` choose
@@ -14,7 +15,8 @@ what is emitted, while `with code.if_then(...)` and `with loop(...)` emit a bran
 - A *class* is a set of neurons that stay exactly alike, and are computed once. Its *members* are
   their number. Without such neurons, each neuron is a class.
 - A *row* is a cell for each class. It is filled up with *padding*: copies of the first class
-  that have no members, and so add exact zeros to every sum.
+  that have no members, and so add exact zeros to every sum. An array of any other shape is a
+  cell for each entry, in C order, and has no padding.
 - A *turn* is one pass through the body of a loop over a row. It takes several cells `together`.
 - A *record* holds what one step reports to the engine, and the *tape* is an array of records.
 """

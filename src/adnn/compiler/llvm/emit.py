@@ -1,58 +1,40 @@
 """Emitting a program as vector code. Its lanes hold different runs or tangent vectors.
 
 loops.py plans the loops, and this file writes them. A node that is one number becomes a `Vector`,
-with an entry per lane. A row is computed a few neurons at a time, in the *turns* of a loop, and
+with an entry per lane. A row is computed a few entries at a time, in the *turns* of a loop, and
 goes to memory only if a variable or a later loop needs it.
 """
 
 import math
-import operator
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass
-from functools import reduce
 from typing import Any, NamedTuple
 
 from llvmlite import ir
 
 from adnn.compiler.llvm import memory_map as entries
+from adnn.compiler.llvm import moves
+from adnn.compiler.llvm.environment import Environment, Turn
 from adnn.compiler.llvm.loops import OWN_LOOP, Loop, Phase, plan_loops
 from adnn.compiler.llvm.products import Product
+from adnn.compiler.llvm.totals import ArrayTotal, NetworkTotal
 from adnn.compiler.llvm.vectors import (
-    INTEGER,
     POINTER,
     Cells,
     Register,
     Vector,
     barrier,
     entry_at,
+    in_turns,
     integer,
     loop,
+    times,
 )
-from adnn.compiler.tracing.graph import Node, Shape, ancestors
-from adnn.compiler.tracing.operations.piecewise import maximum
+from adnn.compiler.tracing.graph import Node, ancestors
 from adnn.compiler.tracing.operations.table import OPERATIONS
 from adnn.compiler.tracing.programs import Program
+from adnn.compiler.tracing.shapes import Shape
 
-_MOST_UNROLLED_PATTERNS = 8
 _STORES_PER_BARRIER = 16
-
-
-@dataclass
-class Environment:
-    """Where a program finds its data."""
-
-    code: ir.IRBuilder
-    settings: ir.Value
-    sizes: entries.Sizes
-    # Neurons that one turn of a loop takes, so that the CPU has other work while it waits for one.
-    # A matrix is laid out as (turn, pattern, neuron of the turn).
-    together: int
-    width: Any  # the neurons or classes in use: a multiple of `together`
-    place: Callable[[str], Cells]  # of an input, a variable or `net.<matrix>`
-    scratch: Callable[[int | Shape], Cells]  # fresh memory: that many cells, or a row
-    members: Cells | None  # how many neurons each class stands for; None for one each
-    on_threads: bool  # whether other threads may share in large products
 
 
 def emit(program: Program, env: Environment) -> None:
@@ -103,28 +85,21 @@ class _Emitter:
         env = self.env
         self.rows |= {node: env.scratch(node.shape) for node in nodes}
         pairs = [(self._row(node.args[0]), self.rows[node]) for node in nodes]
-        Product.of(env.sizes, nodes[0].value).emit(env.settings, pairs, env.on_threads)
-        if nodes[0].shape is Shape.NEURON:
-            for _, result in pairs:
-                with loop(self.code, env.sizes.neurons, env.width) as padding:
-                    (result + padding).store(result.load())  # Padding repeats the first neuron.
+        Product.of(env.sizes, nodes[0]).emit(env.settings, pairs, env.on_threads)
+        for _, result in pairs:
+            env.pad(result, nodes[0].shape)
 
     def _filled_row(self, node: Node) -> Cells:
-        """The row of a `series` or a `gather`."""
-        env, code = self.env, self.code
+        """The row of a node that has a loop of its own."""
+        env = self.env
         result = env.scratch(node.shape)
-        over_neurons = node.shape is Shape.NEURON
-        size = env.sizes.neurons if over_neurons else env.sizes.patterns
-        starts = self._starts_of_rows(node, size) if node.op == "series" else None
-        with loop(code, 0, env.width if over_neurons else size) as at:
-            if starts is not None:
-                is_neuron = code.icmp_signed("<", at, INTEGER(size))  # and not padding
-                column = code.select(is_neuron, at, INTEGER(0))
-                value = self._from_series(node, starts, column)
-            else:
-                source, indices = map(self._row, node.args)
-                value = _gathered(source, (indices + at).load(), size, shared=node.value)
-            (result + at).store(value)
+        if node.op == "series":
+            starts = self._starts_of_rows(node, env.sizes.neurons)
+            with loop(env.code, 0, env.sizes.neurons) as neuron:
+                (result + neuron).store(self._from_series(node, starts, neuron))
+        else:
+            moves.BY_NAME[node.op](env, node, result, *map(self._row, node.args))
+        env.pad(result, node.shape)
         return result
 
     def _starts_of_rows(self, node: Node, columns: int) -> Vector:
@@ -153,36 +128,30 @@ class _Emitter:
         if node.op == "pick":
             position = node.value
             if node.args[0].shape is Shape.NEURON:
-                position = entry_at(self.code, self.env.settings, entries.FIRST_PICK + position)
+                position = entry_at(
+                    self.code, self.env.settings, self.env.sizes.first_pick + position
+                )
             return (self._row(node.args[0]) + position).load()
         return _operate(node, [self.singles[arg] for arg in node.args])
 
     def _loop(self, plan: Loop) -> None:
-        env = self.env
-        if plan.shape is Shape.NEURON:
-            length, together, members = env.width, env.together, env.members
-        else:
-            length, together, members = env.sizes.patterns, 1, None
-        # Even and odd neurons are summed apart, however many are taken together.
-        strands = min(2, together)
-        totals = {node: _Totals(env, node, strands) for node in plan.totals}
+        over_network = plan.shape in (Shape.NEURON, Shape.PATTERN)
+        new_total = NetworkTotal if over_network else ArrayTotal
+        totals: dict[Node, Any] = {node: new_total(self.env, node) for node in plan.totals}
         stores = self._stores(plan)
         old_values = {node.value: node for node in plan.reads if node.op == "variable"}
 
-        with loop(self.code, 0, length, together) as at:
-            value = self._values_in_turn(plan, at, together)
+        for turn in self._turns(plan.shape, list(totals.values())):
+            value = self._values_in_turn(plan, turn)
             # Last first, so that a chain of delays moves along without all being held at once.
             for number, store in reversed(list(enumerate(stores))):
                 if store.variable in old_values:
                     value(old_values[store.variable])  # Load it before it is overwritten.
-                (store.place + at).store(value(store.node))
+                (store.place + turn.at).store(value(store.node))
                 if (number + 1) % _STORES_PER_BARRIER == 0:
                     barrier(self.code)
-            counts = None
-            if members is not None and totals:
-                counts = (members + at).load(together)
             for node, total in totals.items():
-                total.add(value(node.args[0]), counts, at)
+                total.add(value(node.args[0]), turn)
 
         self.rows |= {store.node: store.place for store in stores if store.node.args}
         for node, total in totals.items():
@@ -190,6 +159,24 @@ class _Emitter:
                 self.singles[node] = total.single()
             else:
                 self.rows[node] = total.row()
+
+    def _turns(self, shape: Shape, totals: list[Any]) -> Iterator[Turn]:
+        """Emit the loops over a shape, and yield within them."""
+        env, code = self.env, self.code
+        if shape is Shape.NEURON:
+            with loop(code, 0, env.width, env.together) as at:
+                yield Turn(0, at, at, env.together)
+        elif shape is Shape.PATTERN:
+            with loop(code, 0, env.sizes.patterns) as at:
+                yield Turn(0, at, at, 1)
+        else:
+            rows, columns = env.rows_and_columns(shape)
+            with loop(code, 0, rows) as row:
+                for column, cells in in_turns(code, columns, env.cells_per_turn):
+                    at = code.add(times(code, row, columns), integer(column))
+                    yield Turn(row, column, at, cells)
+                for total in totals:
+                    total.end_row(row)
 
     def _stores(self, plan: Loop) -> list[_Store]:
         """The variables that a loop sets, and then the other rows that later loops need."""
@@ -202,7 +189,7 @@ class _Emitter:
                 stores.append(_Store(env.scratch(plan.shape), node, None))
         return stores
 
-    def _values_in_turn(self, plan: Loop, at: ir.Value, together: int) -> Callable[[Node], Vector]:
+    def _values_in_turn(self, plan: Loop, turn: Turn) -> Callable[[Node], Vector]:
         """A function that gives a node's value in one turn, and emits what that still needs."""
         computed = set(plan.computes)
         values: dict[Node, Vector] = {}
@@ -215,24 +202,32 @@ class _Emitter:
                 if node in values or node.shape not in (plan.shape, Shape.ONE):
                     continue
                 if node.shape is Shape.ONE:
-                    values[node] = self.singles[node].tiled(together)
+                    values[node] = self.singles[node].tiled(turn.cells)
                 elif node not in computed:
-                    values[node] = (self._row(node) + at).load(together)
+                    values[node] = (self._row(node) + turn.at).load(turn.cells)
                 elif node.op == "expand":
-                    values[node] = self._expand(node, at)
+                    values[node] = self._expand(node, turn.at)
+                elif node.op == "spread":
+                    values[node] = self._spread(node, turn)
                 else:
                     values[node] = _operate(node, [values[arg] for arg in node.args])
             return values[root]
 
         return value
 
+    def _spread(self, node: Node, turn: Turn) -> Vector:
+        vector = self._row(node.args[0])
+        if node.value == 0:
+            return (vector + turn.row).load().tiled(turn.cells)
+        return (vector + turn.column).load(turn.cells)
+
     def _expand(self, node: Node, at: ir.Value) -> Vector:
         """This turn's part of factors @ matrix."""
         env, factors = self.env, self._row(node.args[0])
-        matrix = _matrix_in_turn(env, node.value, at)
+        matrix = env.matrix_in_turn(node.value, at)
         total = Register(matrix.load(env.together) * factors.load().tiled(env.together))
-        for pattern in _each_pattern(env, first=1):
-            row = (matrix + _times(env, pattern, env.together)).load(env.together)
+        for pattern in env.each_pattern(first=1):
+            row = (matrix + times(env.code, pattern, env.together)).load(env.together)
             factor = (factors + pattern).load().tiled(env.together)
             total.store(row.fma(factor, total.load()))
         return total.load()
@@ -247,102 +242,3 @@ def _operate(node: Node, values: list[Vector]) -> Vector:
     if node.op == "noise":
         return code(*values, draw=node.value)
     return code(*values)
-
-
-def _gathered(source: Cells, indices: Vector, size: int, shared: bool) -> Vector:
-    """source[index] in each lane. Indices that are `shared` by the lanes take a single load."""
-    code, lanes = source.code, source.lanes
-    indices = (indices < 0.0).choose(indices + size, indices)  # counted from the end
-    inside = (indices > -1.0) & (indices < size)
-    cells = inside.choose(indices, 0.0).integers(1 if shared else lanes)
-    if shared:  # The first lane is never empty while another is in use.
-        return (source + cells[0]).load()
-    places = [
-        code.add(code.mul(cell, INTEGER(lanes)), INTEGER(lane)) for lane, cell in enumerate(cells)
-    ]
-    return inside.choose(Vector.loaded(code, source.pointer, places), math.nan)
-
-
-def _times(env: Environment, index: Any, factor: int) -> Any:
-    return index * factor if isinstance(index, int) else env.code.mul(index, INTEGER(factor))
-
-
-def _matrix_in_turn(env: Environment, matrix: str, at: ir.Value) -> Cells:
-    """The part of a matrix for the turn that begins at that neuron."""
-    return env.place(f"net.{matrix}") + _times(env, at, env.sizes.patterns)
-
-
-def _each_pattern(env: Environment, first: int = 0) -> Iterator[Any]:
-    """A few patterns one by one. For many it yields once, inside an emitted loop, its index."""
-    if env.sizes.patterns <= _MOST_UNROLLED_PATTERNS:
-        yield from range(first, env.sizes.patterns)
-    else:
-        with loop(env.code, first, env.sizes.patterns) as pattern:
-            yield pattern
-
-
-class _Totals:
-    """The running results of a `sum`, `largest` or `project`: in registers if they are few.
-
-    A `project` has one for each pattern, and the others have one. Each consists of `strands`
-    partial results, which are joined at the end.
-    """
-
-    def __init__(self, env: Environment, node: Node, strands: int) -> None:
-        self.env, self.node, self.strands = env, node, strands
-        self.size = strands * env.sizes.lanes
-        first = Vector.of(env.code, -math.inf if node.op == "largest" else 0.0, self.size)
-        count = env.sizes.patterns if node.op == "project" else 1
-        if count <= _MOST_UNROLLED_PATTERNS:
-            self.registers = [Register(first) for _ in range(count)]
-        else:
-            self.memory = env.scratch(count * self.strands)
-            for pattern in _each_pattern(env):
-                self._place(pattern).store(first)
-
-    def _place(self, pattern: Any) -> Cells:
-        return self.memory + _times(self.env, pattern, self.strands)
-
-    @contextmanager
-    def _running(self, pattern: Any) -> Iterator[Register]:
-        """One result as a register. In a loop over patterns it is loaded, and stored afterwards."""
-        if isinstance(pattern, int):
-            yield self.registers[pattern]
-        else:
-            register = Register(self._place(pattern).load(self.strands))
-            yield register
-            self._place(pattern).store(register.load())
-
-    def _add_products(self, pattern: Any, values: Vector, factors: Vector) -> None:
-        with self._running(pattern) as total:
-            for value, factor in zip(
-                values.split(self.size), factors.split(self.size), strict=True
-            ):
-                total.store(value.fma(factor, total.load()))
-
-    def add(self, values: Vector, members: Vector | None, at: ir.Value) -> None:
-        """Take in the values of one turn. Each counts as often as its class has members."""
-        env = self.env
-        if self.node.op == "largest":  # Padding repeats a neuron, and so changes nothing.
-            for value in values.split(self.size):
-                self.registers[0].store(maximum(self.registers[0].load(), value))
-            return
-        if self.node.op == "sum":
-            self._add_products(0, values, values.like(1.0) if members is None else members)
-            return
-        weighted = values if members is None else values * members
-        matrix = _matrix_in_turn(env, self.node.value, at)
-        for pattern in _each_pattern(env):
-            row = (matrix + _times(env, pattern, env.together)).load(env.together)
-            self._add_products(pattern, weighted, row)
-
-    def single(self, pattern: Any = 0) -> Vector:
-        with self._running(pattern) as total:
-            parts = total.load().split(self.env.sizes.lanes)
-        return reduce(maximum if self.node.op == "largest" else operator.add, parts)
-
-    def row(self) -> Cells:
-        row = self.env.scratch(Shape.PATTERN)
-        for pattern in _each_pattern(self.env):
-            (row + integer(pattern)).store(self.single(pattern))
-        return row

@@ -1,17 +1,31 @@
 """A function of a kernel while it is being written: where its data are, and loops over them."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator
+from functools import partial
+from itertools import groupby
+from typing import Any
 
 from llvmlite import ir
 
 from adnn.compiler.llvm import memory_map as at
-from adnn.compiler.llvm.emit import Environment, emit
+from adnn.compiler.llvm.emit import emit
+from adnn.compiler.llvm.environment import Environment
 from adnn.compiler.llvm.memory_map import MemoryMap
-from adnn.compiler.llvm.vectors import Cells, Register, Repeated, Vector, entry_at, loop
-from adnn.compiler.tracing.graph import MEMBERS, Shape
+from adnn.compiler.llvm.vectors import (
+    INTEGER,
+    Cells,
+    Register,
+    Repeated,
+    Vector,
+    entry_at,
+    integer,
+    loop,
+    times,
+)
+from adnn.compiler.tracing.graph import MEMBERS
 from adnn.compiler.tracing.programs import Program
 from adnn.compiler.tracing.rewrite import with_shared_matrices
+from adnn.compiler.tracing.shapes import Shape
 
 
 class Function:
@@ -43,7 +57,7 @@ class Function:
         """That many cells, or a row, which hold their values until this function returns."""
         layout, array = self.layout, self._scratch_array
         first = layout.aligned(self._scratch_end)
-        self._scratch_end = first + (size if isinstance(size, int) else layout.cells[size])
+        self._scratch_end = first + (size if isinstance(size, int) else layout.cells(size))
         layout.used[array] = max(layout.used[array], self._scratch_end)
         return getattr(self, array) + first
 
@@ -67,16 +81,34 @@ class Function:
         arguments = [self.memory.pointer, tangent.pointer, record.pointer, self.settings]
         self.code.call(self.code.module.globals[name], arguments)
 
-    @contextmanager
-    def each_entry(self) -> Iterator[tuple[ir.Value, ir.Value]]:
-        """Loop over a tangent vector. Each turn gets its first cell, and that cell's class."""
-        layout = self.layout
-        stop = at.TANGENT_ROWS + layout.variables * layout.row_length
-        with (
-            loop(self.code, at.TANGENT_ROWS, stop, layout.row_length) as row,
-            loop(self.code, 0, self.width, layout.together) as index,
-        ):
-            yield self.code.add(row, index), index
+    def each_variable(self) -> Iterator[tuple[Any, Any, Any, bool]]:
+        """Each state variable's index, first cell and cells in use, and whether it has a row.
+
+        Neighbours with rows share an emitted loop, since delays can add a thousand of them.
+        """
+        code, layout = self.code, self.layout
+        places = enumerate(layout.variable_places[: layout.variables])
+        for has_row, group in groupby(places, lambda item: bool(item[1]["length"] == 0)):
+            variables = [(index, int(place["at"]), int(place["cells"])) for index, place in group]
+            if not has_row:
+                yield from ((*variable, False) for variable in variables)
+                continue
+            index, first, _ = variables[0]
+            with loop(code, 0, len(variables)) as number:
+                cell = code.add(INTEGER(first), times(code, number, layout.row_length))
+                yield code.add(INTEGER(index), number), cell, self.width, True
+
+    def each_entry(self) -> Iterator[tuple[ir.Value, Callable[[], Vector]]]:
+        """Loop over a tangent vector. A turn gets its first cell, and a loader of its members."""
+        code, together = self.code, self.layout.together
+        for _, first, cells, has_row in self.each_variable():
+            start = code.add(integer(first), INTEGER(at.TANGENT_ROWS))
+            with loop(code, 0, cells, together) as index:
+                if has_row:
+                    members = partial((self.place(MEMBERS) + index).load, together)
+                else:
+                    members = partial(self.number(1).tiled, together)
+                yield code.add(start, index), members
 
     def dot(self, one: Cells, other: Cells) -> Vector:
         """The inner product of two tangent vectors, in which a class counts as all its members.
@@ -85,8 +117,8 @@ class Function:
         """
         together, pair = self.layout.together, 2 * self.lanes
         total = Register(self.number(0).tiled(2))
-        with self.each_entry() as (cell, index):
-            weighted = (one + cell).load(together) * (self.place(MEMBERS) + index).load(together)
+        for cell, members in self.each_entry():
+            weighted = (one + cell).load(together) * members()
             entries = (other + cell).load(together)
             for a, b in zip(weighted.split(pair), entries.split(pair), strict=True):
                 total.store(a.fma(b, total.load()))

@@ -29,7 +29,6 @@ from adnn.compiler.llvm.vectors import (
     least,
     loop,
 )
-from adnn.compiler.tracing.graph import MEMBERS
 from adnn.compiler.tracing.operations.floats import binary_exponent, mantissa
 from adnn.compiler.tracing.programs import COLLAPSED, UNRESOLVED, Program
 
@@ -104,7 +103,7 @@ def _take_out(function: Function, direction: Cells, vector: Cells) -> None:
     scale = (direction + at.SCALE).load()
     with _if_alive(direction):
         part = -(function.dot(direction, vector) * scale * scale)
-        with function.each_entry() as (cell, _):
+        for cell, _ in function.each_entry():
             entries = (direction + cell).load(together)
             (vector + cell).store(entries.fma(part.tiled(together), (vector + cell).load(together)))
 
@@ -159,9 +158,10 @@ class _Block:
         with loop(code, self.first, self.stop) as number:
             vector = _vector(run, number)
             self._in_lane(number, INTEGER(at.SCALE)).store((vector + at.SCALE).load())
-            with _if_alive(vector), run.each_entry() as (cell, _):
-                for offset, entry in enumerate((vector + cell).load(_PAIR).split(1)):
-                    self._in_lane(number, code.add(cell, INTEGER(offset))).store(entry)
+            with _if_alive(vector):
+                for cell, _ in run.each_entry():
+                    for offset, entry in enumerate((vector + cell).load(_PAIR).split(1)):
+                        self._in_lane(number, code.add(cell, INTEGER(offset))).store(entry)
 
     def _take_out_earlier_blocks(self) -> None:
         """Go through the earlier vectors, each as soon as its own block is finished."""
@@ -199,7 +199,7 @@ class _Block:
 
     def _copy_back(self, number: ir.Value, vector: Cells) -> Vector:
         """Copy a vector out of its lane, and return its SQUARE."""
-        with self.run.each_entry() as (cell, _):
+        for cell, _ in self.run.each_entry():
             for place in (cell, self.code.add(cell, INTEGER(1))):
                 (vector + place).store(self._in_lane(number, place).load())
         return self._in_lane(number, INTEGER(at.SQUARE)).load()
@@ -207,10 +207,10 @@ class _Block:
     def _write_weighted(self, vector: Cells) -> None:
         """Note its entries times their members. A collapsed one becomes 0, and so has no effect."""
         alive = ((vector + at.SCALE).load() > 0.0).tiled(_PAIR)
-        with self.run.each_entry() as (cell, index):
+        for cell, members in self.run.each_entry():
             entries = alive.choose((vector + cell).load(_PAIR), 0.0)
             (vector + cell).store(entries)
-            weighted = entries * (self.run.place(MEMBERS) + index).load(_PAIR)
+            weighted = entries * members()
             (vector + self.run.layout.to_weighted + cell).store(weighted)
 
     def _pass(
@@ -227,7 +227,7 @@ class _Block:
         def in_every_lane(number: ir.Value) -> Cells:
             return Repeated(self.code, _vector(self.run, number).pointer, self.size)
 
-        with lanes.each_entry() as (cell, _):
+        for cell, _ in lanes.each_entry():
             entries = (block + cell).load(_PAIR)
             if add is not None:
                 number, multiples = add

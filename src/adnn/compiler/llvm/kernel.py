@@ -5,14 +5,16 @@ from dataclasses import dataclass
 
 from llvmlite import ir
 
-from adnn.compiler.llvm.emit import Environment, emit
+from adnn.compiler.llvm.emit import emit
+from adnn.compiler.llvm.environment import Environment
 from adnn.compiler.llvm.machine import MachineCode
 from adnn.compiler.llvm.memory_map import MemoryMap, Sizes
 from adnn.compiler.llvm.stretch import emit_kernel
 from adnn.compiler.llvm.vectors import INTEGER, POINTER, Cells, entry_at, new_function
 from adnn.compiler.tracing.equations import Equations
-from adnn.compiler.tracing.graph import Node, Shape, ancestors
+from adnn.compiler.tracing.graph import Node, ancestors
 from adnn.compiler.tracing.programs import allows_classes, build, observes_by_position
+from adnn.compiler.tracing.shapes import Shape
 
 _MOST_KEPT = 64  # kernels. The one that has gone unused the longest is dropped first.
 _kernels: dict[tuple[str, Sizes], "Kernel"] = {}
@@ -72,7 +74,7 @@ def _emit_prepare(
     inputs = [node.value for node in nodes if node.op == "input"]
     inputs += [f"net.{node.value}" for node in nodes if node.op in ("project", "expand")]
     inputs = list(dict.fromkeys(inputs))
-    cells = {Shape.ONE: 1, Shape.PATTERN: sizes.patterns, Shape.NEURON: sizes.neurons}
+    cells = sizes.lengths.size
 
     code = new_function(module, "prepare", 4)
     addresses, spare, _, settings = code.function.args
@@ -83,12 +85,12 @@ def _emit_prepare(
     places, used = dict(zip(inputs, given, strict=True)), 0
     for name, node in constants.items():
         places[name] = result
-        result += cells[node.shape]
+        result += cells(node.shape)
 
     def scratch(size: int | Shape) -> Cells:
         nonlocal used
         first = used
-        used += size if isinstance(size, int) else cells[size]
+        used += size if isinstance(size, int) else cells(size)
         return Cells(code, spare, 1) + first
 
     env = Environment(

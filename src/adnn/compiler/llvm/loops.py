@@ -7,19 +7,22 @@ tanh(u), stores it and adds it up. That of the second reads it back and subtract
 from collections import Counter
 from dataclasses import dataclass, field
 
-from adnn.compiler.tracing.graph import LEAVES, Node, Shape, ancestors
+from adnn.compiler.tracing.graph import LEAVES, Node, ancestors
 from adnn.compiler.tracing.programs import Program
+from adnn.compiler.tracing.shapes import Shape
 
 _TOTALS = ("sum", "largest", "project")  # A loop works these out as it goes.
-OWN_LOOP = ("weights", "gather", "series")  # Each fills a row of memory, before the other loops.
-_IN_MEMORY = ("input", "variable", "project", *OWN_LOOP)
+# Each fills a row of memory, before the other loops.
+OWN_LOOP = ("weights", "gather", "series", "take", "concatenate", "matmul")
+_IN_MEMORY = ("input", "variable", *_TOTALS, *OWN_LOOP)
+_OF_OTHER_SHAPE = ("expand", "spread")  # A loop computes these from a row that lies in memory.
 # One of these on values at hand is quicker to compute again than to store for a later loop.
-_CHEAP = ("add", "multiply", "negative", "fma", "fill")
+_CHEAP = ("add", "multiply", "negative", "fma", "fill", "spread")
 
 
 @dataclass
 class Loop:
-    """One pass over the neurons, or over the patterns."""
+    """One pass over the entries of a shape, such as the neurons."""
 
     shape: Shape
     totals: list[Node] = field(default_factory=list)
@@ -34,15 +37,25 @@ class Phase:
     """What can be done once the phase before has ended, in this order."""
 
     before_loops: list[Node] = field(default_factory=list)  # single numbers, and OWN_LOOP's rows
+    # The patterns come before the neurons, whose loop may expand what theirs has stored.
     loops: dict[Shape, Loop] = field(
         default_factory=lambda: {shape: Loop(shape) for shape in (Shape.PATTERN, Shape.NEURON)}
     )
 
+    def loop_over(self, shape: Shape) -> Loop:
+        return self.loops.setdefault(shape, Loop(shape))
+
     @property
     def reads(self) -> set[Node]:
-        """The rows that it reads."""
-        multiplied = {node.args[0] for node in self.before_loops if node.op == "weights"}
-        return self.loops[Shape.NEURON].reads | multiplied
+        """The rows that it reads before any of its loops can have overwritten them."""
+        before = {arg for node in self.before_loops if node.op in OWN_LOOP for arg in node.args}
+        return before.union(*(loop.reads for loop in self.loops.values()))
+
+    @property
+    def reads_across(self) -> set[Node]:
+        """The rows that a loop of another shape reads. They must last to the end of the phase."""
+        computed = (node for loop in self.loops.values() for node in loop.computes)
+        return {node.args[0] for node in computed if node.op in _OF_OTHER_SHAPE}
 
 
 def plan_loops(program: Program) -> list[Phase]:
@@ -53,10 +66,13 @@ def plan_loops(program: Program) -> list[Phase]:
     due = {name: earliest[node] for name, node in program.items() if node.shape is not Shape.ONE}
     while True:
         phases = _plan(program, nodes, earliest, due)
+        free_from: dict[Node, int] = {}  # for each row, the first phase that may overwrite it
+        for number, phase in enumerate(phases):
+            free_from |= dict.fromkeys(phase.reads, number)
+            free_from |= dict.fromkeys(phase.reads_across, number + 1)
         read_later = {
             node.value: number
-            for number, phase in enumerate(phases)
-            for node in phase.reads
+            for node, number in free_from.items()
             if node.op == "variable" and node.value in due and due[node.value] < number
         }
         if not read_later:
@@ -70,7 +86,8 @@ def _earliest_phases(nodes: list[Node]) -> dict[Node, int]:
     products = Counter(node.value for node in nodes if node.op == "weights")
     for node in nodes:
         earliest[node] = max((earliest[arg] for arg in node.args), default=0)
-        awaits_row = node.op in ("pick", *OWN_LOOP) and node.args[0].op not in LEAVES
+        reads_memory = node.op in ("pick", "spread", *OWN_LOOP)
+        awaits_row = reads_memory and any(arg.op not in LEAVES for arg in node.args)
         # A product waits for others with its matrix, so that one pass may serve them all.
         awaits_products = node.op == "weights" and products[node.value] > 1
         if awaits_row or awaits_products or node.op in _TOTALS:
@@ -81,21 +98,22 @@ def _earliest_phases(nodes: list[Node]) -> dict[Node, int]:
 def _plan(
     program: Program, nodes: list[Node], earliest: dict[Node, int], due: dict[str, int]
 ) -> list[Phase]:
-    phases = [Phase() for _ in range(max(earliest.values(), default=0) + 1)]
+    phases = [Phase() for _ in range(max([0, *earliest.values(), *due.values()]) + 1)]
 
     def first_loop_with(row: Node) -> Loop:
-        return phases[earliest[row]].loops[row.shape]
+        return phases[earliest[row]].loop_over(row.shape)
 
     for name, number in due.items():
-        phases[number].loops[program[name].shape].stores.append((name, program[name]))
+        phases[number].loop_over(program[name].shape).stores.append((name, program[name]))
     for node in nodes:
         if node.shape is Shape.ONE or node.op in OWN_LOOP:
             phases[earliest[node]].before_loops.append(node)
         if node.op in _TOTALS:
             first_loop_with(node.args[0]).totals.append(node)
-        elif node.op in ("pick", "expand", *OWN_LOOP) and node.args[0].op not in _IN_MEMORY:
-            # These read their argument from memory.
-            first_loop_with(node.args[0]).stores.append((None, node.args[0]))
+        elif node.op in ("pick", *_OF_OTHER_SHAPE, *OWN_LOOP):
+            for arg in node.args:  # These read their arguments from memory.
+                if arg.op not in _IN_MEMORY and arg.shape is not Shape.ONE:
+                    first_loop_with(arg).stores.append((None, arg))
 
     computed_in: dict[Node, Loop] = {}
     for phase in phases:
@@ -111,8 +129,10 @@ def _fill(loop: Loop, computed_in: dict[Node, Loop]) -> None:
         return node.shape is not loop.shape or node.op in _IN_MEMORY
 
     def worth_storing(node: Node) -> bool:
-        stored = any(node is value for _, value in computed_in[node].stores)
-        return stored or node.op not in _CHEAP or not all(map(at_hand, node.args))
+        if any(node is value for _, value in computed_in[node].stores):
+            return True
+        costly = any(not at_hand(arg) and arg.op != "spread" for arg in node.args)
+        return node.op not in _CHEAP or costly
 
     def is_read(node: Node) -> bool:
         return at_hand(node) or (node in computed_in and worth_storing(node))

@@ -15,9 +15,10 @@ import numpy as np
 
 from adnn.compiler.llvm.machine import NATIVE_LANES
 from adnn.compiler.tracing.equations import Equations
-from adnn.compiler.tracing.graph import Shape, ancestors
+from adnn.compiler.tracing.graph import SharedMatrix, ancestors
 from adnn.compiler.tracing.programs import Program, Programs
 from adnn.compiler.tracing.rewrite import Form
+from adnn.compiler.tracing.shapes import Lengths, Shape
 
 # The entries of `settings`.
 WIDTH = 0  # the cells of each row that are in use, padding included
@@ -27,18 +28,21 @@ EXTRAS = 3  # what else each step does, as the bits of `extras.py`
 RECORD = 4  # the cell of the tape at which the first step's record begins
 RECORD_STRIDE = 5  # the cells from one step's record to the next, or 0 if all share one
 # The following entries hold addresses.
-VALUES = 6  # of the entries of dense or sparse weights
-COLUMNS = 7  # of the sparse entries' columns
-ROW_ENDS = 8  # of the places at which the sparse rows begin and end
-TABLES = 9  # of `Equations.table_addresses`
-BOARD = 10  # of the threads' board, as in `team.py`
+TABLES = 6  # of `Equations.table_addresses`
+BOARD = 7  # of the threads' board, as in `team.py`
 PANELS = {  # of the matrices with a row per pattern, if the lanes share them
-    ("project", "basis"): 11,
-    ("expand", "basis"): 12,
-    ("project", "patterns"): 13,
-    ("expand", "patterns"): 14,
+    ("project", "basis"): 8,
+    ("expand", "basis"): 9,
+    ("project", "patterns"): 10,
+    ("expand", "patterns"): 11,
 }
-FIRST_PICK = 15  # From here on, the place in a row of each neuron that the model picks by index.
+FIRST_MATRIX = 12  # From here on, each of `Sizes.matrices` has these addresses:
+VALUES = 0  # of its entries
+COLUMNS = 1  # of their columns, if it is sparse
+ROW_ENDS = 2  # of the places at which its sparse rows begin and end
+PER_MATRIX = 3
+# After them, from `Sizes.first_pick` on, comes the place in a row of each neuron that the model
+# picks by index.
 
 # The first cells of `memory`. A stretch of steps ends early if an active lane's STATE_SUM is not
 # finite, or comes within one of its two REACHes of the matching SOUGHT value.
@@ -57,7 +61,7 @@ SQUARE = 1  # its squared length after the Jacobian, before it is orthogonalised
 # Its growth so far is MANTISSA * 2 ** POWER, which can neither overflow nor underflow.
 MANTISSA = 2
 POWER = 3
-TANGENT_ROWS = 8  # A row per state variable follows, from the start of a cache line.
+TANGENT_ROWS = 8  # The state variables follow, from the start of a cache line.
 
 # Each observable's cells, from `statistics_at` on. Its deviation is summed about its first value,
 # so that a large mean costs no digits.
@@ -86,6 +90,18 @@ _WITHIN_KIND = np.dtype(
     align=True,
 )
 
+# Where a variable lies. Its entries are either one for each class, or a fixed number.
+_VARIABLE = np.dtype(
+    [
+        ("at", np.int64),  # its first cell, counted from `state_at` or from TANGENT_ROWS
+        ("length", np.int64),  # that fixed number, or 0 if it has a row
+        ("cells", np.int64),  # that are set aside for it. Those beyond a fixed number hold 0.
+        # In a state without gaps, so many rows and so many other entries come before it.
+        ("rows_before", np.int64),
+        ("others_before", np.int64),
+    ]
+)
+
 # The attributes of a MemoryMap that the engine's compiled loops read.
 _FOR_THE_ENGINE = (
     "neurons patterns variables declared outputs observables together row_length flat_constants "
@@ -112,6 +128,15 @@ class Sizes(NamedTuple):
     # Whether all lanes have the same stored patterns, and a class for each neuron.
     shared: bool = False
     in_units: bool = False  # whether tangent vectors count each variable in a unit of its own
+    matrices: tuple[tuple[SharedMatrix, bool], ...] = ()  # each with whether it is sparse
+
+    @property
+    def lengths(self) -> Lengths:
+        return Lengths(self.neurons, self.patterns)
+
+    @property
+    def first_pick(self) -> int:
+        return FIRST_MATRIX + PER_MATRIX * len(self.matrices)
 
 
 def aligned_zeros(*shape: int) -> np.ndarray:
@@ -143,7 +168,10 @@ class MemoryMap:
         # An odd number of turns, so that the rows do not compete for the same cache lines.
         turns = math.ceil(sizes.neurons / self.together) | 1
         self.row_length = self.together * turns
-        self.cells = {Shape.ONE: 1, Shape.PATTERN: sizes.patterns, Shape.NEURON: self.row_length}
+        shapes = {name: node.shape for name, node in (equations.step | programs.output).items()}
+        # The state variables, then any x, and last the members.
+        self.variable_places = self._variable_places([*shapes.values(), Shape.NEURON])
+        cells = dict(zip(equations.step, self.variable_places["cells"].tolist(), strict=False))
 
         frame_words = math.ceil(self.row_length / 64) * self.outputs
         self.used = {
@@ -160,13 +188,16 @@ class MemoryMap:
             "record.close_calls": ("record", CLOSE_CALLS),
             "record.escaped": ("record", ESCAPED),
         }
-        self._place_tangent(list(equations.step))
+        self._place_tangent(cells)
         self._place_record(programs)
-        self._place_memory(programs, list(equations.step))
+        self._place_memory(programs, cells)
         self.within_kinds = self._within_kinds(programs.within_logs)
         # numba cannot read a Python object, but reads the fields of a record by the same names.
         values = tuple(getattr(self, name) for name in _FOR_THE_ENGINE.split())
         self.as_record = np.array([values], _AS_RECORD)[0]
+
+    def cells(self, shape: Shape) -> int:
+        return self.row_length if shape is Shape.NEURON else self.sizes.lengths.size(shape)
 
     def aligned(self, cell: int) -> int:
         """The next place for a row. One that straddles cache lines takes a third longer."""
@@ -181,11 +212,25 @@ class MemoryMap:
             return 2 * NATIVE_LANES
         return 4 if self.is_short and self.sizes.lanes <= NATIVE_LANES else 2
 
-    def _place_tangent(self, variables: list[str]) -> None:
-        self._add("tangent", {f"tangent.{name}": self.row_length for name in variables})
+    def _variable_places(self, shapes: list[Shape]) -> np.ndarray:
+        places = np.zeros(len(shapes), _VARIABLE)
+        has_row = np.array([shape is Shape.NEURON for shape in shapes])
+        used = np.array([self.cells(shape) for shape in shapes])
+        places["length"] = np.where(has_row, 0, used)
+        places["cells"] = used + -used % self.together  # whole turns
+        for name, counts in (
+            ("at", places["cells"]),
+            ("rows_before", has_row),
+            ("others_before", places["length"]),
+        ):
+            places[name] = np.cumsum(counts) - counts
+        return places
+
+    def _place_tangent(self, variables: dict[str, int]) -> None:
+        self._add("tangent", {f"tangent.{name}": cells for name, cells in variables.items()})
         # Vectors that step in blocks have a second copy of their entries, this many cells further
         # on, with each entry times its class's members.
-        self.to_weighted = self.variables * self.row_length
+        self.to_weighted = sum(variables.values())
         if self.sizes.block > 1:
             self.used["tangent"] += self.to_weighted
 
@@ -196,7 +241,7 @@ class MemoryMap:
         # A record ends with the factor by which each tangent vector has grown in its step.
         self.lengths_at = self.used["record"]
 
-    def _place_memory(self, programs: Programs, variables: list[str]) -> None:
+    def _place_memory(self, programs: Programs, variables: dict[str, int]) -> None:
         # The differences within classes have their growth so far, and may have unit vectors.
         unit_vectors = [name for name in programs.within if name.startswith("within")]
         self.within_rows = len(unit_vectors)  # 0 if their Jacobian is triangular
@@ -204,8 +249,8 @@ class MemoryMap:
             if name not in unit_vectors:
                 self._add("memory", {name: cells})
 
-        # The constants, the state, any x and the members follow one another, with all rows last.
-        # So the engine copies the other, `flat` constants in one go, and then row after row.
+        # The constants, the state, any x and the members follow one another. The engine copies
+        # the `flat` constants in one go, and then those that are rows over the neurons.
         rows = {n: c for n, c in programs.constants.items() if c.shape is Shape.NEURON}
         flat = {n: c for n, c in programs.constants.items() if c.shape is not Shape.NEURON}
         self.constants = flat | rows
@@ -215,7 +260,7 @@ class MemoryMap:
         self.constants_at = self._add(
             "memory", self._cells_of(self.constants), before_rows=self.flat_constants
         )
-        self.state_at = self._add("memory", dict.fromkeys(variables, self.row_length))
+        self.state_at = self._add("memory", variables)
         self.output_at = self._add("memory", dict.fromkeys(programs.output, self.row_length))
         self.members_at = self._add("memory", {"net.members": self.row_length})
 
@@ -241,7 +286,7 @@ class MemoryMap:
         return kinds
 
     def _cells_of(self, program: Program) -> dict[str, int]:
-        return {name: self.cells[node.shape] for name, node in program.items()}
+        return {name: self.cells(node.shape) for name, node in program.items()}
 
     def _add(self, array: str, cells: dict[str, int], before_rows: int = 0) -> int:
         """Place these names one after another, and return where they begin.

@@ -27,7 +27,7 @@ from adnn.compiler.llvm.vectors import (
     least,
     loop,
 )
-from adnn.compiler.tracing.rewrite import Form
+from adnn.compiler.tracing.graph import WEIGHTS, Node, SharedMatrix
 
 Pairs = list[tuple[Cells, Cells]]  # each vector, and the place for its product
 
@@ -67,21 +67,25 @@ class Product(NamedTuple):
     rows: int
     columns: int
     entry: int  # of the settings, which holds the address of its values
-    is_sparse: bool = False
+    is_sparse: bool = False  # Its COLUMNS and ROW_ENDS then follow that entry.
     # These two give a dense product the bits that `emit.py` gets from each lane's own matrix.
     strands: int = 1  # With 2, even and odd columns are summed apart.
     zero: float = 0.0  # with which each sum begins
 
     @classmethod
-    def of(cls, sizes: Sizes, matrix: tuple[str, str] | None) -> "Product":
-        """The product with one of PANELS, or with the weights if `matrix` is None."""
-        if matrix is None:
-            return cls(sizes.neurons, sizes.neurons, at.VALUES, is_sparse=sizes.form is Form.SPARSE)
+    def of(cls, sizes: Sizes, node: Node) -> "Product":
+        """For a node `weights`, whose matrix is one of `sizes.matrices` or of PANELS."""
+        rows, columns = map(sizes.lengths.size, (node.shape, node.args[0].shape))
+        matrix = node.value or WEIGHTS
+        if isinstance(matrix, SharedMatrix):
+            index = [shared for shared, _ in sizes.matrices].index(matrix)
+            _, is_sparse = sizes.matrices[index]
+            return cls(rows, columns, at.FIRST_MATRIX + at.PER_MATRIX * index, is_sparse)
         operation, _ = matrix
         if operation == "project":
-            return cls(sizes.patterns, sizes.neurons, at.PANELS[matrix], strands=2)
+            return cls(rows, columns, at.PANELS[matrix], strands=2)
         # Adding a product to -0 gives just that product, with which an expansion begins.
-        return cls(sizes.neurons, sizes.patterns, at.PANELS[matrix], zero=-0.0)
+        return cls(rows, columns, at.PANELS[matrix], zero=-0.0)
 
     def emit(self, settings: ir.Value, pairs: Pairs, on_threads: bool) -> None:
         """A single lane takes two vectors in one pass over the matrix."""
@@ -163,8 +167,8 @@ class Product(NamedTuple):
         code = _code(pairs)
         lanes = _lanes(pairs)
         values, columns, ends = (
-            entry_at(code, settings, entry, POINTER)
-            for entry in (at.VALUES, at.COLUMNS, at.ROW_ENDS)
+            entry_at(code, settings, self.entry + part, POINTER)
+            for part in (at.VALUES, at.COLUMNS, at.ROW_ENDS)
         )
 
         def index(array: ir.Value, place: Any) -> ir.Value:

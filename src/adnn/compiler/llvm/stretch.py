@@ -120,11 +120,11 @@ def _larger(one: Vector, other: Vector) -> Vector:
 def _sizes(function: Function) -> None:
     """Raise each state variable's noted size to its largest absolute value in this step."""
     code, layout = function.code, function.layout
-    with loop(code, 0, layout.variables) as variable:
-        row = function.memory + layout.state_at + code.mul(variable, INTEGER(layout.row_length))
+    for variable, first, cells, _ in function.each_variable():
+        row = function.memory + layout.state_at + first
         cell = function.place("net.sizes") + variable
         largest = Register(cell.load().tiled(layout.together))
-        with loop(code, 0, function.width, layout.together) as index:
+        with loop(code, 0, cells, layout.together) as index:
             largest.store(_larger(abs((row + index).load(layout.together)), largest.load()))
         cell.store(reduce(_larger, largest.load().split(function.lanes)))
 

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from functools import lru_cache
+from functools import lru_cache, reduce
 from typing import Any
 
 from llvmlite import ir
@@ -172,6 +172,17 @@ class Vector:
     def first(self, count: int) -> "Vector":
         return self._shuffled(list(range(count)))
 
+    def last(self, count: int) -> "Vector":
+        return self._shuffled(list(range(len(self) - count, len(self))))
+
+    def followed_by(self, other: "Vector") -> "Vector":
+        """As np.concatenate. LLVM joins only vectors of one length, so the shorter is padded."""
+        length = max(len(self), len(other))
+        one, two = (v._shuffled([*range(len(v)), *[0] * (length - len(v))]) for v in (self, other))
+        places = [*range(len(self)), *range(length, length + len(other))]
+        mask = ir.Constant(ir.VectorType(ir.IntType(32), len(places)), places)
+        return Vector(self.code, self.code.shuffle_vector(one.value, two.value, mask))
+
     def split(self, count: int) -> list["Vector"]:
         """Consecutive parts of `count` entries each."""
         return [self._shuffled(list(range(i, i + count))) for i in range(0, len(self), count)]
@@ -204,15 +215,9 @@ class Repeated(Cells):
         return Repeated(self.code, moved.pointer, self.lanes)
 
     def load(self, cells: int = 1) -> Vector:
-        """One cell or two. Each is loaded alone, which the CPU repeats at no cost."""
-        first, *second = (
-            Vector.loaded(self.code, self.pointer, [cell]).tiled(self.lanes)
-            for cell in range(cells)
-        )
-        if not second:
-            return first
-        both = ir.Constant(ir.VectorType(ir.IntType(32), 2 * self.lanes), [*range(2 * self.lanes)])
-        return Vector(self.code, self.code.shuffle_vector(first.value, second[0].value, both))
+        """Each cell is loaded alone, which the CPU repeats at no cost."""
+        each = (Vector.loaded(self.code, self.pointer, [cell]) for cell in range(cells))
+        return reduce(Vector.followed_by, (one.tiled(self.lanes) for one in each))
 
 
 class Register:
@@ -233,6 +238,11 @@ class Register:
 
     def store(self, vector: Vector) -> None:
         self._code.store(vector.value, self._place)
+
+
+def times(code: ir.IRBuilder, index: Any, factor: int) -> Any:
+    """The product, which stays Python's own if the index is."""
+    return index * factor if isinstance(index, int) else code.mul(index, INTEGER(factor))
 
 
 def integer(number: Any) -> ir.Value:
@@ -267,6 +277,19 @@ def loop(code: ir.IRBuilder, start: Any, stop: Any, step: int = 1) -> Iterator[i
     index.add_incoming(code.add(index, INTEGER(step), flags=["nsw"]), code.block)
     code.branch(test)
     code.position_at_end(after)
+
+
+def in_turns(code: ir.IRBuilder, length: int, together: int) -> Iterator[tuple[Any, int]]:
+    """Go over that many cells. It yields each turn's first cell, and how many that turn takes.
+
+    The whole turns are one emitted loop, and the cells that are left over follow it.
+    """
+    rest = length % together
+    if length >= together:
+        with loop(code, 0, length - rest, together) as first:
+            yield first, together
+    if rest:
+        yield length - rest, rest
 
 
 def barrier(code: ir.IRBuilder) -> None:

@@ -9,8 +9,9 @@ import operator
 from functools import reduce
 
 from adnn.compiler.tracing.equations import Equations
-from adnn.compiler.tracing.graph import OUTPUT, Node, Shape, ancestors
+from adnn.compiler.tracing.graph import OUTPUT, Node, ancestors
 from adnn.compiler.tracing.operations.table import operation_of
+from adnn.compiler.tracing.shapes import Shape
 
 _MARGIN = 1e-6  # It is relative for a level larger than 1.
 

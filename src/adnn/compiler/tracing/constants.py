@@ -1,6 +1,7 @@
 """Taking whatever does not depend on the state out of a step, to compute it once per run."""
 
-from adnn.compiler.tracing.graph import ACROSS, Node, Shape, ancestors, replace_nodes
+from adnn.compiler.tracing.graph import ACROSS, Node, ancestors, replace_nodes
+from adnn.compiler.tracing.shapes import Shape
 
 
 class Constants:
@@ -22,7 +23,8 @@ class Constants:
         derived = self._derived_rows(program) if rarely_run else set()
 
         def stays(node: Node) -> bool:
-            return node.varies or node in derived
+            # A vector that is spread over a matrix costs nothing until it is stored.
+            return node.varies or node in derived or node.op == "spread"
 
         reached = ancestors(program.values(), stop=lambda node: not stays(node))
         taken = {node for node in reached if not stays(node) and node.op != "number"}

@@ -34,10 +34,19 @@ def _derivative(node: Node, given: list[Tangent], mend: Mend | None) -> Tangent:
     graph = node.graph
     filled = [tangent or graph.number(0) for tangent in given]
     if node.op == "largest":
-        # The mean over the neurons that tie, which is the same with and without classes.
-        tied = node.args[0].apply("equal", node)
-        return graph.sum(tied.apply("where", filled[0], 0)) / graph.sum(tied)
-    if node.op in (*ACROSS, "fill"):
+        # The mean over the entries that tie, which is the same with and without classes.
+        (source,), axis = node.args, node.value
+        tied = source.apply(
+            "equal", node if axis is None else graph.spread(node, 1 - axis, source.shape)
+        )
+        return graph.sum(tied.apply("where", filled[0], 0), axis) / graph.sum(tied, axis)
+    if node.op == "concatenate":
+        return graph.with_args(node, filled)
+    if node.op == "matmul":
+        left, right = node.args
+        pairs = [pair for pair in ((given[0], right), (left, given[1])) if all(pair)]
+        return reduce(operator.add, (graph.with_args(node, filter(None, pair)) for pair in pairs))
+    if node.op in (*ACROSS, "fill"):  # These are linear in their first argument.
         return graph.with_args(node, [filled[0], *node.args[1:]])
     operation = OPERATIONS[node.op]
     if operation.selects is not None:

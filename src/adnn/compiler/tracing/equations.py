@@ -7,8 +7,20 @@ from functools import cached_property
 
 import numpy as np
 
-from adnn.compiler.tracing.graph import ACROSS, LEAVES, TIME, Node, Shape, ancestors, listing
+from adnn.compiler.tracing.graph import (
+    ACROSS,
+    LEAVES,
+    OF_ARRAYS,
+    TIME,
+    WEIGHTS,
+    Node,
+    SharedMatrix,
+    ancestors,
+    listing,
+)
 from adnn.compiler.tracing.operations.table import operation_of
+from adnn.compiler.tracing.shapes import Shape
+from adnn.compiler.tracing.state import StateShapes
 from adnn.compiler.tracing.values import Recording
 
 
@@ -24,6 +36,11 @@ class Equations:
     escaped: Node | None
     observables: dict[str, Node]  # `energy` if the model has it, then what `observe` returns
     reordered: bool  # whether its arithmetic is rearranged, to replay results of format 2
+
+    @cached_property
+    def state(self) -> StateShapes:
+        lengths = self.recording.lengths
+        return StateShapes({name: lengths.of(node.shape) for name, node in self.step.items()})
 
     @cached_property
     def _roots(self) -> dict[str, Node]:
@@ -74,11 +91,11 @@ class Equations:
     @cached_property
     def reads(self) -> frozenset[str]:
         """Which parts of `net` the orbit depends on. The weights count wherever they are read."""
-        found = {"weights"} if _reads_weights(self._everything) else set()
+        found = {"weights"} if self.weights_read else set()
         for node in self._map:
             if node.op == "noise":
                 found.add("noise")
-            elif node.op in ("project", "expand"):
+            elif node.op in ("project", "expand") or (node.op, node.value) == ("input", "patterns"):
                 found.add("patterns")
             elif node.op == "input" and node.value in ("cue", "resting", "ramp"):
                 found.add(node.value)
@@ -88,6 +105,16 @@ class Equations:
         if _reads_time(used):
             found.add("time")
         return frozenset(found)
+
+    @cached_property
+    def matrices(self) -> list[SharedMatrix]:
+        """Those that runs share in products with vectors, apart from the patterns."""
+        return sorted({node.value or WEIGHTS for node in self._everything if node.op == "weights"})
+
+    @property
+    def weights_read(self) -> set[str]:
+        """The names of the matrices of net.weights that it reads."""
+        return _weights_in(self._everything)
 
     @property
     def autonomous(self) -> bool:
@@ -110,15 +137,14 @@ class Equations:
     @property
     def couples(self) -> bool:
         """Whether any neuron's step depends on another neuron."""
-        return any(
-            node.op in ACROSS and node.varies and node.args[0].shape is Shape.NEURON
-            for node in self._map
-        )
+        across = [node for node in self._map if node.op in ACROSS and node.varies]
+        return any("neurons" in arg.shape.dims for node in across for arg in node.args)
 
     @property
     def allows_classes(self) -> bool:
         """Whether one neuron can stand for all that have its constants, start and weights."""
-        return not _uses_positions(self._unobserved)
+        all_per_neuron = all(node.shape is Shape.NEURON for node in self.step.values())
+        return all_per_neuron and not _uses_positions(self._unobserved)
 
     @property
     def observers_use_positions(self) -> bool:
@@ -127,7 +153,7 @@ class Equations:
     @property
     def step_reads_weights(self) -> bool:
         """Whether anything but the observables reads them."""
-        return _reads_weights(self._unobserved)
+        return bool(_weights_in(self._unobserved))
 
     @cached_property
     def picked_by_step(self) -> list[int]:
@@ -152,25 +178,68 @@ class Equations:
 
     @cached_property
     def operations(self) -> int:
-        """Roughly the work per neuron and step, without products with a matrix."""
-        nodes = [
-            n for n in self._map if n.varies and n.shape is Shape.NEURON and n.op not in LEAVES
-        ]
-        return len(self.step) + sum(operation_of(node).cost for node in nodes)
+        """Roughly the work per neuron and step, without products with a shared matrix."""
+        rows = [node for node in self._computed if node.shape is Shape.NEURON]
+        return len(self.step) + sum(operation_of(node).cost for node in rows)
+
+    @cached_property
+    def array_operations(self) -> int:
+        """Roughly the work per step on matrices, and on vectors of any further length."""
+        lengths, work = self.recording.lengths, 0
+        for node in self._computed:
+            if node.op == "matmul":
+                work += lengths.size(node.shape) * lengths.of(node.args[0].shape)[1]
+            elif _is_other_array(node) and node.op != "spread":
+                work += lengths.size(node.shape) * operation_of(node).cost
+            elif node.op in ("sum", "largest") and _is_other_array(node.args[0]):
+                work += lengths.size(node.args[0].shape)
+        return work + sum(lengths.size(n.shape) for n in self.step.values() if _is_other_array(n))
+
+    @cached_property
+    def array_entries(self) -> int:
+        """Roughly how many numbers a run keeps in such arrays: its variables and its inputs."""
+        kept = [n for n in self._everything if n.op in (*LEAVES, "take", "concatenate", "matmul")]
+        return sum(self.recording.lengths.size(n.shape) for n in kept if _is_other_array(n))
+
+    @property
+    def further_links(self) -> int:
+        """The entries of all shared matrices in a step's products, but for the one of weights."""
+        size = self.recording.lengths.size
+        products = [node for node in self._computed if node.op == "weights"]
+        further = [node for node in products if (node.value or WEIGHTS).name != WEIGHTS.name]
+        return sum(size(node.shape) * size(node.args[0].shape) for node in further)
+
+    @property
+    def _computed(self) -> list[Node]:
+        return [node for node in self._map if node.varies and node.op not in LEAVES]
 
 
-def _reads_weights(nodes: list[Node]) -> bool:
-    return any(
-        node.op == "weights" or (node.op, node.value) == ("input", "weight_bound") for node in nodes
-    )
+def _is_other_array(node: Node) -> bool:
+    return node.shape not in (Shape.ONE, Shape.NEURON, Shape.PATTERN)
+
+
+def _weights_in(nodes: list[Node]) -> set[str]:
+    inputs = {node.value for node in nodes if node.op == "input"}
+    if "weight_bound" in inputs:
+        inputs.add(WEIGHTS.name)
+    products = {node.value or WEIGHTS for node in nodes if node.op == "weights"}
+    return {one.name for one in products.union(map(SharedMatrix, inputs)) if one.is_weights}
 
 
 def _uses_positions(nodes: list[Node]) -> bool:
-    """Whether neurons are told apart by an array of indices, or by a series with a column each."""
-    return any(
-        node.op in ("gather", "series") and node.varies and node.shape is Shape.NEURON
-        for node in nodes
-    )
+    """Whether neurons are told apart by their places, as by indices, a slice or a matrix.
+
+    The one matrix of weights does not count, since that depends on its form.
+    """
+
+    def goes_by_position(node: Node) -> bool:
+        if node.op == "weights":
+            return (node.value or WEIGHTS).name != WEIGHTS.name
+        if node.op in ("gather", "series"):
+            return Shape.NEURON in (node.shape, node.args[0].shape)
+        return node.op in OF_ARRAYS or node.shape.is_matrix
+
+    return any(node.varies and goes_by_position(node) for node in nodes)
 
 
 def _reads_time(nodes: list[Node]) -> bool:

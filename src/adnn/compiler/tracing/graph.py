@@ -6,20 +6,16 @@ method of `Graph`, such as `sum`.
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from enum import Enum
 from typing import Any, NamedTuple
 
-
-class Shape(Enum):
-    ONE = "one number"
-    NEURON = "a value per neuron"
-    PATTERN = "a value per pattern"
-
+from adnn.compiler.tracing.shapes import Shape
 
 # A `number` is written in the code, an `input` is constant within a run, and a `variable` changes.
 LEAVES = ("number", "input", "variable")
-# Their result at one neuron depends on others. Every other operation works neuron by neuron.
-ACROSS = ("sum", "largest", "pick", "gather", "project", "expand", "weights")
+# These go by the places of entries, in arrays of any shape.
+OF_ARRAYS = ("take", "spread", "concatenate", "matmul")
+# Their result at one entry depends on others. Every other operation works entry by entry.
+ACROSS = ("sum", "largest", "pick", "gather", "project", "expand", "weights", *OF_ARRAYS)
 # The variables that are not the state's. A dot keeps them apart from any name of a user's.
 OUTPUT = "net.x"
 TIME = "net.time"
@@ -34,6 +30,27 @@ class Series(NamedTuple):
     repeats: bool
 
 
+class Strided(NamedTuple):
+    """A view of an array: its entry (i, j) is the entry first + i strides[0] + j strides[1]."""
+
+    first: int
+    strides: tuple[int, ...]
+
+
+class SharedMatrix(NamedTuple):
+    """A matrix that is the same in all runs of a batch, so that they need no copies of it."""
+
+    name: str  # "weights", "weights[<key>]" for one of several, or that of a plain array
+    transposed: bool = False
+
+    @property
+    def is_weights(self) -> bool:
+        return self.name.startswith("weights")
+
+
+WEIGHTS = SharedMatrix("weights")
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class Node:
     """The result of one operation. A comparison gives 1 or 0."""
@@ -41,7 +58,7 @@ class Node:
     graph: "Graph"
     op: str
     args: tuple["Node", ...]
-    value: Any  # a leaf's number or name, a matrix's name, which neuron is picked, a Series
+    value: Any  # what its method of Graph is given beside nodes, such as a name or an axis
     shape: Shape
     varies: bool  # from step to step
     serial: int  # counts the nodes as they are made, so it is larger than its arguments'
@@ -100,7 +117,7 @@ class Graph:
         return self._node("variable", (), name, shape)
 
     def apply(self, op: str, *given: Node | float, value: Any = None) -> Node:
-        """An operation that works neuron by neuron. One number serves for every neuron."""
+        """An operation that works entry by entry. One number serves for every entry."""
         args = tuple(map(self.as_node, given))
         if op in ("add", "multiply"):
             neutral = 0 if op == "add" else 1
@@ -112,22 +129,56 @@ class Graph:
             return args[0].args[0]
         if op == "negative" and args[0].op == "number":
             return self.number(-args[0].value)
-        return self._node(op, args, value, common_shape(args))
+        shape = common_shape(args)
+        spreads = {(arg.op, arg.value) for arg in args if arg.shape.is_matrix}
+        if spreads in ({("spread", 0)}, {("spread", 1)}):  # One row or column serves for all.
+            vectors = (arg.args[0] if arg.op == "spread" else arg for arg in args)
+            return self.spread(self.apply(op, *vectors, value=value), spreads.pop()[1], shape)
+        return self._node(op, args, value, shape)
 
     def fill(self, node: Node, shape: Shape) -> Node:
-        """One number, repeated for every neuron or pattern."""
+        """One number, repeated for every entry."""
         return node if node.shape is shape else self._node("fill", (node,), None, shape)
 
-    def sum(self, node: Node) -> Node:
-        return self._node("sum", (node,), None, Shape.ONE)
+    def spread(self, vector: Node, axis: int, shape: Shape) -> Node:
+        """The matrix with this vector in every column for the axis 0, or in every row for 1."""
+        if vector.shape is Shape.ONE:
+            return self.fill(vector, shape)
+        return self._node("spread", (vector,), axis, shape)
 
-    def largest(self, node: Node) -> Node:
-        return node if node.shape is Shape.ONE else self._node("largest", (node,), None, Shape.ONE)
+    def sum(self, node: Node, axis: int | None = None) -> Node:
+        """Of all entries, or along one axis of a matrix."""
+        return self._total("sum", node, axis)
+
+    def largest(self, node: Node, axis: int | None = None) -> Node:
+        return self._total("largest", node, axis)
+
+    def _total(self, op: str, node: Node, axis: int | None) -> Node:
+        if node.shape is Shape.ONE:
+            return node
+        if not node.shape.is_matrix:
+            return self._node(op, (node,), None, Shape.ONE)
+        if axis is None:
+            return self._total(op, self._total(op, node, 1), None)
+        return self._node(op, (node,), axis, node.shape.along(1 - axis))
 
     def gather(self, node: Node, indices: Node, shared: bool) -> Node:
-        """node[indices]. They are `shared` if they are the same in every run."""
+        """node.flat[indices]. They are `shared` if they are the same in every run."""
+        return self._node("gather", (node, indices), shared, indices.shape)
+
+    def take(self, node: Node, strided: Strided, shape: Shape) -> Node:
+        if node.shape is Shape.ONE:
+            return self.fill(node, shape)
+        return self._node("take", (node,), strided, shape)
+
+    def concatenate(self, nodes: Iterable[Node], shape: Shape) -> Node:
+        """The entries of one node after those of another."""
+        return self._node("concatenate", tuple(nodes), None, shape)
+
+    def matmul(self, left: Node, right: Node) -> Node:
+        """The product of two matrices."""
         return self._node(
-            "gather", (self.fill(node, indices.shape), indices), shared, indices.shape
+            "matmul", (left, right), None, Shape(left.shape.dims[0], right.shape.dims[1])
         )
 
     def series(self, series: Series, shape: Shape) -> Node:
@@ -135,7 +186,7 @@ class Graph:
         return self._node("series", (self.variable(TIME, Shape.ONE),), series, shape)
 
     def pick(self, node: Node, which: int) -> Node:
-        """One entry of a row. For a neuron, `which` is a place in the recording's `picked`."""
+        """One entry. For a neuron, `which` is a place in the list of those that are picked."""
         if node.op == "fill":
             return node.args[0]
         return node if node.shape is Shape.ONE else self._node("pick", (node,), which, Shape.ONE)
@@ -150,8 +201,7 @@ class Graph:
 
     def weights(self, node: Node, matrix: Any = None, shape: Shape = Shape.NEURON) -> Node:
         """w @ node, before `weight_scale`; or the product with another `matrix` that runs share."""
-        vector = self.fill(node, shape) if matrix is None else node
-        return self._node("weights", (vector,), matrix, shape)
+        return self._node("weights", (node,), None if matrix == WEIGHTS else matrix, shape)
 
     def with_args(self, node: Node, args: Iterable[Node]) -> Node:
         """The same operation on other arguments."""
@@ -162,11 +212,11 @@ class Graph:
             return self.fill(args[0], node.shape)
         if node.op == "pick":
             return self.pick(args[0], node.value)
-        if node.op == "gather":
-            return self.gather(args[0], args[1], node.value)
+        if node.op == "spread":
+            return self.spread(args[0], node.value, node.shape)
         if node.op in (*ACROSS, "series"):
-            argument = self.fill(args[0], node.args[0].shape)
-            return self._node(node.op, (argument,), node.value, node.shape)
+            filled = (self.fill(new, old.shape) for new, old in zip(args, node.args, strict=True))
+            return self._node(node.op, tuple(filled), node.value, node.shape)
         return self.apply(node.op, *args, value=node.value)
 
 
@@ -210,5 +260,5 @@ def listing(roots: dict[str, Node]) -> list[Any]:
             pending += missing
         else:
             place.setdefault(pending.pop(), len(place))
-    lines = [(n.op, [place[arg] for arg in n.args], n.value, n.shape.name) for n in place]
+    lines = [(n.op, [place[arg] for arg in n.args], n.value, repr(n.shape)) for n in place]
     return [*lines, *((name, place[node]) for name, node in roots.items())]

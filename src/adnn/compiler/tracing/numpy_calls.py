@@ -14,7 +14,7 @@ from adnn.compiler.tracing.operations.table import OPERATIONS
 
 PYTHON_TYPES = (bool, int, float)  # A real parameter is a Python float, and net.time an int.
 _LISTED = ", ".join(record.listed_as for record in OPERATIONS.values() if record.listed_as)
-_SUPPORTED = f"{_LISTED}, clip, where, roll, sum, mean, var, std, min and max"
+_SUPPORTED = f"{_LISTED}, clip, where, roll, outer, concatenate, sum, mean, var, std, min and max"
 # What NumPy makes of these functions when all their arguments are true or false.
 _ON_BOOLEANS = {
     "bitwise_and": "logical_and",
@@ -38,7 +38,7 @@ _AMBIGUOUS = {
 def unsupported(name: str, varies: bool) -> UntraceableError:
     """The refusal of a function. `setup` runs before the first step, so it helps with constants."""
     fix = "" if varies else "; this value is constant in a run, so setup() can compute it"
-    return UntraceableError(f"{name} is not supported; use NumPy's {_SUPPORTED}{fix}")
+    return UntraceableError(f"{name} is not supported; use {_SUPPORTED}{fix}")
 
 
 def is_boolean(kind: type) -> bool:

@@ -24,10 +24,10 @@ def ramp(neurons: int) -> np.ndarray:
     return values
 
 
-def needs_stored(name: str) -> UntraceableError:
+def needs_stored(what: str) -> UntraceableError:
     return UntraceableError(
-        f"net.{name} needs stored patterns, and the study has no `stored`; give it one, or "
-        f"leave net.{name} out of the model"
+        f"{what} needs stored patterns, and the study has no `stored`; give it one, or leave "
+        "the patterns out of the model"
     )
 
 
@@ -56,7 +56,7 @@ class PlainNet:
 
     def _given(self, name: str, value: Any) -> Any:
         if value is None and self._stored is None and name in ("patterns", "cue", "resting"):
-            raise needs_stored(name)
+            raise needs_stored(f"net.{name}")
         if value is None:
             raise UntraceableError(f"net.{name} cannot be read here; {_WHY_MISSING[name]}")
         self.read.add(name)

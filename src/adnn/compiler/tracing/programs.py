@@ -13,8 +13,9 @@ from graphlib import CycleError, TopologicalSorter
 from adnn.compiler.tracing.close_calls import count_close_calls
 from adnn.compiler.tracing.constants import Constants
 from adnn.compiler.tracing.equations import Equations
-from adnn.compiler.tracing.graph import MEMBERS, OUTPUT, TIME, Node, Shape, ancestors, replace_nodes
+from adnn.compiler.tracing.graph import MEMBERS, OUTPUT, TIME, Node, ancestors, replace_nodes
 from adnn.compiler.tracing.rewrite import Form, for_the_machine, fuse_sums
+from adnn.compiler.tracing.shapes import Shape
 from adnn.compiler.tracing.singularities import Derivative
 
 Program = dict[str, Node]
@@ -59,7 +60,8 @@ class Programs:
         def rule(old: Node, new: Node) -> Node:
             return self.update_keeps.get(old.value, new) if old.op == "variable" else new
 
-        return self.update | self.update_keeps | replace_nodes(self.tangent, rule)
+        keeps = self.update_keeps if self.within else {}  # Nothing else would read them.
+        return self.update | keeps | replace_nodes(self.tangent, rule)
 
 
 def allows_classes(equations: Equations, form: Form) -> bool:
@@ -77,6 +79,13 @@ def observes_by_position(equations: Equations, form: Form) -> bool:
 
 def _total(nodes: list[Node]) -> Node:
     return reduce(operator.add, nodes)
+
+
+def _sum_of_entries(nodes: list[Node]) -> Node:
+    """Nodes of one shape are added first, and so take a single sum."""
+    shapes = dict.fromkeys(node.shape for node in nodes)
+    alike = [_total([node for node in nodes if node.shape is shape]) for shape in shapes]
+    return _total([node.graph.sum(node) for node in alike])
 
 
 def build(equations: Equations, form: Form, exponents: int, in_units: bool = False) -> Programs:
@@ -110,7 +119,7 @@ def build(equations: Equations, form: Form, exponents: int, in_units: bool = Fal
         observables |= lowered({f"record.observable.{name}": node})
 
     update = dict(step)
-    update["net.state_sum"] = graph.sum(_total([step[name] for name in equations.declared]))
+    update["net.state_sum"] = _sum_of_entries([step[name] for name in equations.declared])
     update[TIME] = graph.variable(TIME, Shape.ONE) + 1
 
     constants = Constants()
@@ -142,7 +151,7 @@ class _Jacobian:
 
     def __init__(self, step: Program, output: Node | None, in_units: bool) -> None:
         self.graph = next(iter(step.values())).graph
-        self.variables = list(step)
+        self.variables = {name: node.shape for name, node in step.items()}
         self.update_keeps: Program = {}
         self.output_keeps: Program = {}
         self._derivative = Derivative(step, output)
@@ -154,12 +163,15 @@ class _Jacobian:
         self._inverse_units = [1 / unit if in_units else unit for unit in self._units]
 
     def times(self, vector: list[Node] | list[Node | None], within: bool = False) -> list[Node]:
-        """Its product with a vector that has a row for each variable. None stands for zeros."""
+        """Its product with a vector that has a part for each variable. None stands for zeros."""
         graph = self.graph
         self._entries.update(entry for entry in vector if entry is not None)
         found = self._derivative.times(_each_times(vector, self._units), within)
         found = _each_times(found, self._inverse_units)
-        return [graph.fill(entry or graph.number(0), Shape.NEURON) for entry in found]
+        shapes = self.variables.values()
+        return [
+            graph.fill(part or graph.number(0), s) for part, s in zip(found, shapes, strict=True)
+        ]
 
     def reading_kept_values(self, program: Program) -> Program:
         """Read the orbit's values from memory, rather than compute them for each vector.
@@ -171,7 +183,8 @@ class _Jacobian:
             if of_vector.intersection(node.args):
                 of_vector.add(node)
         needed = {arg for node in of_vector for arg in node.args} | set(program.values())
-        of_orbit = {node for node in needed - of_vector if node.varies}
+        # Of a vector that is spread over a matrix, only that vector is kept.
+        of_orbit = {n.args[0] if n.op == "spread" else n for n in needed - of_vector if n.varies}
 
         def rule(old: Node, new: Node) -> Node:
             # The output and the members are still in memory when the vectors take their step.
@@ -194,11 +207,11 @@ def _each_times(vector: Sequence[Node | None], factors: list[Node]) -> list[Node
 def _tangent(jacobian: _Jacobian) -> Program:
     """One step of a tangent vector."""
     graph = jacobian.graph
-    names = [f"tangent.{name}" for name in jacobian.variables]
-    product = jacobian.times([graph.variable(name) for name in names])
-    program = dict(zip(names, product, strict=True))
-    if len(names) <= _MOST_FUSED_SQUARES:
-        program["tangent.net.square"] = graph.sum(_dot(product, product))
+    shapes = {f"tangent.{name}": shape for name, shape in jacobian.variables.items()}
+    product = jacobian.times([graph.variable(name, shape) for name, shape in shapes.items()])
+    program = dict(zip(shapes, product, strict=True))
+    if len(shapes) <= _MOST_FUSED_SQUARES:
+        program["tangent.net.square"] = _sum_of_entries([part * part for part in product])
     return fuse_sums(_normalised(jacobian.reading_kept_values(program)))
 
 

@@ -8,8 +8,16 @@ from collections import Counter
 from enum import Enum
 from typing import NamedTuple
 
-from adnn.compiler.tracing.graph import MEMBERS, Node, Shape, ancestors, common_shape, replace_nodes
+from adnn.compiler.tracing.graph import (
+    MEMBERS,
+    WEIGHTS,
+    Node,
+    ancestors,
+    common_shape,
+    replace_nodes,
+)
 from adnn.compiler.tracing.operations.table import operation_of
+from adnn.compiler.tracing.shapes import Shape
 
 _IN_ANY_ORDER = "in any order"  # the value of a sum that the compiler wrote, and not the user
 
@@ -19,7 +27,7 @@ class Form(Enum):
 
     LOW_RANK = 1
     LOW_RANK_AND_DIAGONAL = 2
-    DENSE = 3
+    DENSE = 3  # Several matrices count as this too.
     SPARSE = 4
 
 
@@ -39,7 +47,9 @@ def _lower(roots: dict[str, Node], form: Form, reordered: bool) -> dict[str, Nod
 
     def rule(_: Node, node: Node) -> Node:
         graph = node.graph
-        if node.op == "weights" and form in (Form.LOW_RANK, Form.LOW_RANK_AND_DIAGONAL):
+        # Low-rank weights are their own transpose.
+        is_weights = node.op == "weights" and (node.value or WEIGHTS).name == WEIGHTS.name
+        if is_weights and form in (Form.LOW_RANK, Form.LOW_RANK_AND_DIAGONAL):
             product = _low_rank(node.args[0], graph.number(1), form)
             vectors[product] = node.args[0]
             return product

@@ -111,7 +111,7 @@ class Derivative:
     def __init__(self, step: dict[str, Node], output: Node | None) -> None:
         self._step, self._output = step, output
         self._graph = next(iter(step.values())).graph
-        self._state = [self._graph.variable(name) for name in step]
+        self._state = [self._graph.variable(name, node.shape) for name, node in step.items()]
         self.of_output: set[Node] = set()  # the nodes that derivatives of the output have used
 
         def with_output_spelled_out(old: Node, new: Node) -> Node:

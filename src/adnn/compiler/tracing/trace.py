@@ -11,41 +11,43 @@ import numpy as np
 from adnn.base.errors import InputError
 from adnn.compiler.tracing.equations import Equations
 from adnn.compiler.tracing.faults import UntraceableError, call, place_of
-from adnn.compiler.tracing.graph import OUTPUT, TIME, Node, Series, Shape
+from adnn.compiler.tracing.graph import OUTPUT, TIME, Node, Series
+from adnn.compiler.tracing.matrices import MatrixShapes, TracedWeights, traced_patterns
 from adnn.compiler.tracing.plain_net import needs_stored
 from adnn.compiler.tracing.setup import newly_assigned, with_attributes
-from adnn.compiler.tracing.values import Recording, Traced, TracedMatrix
+from adnn.compiler.tracing.shapes import MOST_ENTRIES, Shape
+from adnn.compiler.tracing.state import declared_shape
+from adnn.compiler.tracing.values import Recording, Traced
 
 LONGEST_LAG = 1000
-STATE_ENTRIES = 2**24  # state variables, delayed ones included, times neurons
 
 
 class Net:
     """What the traced methods are given as `net`."""
 
-    def __init__(self, recording: Recording) -> None:
+    def __init__(self, recording: Recording, matrices: Callable[[], MatrixShapes]) -> None:
         graph = recording.graph
         self._recording = recording
         # For each value that is delayed, the variables that hold its past, the latest first.
         self._pasts: dict[Node, list[Node]] = {}
         self._draws = 0  # of noise, so far
         self._stepping = True  # until `step` has been traced
-        self.neurons = recording.sizes[Shape.NEURON]
-        self.weights = TracedMatrix(recording, "weights")
-        self.unscaled_weights = TracedMatrix(recording, "unscaled_weights")
+        self.neurons = recording.lengths.neurons
         self.ramp = Traced(recording, graph.input("ramp", Shape.NEURON), lasting=True)
         self.time = Traced(recording, graph.variable(TIME, Shape.ONE), int)
         bound = graph.input("weight_bound", Shape.NEURON) * graph.input("weight_scale")
         self.weight_bound = Traced(recording, bound.apply("absolute"), lasting=True)
+        self.weights = TracedWeights(recording, graph.input("weight_scale"), matrices)
+        self.unscaled_weights = TracedWeights(recording, graph.number(1), matrices)
 
     def _with_patterns(self, name: str) -> Recording:
-        if not self._recording.sizes[Shape.PATTERN]:
-            raise needs_stored(name)
+        if not self._recording.lengths.patterns:
+            raise needs_stored(f"net.{name}")
         return self._recording
 
     @property
-    def patterns(self) -> TracedMatrix:
-        return TracedMatrix(self._with_patterns("patterns"), "patterns")
+    def patterns(self) -> Traced:
+        return traced_patterns(self._with_patterns("patterns"))
 
     @property
     def cue(self) -> Traced:
@@ -71,9 +73,10 @@ class Net:
             raise UntraceableError(f"a lag of {lag} is outside the limits; use 0 to {LONGEST_LAG}")
         present = recording.traced(value)
         node = present.node
-        if node.shape is Shape.PATTERN:
+        if node.shape not in (Shape.ONE, Shape.NEURON):
             raise UntraceableError(
-                "a value per pattern cannot be delayed; delay what it comes from"
+                f"{recording.lengths.in_words(node.shape)}, cannot be delayed; delay the values "
+                "per neuron that it comes from, or keep its past in the state"
             )
         if lag == 0:
             return present
@@ -124,20 +127,26 @@ class Net:
 
 
 def trace(
-    model: Any, reals: Iterable[str], constants: Mapping[str, Any], neurons: int, patterns: int
+    model: Any,
+    reals: Iterable[str],
+    constants: Mapping[str, Any],
+    neurons: int,
+    patterns: int,
+    matrices: Callable[[], MatrixShapes] = dict,
 ) -> Equations:
     """The equations of a model whose `reals` and `constants` (from `setup`) differ between runs.
 
     Its methods are called once, on objects that overload NumPy's operations. `patterns` is 0 in a
-    study without stored patterns.
+    study without stored patterns. `matrices` is asked only if the model reads one of several.
     """
     recording = Recording(neurons, patterns)
-    net = Net(recording)
+    net = Net(recording, matrices)
     declared = tuple(model.state)
+    shapes = _state_shapes(recording, model) | {OUTPUT: Shape.NEURON}
     model = with_attributes(model, _stand_ins(recording, model, reals, constants))
 
     def variables(*names: str) -> list[Traced]:
-        return [Traced(recording, recording.graph.variable(name)) for name in names]
+        return [Traced(recording, recording.graph.variable(name, shapes[name])) for name in names]
 
     output = threshold = None
     if _has(model, "output"):
@@ -148,7 +157,10 @@ def trace(
 
     with _result_of(model, "step", net, *variables(*arguments)) as result:
         following = _values(result, "step", len(declared), f", for {', '.join(declared)}")
-        step = {n: _per_neuron(recording, v) for n, v in zip(declared, following, strict=True)}
+        step = {
+            name: _next_value(model, name, shapes[name], recording.traced(value))
+            for name, value in zip(declared, following, strict=True)
+        }
     _add_delays(step, net, model)
 
     observables, escaped = {}, None
@@ -160,7 +172,7 @@ def trace(
             comparison = recording.traced(_only(result, "escaped"))
             if not comparison.boolean:
                 raise UntraceableError("escaped must return a comparison, as in np.abs(y) > 100")
-            escaped = _per_neuron(recording, comparison)
+            escaped = comparison.node if comparison.shape else _per_neuron(recording, comparison)
     if _has(model, "observe"):
         with _result_of(model, "observe", net, *variables(*arguments)) as result:
             _check_observable_names(result, {*step, "x"} if output else set(step))
@@ -171,6 +183,24 @@ def trace(
 
 def _has(model: Any, method: str) -> bool:
     return getattr(model, method, None) is not None
+
+
+def _state_shapes(recording: Recording, model: Any) -> dict[str, Shape]:
+    """Those of the declared variables. A state that is too large is refused before any work."""
+    try:
+        shapes = {name: declared_shape(model, name, recording.lengths) for name in model.state}
+    except UntraceableError as error:
+        raise InputError(f"{place_of(model.step)}: {error}") from None
+    _check_size(model, sum(map(recording.lengths.size, shapes.values())), "use smaller sizes")
+    return shapes
+
+
+def _check_size(model: Any, numbers: int, fix: str) -> None:
+    if numbers > MOST_ENTRIES:
+        raise InputError(
+            f"{place_of(model.step)}: a state of {numbers:,} numbers is over the limit of "
+            f"{MOST_ENTRIES:,}; {fix}"
+        )
 
 
 def _stand_ins(
@@ -233,11 +263,34 @@ def _per_neuron(recording: Recording, value: Any) -> Node:
     return recording.graph.fill(node, Shape.NEURON)
 
 
+def _next_value(model: Any, name: str, shape: Shape, value: Traced) -> Node:
+    """What `step` returns for a variable, which must have that variable's shape."""
+    recording, lengths = value.recording, value.recording.lengths
+    wanted = lengths.of(shape)
+    if value.size == lengths.size(shape) == 1 and value.shape != wanted:
+        return recording.reshaped(value.node, shape)
+    if not value.shape and wanted and not getattr(model, "_spreads_numbers", False):
+        raise UntraceableError(
+            f"step returns one number for {name}, which is {lengths.in_words(shape)}; declare "
+            f"shapes = {{'{name}': ()}}, or spread it on purpose with np.full_like({name}, ...)"
+        )
+    if value.shape and value.shape != wanted:
+        fix = "declare its shape in `shapes`, or correct the step"
+        if {value.node.shape, shape} == {Shape.NEURON, Shape.PATTERN}:
+            fix = "convert it with net.patterns @ v or m @ net.patterns, or declare it in `shapes`"
+        raise UntraceableError(
+            f"step returns {lengths.in_words(value.node.shape)}, for {name}, which has the shape "
+            f"{wanted}; {fix}"
+        )
+    return recording.graph.fill(recording.conform(value.node, shape), shape)
+
+
 def _one_number(recording: Recording, value: Any, name: str) -> Node:
     node = recording.traced(value).node
     if node.shape is not Shape.ONE:
         raise UntraceableError(
-            f"{name} must be one number, and is {node.shape.value}; use .mean(), .sum() or v[0]"
+            f"{name} must be one number, and is {recording.lengths.in_words(node.shape)}; use "
+            ".mean(), .sum() or v[0]"
         )
     return node
 
@@ -251,12 +304,8 @@ def _add_delays(step: dict[str, Node], net: Net, model: Any) -> None:
             if older.value in step:
                 raise InputError(f"{place_of(model.step)}: a delay takes the name {older.value}")
             step[older.value] = newer
-    if len(step) * net.neurons > STATE_ENTRIES:
-        raise InputError(
-            f"{place_of(model.step)}: {len(step):,} state variables, with the delayed ones, of "
-            f"{net.neurons:,} neurons are over the limit of {STATE_ENTRIES:,} numbers; shorten "
-            "the lag"
-        )
+    numbers = sum(net._recording.lengths.size(node.shape) for node in step.values())
+    _check_size(model, numbers, "that includes the delayed values, so shorten the lag")
 
 
 def _check_observable_names(result: Any, variables: set[str]) -> None:

@@ -1,7 +1,7 @@
 """Checking a model before any job, and summing up what planning needs to know about it."""
 
 from collections.abc import Callable, Iterable
-from functools import partial
+from functools import cache, partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,8 +9,11 @@ import numpy as np
 from adnn.base import streams
 from adnn.base.errors import InputError
 from adnn.compiler.tracing.faults import place_of
+from adnn.compiler.tracing.graph import WEIGHTS
+from adnn.compiler.tracing.matrices import matrix_shapes
 from adnn.compiler.tracing.plain_net import PlainNet
 from adnn.compiler.tracing.setup import run_setup, stacked
+from adnn.compiler.tracing.state import StateShapes
 from adnn.compiler.tracing.trace import trace
 from adnn.inputs.connections.forms import LowRank
 
@@ -19,14 +22,20 @@ class Traits(NamedTuple):
     """What planning needs to know about a model."""
 
     digest: str  # of all that the traced methods compute, but not of what `setup` returns
-    state: tuple[str, ...]  # the declared variables, then the delayed ones
+    state: StateShapes  # the declared variables, then the delayed ones
     reads: frozenset[str]  # of weights, patterns, cue, resting, ramp, noise, time and rng
     has_energy: bool
     observables: tuple[str, ...]  # the names that `observe` returns
     couples: bool  # whether any neuron's step depends on another neuron
     allows_classes: bool  # whether neurons with the same constants, start and weights stay alike
     series_steps: int | None  # the most steps that its series allow, or None for any number
-    operations: int  # roughly, per neuron and step, without products with a matrix
+    reads_single_matrix: bool  # as net.weights, and not as net.weights[key]
+    operations: int  # roughly, per neuron and step, without products with a shared matrix
+    # Roughly, in matrices and in vectors of any other length than the neurons' and the patterns'.
+    array_operations: int  # per step
+    array_entries: int  # that a run keeps
+    # The entries of the plain arrays, and of the matrices among several, that multiply vectors.
+    further_links: int
 
 
 def describe(
@@ -39,14 +48,16 @@ def describe(
 ) -> Traits:
     """Check a model by tracing it, and sum it up.
 
-    `stored` is (pattern, neuron), or None for a study without patterns. `weights` makes the matrix
-    that `setup` is tried with; with patterns it is the Hebbian one by default.
+    `stored` is (pattern, neuron), or None for a study without patterns. `weights` makes the matrix,
+    or the dict of several, that the model is tried with; with patterns it is the Hebbian one by
+    default.
     """
     reals = tuple(reals)
     patterns = 0 if stored is None else len(stored)
     constants, read_by_setup = _try_setup(model, neurons, stored, weights)
-    equations = trace(model, reals, constants, neurons, patterns)
-    again = trace(model, reals, constants, neurons, patterns)
+    matrices = cache(lambda: matrix_shapes(weights() if weights else None))
+    equations = trace(model, reals, constants, neurons, patterns, matrices)
+    again = trace(model, reals, constants, neurons, patterns, matrices)
     if equations.digest != again.digest:
         raise InputError(
             f"{place_of(model.step)}: the equations differ from call to call; for random "
@@ -54,14 +65,18 @@ def describe(
         )
     return Traits(
         digest=equations.digest,
-        state=tuple(equations.step),
+        state=equations.state,
         reads=equations.reads | read_by_setup,
         has_energy="energy" in equations.observables,
         observables=tuple(name for name in equations.observables if name != "energy"),
         couples=equations.couples,
         allows_classes=equations.allows_classes,
         series_steps=equations.series_steps,
+        reads_single_matrix=WEIGHTS.name in equations.weights_read,
         operations=equations.operations,
+        array_operations=equations.array_operations,
+        array_entries=equations.array_entries,
+        further_links=equations.further_links,
     )
 
 

@@ -5,111 +5,70 @@ over to its `__array_ufunc__` or `__array_function__`. Each adds a node and retu
 """
 
 import hashlib
+import math
 import operator
 from collections.abc import Callable
-from typing import Any, NoReturn
+from typing import Any, NamedTuple, NoReturn
 
 import numpy as np
 
+from adnn.compiler.tracing.arrays import Arrays
 from adnn.compiler.tracing.faults import UntraceableError
-from adnn.compiler.tracing.graph import Graph, Node, Shape, ancestors, replace_nodes
+from adnn.compiler.tracing.graph import Graph, Node, SharedMatrix, Strided
 from adnn.compiler.tracing.numpy_calls import PYTHON_TYPES, elementwise, is_boolean, unsupported
 from adnn.compiler.tracing.operations.exponentials import plain_sigmoid
-
-# These give a row that is certainly over the neurons, or certainly over the patterns.
-_SIZED_BY_THE_NETWORK = ("variable", "noise", "series", "project", "expand", "weights")
-# For each of these, np.<name>(v) is v.<name>().
-_METHODS = ("sum", "mean", "var", "std", "min", "max", "clip", "dot", "copy")
+from adnn.compiler.tracing.shapes import Lengths, Shape
 
 
-class Recording:
+class Recording(Arrays):
     """One trace: its graph, and what the graph refers to by name or number."""
 
     def __init__(self, neurons: int, patterns: int) -> None:
+        super().__init__(Lengths(neurons, patterns))
         self.graph = Graph()
-        self.sizes = {Shape.NEURON: neurons, Shape.PATTERN: patterns}
         self.arrays: dict[str, np.ndarray] = {}  # that the code made with plain NumPy
-        # The neurons that the code picks, as in v[7]. The graph holds only a place in this list,
-        # so that picking another neuron needs no new kernel.
-        self.picked: list[int] = []
         self.tables: list[np.ndarray] = []  # the series, which a kernel reads where they are
 
     def shape_of(self, values: np.ndarray) -> Shape:
         if values.dtype.kind not in "biuf":
             raise UntraceableError(f"{_described(values)} is not a number or an array of numbers")
-        if values.ndim == 0:
-            return Shape.ONE
-        for shape, size in self.sizes.items():
-            if size and values.shape == (size,):
-                return shape
-        raise UntraceableError(
-            f"an array of shape {values.shape} is neither a value per neuron nor per pattern; "
-            "give a matrix as the weights, and a signal in time to net.series"
-        )
+        shape = self.lengths.shape(values.shape)
+        self.lengths.check_size(shape)
+        return shape
 
     def traced(self, value: Any) -> "Traced":
         """A stand-in for any value that a model may compute with."""
         if isinstance(value, Traced):
             return value
-        if isinstance(value, TracedMatrix):
-            raise UntraceableError(f"net.{value.name} can only be used with @")
+        if isinstance(value, list | tuple) and any(isinstance(part, Traced) for part in value):
+            return _concatenate(self, [self.traced(part)[None] for part in value])
         values = np.asarray(value)
         shape = self.shape_of(values)
         kind = type(value) if type(value) in PYTHON_TYPES else values.dtype.type
         if shape is Shape.ONE:
             return Traced(self, self.graph.number(float(values)), kind)
-        values = values.astype(np.float64)
-        name = "array " + hashlib.sha256(values.tobytes()).hexdigest()[:16]
+        values = values.astype(np.float64, order="C")
+        name = "array " + hashlib.sha256(values.data).hexdigest()[:16]
+        if shape.is_matrix:
+            name += f" of {len(values)} rows"
         self.arrays[name] = values
-        return Traced(self, self.graph.input(name, shape), kind)
-
-    def conform(self, node: Node, shape: Shape) -> Node:
-        """The node, where one of that shape is needed."""
-        if node.shape in (shape, Shape.ONE):
-            return node
-        if self.fits_both(node):
-            return self._reshaped(node, shape)
-        raise UntraceableError(
-            f"{node.shape.value} stands where {shape.value} is needed; convert it with "
-            "net.patterns @ v or m @ net.patterns"
-        )
-
-    def fits_both(self, node: Node) -> bool:
-        """Whether the node could as well be a row over the neurons as over the patterns.
-
-        That is so if there are as many of each, and its length comes only from plain arrays.
-        """
-        if self.sizes[Shape.NEURON] != self.sizes[Shape.PATTERN]:
-            return False
-        parts = ancestors([node], stop=lambda part: part.shape is Shape.ONE)
-        rows = [part for part in parts if part.shape is not Shape.ONE]
-        return not any(row.op in _SIZED_BY_THE_NETWORK for row in rows)
-
-    def _reshaped(self, node: Node, shape: Shape) -> Node:
-        """A node that fits both kinds of row, made anew as one of this kind."""
-
-        def rule(old: Node, new: Node) -> Node:
-            if old.shape is Shape.ONE:
-                return old
-            if old.op == "fill":
-                return self.graph.fill(old.args[0], shape)
-            return self.graph.input(old.value, shape) if old.op == "input" else new
-
-        return replace_nodes({"node": node}, rule)["node"]
-
-    def aligned(self, *values: "Traced") -> list[Node]:
-        """The values' nodes, with one shape among those that are not single numbers."""
-        rows = [value.node for value in values if value.node.shape is not Shape.ONE]
-        if len({node.shape for node in rows}) > 1:  # One may fit both, so the others decide.
-            rows.sort(key=self.fits_both)
-        shape = rows[0].shape if rows else Shape.ONE
-        return [self.conform(value.node, shape) for value in values]
+        factor = Factor(SharedMatrix(name), self.graph.number(1)) if shape.is_matrix else None
+        return Traced(self, self.graph.input(name, shape), kind, factor=factor)
 
     def call(self, name: str, *given: Any, by_operator: bool = False) -> "Traced":
         """np.<name> of these values, for a function that works element by element."""
         values = [self.traced(value) for value in given]
-        kinds = [value.kind for value in values]
-        return Traced(self, *elementwise(name, self.aligned(*values), kinds, by_operator))
+        nodes = self.aligned([value.node for value in values])
+        result = Traced(self, *elementwise(name, nodes, [v.kind for v in values], by_operator))
+        self.lengths.check_size(result.node.shape)
+        return result
+
+
+class Factor(NamedTuple):
+    """What a matrix is, if runs can share it in its products with vectors."""
+
+    matrix: SharedMatrix
+    scale: Node
 
 
 def _described(values: np.ndarray) -> str:
@@ -139,7 +98,7 @@ def _operators(name: str) -> tuple[Callable[..., "Traced"], ...]:
                 "on NumPy this changes a constant for all later steps; write a = a + b, not a += b"
             )
         # NumPy would change the array under all its names. Only the result may be used now.
-        self._overwritten = bool(self.shape)
+        self._owner._overwritten = bool(self.shape)
         return result
 
     return _operator(name), _operator(name, reflected=True), in_place
@@ -153,10 +112,11 @@ def _refusal(message: str) -> Callable[..., NoReturn]:
 
 
 class Traced:
-    """One number, a value per neuron or a value per pattern, of which only the origin is known.
+    """A number, a vector or a matrix, of which only the origin is known.
 
     `kind` is the type that its entries would have on NumPy. It is `lasting` if NumPy would keep
-    the array from step to step. `sample` is what a constant from `setup` holds in one run.
+    the array from step to step. `sample` is what a constant from `setup` holds in one run. A matrix
+    that is the same in all runs has a `factor`.
     """
 
     def __init__(
@@ -167,9 +127,11 @@ class Traced:
         *,
         lasting: bool = False,
         sample: np.ndarray | None = None,
+        factor: Factor | None = None,
     ) -> None:
         self.recording, self._node, self.kind = recording, node, kind
-        self.lasting, self.sample = lasting, sample
+        self.lasting, self.sample, self.factor = lasting, sample, factor
+        self._owner = self  # of its memory on NumPy
         self._overwritten = False
 
     __add__, __radd__, __iadd__ = _operators("add")
@@ -213,7 +175,7 @@ class Traced:
 
     @property
     def node(self) -> Node:
-        if self._overwritten:
+        if self._owner._overwritten:
             raise UntraceableError(
                 "this array was changed in place under another name, as by a += b; write "
                 "a = a + b there"
@@ -226,36 +188,45 @@ class Traced:
 
     @property
     def shape(self) -> tuple[int, ...]:
-        return () if self.node.shape is Shape.ONE else (self.size,)
+        return self.recording.lengths.of(self.node.shape)
+
+    @property
+    def ndim(self) -> int:
+        return len(self.shape)
 
     @property
     def size(self) -> int:
-        return self.recording.sizes.get(self.node.shape, 1)
+        return math.prod(self.shape)
 
     def __len__(self) -> int:
-        return self.size
+        return self.shape[0] if self.shape else 1
 
     def _with(self, node: Node, kind: type | None = None) -> "Traced":
         return Traced(self.recording, node, kind or self.kind)
 
+    def _view(self, node: Node, factor: Factor | None = None) -> "Traced":
+        """On NumPy it would share its memory with this array."""
+        view = Traced(self.recording, node, self.kind, lasting=self.lasting, factor=factor)
+        view._owner = self._owner
+        return view
+
+    # Rearranging the entries.
+
     def __getitem__(self, index: Any) -> "Traced":
-        if not self.shape:
+        parts = index if isinstance(index, tuple) else (index,)
+        if not self.shape and any(part is not None and part is not ... for part in parts):
             raise UntraceableError("this is one number, and takes no index")
-        if np.shape(index) and not isinstance(index, tuple):
-            return self._gathered(index)
-        if isinstance(index, bool) or not hasattr(index, "__index__"):
-            raise UntraceableError(
-                "an index is one integer or an array of them; for a part, use np.where, and for "
-                "neighbours np.roll"
-            )
-        self._check_range(np.array([operator.index(index)]))
-        which = operator.index(index) % self.size
-        if self.node.shape is Shape.NEURON:
-            picked = self.recording.picked
-            if which not in picked:
-                picked.append(which)
-            which = picked.index(which)
-        return self._with(self.node.graph.pick(self.node, which))
+        if isinstance(index, Traced) and index.shape and self.ndim == 1:
+            return self._at_own_indices(index)
+        if any(
+            isinstance(part, bool) or (isinstance(part, Traced) and part.shape) for part in parts
+        ):
+            raise UntraceableError(_INDICES)
+        if self.ndim == len(parts) == 1 and (plain := np.asarray(parts[0])).dtype.kind in "iu":
+            self._check_range(plain)
+            if plain.ndim > 0:
+                return self._gathered(plain)
+        return self._rearranged(lambda places: places[index])
 
     def _check_range(self, indices: np.ndarray) -> None:
         outside = indices[(indices < -self.size) | (indices >= self.size)]
@@ -264,44 +235,94 @@ class Traced:
                 f"the index {outside[0]} is out of range; use 0 to {self.size - 1}"
             )
 
+    def _at_own_indices(self, indices: "Traced") -> "Traced":
+        """For indices from `setup`, which may differ between runs."""
+        if indices.sample is None or indices.sample.dtype.kind not in "iu":
+            raise UntraceableError(_INDICES)
+        self._check_range(indices.sample)
+        return self._gathered(indices)
+
     def _gathered(self, indices: Any) -> "Traced":
-        from_setup = isinstance(indices, Traced)
-        values = indices.sample if from_setup else np.asarray(indices)
-        if values is None or values.dtype.kind not in "iu" or values.shape != self.shape:
-            raise UntraceableError(
-                f"an array of indices must hold {self.size} integers, and be plain or just as "
-                "setup returns it; for a part, use np.where"
-            )
-        self._check_range(values)
-        node, places = self.recording.aligned(self, self.recording.traced(indices))
-        return self._with(node.graph.gather(node, places, shared=not from_setup))
+        node, places = self.node, self.recording.traced(indices).node
+        if self.recording.lengths.of(places.shape) == self.shape:
+            node, places = self.recording.aligned([node, places])
+        return self._with(node.graph.gather(node, places, shared=not isinstance(indices, Traced)))
 
-    def _roll(self, shift: int, axis: int | None = None) -> "Traced":
-        _check_axis(axis)
-        places = np.roll(np.arange(self.size), operator.index(shift))
-        return self._gathered(places) if self.shape else self
+    def _rearranged(self, function: Callable[[np.ndarray], Any]) -> "Traced":
+        """For a function that only moves entries. NumPy shows where it takes each from."""
+        recording = self.recording
+        recording.lengths.check_size(self.node.shape)
+        every = np.arange(self.size, dtype=np.int32)
+        places = np.asarray(function(every.reshape(self.shape)))
+        shape = recording.lengths.shape(places.shape)
+        if shape is Shape.ONE:
+            return self._with(recording.entry(self.node, int(places)))
+        if not self.shape:
+            return self._with(self.node.graph.fill(self.node, shape))
+        if not np.may_share_memory(places, every):
+            return self._gathered(places)
+        strides = tuple(stride // places.itemsize for stride in places.strides)
+        return self._view(recording.view(self.node, Strided(int(places.flat[0]), strides), shape))
 
-    def sum(self, axis: int | None = None) -> "Traced":
-        _check_axis(axis)
-        total = self.node.graph.sum(self.node) if self.shape else self.node
-        return self._with(total, np.sum(self.kind(1)).dtype.type)
+    @property
+    def T(self) -> "Traced":
+        if self.ndim < 2:
+            return self
+        factor = self.factor
+        if factor is not None:
+            matrix = factor.matrix._replace(transposed=not factor.matrix.transposed)
+            factor = factor._replace(matrix=matrix)
+        return self._view(self.recording.transposed(self.node), factor)
 
-    def mean(self, axis: int | None = None) -> "Traced":
-        return self.sum(axis) / self.size
+    def reshape(self, *shape: Any) -> "Traced":
+        return self._rearranged(lambda places: places.reshape(*shape))
 
-    def var(self, axis: int | None = None, *, ddof: int = 0) -> "Traced":
-        return ((self - self.mean(axis)) ** 2).sum() / (self.size - ddof)
+    def ravel(self) -> "Traced":
+        return self.reshape(-1)
 
-    def std(self, axis: int | None = None, *, ddof: int = 0) -> "Traced":
-        return self.var(axis, ddof=ddof) ** 0.5
+    # Totals, over all entries or along an axis.
 
-    def max(self, axis: int | None = None) -> "Traced":
-        _check_axis(axis)
-        return self._with(self.node.graph.largest(self.node))
+    def _axis(self, axis: int | None) -> int | None:
+        """0 or 1 for an axis of a matrix, and None for all entries."""
+        count = max(1, self.ndim)
+        if axis is not None and axis not in range(-count, count):
+            raise UntraceableError(f"there is no axis {axis} in the shape {self.shape}")
+        return None if axis is None or count == 1 else axis % count
 
-    def min(self, axis: int | None = None) -> "Traced":
-        _check_axis(axis)
-        return self._with(-self.node.graph.largest(-self.node))
+    def _total(self, total: Node, axis: int | None, keepdims: bool, kind: type) -> "Traced":
+        result = self._with(total, kind)
+        if not keepdims:
+            return result
+        summed = range(self.ndim) if self._axis(axis) is None else [self._axis(axis)]
+        return result.reshape([1 if i in summed else n for i, n in enumerate(self.shape)])
+
+    def _terms(self, axis: int | None) -> int:
+        axis = self._axis(axis)
+        return self.size if axis is None else self.shape[axis]
+
+    def sum(self, axis: int | None = None, *, keepdims: bool = False) -> "Traced":
+        total = self.node.graph.sum(self.node, self._axis(axis))
+        return self._total(total, axis, keepdims, np.sum(self.kind(1)).dtype.type)
+
+    def mean(self, axis: int | None = None, *, keepdims: bool = False) -> "Traced":
+        return self.sum(axis, keepdims=keepdims) / self._terms(axis)
+
+    def var(self, axis: int | None = None, *, ddof: int = 0, keepdims: bool = False) -> "Traced":
+        squares = (self - self.mean(axis, keepdims=self._axis(axis) is not None)) ** 2
+        return squares.sum(axis, keepdims=keepdims) / (self._terms(axis) - ddof)
+
+    def std(self, axis: int | None = None, *, ddof: int = 0, keepdims: bool = False) -> "Traced":
+        return self.var(axis, ddof=ddof, keepdims=keepdims) ** 0.5
+
+    def max(self, axis: int | None = None, *, keepdims: bool = False) -> "Traced":
+        total = self.node.graph.largest(self.node, self._axis(axis))
+        return self._total(total, axis, keepdims, self.kind)
+
+    def min(self, axis: int | None = None, *, keepdims: bool = False) -> "Traced":
+        total = -self.node.graph.largest(-self.node, self._axis(axis))
+        return self._total(total, axis, keepdims, self.kind)
+
+    # Entry by entry.
 
     def clip(self, min: Any = None, max: Any = None) -> "Traced":
         above = self.copy() if min is None else self.recording.call("maximum", self, min)
@@ -324,24 +345,27 @@ class Traced:
         fill = self.recording.traced(fill_value)
         if fill.node.op == "number":
             fill = self.recording.traced(kind(fill.node.value))
-        node = self.recording.conform(fill.astype(kind).node, self.node.shape)
+        _, node = self.recording.aligned([self.node, fill.astype(kind).node])
+        node = self.recording.conform(node, self.node.shape)
         return self._with(node.graph.fill(node, self.node.shape), kind)
 
+    # Products.
+
     def dot(self, other: Any) -> "Traced":
-        if isinstance(other, TracedMatrix):
-            return other.__rmatmul__(self)
         other = self.recording.traced(other)
-        product = self.recording.call("multiply", self, other)
-        if not (self.shape and other.shape):
-            return product
-        return product.max() if product.boolean else product.sum()  # Booleans add up by `or`.
+        if self.shape and other.shape:
+            return _matrix_product(self, other)
+        return self.recording.call("multiply", self, other)
 
     def __matmul__(self, other: Any) -> "Traced":
-        if not isinstance(other, TracedMatrix) and not (self.shape and np.shape(other)):
-            raise UntraceableError("@ needs two arrays; multiply by one number with *")
-        return self.dot(other)
+        return _matrix_product(self, self.recording.traced(other))
 
-    __rmatmul__ = __matmul__
+    def __rmatmul__(self, other: Any) -> "Traced":
+        other = self.recording.traced(other)
+        # The order of two vectors is part of the hash of the equations, which results hold.
+        return self @ other if self.ndim == other.ndim == 1 else other @ self
+
+    # What NumPy hands over.
 
     def __getattr__(self, name: str) -> NoReturn:
         if name.startswith("_"):
@@ -353,6 +377,9 @@ class Traced:
             raise UntraceableError(
                 "a plain array cannot be changed in place; write a = a + b, not a += b or out=a"
             )
+        if method == "outer" and not keys:
+            first, second = map(self.recording.traced, given)
+            return self.recording.call(ufunc.__name__, first[..., *[None] * second.ndim], second)
         if method != "__call__" or keys:
             raise UntraceableError(f"np.{ufunc.__name__} takes only its plain arguments here")
         if ufunc is np.matmul:
@@ -361,91 +388,105 @@ class Traced:
 
     def __array_function__(self, function: Any, _: Any, given: Any, keys: Any) -> Any:
         name = {"amax": "max", "amin": "min"}.get(function.__name__, function.__name__)
-        if name in ("shape", "size"):
+        if name in ("shape", "size", "ndim"):
             return getattr(self, name)
         if name in _METHODS:
             keys = {key.removeprefix("a_"): value for key, value in keys.items()}  # of np.clip
             first, *others = given
-            first = first if isinstance(first, TracedMatrix) else self.recording.traced(first)
-            return getattr(first, name)(*others, **keys)
-        if name == "roll":
-            return self._roll(*given[1:], **keys)
-        if name == "zeros_like":
-            return self._full(0, *given[1:], **keys)
-        if name == "ones_like":
-            return self._full(1, *given[1:], **keys)
-        if name == "full_like":
-            return self._full(*given[1:], **keys)
-        if name == "where":
-            if len(given) != 3:
-                raise UntraceableError("np.where needs a condition and two values")
-            return self.recording.call(name, *given)
+            return getattr(self.recording.traced(first), name)(*others, **keys)
+        if name in _REARRANGING:
+            return self._rearranged(lambda places: function(places, *given[1:], **keys))
+        if name in _FUNCTIONS:
+            return _FUNCTIONS[name](self.recording, *given, **keys)
         raise unsupported(f"np.{name}", self.node.varies)
 
 
-def _check_axis(axis: int | None) -> None:
-    if axis not in (None, 0, -1):
-        raise UntraceableError(f"there is no axis {axis}; leave it out")
-
-
-class TracedMatrix:
-    """`net.weights`, `unscaled_weights` or `patterns`, which can only be multiplied with."""
-
-    __array_ufunc__ = None  # NumPy then leaves `array @ matrix` to this class.
-
-    def __init__(self, recording: Recording, name: str, transposed: bool = False) -> None:
-        self._recording, self.name, self._transposed = recording, name, transposed
-
-    @property
-    def shape(self) -> tuple[int, int]:
-        sizes = self._recording.sizes
-        rows = sizes[Shape.PATTERN if self.name == "patterns" else Shape.NEURON]
-        return (sizes[Shape.NEURON], rows) if self._transposed else (rows, sizes[Shape.NEURON])
-
-    def __len__(self) -> int:
-        return self.shape[0]
-
-    @property
-    def T(self) -> "TracedMatrix":
-        return TracedMatrix(self._recording, self.name, not self._transposed)
-
-    def _times(self, value: Any, on_the_left: bool) -> Traced:
-        """The product with a value, which stands `on_the_left` of the matrix or on its right."""
-        recording, graph = self._recording, self._recording.graph
-        node = recording.traced(value).node
-        if node.shape is Shape.ONE:
-            raise UntraceableError(f"net.{self.name} multiplies an array, and this is one number")
-        if on_the_left == self._transposed:  # matrix @ v, or the equal v @ matrix.T
-            node = recording.conform(node, Shape.NEURON)
-            if self.name == "patterns":
-                return Traced(recording, graph.project(self.name, node))
-            scale = graph.input("weight_scale") if self.name == "weights" else graph.number(1)
-            return Traced(recording, graph.weights(node) * scale)
-        if self.name != "patterns":
-            raise UntraceableError("the weights stand on the left; write net.weights @ v")
-        return Traced(recording, graph.expand(self.name, recording.conform(node, Shape.PATTERN)))
-
-    def __matmul__(self, value: Any) -> Traced:
-        return self._times(value, on_the_left=False)
-
-    def __rmatmul__(self, value: Any) -> Traced:
-        return self._times(value, on_the_left=True)
-
-    dot = __matmul__
-
-    def __getattr__(self, name: str) -> NoReturn:
-        if name.startswith("_"):
-            raise AttributeError(name)
-        self._only_products()
-
-    def _only_products(self, *_: Any) -> NoReturn:
+def _matrix_product(left: Traced, right: Traced) -> Traced:
+    """left @ right"""
+    recording = left.recording
+    if not (left.shape and right.shape):
+        raise UntraceableError("@ needs two arrays; multiply by one number with *")
+    in_floats = np.result_type(left.kind, right.kind) == np.float64
+    if left.shape[-1] != right.shape[0]:
         raise UntraceableError(
-            f"net.{self.name} can only be used with @, as in c * (net.{self.name} @ v); "
-            "setup() has it as a plain array"
+            f"the shapes {left.shape} and {right.shape} do not fit in @; the last length of the "
+            "first must be the first length of the second"
         )
+    if left.factor and right.ndim == 1 and in_floats:
+        return _shared_product(left, right)
+    if right.factor and left.ndim == 1 and in_floats:
+        return _shared_product(right.T, left)
+    if left.ndim == right.ndim == 2:
+        recording.lengths.check_size(Shape(left.node.shape.dims[0], right.node.shape.dims[1]))
+        kind = (left[0, 0] * right[0, 0]).kind
+        product = Traced(recording, recording.graph.matmul(left.node, right.node))
+        return product > 0 if is_boolean(kind) else product._with(product.node, kind)
+    if right.ndim == 2:
+        terms, axis = right * left[:, None], 0
+    else:
+        terms, axis = recording.call("multiply", left, right), -1
+    return terms.max(axis) if terms.boolean else terms.sum(axis)  # Booleans add up by `or`.
 
-    __add__ = __radd__ = __sub__ = __rsub__ = __mul__ = __rmul__ = _only_products
-    __truediv__ = __pow__ = __neg__ = __abs__ = __getitem__ = __array__ = _only_products
+
+def _shared_product(matrix: Traced, vector: Traced) -> Traced:
+    recording, graph, shape = matrix.recording, matrix.recording.graph, matrix.node.shape
+    assert matrix.factor is not None
+    shared, scale = matrix.factor
+    node = recording.conform(vector.node, shape.along(1))
+    if shared.name != "patterns":
+        return Traced(recording, graph.weights(node, shared, shape.along(0)) * scale)
+    multiply = graph.expand if shared.transposed else graph.project
+    return Traced(recording, multiply(shared.name, node))
+
+
+def _concatenate(recording: Recording, arrays: Any, axis: int = 0) -> Traced:
+    parts = [recording.traced(part) for part in arrays]
+    node = recording.concatenated([part.node for part in parts], parts[0]._axis(axis) or 0)
+    recording.lengths.check_size(node.shape)
+    return Traced(recording, node, np.result_type(*(part.kind for part in parts)).type)
+
+
+def _stack(recording: Recording, arrays: Any, axis: int = 0) -> Traced:
+    stacked = recording.traced(list(arrays))
+    return stacked.T if stacked._axis(axis) == 1 else stacked
+
+
+def _outer(recording: Recording, a: Any, b: Any) -> Traced:
+    return recording.traced(a).ravel()[:, None] * recording.traced(b).ravel()
+
+
+def _roll(recording: Recording, a: Traced, shift: Any, axis: Any = None) -> Traced:
+    shifts = (
+        np.array([operator.index(one) for one in shift])
+        if isinstance(shift, tuple)
+        else operator.index(shift)
+    )
+    return a._rearranged(lambda places: np.roll(places, shifts, axis)) if a.shape else a
+
+
+def _where(recording: Recording, *given: Any) -> Traced:
+    if len(given) != 3:
+        raise UntraceableError("np.where needs a condition and two values")
+    return recording.call("where", *given)
+
+
+_INDICES = (
+    "an index is an integer, a slice, or an array that is plain or holds integers just as setup "
+    "returns them; to choose by a comparison, use np.where"
+)
+# For each of these, np.<name>(v) is v.<name>().
+_METHODS = ("sum", "mean", "var", "std", "min", "max", "clip", "dot", "copy")
+_REARRANGING = ("transpose", "reshape", "ravel", "flip", "diagonal", "repeat", "tile")
+_FUNCTIONS: dict[str, Callable[..., Traced]] = {
+    "where": _where,
+    "roll": _roll,
+    "outer": _outer,
+    "concatenate": _concatenate,
+    "stack": _stack,
+    "zeros_like": lambda recording, a, dtype=None: recording.traced(a)._full(0, dtype),
+    "ones_like": lambda recording, a, dtype=None: recording.traced(a)._full(1, dtype),
+    "full_like": lambda recording, a, *more, **keys: recording.traced(a)._full(*more, **keys),
+}
 
 
 def sigmoid(z: Any) -> Any:

@@ -9,21 +9,22 @@ import numpy as np
 from adnn.base import streams
 from adnn.base.axes import Axis, in_effect
 from adnn.base.errors import InputError
-from adnn.inputs.connections import graphs, storage
+from adnn.inputs.connections import graphs, storage, undirected
 from adnn.inputs.connections.entries import entries
 from adnn.inputs.connections.fit import Orbit, fit_links
-from adnn.inputs.connections.forms import Dense, LowRank, Sparse, Weights
+from adnn.inputs.connections.forms import Dense, LowRank, OneMatrix, Sparse
 from adnn.inputs.connections.matrices import Matrix, is_rule
 from adnn.inputs.connections.tree import spanning_tree
 from adnn.inputs.connections.weight_rules import WEIGHT_RULES
 
-# By the names in AXES. `weights` is a rule's name, a Matrix, or CONNECT.
+# By the names in AXES. `weights` is a rule's name, a Matrix, CONNECT or ONES.
 Settings = Mapping[str, Any]
 
 
 GRAPHS = ("full", "random", "small-world", "lattice", "tree")
 WITH_DEGREE = ("random", "small-world", "lattice")
 CONNECT = "connect"  # The value of `weights` for a matrix that the model's own method returns.
+ONES = "ones"  # That for a graph alone: each link has the weight 1, and there is no diagonal.
 _axis = partial(Axis, role="connection")
 AXES = {
     "weights": _axis("hebbian", "weights", "weights", kind="choice", choices=tuple(WEIGHT_RULES)),
@@ -77,11 +78,11 @@ def links(settings: Settings, neurons: int, patterns: int) -> int:
         count = neurons * (int(settings["degree"]) + 1)
     elif isinstance(settings["weights"], Matrix):
         count = settings["weights"].links
-    elif settings["weights"] == CONNECT:
+    elif settings["weights"] in (CONNECT, ONES):
         count = min(neurons**2, storage.LINKS)
     else:
         return 2 * patterns * neurons  # A rule's B'B takes one product with B and one with B'.
-    return neurons**2 if storage.is_dense(count, neurons) else count
+    return neurons**2 if storage.is_dense(count, neurons**2) else count
 
 
 def check(settings: Settings, shape: tuple[int, int], fitted: bool = False) -> None:
@@ -101,6 +102,11 @@ def check(settings: Settings, shape: tuple[int, int], fitted: bool = False) -> N
                 f"degree: {count:,} links are over the limit of {storage.LINKS:,}; "
                 f"use {storage.LINKS // neurons - 1} or less"
             )
+    if graph == "full" and settings["weights"] == ONES and neurons > storage.DENSE_NEURONS:
+        raise InputError(
+            f"graph: {neurons:,} neurons are over the limit of {storage.DENSE_NEURONS:,} for a "
+            "full graph; write v.sum() - v in place of net.weights @ v"
+        )
     is_tree_or_fitted = graph == "tree" or (fitted and graph != "full")
     if is_tree_or_fitted and neurons > storage.TREE_NEURONS:
         raise InputError(
@@ -116,19 +122,26 @@ def connect(
     seed: int,
     trial: int,
     orbit: Orbit | None = None,
-) -> Weights:
+    symmetric: bool = False,
+) -> OneMatrix:
     """The weights before `weight_scale`. A rule needs `stored`, as (set, pattern, neuron).
 
     Here `weights` may also be a Dense or Sparse matrix. A graph keeps some of the weights, and the
     diagonal, and rescales none. With an `orbit` the kept ones are then fitted to the full network.
-    A graph needs `stored` to hold one set.
+    A graph needs `stored` to hold one set. A `symmetric` one has each of its links both ways.
     """
     settings = effective_settings(settings)
     source = settings["weights"]
     self_coupling = float(settings["self_coupling"])
+    neurons = shape[0] * shape[1]
+    full: OneMatrix
     if is_rule(source):
         assert stored is not None
-        full: Weights = LowRank(WEIGHT_RULES[source](stored), self_coupling)
+        full = LowRank(WEIGHT_RULES[source](stored), self_coupling)
+    elif source == ONES:
+        if settings["graph"] == "full":
+            return storage.as_weights(1 - np.eye(neurons), neurons)
+        full, self_coupling = LowRank(np.ones((1, 1, neurons))), 0
     else:
         own = source.weights if isinstance(source, Matrix) else source
         full = _with_scaled_diagonal(own, self_coupling)
@@ -137,7 +150,9 @@ def connect(
     key = streams.branch(streams.stream(seed, "graph"), np.array([trial]))[0]
     diagonal = self_coupling != 0
     if settings["graph"] == "tree":
-        kept = _on_edges(full, spanning_tree(full, shape[0] * shape[1], key), diagonal)
+        kept = _on_edges(full, spanning_tree(full, neurons, key), neurons, diagonal)
+    elif symmetric:
+        kept = _on_edges(full, _edges(settings, shape, key), neurons, diagonal)
     else:
         kept = _on_inputs(full, _inputs(settings, shape, key), diagonal)
     if orbit is not None:
@@ -168,7 +183,15 @@ def _inputs(settings: Settings, shape: tuple[int, int], key: np.uint64) -> np.nd
     return graphs.small_world(shape, degree, settings["rewire"], key)
 
 
-def _on_inputs(full: Weights, inputs: np.ndarray, diagonal: bool) -> Any:
+def _edges(settings: Settings, shape: tuple[int, int], key: np.uint64) -> np.ndarray:
+    degree = int(settings["degree"])
+    if settings["graph"] == "random":
+        return undirected.random_edges(shape[0] * shape[1], degree, key)
+    rewire = settings["rewire"] if settings["graph"] == "small-world" else 0
+    return undirected.small_world(shape, degree, rewire, key)
+
+
+def _on_inputs(full: OneMatrix, inputs: np.ndarray, diagonal: bool) -> Any:
     """A CSR matrix with the weights from each neuron's `inputs`, and perhaps the diagonal."""
     neurons, degree = inputs.shape
     width = degree + 1 if diagonal else degree
@@ -184,12 +207,11 @@ def _on_inputs(full: Weights, inputs: np.ndarray, diagonal: bool) -> Any:
     return storage.compressed(values.ravel(), columns.ravel(), starts)
 
 
-def _on_edges(full: Weights, edges: np.ndarray, diagonal: bool) -> Any:
-    """A CSR matrix with the weights both ways along a tree's edges, and perhaps the diagonal."""
-    neurons = len(edges) + 1
+def _on_edges(full: OneMatrix, edges: np.ndarray, neurons: int, diagonal: bool) -> Any:
+    """A CSR matrix with the weights both ways along these edges, and perhaps the diagonal."""
     pairs = [edges, edges[:, ::-1]]
     if diagonal:
         pairs.append(np.arange(neurons).repeat(2).reshape(-1, 2))  # (0, 0), (1, 1), ...
-    rows, columns = np.unique(np.concatenate(pairs), axis=0).T
+    rows, columns = np.divmod(np.sort(np.concatenate(pairs) @ [neurons, 1]), neurons)
     starts = np.searchsorted(rows, np.arange(neurons + 1))
     return storage.compressed(entries(full, rows, columns), columns, starts)

@@ -6,10 +6,10 @@ Low-rank weights have a matrix for each set of stored patterns. Here only the fi
 import numpy as np
 
 from adnn.inputs.connections.exact import ordered_sum
-from adnn.inputs.connections.forms import Dense, LowRank, Weights
+from adnn.inputs.connections.forms import Dense, LowRank, OneMatrix
 
 
-def entries(weights: Weights, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
+def entries(weights: OneMatrix, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
     """w[rows, columns], for indices that broadcast, without forming w."""
     if isinstance(weights, LowRank):
         basis = weights.basis[0]
@@ -26,7 +26,7 @@ def entries(weights: Weights, rows: np.ndarray, columns: np.ndarray) -> np.ndarr
     return np.reshape(weights.values[rows.ravel(), columns.ravel()], rows.shape)
 
 
-def product(weights: Weights, outputs: np.ndarray) -> np.ndarray:
+def product(weights: OneMatrix, outputs: np.ndarray) -> np.ndarray:
     """w @ outputs, for outputs (neuron, sample)."""
     result = np.zeros_like(outputs)
     if isinstance(weights, LowRank):

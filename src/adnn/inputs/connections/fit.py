@@ -7,18 +7,18 @@ import numpy as np
 
 from adnn.inputs.connections.entries import product
 from adnn.inputs.connections.exact import ordered_sum
-from adnn.inputs.connections.forms import Weights
+from adnn.inputs.connections.forms import OneMatrix
 from adnn.inputs.connections.graphs import row_blocks
 
 # Given full weights, a transient and a number of steps: the outputs (step, neuron) of an orbit.
-Orbit = Callable[[Weights, int, int], np.ndarray]
+Orbit = Callable[[OneMatrix, int, int], np.ndarray]
 
 TRANSIENT, STEPS = 500, 1000
 _MOST_ITERATIONS = 200
 _CONVERGED = 1e-18  # The squared gradient, over the largest that the samples could give.
 
 
-def fit_links(links: Any, full: Weights, stored: np.ndarray, orbit: Orbit) -> np.ndarray:
+def fit_links(links: Any, full: OneMatrix, stored: np.ndarray, orbit: Orbit) -> np.ndarray:
     """Weights for the entries of the CSR matrix `links` that minimise |links x - full x|².
 
     The sum is over the stored patterns (pattern, neuron), their negatives and an orbit. Each row

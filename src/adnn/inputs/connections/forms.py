@@ -1,4 +1,4 @@
-"""The three forms in which the engine takes weights. Row i holds the inputs of neuron i."""
+"""The forms in which the engine takes weights. Row i holds the inputs of neuron i."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -24,7 +24,7 @@ class LowRank:
 class Dense:
     """One matrix for all runs of a batch."""
 
-    values: np.ndarray  # (neuron, neuron) float64
+    values: np.ndarray  # (row, column) float64
 
     def matrix(self, stored_index: int = 0) -> np.ndarray:
         return self.values
@@ -40,4 +40,22 @@ class Sparse:
         return self.values
 
 
-Weights = LowRank | Dense | Sparse
+@dataclass(frozen=True, eq=False)
+class Several:
+    """Matrices of any shapes, by the keys under which a model's `connect` returns them."""
+
+    parts: dict[str, Dense | Sparse]
+
+    def matrix(self, stored_index: int = 0) -> dict[str, Any]:
+        return {key: part.matrix() for key, part in self.parts.items()}
+
+
+OneMatrix = LowRank | Dense | Sparse
+Weights = OneMatrix | Several
+
+
+def scaled_matrix(weights: Weights, scale: float = 1.0, stored_index: int = 0) -> Any:
+    """What a plain method sees as net.weights. It is a copy, since the method may change it."""
+    if isinstance(weights, Several):
+        return {key: scale * part.matrix() for key, part in weights.parts.items()}
+    return scale * weights.matrix(stored_index)

@@ -1,12 +1,14 @@
 """What a matrix may hold, and which form it takes. docs/connections.md lists the limits."""
 
+import math
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
 from adnn.base import limits
-from adnn.base.errors import InputError
-from adnn.inputs.connections.forms import Dense, Sparse
+from adnn.base.errors import InputError, under_key
+from adnn.inputs.connections.forms import Dense, Several, Sparse
 from adnn.inputs.reading.arrays import REAL_KINDS
 from adnn.inputs.reading.opening import sized
 
@@ -44,20 +46,32 @@ def check_size(shape: tuple[int, ...], neurons: int | None, links: int | None = 
         raise InputError(f"{links:,} links are over the limit of {LINKS:,}; keep fewer")
 
 
-def is_dense(links: int, neurons: int) -> bool:
-    return neurons <= DENSE_NEURONS and links > _DENSE_SHARE * neurons**2
+def _check_part(shape: tuple[int, ...], links: int | None) -> None:
+    """As `check_size`, for one of several matrices, which may have any shape."""
+    if len(shape) != 2 or 0 in shape:
+        raise InputError(f"it is {sized(shape) or 'no matrix'}; give a matrix of rows and columns")
+    limits.refuse_past(max(shape), limits.NEURONS, "rows or columns", "use fewer")
+    if links is None:
+        fix = "give it as a SciPy sparse matrix"
+        limits.refuse_past(math.prod(shape), DENSE_NEURONS**2, "entries of a dense matrix", fix)
+    limits.refuse_past(links or 0, LINKS, "links", "keep fewer")
 
 
-def compressed(values: np.ndarray, columns: np.ndarray, starts: np.ndarray) -> Any:
-    """A square matrix in compressed sparse rows (CSR), with the index type that the engine takes.
+def is_dense(links: int, entries: int) -> bool:
+    return entries <= DENSE_NEURONS**2 and links > _DENSE_SHARE * entries
 
-    Row i has the `values` and `columns` from `starts[i]` up to `starts[i + 1]`.
+
+def compressed(values: np.ndarray, columns: np.ndarray, starts: np.ndarray, width: int = 0) -> Any:
+    """A matrix in compressed sparse rows (CSR), with the index type that the engine takes.
+
+    Row i has the `values` and `columns` from `starts[i]` up to `starts[i + 1]`. Without a
+    `width` the matrix is square.
     """
     from scipy.sparse import csr_array  # Planning a study without a matrix needs no SciPy.
 
-    neurons = len(starts) - 1
+    rows = len(starts) - 1
     indices = columns.astype(np.int32, copy=False), starts.astype(np.int32, copy=False)
-    return csr_array((values, *indices), shape=(neurons, neurons))
+    return csr_array((values, *indices), shape=(rows, width or rows))
 
 
 def as_compressed(values: Any) -> Any:
@@ -77,15 +91,26 @@ def best_form(matrix: Any) -> Dense | Sparse:
     """
     matrix.sum_duplicates()
     matrix.eliminate_zeros()
-    if is_dense(matrix.nnz, matrix.shape[0]):
+    if is_dense(matrix.nnz, math.prod(matrix.shape)):
         return Dense(matrix.toarray())
-    return Sparse(compressed(matrix.data, matrix.indices, matrix.indptr))
+    return Sparse(compressed(matrix.data, matrix.indices, matrix.indptr, matrix.shape[1]))
 
 
-def as_weights(values: Any, neurons: int | None) -> Dense | Sparse:
+def as_several(matrices: Mapping[Any, Any]) -> Several:
+    """As `as_weights`, for a dict of matrices of any shapes."""
+    if not matrices or not all(isinstance(key, str) for key in matrices):
+        raise InputError("name each matrix by text, as in {'ei': matrix}")
+    parts = {}
+    for key, values in matrices.items():
+        with under_key(key):
+            parts[key] = as_weights(values, None, square=False)
+    return Several(parts)
+
+
+def as_weights(values: Any, neurons: int | None, square: bool = True) -> Dense | Sparse:
     """A checked copy of an array or a SciPy sparse matrix, in the form that multiplies faster.
 
-    It must be square, of `neurons` rows unless that is None, and hold finite real numbers.
+    It must hold finite real numbers. A `square` one must have `neurons` rows, unless that is None.
     """
     from scipy import sparse
 
@@ -97,7 +122,11 @@ def as_weights(values: Any, neurons: int | None) -> Dense | Sparse:
             values = np.asarray(values)
         except ValueError:
             raise InputError("its rows differ in length; give an N by N matrix") from None
-    check_size(values.shape, neurons, values.nnz if is_sparse else None)
+    links = values.nnz if is_sparse else None
+    if square:
+        check_size(values.shape, neurons, links)
+    else:
+        _check_part(values.shape, links)
     if values.dtype.kind not in REAL_KINDS:
         what = "complex numbers" if values.dtype.kind == "c" else "text or other objects"
         raise InputError(f"it holds {what}; weights must be real numbers")
@@ -108,7 +137,7 @@ def as_weights(values: Any, neurons: int | None) -> Dense | Sparse:
             raise InputError(f"the sparse matrix is damaged ({error}); save it again") from None
 
     weights: Dense | Sparse
-    if not is_sparse and is_dense(int(np.count_nonzero(values)), len(values)):
+    if not is_sparse and is_dense(int(np.count_nonzero(values)), values.size):
         # Adding zero makes a copy without -0.0, which a sparse file of the same matrix lacks too.
         weights = Dense(np.add(values, 0.0, dtype=np.float64, order="C"))
     else:

@@ -4,10 +4,10 @@ import numpy as np
 
 from adnn.base import streams
 from adnn.inputs.connections.entries import entries
-from adnn.inputs.connections.forms import LowRank, Weights
+from adnn.inputs.connections.forms import LowRank, OneMatrix
 
 
-def spanning_tree(weights: Weights, neurons: int, key: np.uint64) -> np.ndarray:
+def spanning_tree(weights: OneMatrix, neurons: int, key: np.uint64) -> np.ndarray:
     """The edges (N - 1, 2) of a spanning tree with the largest sum of |w|, by Prim's algorithm.
 
     An edge of an asymmetric matrix counts with the larger of its two weights. Each edge draws a

@@ -7,8 +7,8 @@ def _objection(model: ModelInUse) -> str:
     if model.traits.allows_classes and not model.has_full_rank_weights:
         return ""
     return (
-        f"transverse needs coupling through sums or low-rank weights alone, which {model.name} "
-        "does not have here; remove that measure"
+        "transverse needs a state of values per neuron, and coupling through sums or low-rank "
+        f"weights alone, which {model.name} does not have here; remove that measure"
     )
 
 

@@ -39,7 +39,7 @@ class _Cycles:
 
     def __init__(self, measurement: Measurement, proposed: np.ndarray) -> None:
         self.inputs, self.window = measurement.inputs, measurement.window
-        self.size = len(self.inputs.equations.step) * self.inputs.neurons
+        self.state = self.inputs.equations.state
         self.further_steps = (2**DOUBLINGS - 1) * measurement.request.steps
         self.period = proposed
         # The logarithm of the largest multiplier, or only its sign. It is NaN until it is known.
@@ -56,7 +56,7 @@ class _Cycles:
         skipped = outcome["generic"] & ~np.isnan(outcome["cycle_rate"])
         chosen = self._among(skipped)
         self.growth[chosen] = outcome["cycle_rate"][chosen] * self.period[chosen]
-        if self.size > _SMALL:
+        if self.state.size > _SMALL:
             self._read_window(self._among(np.isnan(self.growth) & outcome["generic"]))
             self._measure_again(self._among(np.isnan(self.growth)))
         self._find_multipliers(self._among(np.isnan(self.growth)))
@@ -104,13 +104,13 @@ class _Cycles:
         if len(chosen) == 0 or self.inputs.equations.continuous:
             return
         states = states_of(self.window.at_end(chosen))
-        states[self.window.vanishing[chosen]] = 0
+        states[self.state.per_entry(self.window.vanishing[chosen])] = 0
         self._must_recur(chosen, states, NEARLY_RECURS)
 
     def _apply_newton(self, chosen: np.ndarray) -> None:
         """For runs that converge too slowly to be followed to their cycles, or only drift."""
-        if len(chosen) > 0 and self.size <= _LARGEST:
-            scale = np.repeat(self.window.excusing_scale[chosen], self.inputs.neurons, axis=1)
+        if len(chosen) > 0 and self.state.size <= _LARGEST:
+            scale = self.state.per_entry(self.window.excusing_scale[chosen])
             self.period[chosen] = self._linearised(chosen).newton_periods(
                 self.period[chosen], scale
             )
@@ -125,14 +125,14 @@ class _Cycles:
         chosen = chosen[exponent * self.period[chosen] > -np.log(RECURS)]
         if len(chosen) > 0:
             states = states_of(self.window.at_end(chosen))
-            way = self._linearised(chosen).after(np.ones_like(chosen)).reshape(states.shape)
+            way = self._linearised(chosen).after(np.ones_like(chosen))
             self._must_recur(chosen, states + _NUDGE * way, RECURS)
 
     def _must_recur(self, chosen: np.ndarray, states: np.ndarray, near: float) -> None:
         """Take away the period of each run that does not return that near to this state of it."""
         misses = Linearised(self.inputs.take(chosen), states).after(self.period[chosen])
-        too_far = near * self.window.scale[chosen, :, None]
-        self.period[chosen[(np.abs(misses).reshape(states.shape) > too_far).any(axis=(1, 2))]] = 0
+        too_far = near * self.state.per_entry(self.window.scale[chosen])
+        self.period[chosen[(np.abs(misses) > too_far).any(axis=1)]] = 0
 
     def _read_window(self, chosen: np.ndarray) -> None:
         """A cycle attracts if the window's generic vector has clearly shrunk, up to its end."""
@@ -154,6 +154,6 @@ class _Cycles:
     def _find_multipliers(self, chosen: np.ndarray) -> None:
         # A run without an exponent has no derivative, and nothing shows that its cycle repels.
         chosen = chosen[~np.isnan(self.window.growth[chosen, -1, 0])]
-        if len(chosen) > 0 and self.size <= _LARGEST:
+        if len(chosen) > 0 and self.state.size <= _LARGEST:
             largest = self._linearised(chosen).largest_multipliers(self.period[chosen])
             self.growth[chosen] = largest - 1  # Near 1, that is its logarithm.

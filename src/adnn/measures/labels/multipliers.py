@@ -19,11 +19,11 @@ _NUMBERS_AT_ONCE = 2**22
 
 
 class Linearised:
-    """Autonomous runs at given states (run, variable, neuron)."""
+    """Autonomous runs at given states (run, entry)."""
 
     def __init__(self, inputs: GraphInputs, states: np.ndarray) -> None:
         self._stepper = Stepper(inputs)
-        self._states = states.reshape(len(states), -1)
+        self._states = states
 
     def after(self, steps: np.ndarray) -> np.ndarray:
         """(run, entry): how far each state moves in its number of steps."""

@@ -40,6 +40,10 @@ class MemoryDesign(Design):
         return super().defaults | {name: axis.default for name, axis in LEVELS.items()}
 
     @property
+    def pattern_names(self) -> list[str]:
+        return self.patterns
+
+    @property
     def size(self) -> dict[str, int]:
         return {"patterns": len(self.patterns), "neurons": self.neurons}
 
@@ -127,7 +131,7 @@ class MemoryDesign(Design):
         by_name = stored.take(self.sets.by_name, axis=1)
         shape = self.shape[0], self.shape[1]
         orbit = partial(self._orbit_to_fit, stored, trial) if self.variant.cls.fitted else None
-        return build.connect(values, by_name, shape, self.seed, trial, orbit)
+        return build.connect(values, by_name, shape, self.seed, trial, orbit, self.symmetric)
 
     def _orbit_to_fit(
         self, stored: np.ndarray, trial: int, full: Weights, transient: int, steps: int
@@ -147,7 +151,7 @@ class MemoryDesign(Design):
             target=np.array([-1]),
         )
         runs = wire(adnn, adnn.defaults | {"start": "random"}, rest, np.array([trial]), full)
-        return advance(runs, steps, transient=transient).states[0, -1]
+        return advance(runs, steps, transient=transient).states["x"][0]
 
 
 def design_from_json(given: Mapping[str, Any]) -> Design:

@@ -86,7 +86,7 @@ class MemoryStudy(Study):
         if built_in and self.family == "fixed" and not (mixed or sees_orbits):
             listed = sorted(listed)
         return MemoryDesign(
-            **self._design_fields(name, neurons),
+            **self._design_fields(name, neurons, patterns),
             family=self.family,
             patterns=sorted(listed) if built_in else listed,
             listed=listed,

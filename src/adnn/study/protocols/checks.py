@@ -44,7 +44,7 @@ def with_diagram(study: Study, diagram: Bifurcation) -> Study:
 def _observed_by_default(study: Study) -> str:
     """The first state variable of a model without an output, or else the potential."""
     for variant in study.variants.values():
-        if variant.cls.output is None:
+        if variant.cls.output is None or not variant.per_neuron:
             return variant.cls.state[0]
     return "potential"
 
@@ -100,7 +100,8 @@ def _check_axis(study: Study, along: str, carry: str) -> None:
     if carry == "none":
         return
     # Along these the state of one value means nothing at the next.
-    if along in study.design_axes or study.role(along) == "start":
+    is_length = any(along in variant.length_parameters for variant in study.variants.values())
+    if along in study.design_axes or study.role(along) == "start" or is_length:
         raise InputError(f"a state cannot be carried along '{along}'; remove 'carry'")
     refuse_past(len(values), CARRIED_VALUES, "values", "carry the state along fewer")
     _check_duration(study, len(values) * (study.transient + min(study.steps, DIAGRAM_STEPS)))
@@ -109,7 +110,9 @@ def _check_axis(study: Study, along: str, carry: str) -> None:
 def _check_observed(study: Study, diagram: Bifurcation) -> None:
     observe, pattern, neuron = diagram.observe, diagram.pattern, diagram.neuron
     for design in corner_designs(study):
-        known = [*design.orbit_variables, *design.observed, "potential"]
+        known = [*design.orbit_variables, *design.observed]
+        if design.variant.per_neuron:
+            known.append("potential")
         if study.patterns:
             known.append("overlap")
         if observe not in known:
@@ -117,6 +120,13 @@ def _check_observed(study: Study, diagram: Bifurcation) -> None:
             raise InputError(f"{name} has no '{observe}' to observe; {suggest(observe, known)}")
         if neuron is not None and observe not in (*design.orbit_variables, "potential"):
             raise InputError(f"{observe} is over all neurons; remove 'neuron', or observe x")
+        if neuron is not None and design.variant.dimensions.get(observe, ("neuron",)) != (
+            "neuron",
+        ):
+            raise InputError(
+                f"{observe} has no value per neuron; remove 'neuron' for its mean, or return one "
+                "of its entries from the method observe"
+            )
     if pattern is not None:
         if observe != "overlap" or not isinstance(study, MemoryStudy):
             raise InputError("'pattern' goes with 'observe: overlap'; add that, or remove it")

@@ -69,12 +69,17 @@ def _long_name(study: Study) -> str:
     assert study.bifurcation
     observe, pattern, neuron = (study.bifurcation[k] for k in ("observe", "pattern", "neuron"))
     design = study.designs[0]
-    if observe in design.observed or (observe in design.variant.cls.state and study.neurons == 1):
+    dims = design.variant.dimensions.get(observe, ("neuron",))
+    if observe in design.observed or not dims:
+        return observe
+    if dims != ("neuron",):
+        return f"mean of {design.variant.long_name(observe)} over its entries"
+    if observe in design.variant.cls.state and study.neurons == 1:
         return observe
     if observe in design.orbit_variables:
         quantity = design.variant.long_name(observe)
     elif observe == "potential":
-        states = {tuple(variant.cls.state) for variant in study.variants.values()}
+        states = {tuple(variant.per_neuron) for variant in study.variants.values()}
         quantity = " + ".join(states.pop()) if len(states) == 1 else "the state variables' sum"
     else:
         return f"overlap with {pattern or 'the stored pattern'}"

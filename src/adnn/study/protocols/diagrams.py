@@ -47,7 +47,9 @@ def _record(
     ends = []
     for stretch in stretches(runs, design.steps, transient=design.transient, observe=from_engine):
         # A diverged state is left out, though even it has a frame.
-        finite = np.isfinite(stretch.states).all(axis=(1, 3))
+        finite = np.all(
+            [np.isfinite(_flat(one)).all(axis=2) for one in stretch.states.values()], axis=0
+        )
         with np.errstate(invalid="ignore", over="ignore"):
             found = _observe(design, runs.take(stretch.runs), stretch, diagram)
         observed[stretch.runs, stretch.steps] = np.where(finite, found, np.nan)
@@ -56,15 +58,20 @@ def _record(
     return observed, np.concatenate(ends) if ends else np.empty(0)
 
 
+def _flat(states: np.ndarray) -> np.ndarray:
+    """(run, time, entry), for a variable of any shape."""
+    return states.reshape(*states.shape[:2], -1)
+
+
 def _observe(design: Design, runs: Runs, stretch: Stretch, diagram: Diagram) -> Any:
     """The observed quantity (run, time) in one stretch of steps."""
     name = diagram["observe"]
     if name in design.observed:
         return stretch.observed.get(name, np.nan)
     if name in design.orbit_variables:
-        values = stretch.states[:, design.orbit_variables.index(name)]
+        values = _flat(stretch.states[name])
     elif name == "potential":
-        values = stretch.states[:, : len(design.variant.cls.state)].sum(axis=1)
+        values = np.sum([stretch.states[name] for name in design.variant.per_neuron], axis=0)
     else:
         return _overlap(design, runs, stretch, diagram)
     return values.mean(axis=2) if diagram["neuron"] is None else values[..., diagram["neuron"]]
@@ -79,7 +86,7 @@ def _overlap(design: Design, runs: Runs, stretch: Stretch, diagram: Diagram) -> 
     else:
         index = np.where(target >= 0, target, design.patterns.index(diagram["first_pattern"]))
     pattern = runs.cues.stored[runs.cues.stored_index, index, None]
-    frames = stretch.states[:, -1] > runs.model.threshold
+    frames = stretch.states["x"] > runs.model.threshold
     return overlaps(frames, pattern)[..., 0].astype(float) / design.neurons
 
 
@@ -94,10 +101,10 @@ def _carried(design: Design, box: Box, diagram: Diagram) -> np.ndarray:
     for place in places:
         values = box.at(place[0])
         runs = wire(design, values, design.cues(box, place), box.trial(place), weights)
-        names = design.traits(values).state
-        found, end = _record(design, values, chain.continued(runs, names), diagram)
+        shapes = design.traits(values).state
+        found, end = _record(design, values, chain.continued(runs, shapes), diagram)
         observed.append(found)
-        chain.keep(names, end)
+        chain.keep(shapes, end)
         if keeps_weights(design, values, along):
             weights = runs.weights
     return np.concatenate(observed)

@@ -45,7 +45,8 @@ class Bifurcation(Strict):
     observe: str | None = Field(
         None,
         description="A state variable, an observable, `x`, `overlap`, or `potential` (the sum of "
-        "the state variables). By default the potential, or without an output the first variable",
+        "the state variables per neuron). By default the potential, or without an output the first "
+        "variable",
     )
     pattern: str | None = Field(
         None,
@@ -53,7 +54,8 @@ class Bifurcation(Strict):
         description="The stored pattern for `overlap`; by default the cue's own, or else the first",
     )
     neuron: Annotated[int, Field(ge=0)] | None = Field(
-        None, description="The neuron to observe, counted from 0; by default the mean over all"
+        None,
+        description="The neuron to observe, counted from 0; by default the mean of all entries",
     )
 
 

@@ -151,7 +151,7 @@ class _Follower:
         for stretch in stretches(runs, steps, tangent=self.tangent):
             here = stretch.runs, stretch.steps
             stored = cues.stored[cues.stored_index[stretch.runs]]
-            frames[here] = stretch.states[:, -1] > runs.model.threshold
+            frames[here] = stretch.states["x"] > runs.model.threshold
             distance[here] = (runs.neurons - overlaps(frames[here], stored)) / 2
             growth[here] = stretch.growth
             if stretch.steps.stop == steps:

@@ -19,7 +19,7 @@ from adnn.measures.user import UserMeasure
 from adnn.measures.variables import Dimension, labels_of
 from adnn.study.design import Design
 from adnn.study.spec import Study
-from adnn.study.store.schema import Variable, file_attributes
+from adnn.study.store.schema import Variable, entry_coordinate, file_attributes
 
 Variables = dict[str, Variable]
 Coordinate = tuple[Any, Any, dict[str, Any]]  # dimensions, values and attributes
@@ -166,16 +166,26 @@ class Layout:
     def trajectory_variables(self) -> Variables:
         """The variables of trajectories.nc.
 
-        They are NaN for a variant that lacks them, and for the neurons that a small network lacks.
+        They are NaN for a variant that lacks them, and for the entries that a small network lacks.
         """
         found = {}
         for design in self.study.designs:
-            for name in design.orbit_variables:
+            for name, dims in design.variant.dimensions.items():
                 about = design.variant.long_name(name)
-                found[name] = self.per_run(np.float64, about, "time", "neuron", _FillValue=np.nan)
+                found[name] = self.per_run(np.float64, about, "time", *dims, _FillValue=np.nan)
             for name in design.observed:
                 found[name] = self.per_run(np.float64, name, "time", _FillValue=np.nan)
         return found
+
+    @cached_property
+    def state_dims(self) -> dict[str, int]:
+        """The dimensions of state variables beside `neuron` and `pattern`, at their largest."""
+        found: dict[str, int] = {}
+        for design in self.study.designs:
+            for name, shape in self.study.largest_state(design.variant, **design.size).items():
+                for dim, length in zip(design.variant.dimensions[name], shape, strict=True):
+                    found[dim] = max(length, found.get(dim, 0))
+        return {dim: length for dim, length in found.items() if dim not in ("neuron", "pattern")}
 
     @cached_property
     def sizes(self) -> dict[str, int]:
@@ -186,6 +196,7 @@ class Layout:
             "exponent": study.exponents,
             "time": study.steps,
         }
+        sizes |= self.state_dims
         sizes |= {name: len(labels_of(dim)) for name, dim in self.measure_dims.items()}
         return sizes | {"signature": _SIGNATURE_LENGTH}
 
@@ -216,7 +227,9 @@ class Layout:
         for variable in variables.values():
             dims += variable.dims
         for dim in dims:
-            if own := self.measure_dims.get(dim):
+            if dim in self.state_dims:
+                coords[dim] = entry_coordinate(dim, self.sizes[dim])
+            elif own := self.measure_dims.get(dim):
                 coords[dim] = dim, labels_of(own), {"long_name": dim, **own["attrs"]}
             elif dim not in coords:
                 coords[dim] = coordinate(dim, np.arange(self.sizes[dim]), _NUMBERED.get(dim, dim))
@@ -311,6 +324,8 @@ class Layout:
             "noisy": variant.name in study.noisy,
             "defaults": {n: v for n, v in defaults.items() if isinstance(v, int | float | str)},
         }
+        if design.symmetric:
+            described["symmetric"] = True
         if settings_without_noise := study.noisy.get(variant.name):
             described["quiet"] = settings_without_noise
         return described

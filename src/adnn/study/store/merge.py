@@ -54,6 +54,8 @@ class Merge:
                 first = int(record["_first_step"])
                 steps = record[design.orbit_variables[0]].shape[1]
                 own = {"time": slice(first, first + steps), "neuron": slice(0, design.neurons)}
+                for name, dims in design.variant.dimensions.items():
+                    own |= dict(zip(dims, map(slice, record[name].shape[2:]), strict=True))
                 for place, run in zip(record["_place"], record["_source"], strict=True):
                     for cell in placement.cells(place):
                         where = cell | own

@@ -17,3 +17,8 @@ class Variable(NamedTuple):
 
 def file_attributes() -> dict[str, Any]:
     return {"format_version": FORMAT_VERSION, **provenance()}
+
+
+def entry_coordinate(dim: str, length: int) -> tuple[str, Any, dict[str, Any]]:
+    """For a dimension of a state variable that is neither `neuron` nor `pattern`."""
+    return dim, range(length), {"long_name": dim.replace("_", " "), "of_state": 1}

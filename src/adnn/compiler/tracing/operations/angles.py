@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 
+from adnn.compiler.tracing.graph import Node
 from adnn.compiler.tracing.operations.floats import ROUND, polynomial
 from adnn.compiler.tracing.operations.operand import Operand
 from adnn.compiler.tracing.operations.record import COSTLY, Operation
@@ -56,6 +57,12 @@ COS = Operation(
     slopes=(lambda _, x: -x.apply("sin"),),
     bounded=True,
 )
+TAN = Operation(
+    name="tan",
+    stands_for=np.tan,
+    listed_as="tan",
+    formula=lambda x: x.apply("sin") / x.apply("cos"),
+)
 ARCTAN = Operation(
     name="arctan",
     stands_for=np.arctan,
@@ -92,4 +99,34 @@ ARCTAN2 = Operation(
     # The angle jumps by 2 pi only where x is negative, which it never is in arctan(y).
     jump=lambda y, x: (y, 0),
     continuous_if=lambda y, x: x.is_number(1),
+)
+
+
+def _other_leg(x: Node) -> Node:
+    """sqrt(1 - x * x), in a form that keeps its digits near 1."""
+    return ((1 - x) * (x + 1)).apply("sqrt")
+
+
+ARCSIN = Operation(
+    name="arcsin",
+    stands_for=np.arcsin,
+    listed_as="arcsin",
+    formula=lambda x: x.apply("arcsin", _other_leg(x)),
+    code=_arctan2,
+    cost=COSTLY,
+    slopes=(lambda _, x, leg: 1 / leg, None),
+    bounded=True,
+    singular=(1,),
+)
+ARCCOS = Operation(
+    name="arccos",
+    stands_for=np.arccos,
+    listed_as="arccos",
+    formula=lambda x: x.apply("arccos", _other_leg(x)),
+    code=lambda x, leg: _arctan2(leg, x),
+    cost=COSTLY,
+    slopes=(lambda _, x, leg: -1 / leg, None),
+    bounded=True,
+    never_negative=True,
+    singular=(1,),
 )

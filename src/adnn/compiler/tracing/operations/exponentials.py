@@ -19,6 +19,7 @@ from adnn.compiler.tracing.operations.operand import Operand
 from adnn.compiler.tracing.operations.record import COSTLY, Operation
 
 _SATURATION = 300.0  # Past this distance from zero, the sigmoid is 0 or 1 and its slope is 0.
+_ONE_IS_LOST = 40.0  # Past this, 1 is less than the last digit of exp.
 _LONGEST_PRODUCT = 64  # Integer powers up to this are multiplied out.
 _LOG2_E = 1.4426950408889634
 # Their sum is log(2), to twice the digits of a float.
@@ -111,10 +112,13 @@ TANH = Operation(
 )
 
 
+def _clipped(x: Operand) -> Operand:
+    """Beyond these two, exp(x) is infinity or 0 anyway."""
+    return (x > 710.0).choose(710.0, (x < -746.0).choose(-746.0, x))
+
+
 def exp(x: Operand) -> Operand:
-    # Beyond these two the result is infinity or 0 anyway.
-    clipped = (x > 710.0).choose(710.0, (x < -746.0).choose(-746.0, x))
-    biased, even, odd = _exp_of_minus(-clipped)
+    biased, even, odd = _exp_of_minus(-_clipped(x))
     fraction = 1.0 - 2.0 * odd / (even + odd)
     # 2^k comes in two halves, since it can lie outside a float's range while the result does not.
     k = biased - (ROUND + BIAS)
@@ -134,6 +138,58 @@ EXP = Operation(
     allows_reciprocal=True,
     slopes=(lambda result, x: result,),
     saturates=True,
+    overflows=True,
+    never_negative=True,
+)
+
+
+def _expm1(x: Operand) -> Operand:
+    """The 1 is subtracted within the fraction, where it cancels exactly for a small x."""
+    biased, even, odd = _exp_of_minus(-_clipped(x))
+    power = _power_of_two(biased)
+    moderate = (power - 1.0).fma(even, -((power + 1.0) * odd)) / (even + odd)
+    return (abs(x) < _ONE_IS_LOST).choose(moderate, exp(x) - 1.0)
+
+
+EXPM1 = Operation(
+    name="expm1",
+    stands_for=np.expm1,
+    listed_as="expm1",
+    code=_expm1,
+    cost=COSTLY,
+    slopes=(lambda _, x: x.apply("exp"),),
+    saturates=True,
+    overflows=True,
+)
+
+
+def _sinh(x: Operand) -> Operand:
+    less = _expm1(abs(x))
+    both = (abs(x) < _ONE_IS_LOST).choose(less + less / (less + 1.0), less)
+    return (both * 0.5).copysign(x)
+
+
+def _cosh(x: Operand) -> Operand:
+    larger = exp(abs(x))
+    return (larger + 1.0 / larger) * 0.5
+
+
+SINH = Operation(
+    name="sinh",
+    stands_for=np.sinh,
+    listed_as="sinh",
+    code=_sinh,
+    cost=COSTLY,
+    slopes=(lambda _, x: x.apply("cosh"),),
+    overflows=True,
+)
+COSH = Operation(
+    name="cosh",
+    stands_for=np.cosh,
+    listed_as="cosh",
+    code=_cosh,
+    cost=COSTLY,
+    slopes=(lambda _, x: x.apply("sinh"),),
     overflows=True,
     never_negative=True,
 )
@@ -163,6 +219,24 @@ LOG = Operation(
     cost=COSTLY,
     slopes=(lambda _, x: 1 / x,),
     pole=0,
+)
+
+
+def _log1p(x: Operand, rounded: Operand) -> Operand:
+    """log(1 + x) from that sum as it was rounded, and from what the rounding has lost."""
+    lost = (x - (rounded - 1.0)) / rounded
+    return log(rounded) + (abs(x) < 1.0).choose(lost, 0.0)
+
+
+LOG1P = Operation(
+    name="log1p",
+    stands_for=np.log1p,
+    listed_as="log1p",
+    formula=lambda x: x.apply("log1p", x + 1),
+    code=_log1p,
+    cost=COSTLY,
+    slopes=(None, lambda _, x, rounded: 1 / rounded),
+    pole=1,
 )
 SQRT = Operation(
     name="sqrt",

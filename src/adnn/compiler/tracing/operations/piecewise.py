@@ -30,6 +30,17 @@ def _sign(x: Node) -> Node:
 SIGN = Operation(name="sign", stands_for=np.sign, listed_as="sign", formula=_sign)
 
 
+def _heaviside(x: Node, at_zero: Node) -> Node:
+    is_not_nan = x.apply("equal", x)
+    elsewhere = is_not_nan.apply("where", x.graph.apply("less", 0, x), math.nan)
+    return x.apply("equal", 0).apply("where", at_zero, elsewhere)
+
+
+HEAVISIDE = Operation(
+    name="heaviside", stands_for=np.heaviside, listed_as="heaviside", formula=_heaviside
+)
+
+
 def _at_the_nearest_integer(value: Node) -> tuple[Node, Node]:
     return value, (value + 0.5).apply("floor")
 

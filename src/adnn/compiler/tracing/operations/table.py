@@ -9,11 +9,12 @@ from adnn.compiler.tracing.operations import (
     floats,
     noise,
     piecewise,
+    special,
 )
 from adnn.compiler.tracing.operations.record import Operation
 
 # The message that lists the supported functions has this order.
-FAMILIES = (arithmetic, comparisons, exponentials, angles, piecewise, floats, noise)
+FAMILIES = (arithmetic, comparisons, exponentials, angles, piecewise, special, floats, noise)
 OPERATIONS = {
     record.name: record
     for family in FAMILIES

@@ -32,7 +32,7 @@ class GraphInputs:
         self.units: np.ndarray | None = None  # (run, variable): as `in_units` sets them
         self._constants = _setups(runs)
         first = {name: values[0] for name, values in self._constants.items()}
-        shapes = matrix_shapes(runs.weights.matrix() if isinstance(runs.weights, Several) else None)
+        shapes = matrix_shapes(runs.weights)
         self.equations = trace(
             runs.model, runs.reals, first, self.neurons, self.patterns, lambda: shapes
         )

@@ -160,8 +160,8 @@ def _check_several(study: Study, design: Design, values: dict[str, Any]) -> None
     variant, traits = design.variant, design.traits(values)
     if traits.reads_single_matrix:
         raise InputError(
-            f"{place_of(variant.cls.connect, returning=True)}: connect returns several matrices, so "
-            f"name one wherever they are read, as in net.weights['{design.matrix_keys(values)[0]}']"
+            f"{place_of(variant.cls.connect, returning=True)}: connect returns several matrices, "
+            f"so name one where they are read, as in net.weights['{design.matrix_keys(values)[0]}']"
             "; they have no net.weight_bound"
         )
     kept = {"weights": build.CONNECT, "graph": "full", "self_coupling": 1}

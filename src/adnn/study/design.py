@@ -20,6 +20,7 @@ from adnn.base.axes import in_effect
 from adnn.base.errors import InputError
 from adnn.base.fingerprint import digest
 from adnn.compiler.tracing.faults import place_of
+from adnn.compiler.tracing.matrices import MatrixShapes, matrix_shapes
 from adnn.compiler.tracing.plain_net import PlainNet
 from adnn.compiler.tracing.state import StateShapes
 from adnn.compiler.tracing.traits import Traits, describe
@@ -64,7 +65,7 @@ def of_run(values: Values, run: int) -> dict[str, Any]:
 
 class _TriedConnect(NamedTuple):
     reads: set[str]
-    keys: list[str]
+    shapes: MatrixShapes
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -183,7 +184,14 @@ class Design:
         if self.connected and (stored is None or values.get("weights") == build.CONNECT):
             matrix = partial(self._sample_matrix, values)
         model = self.variant.instance(values)
-        return describe(model, self.variant.reals, self.neurons, stored, weights=matrix)
+        return describe(
+            model,
+            self.variant.reals,
+            self.neurons,
+            stored,
+            weights=matrix,
+            matrices=lambda: self._try_connect(values).shapes,
+        )
 
     def _sample_matrix(self, values: Values) -> Any:
         """The weights of trial 0. They are a copy, since a plain method may change them."""
@@ -201,10 +209,10 @@ class Design:
             model = self.variant.instance(values)
             weights, read = run_connect(model, net)
             reads = (read | net.read | names_in(model, "connect")) & self._per_run_names
-            return _TriedConnect(reads, list(weights.parts) if isinstance(weights, Several) else [])
+            return _TriedConnect(reads, matrix_shapes(weights))
 
         if values.get("weights") != build.CONNECT:
-            return _TriedConnect(set(), [])
+            return _TriedConnect(set(), {})
         return self._once_per_form("connect", values, find)
 
     def connect_reads(self, values: Values) -> set[str]:
@@ -213,7 +221,7 @@ class Design:
 
     def matrix_keys(self, values: Values) -> list[str]:
         """Those of the dict that `connect` returns. There are none if there is one matrix."""
-        return self._try_connect(values).keys
+        return list(self._try_connect(values).shapes)
 
     @cached_property
     def _per_run_names(self) -> set[str]:
@@ -312,14 +320,13 @@ class Design:
             unforeseen = ((read | net.read) & self._per_run_names) - self.connect_reads(values)
             if unforeseen:
                 raise unforeseen_read_error(self.variant.cls.connect, min(unforeseen))
-            several = (
-                connections["weights"] if isinstance(connections["weights"], Several) else None
-            )
-            if set(several.parts if several else ()) != set(self.matrix_keys(values)):
+            if matrix_shapes(connections["weights"]) != self._try_connect(values).shapes:
                 place = place_of(self.variant.cls.connect, returning=True)
-                raise InputError(f"{place}: connect must name the same matrices in every run")
-            if several:
-                return several
+                raise InputError(
+                    f"{place}: connect must give the same names and shapes in every run"
+                )
+            if isinstance(connections["weights"], Several):
+                return connections["weights"]
         return self._connect(connections, stored, trial)
 
     def _connect(self, values: Values, stored: np.ndarray | None, trial: int) -> Weights:

@@ -18,6 +18,7 @@ from adnn.compiler.llvm.loops import OWN_LOOP, Loop, Phase, plan_loops
 from adnn.compiler.llvm.products import Product
 from adnn.compiler.llvm.totals import ArrayTotal, NetworkTotal
 from adnn.compiler.llvm.vectors import (
+    INTEGER,
     POINTER,
     Cells,
     Register,
@@ -29,7 +30,7 @@ from adnn.compiler.llvm.vectors import (
     loop,
     times,
 )
-from adnn.compiler.tracing.graph import Node, ancestors
+from adnn.compiler.tracing.graph import TIME, Node, ancestors
 from adnn.compiler.tracing.operations.table import OPERATIONS
 from adnn.compiler.tracing.programs import Program
 from adnn.compiler.tracing.shapes import Shape
@@ -66,7 +67,9 @@ class _Emitter:
 
     def _before_loops(self, phase: Phase) -> None:
         products = [node for node in phase.before_loops if node.op == "weights"]
-        for matrix in dict.fromkeys(node.value for node in products):
+        self.rows |= {node: self.env.scratch(node.shape) for node in products}
+        matrices = dict.fromkeys(node.value for node in products)
+        for matrix in self._back_and_forth(list(matrices)):
             self._multiply([node for node in products if node.value == matrix])
         for node in phase.before_loops:
             if node.op in ("weights", "sum", "largest"):
@@ -80,10 +83,23 @@ class _Emitter:
         """Where an input, a variable or a stored row lies."""
         return self.rows[node] if node.args else self.env.place(node.value)
 
+    def _back_and_forth(self, matrices: list[Any]) -> Iterator[Any]:
+        """Each matrix. At odd times they come backwards, since the last is still in the cache."""
+        env, code = self.env, self.code
+        if len(matrices) < 2 or not env.on_threads:  # Only a step's own thread has the time.
+            yield from matrices
+            return
+        (time,) = env.place(TIME).load().integers(1)
+        is_odd = code.trunc(time, ir.IntType(1))
+        with loop(code, 0, len(matrices)) as turn:
+            due = code.select(is_odd, code.sub(INTEGER(len(matrices) - 1), turn), turn)
+            for index, matrix in enumerate(matrices):
+                with code.if_then(code.icmp_signed("==", due, INTEGER(index))):
+                    yield matrix
+
     def _multiply(self, nodes: list[Node]) -> None:
         """Some products with one matrix."""
         env = self.env
-        self.rows |= {node: env.scratch(node.shape) for node in nodes}
         pairs = [(self._row(node.args[0]), self.rows[node]) for node in nodes]
         Product.of(env.sizes, nodes[0]).emit(env.settings, pairs, env.on_threads)
         for _, result in pairs:

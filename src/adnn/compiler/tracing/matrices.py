@@ -12,6 +12,7 @@ from adnn.compiler.tracing.faults import UntraceableError
 from adnn.compiler.tracing.graph import WEIGHTS, Node, SharedMatrix
 from adnn.compiler.tracing.shapes import Shape
 from adnn.compiler.tracing.values import Factor, Recording, Traced
+from adnn.inputs.connections.forms import Several, Weights
 
 MatrixShapes = Mapping[str, tuple[int, int]]  # of the dict that `connect` returns; else empty
 
@@ -21,9 +22,9 @@ def matrix_name(key: str) -> str:
     return f"weights[{key}]"
 
 
-def matrix_shapes(weights: Any) -> MatrixShapes:
-    """For the weights as a plain method sees them."""
-    return {key: one.shape for key, one in weights.items()} if isinstance(weights, dict) else {}
+def matrix_shapes(weights: Weights | None) -> MatrixShapes:
+    parts = weights.parts if isinstance(weights, Several) else {}
+    return {key: part.values.shape for key, part in parts.items()}
 
 
 def traced_patterns(recording: Recording) -> Traced:

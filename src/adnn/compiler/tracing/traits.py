@@ -1,7 +1,7 @@
 """Checking a model before any job, and summing up what planning needs to know about it."""
 
 from collections.abc import Callable, Iterable
-from functools import cache, partial
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,7 +10,7 @@ from adnn.base import streams
 from adnn.base.errors import InputError
 from adnn.compiler.tracing.faults import place_of
 from adnn.compiler.tracing.graph import WEIGHTS
-from adnn.compiler.tracing.matrices import matrix_shapes
+from adnn.compiler.tracing.matrices import MatrixShapes
 from adnn.compiler.tracing.plain_net import PlainNet
 from adnn.compiler.tracing.setup import run_setup, stacked
 from adnn.compiler.tracing.state import StateShapes
@@ -45,17 +45,17 @@ def describe(
     stored: np.ndarray | None,
     *,
     weights: Callable[[], Any] | None = None,
+    matrices: Callable[[], MatrixShapes] = dict,
 ) -> Traits:
     """Check a model by tracing it, and sum it up.
 
     `stored` is (pattern, neuron), or None for a study without patterns. `weights` makes the matrix,
-    or the dict of several, that the model is tried with; with patterns it is the Hebbian one by
-    default.
+    or the dict of several, that `setup` is tried with; with patterns it is the Hebbian one by
+    default. `matrices` gives the shapes of several.
     """
     reals = tuple(reals)
     patterns = 0 if stored is None else len(stored)
     constants, read_by_setup = _try_setup(model, neurons, stored, weights)
-    matrices = cache(lambda: matrix_shapes(weights() if weights else None))
     equations = trace(model, reals, constants, neurons, patterns, matrices)
     again = trace(model, reals, constants, neurons, patterns, matrices)
     if equations.digest != again.digest:

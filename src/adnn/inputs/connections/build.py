@@ -140,6 +140,7 @@ def connect(
         full = LowRank(WEIGHT_RULES[source](stored), self_coupling)
     elif source == ONES:
         if settings["graph"] == "full":
+            check(settings, shape)
             return storage.as_weights(1 - np.eye(neurons), neurons)
         full, self_coupling = LowRank(np.ones((1, 1, neurons))), 0
     else:

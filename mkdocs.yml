@@ -76,6 +76,7 @@ nav:
       - Verdicts on the paper: paper.md
       - The gated AdNN: gated.md
       - Higher-order synapses: higher-order.md
+      - A hidden layer: hidden-layer.md
       - Handwritten digits: digits.md
       - Capacity and sparse graphs: memory-findings.md
   - The project:

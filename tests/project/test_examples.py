@@ -236,3 +236,67 @@ def test_a_driven_reservoirs_conditional_exponent_equals_a_plain_loops():
         growth.append(np.log(np.linalg.norm(tangent)))
     assert state == pytest.approx(x[-1], abs=1e-8)  # It has forgotten its start.
     assert run.lyapunov == pytest.approx(np.mean(growth[500:]), abs=1e-4)
+
+
+def plastic_exponent(weights, h, w, g, rate, steps):
+    """A plain loop with the derivative by hand. It returns the states too."""
+    dw, dh = np.ones_like(w), np.ones_like(h)
+    states, growth = [], []
+    for _ in range(steps):
+        x = np.tanh(h)
+        dx = (1 - x * x) * dh
+        h, dh = (g * weights + w) @ x, (g * weights + w) @ dx + dw @ x
+        w = 0.9 * w + rate * np.outer(x, x) / len(h)
+        dw = 0.9 * dw + rate * (np.outer(dx, x) + np.outer(x, dx)) / len(h)
+        length = np.hypot(np.linalg.norm(dh), np.linalg.norm(dw))
+        dh, dw = dh / length, dw / length
+        states.append(h)
+        growth.append(np.log(length))
+    return np.array(states), np.mean(growth[steps // 2 :])
+
+
+@pytest.mark.parametrize(("g", "rate"), [(0.5, 0.1), (3, -0.1), (3, 0.1), (1.5, 1)])
+def test_the_plastic_network_equals_a_plain_loop(g, rate):
+    plastic = network("plasticity", "Plastic", neurons=64, g=g, rate=rate)
+    # In a chaotic transient, rounding could lead the two to different attractors.
+    start = plastic.run(steps=1, transient=20_000).isel(time=0)
+    states, expected = plastic_exponent(
+        plastic.weights, start.h.values, start.w.values, g, rate, 8000
+    )
+    np.testing.assert_allclose(plastic.run(steps=20, start=start).h, states[:20], atol=1e-10)
+    found = plastic.lyapunov(steps=4000, transient=4000, start=start).item()
+    assert found == pytest.approx(expected, abs=0.01)
+
+
+def test_two_balanced_populations_leave_rest_where_their_spectral_radius_is_one():
+    runs = sweep("populations", "onset", g=[0.2, 1.1], trials=1).squeeze()
+    for inhibitory in runs.inhibitory.values:
+        w = network("populations", "Balanced", neurons=400, inhibitory=inhibitory).weights
+        whole = np.block([[w["ee"], -w["ei"]], [w["ie"], -w["ii"]]])
+        radius = np.abs(np.linalg.eigvals(whole)).max()
+        assert radius == pytest.approx(np.sqrt(1 + 400 / inhibitory), rel=0.12)
+        at_rest = runs.lyapunov.sel(inhibitory=inhibitory, g=0.2)
+        assert at_rest == pytest.approx(np.log(0.2 * radius), abs=2e-3)
+    assert (runs.regime.sel(g=1.1) == 1).all()
+
+
+def test_the_hidden_layer_equals_a_plain_loop():
+    hidden = adnn.Network("adachi", f"{EXAMPLES}/hidden-layer/models.py:HiddenLayer")
+    patterns, cue = 2.0 * hidden.stored.values - 1, hidden.stored.values[2].copy()
+    cue[:20] ^= 1
+    xi, v = np.random.default_rng(0).normal(size=100), np.zeros(4)
+    orbit, eta = hidden.run(cue, 12, start={"eta": 0, "xi": xi, "v": v}), np.zeros(100)
+    for time in range(12):
+        x, h = expit((eta + xi) / 0.25), expit(v / 0.002)
+        eta = 0.02 * patterns.T @ patterns @ x / 4
+        xi = 3.2 + 1.7 * np.linspace(-1, 1, 100) + 0.8 * xi - 10 * x + 20 * h @ patterns
+        v = 0.7 * v + 0.3 * (patterns @ (2.0 * cue - 1) / 100 - 0.31 - 0.1 * (h.sum() - h))
+        np.testing.assert_allclose(orbit.xi[time], xi, atol=1e-6)
+        np.testing.assert_allclose(orbit.v[time], v, atol=1e-12)
+    assert ((orbit.x[-1] > 0.5) == hidden.stored[2]).all()
+
+
+def test_the_hidden_layer_accepts_cues_up_to_its_tolerance():
+    known = sweep("hidden-layer", "stored", noise=[0, 0.3, 0.4], stimuli=["p1"], trials=10)
+    assert known.ideal.sel(noise=[0, 0.3]).all() and not known.recognised.sel(noise=0.4).any()
+    assert (sweep("hidden-layer", "unknown", stimuli=["rest"], trials=10).regime == 1).all()

@@ -49,7 +49,10 @@ TERMS = {
         lambda s: s.net.weights["forth"] @ s.u + s.net.weights["among"] @ s.i,
         lambda s: s.m @ s.u + s.model.drawn @ s.u + s.net.weights["back"].T @ s.u,
         lambda s: np.roll(s.i, 2) * s.m.sum(axis=1) + s.u[np.arange(len(s.i)) % len(s.u)],
-        lambda s: np.concatenate([s.u, s.i, s.p])[2 : 2 + len(s.i)] + np.arcsin(np.sin(s.i) / 2),
+        lambda s: (
+            np.concatenate([s.u, s.m, s.p], axis=None)[2 : 2 + len(s.i)]
+            + np.arcsin(np.sin(s.i) / 2)
+        ),
     ],
     "w": [
         lambda s: np.outer(s.u, s.x) - s.w.T * s.g,

@@ -49,14 +49,15 @@ def choose_arrangement(prepared: Prepared, vectors: int, chosen: np.ndarray, cla
         block = 2 * NATIVE_LANES if vectors > NATIVE_LANES else NATIVE_LANES
         return sizes._replace(lanes=1, block=block)
     # Large arrays of a run's own stay in the cache only if it steps alone.
-    has_large_arrays = equations.array_entries >= max(_ALONE_FROM, matrix_entries // 4)
+    mostly_own_arrays = equations.array_entries > matrix_entries // 4
+    has_large_arrays = mostly_own_arrays and equations.array_entries >= _ALONE_FROM
     if vectors <= 1 and (
         has_large_arrays or _stepping_alone_pays(runs, matrix_entries, sizes.form)
     ):
         return sizes._replace(lanes=1)
 
     # More lanes hide more waiting, as long as their numbers stay in the nearest cache.
-    if matrix_entries == 0:
+    if matrix_entries == 0 or mostly_own_arrays:
         cells = classes * (sizes.patterns + 3) + entries * (1 + vectors)
         lanes = FEWEST_LANES if cells > _CACHED_CELLS else NATIVE_LANES
     elif sizes.form is Form.SPARSE and classes > 4096:

@@ -81,7 +81,8 @@ def _last_frames(grid: PanelGrid, axes: Axes, run: xr.Dataset) -> None:
         for row, time in enumerate(range(end - min(_FRAMES, length) + 1, end + 1)):
             top = 1.1 * height * row
             style.tile(axes, picture(run, run["output"].sel(time=time)), left, top, 1)
-    axes.set_xticks((np.arange(len(ends)) + 0.5) * pitch, _segment_names(run)[: len(ends)])
+    names = [name.replace(", ", "\n") for name in _segment_names(run)[: len(ends)]]
+    axes.set_xticks((np.arange(len(ends)) + 0.5) * pitch, names)
     axes.set(xlim=(0, pitch * len(ends)), ylim=(1.1 * height * _FRAMES, -0.05), yticks=[])
     axes.set_ylabel("last frames")
     axes.tick_params(length=0, labelsize=7)

@@ -150,7 +150,8 @@ class Variant:
             as_kind = {"real": float, "whole": int, "choice": str}[declared.kind]
             setattr(model, name, as_kind(np.ravel(values[name])[0]))
         model.weights = values.get("weights", model.weights)
-        vars(model)["_spreads_numbers"] = self.spreads_numbers
+        if self.spreads_numbers:
+            vars(model)["_spreads_numbers"] = True
         return model
 
     def description(self) -> dict[str, Any]:

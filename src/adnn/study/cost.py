@@ -22,6 +22,7 @@ _PER_OPERATION = 0.03e-9  # on one class of neurons, for the state or one tangen
 _PER_LINK, _PER_SPARSE_LINK = 0.07e-9, 0.13e-9
 _PER_LINK_OF_MANY, _MANY_LINKS = 0.03e-9, 2**15  # A large dense product nears the CPU's peak.
 _PER_VECTOR_PAIR = 0.05e-9  # to orthogonalise one entry
+_PER_COPY = 3e-9  # of a large array's entry into a lane and back, where vectors step in blocks
 _PER_RUN_AND_NEURON = 5e-8
 _PER_INPUT_AND_PIXEL = 1e-8  # to draw it and to run the baselines, per stored pixel
 _PER_STEP = 1e-9  # however small the network is
@@ -43,6 +44,7 @@ _BYTES_PER_INPUT = 29  # its id and the baselines' answers, beside the cue's bit
 
 # What a simulation holds in memory.
 _TYPICAL_LANES = 8
+_LARGE_ARRAYS = 2**11  # entries, from which a run has the lanes to itself
 _ORBIT_COPIES = 3  # while a measure is given one
 _WORKING_BYTES_PER_INPUT = 64
 _BYTES_PER_LINK = 24  # while a matrix is being built
@@ -146,6 +148,8 @@ def seconds_per_run(design: Design, values: Values, batch: float = math.inf) -> 
     step_alone = max(1, _FEWEST_VECTORS / batch) * per_vector + _PER_STEP
     step_with_tangents = max(1 + tangents, _FEWEST_VECTORS / batch) * per_vector + _PER_STEP
     step_with_tangents += tangents**2 * state_size * _PER_VECTOR_PAIR
+    if batch < min(tangents, _FEWEST_VECTORS):
+        step_with_tangents += tangents * _facts(design, values).traits.array_entries * _PER_COPY
 
     passes = 1 + sum(MEASURES[name].extra_passes for name in design.measures)
     if design.orbit_measures:
@@ -222,7 +226,8 @@ def _engine_bytes(design: Design, values: Values) -> int:
     facts = _facts(design, values)
     numbers = (design.size["patterns"] + 48) * design.neurons + facts.traits.array_entries
     numbers += 2 * _state_size(design, values) * (design.exponents + 4)
-    total = _TYPICAL_LANES * 8 * numbers
+    steps_alone = design.exponents == 1 and facts.traits.array_entries >= _LARGE_ARRAYS
+    total = (1 if steps_alone else _TYPICAL_LANES) * 8 * numbers
     if facts.shares_a_matrix:
         total += _BYTES_PER_LINK * _links(design, values)
     return total

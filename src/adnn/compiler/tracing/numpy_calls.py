@@ -14,7 +14,9 @@ from adnn.compiler.tracing.operations.table import OPERATIONS
 
 PYTHON_TYPES = (bool, int, float)  # A real parameter is a Python float, and net.time an int.
 _LISTED = ", ".join(record.listed_as for record in OPERATIONS.values() if record.listed_as)
-_SUPPORTED = f"{_LISTED}, clip, where, roll, outer, concatenate, sum, mean, var, std, min and max"
+_SUPPORTED = (
+    f"{_LISTED}, clip, where, roll, outer, concatenate, stack, sum, mean, var, std, min and max"
+)
 # What NumPy makes of these functions when all their arguments are true or false.
 _ON_BOOLEANS = {
     "bitwise_and": "logical_and",

@@ -439,8 +439,10 @@ def _shared_product(matrix: Traced, vector: Traced) -> Traced:
     return Traced(recording, multiply(shared.name, node))
 
 
-def _concatenate(recording: Recording, arrays: Any, axis: int = 0) -> Traced:
+def _concatenate(recording: Recording, arrays: Any, axis: int | None = 0) -> Traced:
     parts = [recording.traced(part) for part in arrays]
+    if axis is None:
+        parts = [part.ravel() for part in parts]
     node = recording.concatenated([part.node for part in parts], parts[0]._axis(axis) or 0)
     recording.lengths.check_size(node.shape)
     return Traced(recording, node, np.result_type(*(part.kind for part in parts)).type)

@@ -8,6 +8,9 @@ from scipy import sparse
 import adnn
 from adnn.api.config import make_study
 
+from support import CLONE
+from support.folder import Folder
+
 SHORT = {"transient": 50, "steps": 20}
 
 
@@ -161,6 +164,19 @@ def test_a_swept_length_is_padded_and_each_record_replays():
     orbit = adnn.replay(record, variant=TwoPopulations)
     np.testing.assert_array_equal(orbit.i, record.i.dropna("inhibitory_index"))
     assert adnn.system(record, variant=TwoPopulations).replace(inhibitory=7).size == 11
+
+
+@pytest.mark.slow
+def test_the_workflow_writes_what_python_returns(tmp_path):
+    variant = f"{CLONE}/examples/populations/models.py:Balanced"
+    keys = {"variant": variant, "neurons": 6, "inhibitory": [2, 4], "trajectories": True, **SHORT}
+    figures = [{"name": "inhibition", "raster": "i", "at": {"inhibitory_index": [0, 1]}}]
+    folder = Folder(tmp_path, {"studies": {"two": keys | {"figures": figures}}})
+    folder.run()
+    expected = adnn.sweep(**keys)
+    np.testing.assert_array_equal(folder.dataset("two").lyapunov, expected.lyapunov)
+    np.testing.assert_array_equal(folder.dataset("two", "trajectories").i, expected.i)
+    assert (folder / "results/two/figures/inhibition.png").exists()
 
 
 def test_a_value_per_pattern_has_the_patterns_names(tmp_path):

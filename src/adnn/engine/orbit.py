@@ -40,9 +40,8 @@ def stretches(
     """Take `transient` steps, and yield the next `steps` in stretches of bounded size.
 
     The runs come in consecutive groups, and each group's steps in order. `tangent` is True to
-    follow a tangent vector, or is one (run, entry) to go on with. `observe` names
-    observables of the model, among which its `energy` counts. `delayed` asks for the variables
-    that delays add.
+    follow a tangent vector, or is one (run, entry) to go on with. `observe` names observables of
+    the model, among which its `energy` counts. `delayed` asks for the variables that delays add.
     """
     follows = tangent is not None and tangent is not False
     for cut, part in parts(runs):
@@ -158,9 +157,8 @@ def _follow(
     memory = space.memory[space.layout["state_at"] :]
     if vectors is not None:
         sizes = np.ascontiguousarray(prepared.equations.state.largest(np.abs(memory[cells])))
-        _set_tangents(
-            space, np.ascontiguousarray(vectors[group], np.float64), sizes, tangents.ROUNDING
-        )
+        given = np.ascontiguousarray(vectors[group], np.float64)
+        _set_tangents(space, given, sizes, tangents.ROUNDING)
     hidden = np.zeros(len(group), bool)
     beside = space  # It serves only if some run hides its observables.
     if onlooker is not None:
@@ -246,10 +244,8 @@ def two_orbit_growth(runs: Runs, transient: int, marks: np.ndarray, d0: float) -
     earlier = state.largest(np.abs(early_state))  # each variable's largest size so far
     space = new_workspace(prepared, 0, np.arange(2), side_by_side=True)
     next(load_groups(prepared, space, np.arange(2)))
-    memory, cells = (
-        space.memory[space.layout["state_at"] :],
-        _state_cells(space, prepared.packed.label),
-    )
+    memory = space.memory[space.layout["state_at"] :]
+    cells = _state_cells(space, prepared.packed.label)
     orbit, _ = memory[cells]
 
     logarithms = np.empty(len(marks))
@@ -257,9 +253,8 @@ def two_orbit_growth(runs: Runs, transient: int, marks: np.ndarray, d0: float) -
     with np.errstate(all="ignore"):
         # The first direction is random, in each variable's own unit.
         first_sizes = np.where(earlier > 0, earlier, earlier.max() or 1.0)
-        direction = np.random.default_rng(0).normal(size=orbit.shape) * state.per_entry(
-            _unit(first_sizes)
-        )
+        units = state.per_entry(_unit(first_sizes))
+        direction = np.random.default_rng(0).normal(size=orbit.shape) * units
         length = np.linalg.norm(direction)
         for time in range(total_steps):
             if time % _RESCALE_EVERY == 0:
@@ -387,21 +382,18 @@ def _record(
                 _copy_variable(space, lane, variable, label[lane], out)
                 begins += count * record.growth.shape[1]
             for index in range(record.delayed.shape[1]):
-                variable = layout.declared + index
-                _copy_variable(
-                    space, lane, variable, label[lane], record.delayed[lane, index, step]
-                )
+                out = record.delayed[lane, index, step]
+                _copy_variable(space, lane, layout.declared + index, label[lane], out)
 
 
 @helper
 def _copy_variable(
     space: Workspace, lane: int, variable: int, label: np.ndarray, out: np.ndarray
 ) -> None:
-    cells, length = (
-        space.memory[workspace.first_cell(space, variable) :, lane],
-        space.variables[variable].length,
-    )
-    for entry in range(length):
-        out[entry] = cells[entry]
-    for neuron in range(0 if length else len(label)):
-        out[neuron] = cells[label[neuron]]
+    first, length = workspace.first_cell(space, variable), space.variables[variable].length
+    if length > 0:
+        for entry in range(length):
+            out[entry] = space.memory[first + entry, lane]
+    else:
+        for neuron in range(len(label)):
+            out[neuron] = space.memory[first + label[neuron], lane]

@@ -70,8 +70,7 @@ class Prepared(NamedTuple):
     packed: Packed
     settings: np.ndarray
     # Compiled code holds only the addresses of the following, so they are kept alive here.
-    # Those of each of `equations.matrices`, the values first. Low-rank weights have none.
-    matrix_arrays: list[tuple[np.ndarray, ...]]
+    matrix_arrays: list[tuple[np.ndarray, ...]]  # each of `equations.matrices`, by `_as_arrays`
     kernels_in_use: list[Kernel]  # those of its workspaces
 
     @property
@@ -206,7 +205,7 @@ def _classes_if_unlike(neurons: np.ndarray, apart: np.ndarray) -> np.ndarray:
 
 
 def _as_arrays(matrix: Dense | Sparse | None, transposed: bool) -> tuple[np.ndarray, ...]:
-    """A matrix as a kernel reads it: in panels, or as its values, columns and rows' ends."""
+    """Its panels, or its values, columns and rows' ends. Low-rank weights need none."""
     if matrix is None:
         return ()
     known = _ARRAYS.setdefault(matrix, {})
@@ -303,11 +302,9 @@ def states_of(prepared: Prepared) -> np.ndarray:
     """(run, entry): the states in the pool."""
     packed, layout = prepared.packed, prepared.kernel.layout
     variables = layout.variable_places[: layout.variables]
-    rows_before = packed.runs["classes"][:, None] * (
-        layout.row_constants + variables["rows_before"]
-    )
+    rows_before = layout.row_constants + variables["rows_before"]
     first = packed.runs["pool_at"][:, None] + layout.flat_constants
-    firsts = first + rows_before + variables["others_before"]
+    firsts = first + rows_before * packed.runs["classes"][:, None] + variables["others_before"]
     return packed.pool[entry_places(variables, firsts, packed.label)]
 
 
@@ -391,9 +388,8 @@ def _hash_neurons(
         keys[i] = _stir(set_keys[i], float(packed.cue[run, i]))
     # A model that has classes has only variables with a value per neuron.
     for row in range(len(constants) + len(start) // len(keys)):
-        values = (
-            constants[row] if row < len(constants) else start[(row - len(constants)) * len(keys) :]
-        )
+        variable = row - len(constants)
+        values = constants[row] if variable < 0 else start[variable * len(keys) :]
         for i in range(len(keys)):
             keys[i] = _stir(keys[i], values[i])
 

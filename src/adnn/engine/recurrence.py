@@ -75,10 +75,8 @@ def set_anchor(
     notes = anchors.notes[lane, anchor]
     notes.time, notes.size = time, 0.0
     for variable in range(layout.variables):
-        cells, count = (
-            space.memory[first_cell(space, variable) :, lane],
-            entries(space, variable, classes),
-        )
+        cells = space.memory[first_cell(space, variable) :, lane]
+        count = entries(space, variable, classes)
         kept = anchors.state[lane, anchor, entries_before(space, variable, classes) :]
         for c in range(count):
             kept[c] = cells[c]

@@ -88,10 +88,8 @@ def write_entries(space: Workspace, rows: np.ndarray, lane: int, values: np.ndar
     """Put a state or a vector into a lane. The padding follows the first neuron."""
     neurons = space.layout.neurons
     for variable in range(space.layout.variables):
-        first, cell = (
-            workspace.entries_before(space, variable, neurons),
-            space.variables[variable].at,
-        )
+        first = workspace.entries_before(space, variable, neurons)
+        cell = space.variables[variable].at
         count = workspace.entries(space, variable, neurons)
         for c in range(workspace.cells_in_use(space, variable)):
             rows[cell + c, lane] = values[first + c if c < count else first]
@@ -101,10 +99,8 @@ def write_entries(space: Workspace, rows: np.ndarray, lane: int, values: np.ndar
 def _read(space: Workspace, rows: np.ndarray, lane: int, values: np.ndarray) -> None:
     neurons = space.layout.neurons
     for variable in range(space.layout.variables):
-        first, cell = (
-            workspace.entries_before(space, variable, neurons),
-            space.variables[variable].at,
-        )
+        first = workspace.entries_before(space, variable, neurons)
+        cell = space.variables[variable].at
         for c in range(workspace.entries(space, variable, neurons)):
             values[first + c] = rows[cell + c, lane]
 

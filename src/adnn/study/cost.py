@@ -78,9 +78,8 @@ def _facts(design: Design, values: Values) -> _Facts:
         values.get("rewire") == 0,
     )
     key = (design.variant, type(design), *connections, *form)
-    if (known := _KNOWN_FACTS.get(key)) and (
-        known.traits.array_entries or known.traits.further_links
-    ):
+    known = _KNOWN_FACTS.get(key)
+    if known and (known.traits.array_entries or known.traits.further_links):
         # The work on further arrays does not follow from the number of neurons.
         key = (*key, *design.size.values(), *(values[name] for name in design.form_axes))
     if key not in _KNOWN_FACTS:

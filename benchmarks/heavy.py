@@ -93,7 +93,7 @@ def random_network(neurons, steps, **keys):
 
 def spectrum(neurons, runs, steps):
     weights, keys = random_network(neurons, steps, exponents="all", trials=runs)
-    h = runs_of(keys).start[:, 0]
+    h = runs_of(keys).start
     start = h, np.tile(np.eye(neurons), (runs, 1, 1)), 0 * h
     name = f"All exponents, N {neurons}" + f", {runs} runs" * (runs > 1)
     peers = {
@@ -105,7 +105,7 @@ def spectrum(neurons, runs, steps):
 
 def largest(neurons, steps):
     weights, keys = random_network(neurons, steps)
-    h, vector = runs_of(keys).start[0, 0], np.random.default_rng(1).normal(size=neurons)
+    h, vector = runs_of(keys).start[0], np.random.default_rng(1).normal(size=neurons)
     start = h, vector / np.linalg.norm(vector), np.zeros(1)
     rows = {f"Largest exponent, N {neurons:,}": False, "Peers' two products as one": True}
     peers = {

@@ -70,7 +70,7 @@ def all_runs(**keys):
 def as_work(runs, count):
     """An even sample of runs, and the same as input for the peers."""
     runs = runs.take(np.linspace(0, len(runs) - 1, count).astype(int))
-    start = np.concatenate([runs.start, runs.start_output[:, None]], axis=1)
+    start = np.concatenate([runs.start, runs.start_output], axis=1).reshape(count, 3, -1)
     shared = hasattr(runs.model, "global_neuron")
     parameters = (runs.reals[name] for name in ("k_r", "alpha", "a"))
     return runs, peers.Work(

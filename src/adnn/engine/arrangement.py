@@ -14,12 +14,10 @@ from adnn.compiler.llvm.machine import NATIVE_LANES
 from adnn.compiler.llvm.memory_map import Sizes
 from adnn.compiler.tracing.rewrite import Form
 from adnn.engine.packing import FEWEST_LANES, Prepared
-from adnn.engine.runs import MANY_EXPONENTS
+from adnn.engine.runs import ALONE_FROM, MANY_EXPONENTS
 
-# These count the entries of a matrix, or of a run's tangent vectors. Below the first two, another
-# kernel would take longer to compile than it saves.
-_ALONE_FROM = 2**11  # A run may step alone.
-_SHARED_FROM = 2**14  # Runs share their patterns.
+# Like ALONE_FROM, these count the entries of a matrix, or of a run's tangent vectors.
+_SHARED_FROM = 2**14  # Runs share their patterns. Below it, another kernel would not pay either.
 _BLOCKS_FROM = 2**13  # Many tangent vectors step in blocks.
 _CACHED_ENTRIES = 2**18  # A matrix up to this size stays in the cache.
 _CACHED_CELLS = 750  # So many SIMD vectors stay in the nearest cache.
@@ -50,7 +48,7 @@ def choose_arrangement(prepared: Prepared, vectors: int, chosen: np.ndarray, cla
         return sizes._replace(lanes=1, block=block)
     # Large arrays of a run's own stay in the cache only if it steps alone.
     mostly_own_arrays = equations.array_entries > matrix_entries // 4
-    has_large_arrays = mostly_own_arrays and equations.array_entries >= _ALONE_FROM
+    has_large_arrays = mostly_own_arrays and equations.array_entries >= ALONE_FROM
     if vectors <= 1 and (
         has_large_arrays or _stepping_alone_pays(runs, matrix_entries, sizes.form)
     ):
@@ -71,7 +69,7 @@ def choose_arrangement(prepared: Prepared, vectors: int, chosen: np.ndarray, cla
 
 def _blocks_pay(runs: int, vectors: int, vector_entries: int, matrix_entries: int) -> bool:
     """A block of one run's vectors fills idle lanes, and fits the cache if several runs' do not."""
-    is_large = matrix_entries >= _ALONE_FROM or (runs == 1 and vector_entries >= _ALONE_FROM)
+    is_large = matrix_entries >= ALONE_FROM or (runs == 1 and vector_entries >= ALONE_FROM)
     fills_idle_lanes = is_large and runs < min(vectors, FEWEST_LANES)
     return fills_idle_lanes or (vectors > MANY_EXPONENTS and vector_entries >= _BLOCKS_FROM)
 
@@ -80,4 +78,4 @@ def _stepping_alone_pays(runs: int, matrix_entries: int, form: Form) -> bool:
     """A run alone reads the whole matrix for itself, which costs little while that is cached."""
     is_cached = matrix_entries <= _CACHED_ENTRIES and form is not Form.SPARSE
     most_runs = 4 if is_cached else 1
-    return matrix_entries >= _ALONE_FROM and runs <= most_runs
+    return matrix_entries >= ALONE_FROM and runs <= most_runs

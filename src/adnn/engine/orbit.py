@@ -21,7 +21,7 @@ from adnn.engine.packing import Prepared, entry_places, parts, prepare
 from adnn.engine.runs import Runs, Stretch
 from adnn.engine.sizes import FADED, FIRST_STEPS
 from adnn.engine.stepper import write_entries
-from adnn.engine.stepping import load_groups, pass_steps
+from adnn.engine.stepping import load_groups, pass_steps, take_steps
 from adnn.engine.workspace import FIRST_RECORD, NO_EXTRAS, ONE_STEP, Workspace, new_workspace
 
 _VALUES_AT_ONCE = 2**22  # in the states of one stretch
@@ -282,9 +282,7 @@ def two_orbit_growth(runs: Runs, transient: int, marks: np.ndarray, d0: float) -
 def _step_beside(space: Workspace, neighbour: np.ndarray, refresh: bool) -> None:
     """Put this state into the second lane, and take a step."""
     write_entries(space, space.memory[space.layout.state_at :], np.int64(1), neighbour)
-    if refresh:
-        workspace.refresh(space)
-    workspace.step(space, ONE_STEP, NO_EXTRAS, FIRST_RECORD)
+    take_steps(space, ONE_STEP, refresh)
 
 
 def _unit(size: Any) -> Any:

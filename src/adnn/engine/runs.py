@@ -11,6 +11,9 @@ from adnn.inputs.connections.forms import Weights
 
 WARM_UP = 1000  # The steps before the window in which tangent vectors find their directions.
 MANY_EXPONENTS = 32  # With more, a run's own tangent vectors fill the SIMD lanes.
+# From so many entries in its matrices or tangent vectors, a run may step alone. With fewer, the
+# further kernel would take longer to compile than it saves.
+ALONE_FROM = 2**11
 
 
 def statistics_of(observable: str) -> tuple[str, str, str, str]:

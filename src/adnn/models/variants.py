@@ -3,7 +3,7 @@
 import uuid
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
-from functools import cache
+from functools import cache, cached_property
 from typing import Any
 
 import numpy as np
@@ -83,7 +83,7 @@ class Variant:
         labels = [(name, p.long_name, p.symbol) for name, p in self.parameters.items()]
         return digest(self.declarations, self.label, labels)
 
-    @property
+    @cached_property
     def dimensions(self) -> dict[str, tuple[str, ...]]:
         """Those of each state variable and of any output x, by their names in a Dataset."""
         found = {name: dimension_names(self.cls, name) for name in self.cls.state}
@@ -94,7 +94,7 @@ class Variant:
         """The state variables that have a value per neuron."""
         return [name for name in self.cls.state if is_per_neuron(self.cls, name)]
 
-    @property
+    @cached_property
     def length_parameters(self) -> set[str]:
         """Those that `shapes` names."""
         named = {dim for name in self.cls.state for dim in declared_dimensions(self.cls, name)}

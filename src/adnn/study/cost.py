@@ -10,6 +10,7 @@ from itertools import product
 from typing import Any, NamedTuple
 
 from adnn.compiler.tracing.traits import Traits
+from adnn.engine.runs import ALONE_FROM
 from adnn.inputs.connections import build
 from adnn.inputs.connections.matrices import is_rule
 from adnn.measures.catalogue import MEASURES
@@ -44,7 +45,6 @@ _BYTES_PER_INPUT = 29  # its id and the baselines' answers, beside the cue's bit
 
 # What a simulation holds in memory.
 _TYPICAL_LANES = 8
-_LARGE_ARRAYS = 2**11  # entries, from which a run has the lanes to itself
 _ORBIT_COPIES = 3  # while a measure is given one
 _WORKING_BYTES_PER_INPUT = 64
 _BYTES_PER_LINK = 24  # while a matrix is being built
@@ -225,7 +225,7 @@ def _engine_bytes(design: Design, values: Values) -> int:
     facts = _facts(design, values)
     numbers = (design.size["patterns"] + 48) * design.neurons + facts.traits.array_entries
     numbers += 2 * _state_size(design, values) * (design.exponents + 4)
-    steps_alone = design.exponents == 1 and facts.traits.array_entries >= _LARGE_ARRAYS
+    steps_alone = design.exponents == 1 and facts.traits.array_entries >= ALONE_FROM
     total = (1 if steps_alone else _TYPICAL_LANES) * 8 * numbers
     if facts.shares_a_matrix:
         total += _BYTES_PER_LINK * _links(design, values)

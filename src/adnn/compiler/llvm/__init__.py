@@ -3,9 +3,8 @@
 Begin with `kernel.py`, which puts a kernel together, and `memory_map.py`, which says where its data
 lie. `stretch.py` emits the loop over steps, and `gram_schmidt.py` the step of the tangent vectors.
 `loops.py` cuts a program into loops, and `emit.py` writes them, with each operation's own code,
-and with `totals.py`, `moves.py`, `products.py` and `vectors.py`.
-`team.py` shares a large step among threads, and `machine.py`
-has LLVM translate it all.
+and with `totals.py`, `moves.py`, `products.py` and `vectors.py`. `team.py` shares a large step
+among threads, and `machine.py` has LLVM translate it all.
 
 The Python here runs once, and *emits* the code that runs later. So Python's `if` and `for` choose
 what is emitted, while `with code.if_then(...)` and `with loop(...)` emit a branch and a loop.

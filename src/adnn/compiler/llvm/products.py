@@ -27,7 +27,7 @@ from adnn.compiler.llvm.vectors import (
     least,
     loop,
 )
-from adnn.compiler.tracing.graph import WEIGHTS, Node, SharedMatrix
+from adnn.compiler.tracing.graph import Node, SharedMatrix, matrix_of
 
 Pairs = list[tuple[Cells, Cells]]  # each vector, and the place for its product
 
@@ -76,7 +76,7 @@ class Product(NamedTuple):
     def of(cls, sizes: Sizes, node: Node) -> "Product":
         """For a node `weights`, whose matrix is one of `sizes.matrices` or of PANELS."""
         rows, columns = map(sizes.lengths.size, (node.shape, node.args[0].shape))
-        matrix = node.value or WEIGHTS
+        matrix = matrix_of(node)
         if isinstance(matrix, SharedMatrix):
             index = [shared for shared, _ in sizes.matrices].index(matrix)
             _, is_sparse = sizes.matrices[index]

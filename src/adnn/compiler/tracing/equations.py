@@ -16,7 +16,9 @@ from adnn.compiler.tracing.graph import (
     Node,
     SharedMatrix,
     ancestors,
+    is_product_with_weights,
     listing,
+    matrix_of,
 )
 from adnn.compiler.tracing.operations.table import operation_of
 from adnn.compiler.tracing.shapes import Shape
@@ -109,7 +111,7 @@ class Equations:
     @cached_property
     def matrices(self) -> list[SharedMatrix]:
         """Those that runs share in products with vectors, apart from the patterns."""
-        return sorted({node.value or WEIGHTS for node in self._everything if node.op == "weights"})
+        return sorted({matrix_of(node) for node in self._everything if node.op == "weights"})
 
     @property
     def weights_read(self) -> set[str]:
@@ -206,7 +208,7 @@ class Equations:
         """The entries of all shared matrices in a step's products, but for the one of weights."""
         size = self.recording.lengths.size
         products = [node for node in self._computed if node.op == "weights"]
-        further = [node for node in products if (node.value or WEIGHTS).name != WEIGHTS.name]
+        further = [node for node in products if not is_product_with_weights(node)]
         return sum(size(node.shape) * size(node.args[0].shape) for node in further)
 
     @property
@@ -222,7 +224,7 @@ def _weights_in(nodes: list[Node]) -> set[str]:
     inputs = {node.value for node in nodes if node.op == "input"}
     if "weight_bound" in inputs:
         inputs.add(WEIGHTS.name)
-    products = {node.value or WEIGHTS for node in nodes if node.op == "weights"}
+    products = {matrix_of(node) for node in nodes if node.op == "weights"}
     return {one.name for one in products.union(map(SharedMatrix, inputs)) if one.is_weights}
 
 
@@ -234,7 +236,7 @@ def _uses_positions(nodes: list[Node]) -> bool:
 
     def goes_by_position(node: Node) -> bool:
         if node.op == "weights":
-            return (node.value or WEIGHTS).name != WEIGHTS.name
+            return not is_product_with_weights(node)
         if node.op in ("gather", "series"):
             return Shape.NEURON in (node.shape, node.args[0].shape)
         return node.op in OF_ARRAYS or node.shape.is_matrix

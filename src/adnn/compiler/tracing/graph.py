@@ -225,6 +225,16 @@ def common_shape(nodes: Iterable[Node]) -> Shape:
     return next((node.shape for node in nodes if node.shape is not Shape.ONE), Shape.ONE)
 
 
+def matrix_of(product: Node) -> SharedMatrix:
+    """What a node of the operation `weights` multiplies by."""
+    return product.value or WEIGHTS
+
+
+def is_product_with_weights(node: Node) -> bool:
+    """Whether it multiplies by the one matrix of weights, or by its transpose."""
+    return node.op == "weights" and matrix_of(node).name == WEIGHTS.name
+
+
 def ancestors(roots: Iterable[Node], stop: Callable[[Node], bool] | None = None) -> list[Node]:
     """The roots and all that they depend on, arguments first. Nothing behind a `stop` is taken."""
     found = set()

@@ -10,10 +10,10 @@ from typing import NamedTuple
 
 from adnn.compiler.tracing.graph import (
     MEMBERS,
-    WEIGHTS,
     Node,
     ancestors,
     common_shape,
+    is_product_with_weights,
     replace_nodes,
 )
 from adnn.compiler.tracing.operations.table import operation_of
@@ -48,8 +48,7 @@ def _lower(roots: dict[str, Node], form: Form, reordered: bool) -> dict[str, Nod
     def rule(_: Node, node: Node) -> Node:
         graph = node.graph
         # Low-rank weights are their own transpose.
-        is_weights = node.op == "weights" and (node.value or WEIGHTS).name == WEIGHTS.name
-        if is_weights and form in (Form.LOW_RANK, Form.LOW_RANK_AND_DIAGONAL):
+        if is_product_with_weights(node) and form in (Form.LOW_RANK, Form.LOW_RANK_AND_DIAGONAL):
             product = _low_rank(node.args[0], graph.number(1), form)
             vectors[product] = node.args[0]
             return product

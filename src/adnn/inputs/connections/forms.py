@@ -46,9 +46,6 @@ class Several:
 
     parts: dict[str, Dense | Sparse]
 
-    def matrix(self, stored_index: int = 0) -> dict[str, Any]:
-        return {key: part.matrix() for key, part in self.parts.items()}
-
 
 OneMatrix = LowRank | Dense | Sparse
 Weights = OneMatrix | Several

@@ -104,6 +104,12 @@ def _fill_by_ranking(
     return np.sort(np.argpartition(draws, degree - 1, axis=1)[:, :degree], axis=1)
 
 
+def other_neurons(own: np.ndarray, words: np.ndarray, neurons: int) -> np.ndarray:
+    """For each of the neurons `own`, one of the others, as its random word picks it."""
+    other = (words % np.uint64(neurons - 1)).astype(np.int64)
+    return other + (other >= own)
+
+
 def _fill_by_rejection(
     inputs: np.ndarray, own: np.ndarray, neurons: int, keys: np.ndarray
 ) -> np.ndarray:
@@ -115,8 +121,7 @@ def _fill_by_rejection(
         part = inputs[unfinished]
         row, place = np.nonzero(part == _OPEN)
         words = streams.branch(keys[unfinished[row]], attempt * degree + place)
-        other = (words % np.uint64(neurons - 1)).astype(np.int32)
-        part[row, place] = other + (other >= own[unfinished[row]])  # Skip the neuron itself.
+        part[row, place] = other_neurons(own[unfinished[row]], words, neurons)
         part.sort(axis=1)
         twice = part[:, 1:] == part[:, :-1]
         part[:, 1:][twice] = _OPEN

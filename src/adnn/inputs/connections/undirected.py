@@ -6,7 +6,7 @@ An edge's *code* is its lower end times N, plus its higher end.
 import numpy as np
 
 from adnn.base import streams
-from adnn.inputs.connections.graphs import lattice
+from adnn.inputs.connections.graphs import lattice, other_neurons
 
 _ENDLESS = 30  # attempts, after which an edge that has found no free partner stays as it was
 
@@ -39,7 +39,7 @@ def small_world(shape: tuple[int, int], degree: int, rewire: float, key: np.uint
         if len(cut) == 0:
             break
         words = streams.branch(streams.branch(key, np.array([attempt])), cut)
-        new = _codes(kept_end, _others(kept_end, words, neurons), neurons)
+        new = _codes(kept_end, other_neurons(kept_end, words, neurons), neurons)
         _, first = np.unique(new, return_index=True)
         moved = first[~np.isin(new[first], codes)]
         codes[cut[moved]] = new[moved]
@@ -52,15 +52,10 @@ def _different_codes(count: int, neurons: int, key: np.uint64) -> np.ndarray:
     while missing := count - len(codes):
         words = streams.branch(np.array([key]), drawn + np.arange(2 * missing))
         one = (words[:missing] % np.uint64(neurons)).astype(np.int64)
-        codes = np.union1d(codes, _codes(one, _others(one, words[missing:], neurons), neurons))
+        other = other_neurons(one, words[missing:], neurons)
+        codes = np.union1d(codes, _codes(one, other, neurons))
         drawn += 2 * missing
     return codes
-
-
-def _others(own: np.ndarray, words: np.ndarray, neurons: int) -> np.ndarray:
-    """For each neuron, one of the others."""
-    other = (words % np.uint64(neurons - 1)).astype(np.int64)
-    return other + (other >= own)
 
 
 def _codes(one: np.ndarray, other: np.ndarray, neurons: int) -> np.ndarray:

@@ -120,9 +120,8 @@ def _check_observed(study: Study, diagram: Bifurcation) -> None:
             raise InputError(f"{name} has no '{observe}' to observe; {suggest(observe, known)}")
         if neuron is not None and observe not in (*design.orbit_variables, "potential"):
             raise InputError(f"{observe} is over all neurons; remove 'neuron', or observe x")
-        if neuron is not None and design.variant.dimensions.get(observe, ("neuron",)) != (
-            "neuron",
-        ):
+        dims = design.variant.dimensions.get(observe, ("neuron",))
+        if neuron is not None and dims != ("neuron",):
             raise InputError(
                 f"{observe} has no value per neuron; remove 'neuron' for its mean, or return one "
                 "of its entries from the method observe"

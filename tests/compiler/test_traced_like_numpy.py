@@ -44,6 +44,7 @@ SAME = [
     lambda k, y: np.roll(y, 2) - 3 * np.roll(y * y, -6, axis=0) + y[ORDER] * y[[0, 0, 1, 1, 2]],
     lambda k, y: y.max() + 3 * np.min(y) + np.var(y) + y.std() + y.var(ddof=1) + np.amax(-y),
     lambda k, y: y % k + np.mod(y, -0.7) + 1 % y + np.arctan(y) + np.arctan2(y, k - y),
+    lambda k, y: y[Y > 0].sum() + y[Y < 0][0],
     lambda k, y: in_place(y) + y,
     lambda k, y: 1 / np.exp(1e4 * y).sum() + 1 ** (y * math.inf),
 ]

@@ -39,9 +39,9 @@ def test_stretches_cover_the_orbit_whatever_their_size(monkeypatch):
         assert len(pieces) > 1 and max(2 * piece.states["u"].size for piece in pieces) <= most
         np.testing.assert_equal(advance(runs, 30, **options)[2:], whole[2:])
     first = advance(runs, 10, transient=3)
-    assert (
-        advance(runs.continued(first.end, 13), 20).states["v"] == whole.states["v"][:, 10:]
-    ).all()
+    rest = advance(runs.continued(first.end, 13), 20)
+    for name in "uv":
+        assert (rest.states[name] == whole.states[name][:, 10:]).all()
 
 
 @pytest.mark.parametrize(("transient", "steps"), [(5000, 2003), (0, 1500), (700, 3)])

@@ -312,6 +312,20 @@ def test_keys_that_do_not_fit_several_matrices_are_refused(keys, message):
         make_study(variant=TwoPopulations, **{"neurons": 5} | keys)
 
 
+def test_connect_must_give_the_same_shapes_in_every_trial():
+    def connect(self, net):
+        return TwoPopulations.connect(self, net) | {"spare": np.ones((net.rng.integers(1, 99), 2))}
+
+    with pytest.raises(adnn.InputError, match="connect must give the same names and shapes"):
+        adnn.sweep(variant=like(TwoPopulations, connect=connect), neurons=5, trials=4, **SHORT)
+
+
+def test_variants_that_share_trajectories_must_agree_on_a_variables_shape():
+    other = type("Other", (Mixed,), {"shapes": {"m": ("neurons", 3), "slow": ()}})
+    with pytest.raises(adnn.InputError, match="trajectories: m has another shape in Other"):
+        make_study(variant=[Mixed, other], trajectories=True, **SHORT)
+
+
 def test_a_huge_state_or_array_is_refused_before_its_weights_are_made():
     with pytest.raises(adnn.InputError, match="over the limit of 16,777,216"):
         make_study(variant=Plastic, neurons=200_000)

@@ -7,7 +7,7 @@ from scipy import sparse, special
 
 import adnn
 
-# In this order the operations take them: a value per neuron, one number, a value per pattern, a
+# A value per neuron, one number, a value per pattern, a
 # further population, a square matrix, and a matrix between the two populations.
 SHAPES = {
     "u": ("neurons",),

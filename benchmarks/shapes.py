@@ -18,7 +18,9 @@ import jax.numpy as jnp
 import numpy as np
 
 import adnn
+from adnn.api.config import make_study
 from adnn.models.variants import load_variant
+from adnn.study.cost import box_seconds
 
 jax.config.update("jax_enable_x64", True)
 
@@ -93,16 +95,20 @@ def compare(name, variant, equations, forms, gain, **keys):
         timing.best_times(*functions, rounds=1)  # This compiles them.
         times, results = timing.best_times(*functions, rounds=5 if runs == 1 else 1)
         assert np.ptp([np.mean(result) for result in results]) < 0.02, "the exponents differ"
+        study = make_study(variant=variant, g=gains, **window, **keys)
+        planned = box_seconds(study.designs[0], study.box(study.designs[0]))
+        over_real = {"lyapunov": "", "sweep": f"{planned / times[len(routes) - 1]:.1f}"}
         times *= 1e6 / (runs * (TRANSIENT + STEPS))
         peer = times[len(routes) :].min()
         for route, own in zip(routes, times, strict=False):
-            timing.row(
-                name, f"{runs}, by `{route}`", f"{own:.3g}", f"{peer:.3g}", f"**{peer / own:.2f}**"
-            )
+            shown = f"{own:.3g}", f"{peer:.3g}", f"**{peer / own:.2f}**", over_real[route]
+            timing.row(name, f"{runs}, by `{route}`", *shown)
 
 
 if __name__ == "__main__":
-    timing.header("Network", "Runs", "adnn, µs per run and step", "JAX", "Ratio")
+    timing.header(
+        "Network", "Runs", "adnn, µs per run and step", "JAX", "Ratio", "Planned over real time"
+    )
     compare(
         "100 plastic neurons", "plasticity/models.py:Plastic", plastic, [by_jvp], 3, neurons=100
     )

@@ -52,6 +52,26 @@ class Stepped(adnn.Model):
         return 0.5 * y - x + self.a + 0.25 * net.cue
 
 
+class Learning(adnn.Model):
+    """A matrix, a second population and one number, all of which must recur."""
+
+    state = ("h", "w", "i", "gain")
+    shapes = {"w": ("neurons", "neurons"), "i": (3,), "gain": ()}
+    initial = {"h": {"normal": [0, 1]}}
+    g: float = 1
+
+    def connect(self, net):
+        return net.rng.normal(size=(net.neurons, net.neurons)) / np.sqrt(net.neurons)
+
+    def step(self, net, h, w, i, gain):
+        x = np.tanh(h)
+        h = (self.g + gain) * (net.weights @ x) + w @ x - i.mean() + 0.1
+        return h, 0.8 * w - 0.02 * np.outer(x, x), np.tanh(x[:3] - 0.5 * i), 0.1 * (x * x).mean()
+
+    def observe(self, net, h, w, i, gain):
+        return {"strength": (w * w).sum()}
+
+
 PAPERS = ["adnn", "m-adnn", "ideal-m-adnn"]
 NOISY = {"stored": "table1", "noise": [0.1, 0.3]}
 SMALL = {"stored": {"random": 2, "shape": [3, 4]}, "start": ["zero", "random"]}
@@ -89,6 +109,14 @@ CASES = {
         "feedback": [0, 0.01, 0.3],
         "trials": 15,
     },
+    "several shapes": {
+        "variant": Learning,
+        "neurons": [6, 50],
+        "g": np.linspace(0.3, 3, 20),
+        "exponents": 2,
+        "measures": ["attractor"],
+        "trials": 2,
+    },
     "on a jump": {**SMALL, "variant": Stepped, "a": np.arange(13) / 12, "trials": 5},
 }
 
@@ -118,7 +146,7 @@ def test_same_answers(case):
                 np.testing.assert_allclose(values, full[name], rtol=0.5, atol=1e-3)
             elif name == "attractor_error":
                 assert np.nanmax(values, initial=0) < 1e-3
-            elif name.startswith("energy") or name in ("attractor_signature", "dimension"):
+            elif name.startswith(("energy", "strength", "attractor_signature", "dimension")):
                 np.testing.assert_allclose(values, full[name], rtol=0, atol=1e-6, err_msg=name)
             else:
                 np.testing.assert_array_equal(values, full[name], err_msg=name)

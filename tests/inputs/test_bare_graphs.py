@@ -81,3 +81,9 @@ def test_each_trial_draws_its_own_graph_and_replays():
 def test_refusals(keys, message):
     with pytest.raises(adnn.InputError, match=message):
         adnn.sweep(variant=Diffusion, **{"neurons": 30} | keys)
+
+
+@pytest.mark.parametrize(("graph", "is_idle"), [("full", True), ("random", False)])
+def test_a_remark_says_where_symmetric_changes_nothing(graph, is_idle):
+    runs = adnn.sweep("adachi", graph=graph, symmetric=True, transient=0, steps=5)
+    assert ("symmetric changes nothing here" in runs.attrs["remarks"]) == is_idle

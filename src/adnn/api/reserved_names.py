@@ -109,7 +109,7 @@ def _taken(study: Study) -> Meanings:
     layout = layout_of(bare)
     parameters = {name for variant in study.variants.values() for name in variant.parameters}
     # A parameter's own coordinate is no clash, unless another coordinate has taken its place.
-    coordinates = layout.coordinates(layout.variables | layout.trajectory_variables)
+    coordinates = layout.plain_coordinates(layout.variables | layout.trajectory_variables)
     names = {
         n for n, (*_, attrs) in coordinates.items() if n not in parameters or "role" not in attrs
     }

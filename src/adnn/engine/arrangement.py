@@ -25,10 +25,11 @@ _CACHED_CELLS = 750  # So many SIMD vectors stay in the nearest cache.
 
 def sharing_groups(prepared: Prepared, chosen: np.ndarray) -> np.ndarray:
     """A number for each run. Those with the same one can share their patterns, unless it is -1."""
-    runs = prepared.packed.runs[chosen]
     matrices, _, neurons, patterns = prepared.packed.matrices.shape
-    pays = matrices > 0 and patterns > 8 and neurons * patterns >= _SHARED_FROM
-    return np.where(pays & (runs["classes"] == neurons), runs["stored_set"], -1)
+    if matrices == 0 or patterns <= 8 or neurons * patterns < _SHARED_FROM:
+        return np.full(len(chosen), -1)
+    runs = prepared.packed.runs[chosen]
+    return np.where(runs["classes"] == neurons, runs["stored_set"], -1)
 
 
 def choose_arrangement(prepared: Prepared, vectors: int, chosen: np.ndarray, classes: int) -> Sizes:

@@ -6,7 +6,7 @@ quasiperiodic orbit. On a chaotic orbit, or on one that still drifts, it gains n
 """
 
 import math
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -20,16 +20,6 @@ from adnn.engine.sizes import FADED
 from adnn.engine.workspace import FIRST_RECORD, NO_EXTRAS, ONE_STEP, Workspace, new_workspace
 
 _ROUNDING = RECURS * FADED  # A change by this share of a variable's size may be rounding.
-# What is kept for each entry of a run's state or slopes.
-_ENTRY = np.dtype(
-    [
-        ("cell", np.uint64),  # where it is
-        ("share", np.float64),  # in a squared distance: its members, over its squared size
-        ("first", np.float64),  # This value is subtracted from all, so that no digits are lost.
-        ("mean", np.float64, 2),  # in each half
-        ("square", np.float64, 2),  # the mean square
-    ]
-)
 
 
 class Agreement(NamedTuple):
@@ -43,12 +33,23 @@ class Agreement(NamedTuple):
     closest_return: np.ndarray
 
 
+class _Moments(NamedTuple):
+    """Of the cells of a state or a tangent vector. They lie as the kernel's do, for SIMD's sake."""
+
+    values: np.ndarray  # (cell, lane): the kernel's own
+    first: np.ndarray  # the same. It is subtracted from all values, so that no digits are lost.
+    mean: np.ndarray  # (half, cell, lane)
+    square: np.ndarray  # the same: the mean square
+
+
 class _Sums(NamedTuple):
     """What is kept while a group of runs is stepped."""
 
-    state: np.ndarray  # (lane, entry) of _ENTRY
-    slopes: np.ndarray  # the same
-    entries: np.ndarray  # (lane,): how many its run has
+    state: _Moments
+    slopes: _Moments  # without cells, if the workspace has no tangent vector
+    classes: np.ndarray  # (lane,): how many its run has
+    # (cell, lane): an entry's share in a squared distance, its members over its squared size
+    share: np.ndarray
     least_distance: np.ndarray  # (lane,): the square of that from the first state
     vector: np.ndarray  # the workspace's tangent vector as one row, if it has one
     fixed_vector: np.ndarray  # what that row is before each step
@@ -61,14 +62,16 @@ def compare_halves(prepared: Prepared, steps: int, size: np.ndarray, slopes: boo
     """
     # Halves of one length would agree on any cycle whose period divides it.
     weights = _weights(steps // 2 + 1), _weights(steps // 2 + 2)
-    classes = prepared.packed.runs["classes"]
-    order = np.argsort(-classes, kind="stable")
+    order = np.argsort(-prepared.packed.runs["classes"], kind="stable")
     space = new_workspace(prepared, int(slopes), order)
-    lanes, entries = space.memory.shape[1], prepared.entries(classes.max())
+    lanes = space.memory.shape[1]
+    cells = space.variables["at"][space.layout["variables"]]  # up to the end of the state
+    state = space.memory[space.layout["state_at"] :][:cells]
     sums = _Sums(
-        state=np.empty((lanes, entries), _ENTRY),
-        slopes=np.empty((lanes, entries if slopes else 0), _ENTRY),
-        entries=np.empty(lanes, np.int64),
+        state=_new_moments(state),
+        slopes=_new_moments(space.tangents[0, at.TANGENT_ROWS :][:cells] if slopes else state[:0]),
+        classes=np.empty(lanes, np.int64),
+        share=np.empty_like(state),
         least_distance=np.empty(lanes),
         vector=space.tangents.reshape(-1),
         fixed_vector=np.empty(space.tangents.size),
@@ -77,6 +80,11 @@ def compare_halves(prepared: Prepared, steps: int, size: np.ndarray, slopes: boo
     for part in in_calls(space, order, np.array(steps)):
         _average(space, prepared.packed, part, weights, size, sums, found)
     return found
+
+
+def _new_moments(values: np.ndarray) -> _Moments:
+    mean, square = np.empty((2, 2, *values.shape))
+    return _Moments(values, np.empty_like(values), mean, square)
 
 
 def _weights(steps: int) -> np.ndarray:
@@ -100,37 +108,34 @@ def _average(
         group = chosen[first : first + lanes]
         workspace.load_group(space, packed, group)
         for lane, run in enumerate(group):
-            classes = packed.runs[run].classes
-            sums.entries[lane] = workspace.entries_before(space, space.layout.variables, classes)
+            sums.classes[lane] = packed.runs[run].classes
             sums.least_distance[lane] = math.inf
-            _list_entries(space, lane, classes, size[run], space.layout.state_at, sums.state[lane])
+            _set_shares(space, lane, size[run], sums)
             if with_slopes:
-                rows_at = np.int64(at.TANGENT_ROWS)
-                _list_entries(space, lane, classes, size[run], rows_at, sums.slopes[lane])
-                tangents.set_generic(space, lane, classes, np.int64(0))
+                tangents.set_generic(space, lane, sums.classes[lane], np.int64(0))
         _step_through(space, len(group), weights, sums)
         for lane, run in enumerate(group):
-            classes, state = packed.runs[run].classes, sums.state[lane, : sums.entries[lane]]
-            found.of_state[run] = _disagreement(space, state, classes, size[run])
-            found.closest_return[run] = math.sqrt(sums.least_distance[lane] / _variance(state))
-            if with_slopes:  # They have no known sizes.
-                slopes = sums.slopes[lane, : len(state)]
-                found.of_slopes[run] = _disagreement(space, slopes, classes, size[run, :0])
+            classes = sums.classes[lane]
+            found.of_state[run] = _disagreement(space, sums.state, lane, classes, size[run])
+            variance = _variance(space, lane, sums)
+            found.closest_return[run] = math.sqrt(sums.least_distance[lane] / variance)
+            if with_slopes:
+                no_sizes = size[run, :0]
+                found.of_slopes[run] = _disagreement(space, sums.slopes, lane, classes, no_sizes)
 
 
 @helper
-def _list_entries(
-    space: Workspace, lane: int, classes: int, size: np.ndarray, rows_at: int, entries: np.ndarray
-) -> None:
+def _cells_of(space: Workspace, variable: int, classes: int) -> range:
+    first = space.variables[variable].at
+    return range(first, first + workspace.entries(space, variable, classes))
+
+
+@helper
+def _set_shares(space: Workspace, lane: int, size: np.ndarray, sums: _Sums) -> None:
     for variable in range(space.layout.variables):
         unit = size[variable] if size[variable] > 0 else 1.0
-        first = workspace.entries_before(space, variable, classes)
-        for c in range(workspace.entries(space, variable, classes)):
-            entry = entries[first + c]
-            entry.cell = rows_at + space.variables[variable].at + c
-            entry.share = workspace.members(space, lane, variable, c) / unit / unit
-            for half in range(2):
-                entry.mean[half] = entry.square[half] = 0
+        for c, cell in enumerate(_cells_of(space, variable, sums.classes[lane])):
+            sums.share[cell, lane] = workspace.members(space, lane, variable, c) / unit / unit
 
 
 @helper
@@ -138,72 +143,93 @@ def _step_through(
     space: Workspace, runs: int, weights: tuple[np.ndarray, np.ndarray], sums: _Sums
 ) -> None:
     """Fill the sums for the runs in the first lanes."""
-    with_slopes = len(space.tangents) > 0
+    widest = sums.classes[0]  # The runs come in that order.
     for index in range(len(sums.vector)):
         sums.fixed_vector[index] = sums.vector[index]
     for half in range(2):
         for step, weight in enumerate(weights[half]):
             workspace.step(space, ONE_STEP, NO_EXTRAS, FIRST_RECORD)
-            begins = half == 0 and step == 0
-            for lane in range(runs):
-                count = sums.entries[lane]
-                state = sums.state[lane, :count]
-                distance = _add(state, space.memory[:, lane], half, weight, begins)
-                if not begins:
-                    sums.least_distance[lane] = min(sums.least_distance[lane], distance)
-                if with_slopes:
-                    slopes = sums.slopes[lane, :count]
-                    _add(slopes, space.tangents[0, :, lane], half, weight, begins)
+            if half == 0 and step == 0:
+                _begin(sums.state)
+                _begin(sums.slopes)
+            else:
+                for lane in range(runs):
+                    _note_return(space, lane, sums)
+            _add(space, sums.state, widest, half, weight)
+            if len(space.tangents) > 0:
+                _add(space, sums.slopes, widest, half, weight)
             for index in range(len(sums.vector)):
                 sums.vector[index] = sums.fixed_vector[index]
 
 
 @helper
-def _add(entries: np.ndarray, cells: np.ndarray, half: int, weight: float, begins: bool) -> float:
-    """Add one step's values, and return the square of their distance from the first ones."""
-    distance = 0.0
-    for index in range(len(entries)):
-        entry = entries[index]
-        if begins:
-            entry.first = cells[entry.cell]
-        shifted = cells[entry.cell] - entry.first
-        square = shifted * shifted
-        entry.mean[half] += weight * shifted
-        entry.square[half] += weight * square
-        distance += entry.share * square
-    return distance
+def _begin(moments: _Moments) -> None:
+    for cell, lane in np.ndindex(moments.values.shape):
+        moments.first[cell, lane] = moments.values[cell, lane]
+        for half in range(2):
+            moments.mean[half, cell, lane] = moments.square[half, cell, lane] = 0
 
 
 @helper
-def _deviation(entry: Any, half: int) -> float:
-    return math.sqrt(max(0.0, entry.square[half] - entry.mean[half] * entry.mean[half]))
+def _add(space: Workspace, moments: _Moments, classes: int, half: int, weight: float) -> None:
+    """Add one step's values, in all lanes."""
+    lanes = space.memory.shape[1]
+    values, first = moments.values.flat, moments.first.flat
+    mean, square = moments.mean[half].flat, moments.square[half].flat
+    for variable in range(space.layout.variables):
+        cells = _cells_of(space, variable, classes)
+        for index in range(np.uint64(cells.start * lanes), np.uint64(cells.stop * lanes)):
+            shifted = values[index] - first[index]
+            mean[index] += weight * shifted
+            square[index] += weight * (shifted * shifted)
 
 
 @helper
-def _variance(entries: np.ndarray) -> float:
+def _note_return(space: Workspace, lane: int, sums: _Sums) -> None:
+    distance = 0.0  # from the first state, squared
+    for variable in range(space.layout.variables):
+        for cell in _cells_of(space, variable, sums.classes[lane]):
+            shifted = sums.state.values[cell, lane] - sums.state.first[cell, lane]
+            distance += sums.share[cell, lane] * (shifted * shifted)
+            if not distance < sums.least_distance[lane]:
+                return  # Mostly the first entry shows that.
+    sums.least_distance[lane] = distance
+
+
+@helper
+def _deviation(moments: _Moments, half: int, cell: int, lane: int) -> float:
+    mean = moments.mean[half, cell, lane]
+    return math.sqrt(max(0.0, moments.square[half, cell, lane] - mean * mean))
+
+
+@helper
+def _variance(space: Workspace, lane: int, sums: _Sums) -> float:
     """The mean squared distance from the mean state."""
     total = 0.0
-    for index in range(len(entries)):
-        total += entries[index].share * _deviation(entries[index], np.int64(0)) ** 2
+    for variable in range(space.layout.variables):
+        for cell in _cells_of(space, variable, sums.classes[lane]):
+            total += sums.share[cell, lane] * _deviation(sums.state, np.int64(0), cell, lane) ** 2
     return total
 
 
 @helper
-def _disagreement(space: Workspace, entries: np.ndarray, classes: int, size: np.ndarray) -> float:
+def _disagreement(
+    space: Workspace, moments: _Moments, lane: int, classes: int, size: np.ndarray
+) -> float:
     """As in `Agreement`. `size` is empty, or has one for each variable."""
     worst = -1.0  # until a variable moves
     for variable in range(space.layout.variables):
         largest = size[variable] if len(size) > 0 else 0.0
         spread = gap = 0.0
-        first = workspace.entries_before(space, variable, classes)
-        for c in range(workspace.entries(space, variable, classes)):
-            entry = entries[first + c]
-            if not entry.square[0] + entry.square[1] < math.inf:
+        for cell in _cells_of(space, variable, classes):
+            mean, square = moments.mean[:, cell, lane], moments.square[:, cell, lane]
+            if not square[0] + square[1] < math.inf:
                 return math.inf
-            one, other = _deviation(entry, np.int64(0)), _deviation(entry, np.int64(1))
-            largest = max(largest, abs(entry.first))
+            one = _deviation(moments, np.int64(0), cell, lane)
+            other = _deviation(moments, np.int64(1), cell, lane)
+            largest = max(largest, abs(moments.first[cell, lane]))
             spread = max(spread, one, other)
-            gap = max(gap, abs(entry.mean[0] - entry.mean[1]), abs(one - other))
+            gap = max(gap, abs(mean[0] - mean[1]), abs(one - other))
         rounding = _ROUNDING * largest
         if max(spread, gap) > rounding:
             worst = max(worst, max(0.0, gap - rounding) / spread)

@@ -54,8 +54,9 @@ def stretches(
         vectors = tangent[cut] if isinstance(tangent, np.ndarray) else None
         lanes = space.memory.shape[1]
         delays = len(prepared.equations.step) - len(prepared.equations.declared) if delayed else 0
-        follower = _Follower(prepared, space, onlooker, vectors, delays)
-        values_per_step = min(lanes, count) * (_shown(prepared).size + delays * runs.neurons)
+        shown, (cells, _) = _shown(prepared), _state_cells(space, prepared.packed.label)
+        follower = _Follower(prepared, space, onlooker, vectors, delays, shown, cells)
+        values_per_step = min(lanes, count) * (shown.size + delays * runs.neurons)
         longest = max(1, _VALUES_AT_ONCE // values_per_step)  # steps of one stretch
         # Short orbits are yielded several groups at a time, which spares the caller's time. An
         # orbit's end takes about as much room as one more step for each variable.
@@ -143,17 +144,19 @@ class _Follower(NamedTuple):
     onlooker: Onlooker | None  # if any run hides its observables
     vectors: np.ndarray | None  # the tangent vectors to go on with
     delays: int  # how many delayed variables are recorded
+    shown: StateShapes  # as `_shown` gives them
+    cells: np.ndarray  # (run, entry): where its state lies in a lane
 
 
 def _follow(
     follower: _Follower, group: np.ndarray, transient: int, steps: int, longest: int
 ) -> Iterator[Stretch]:
     """The stretches of the runs that are in the lanes. Without steps, there is one empty one."""
-    prepared, space, onlooker, vectors, delays = follower
+    prepared, space, onlooker, vectors, delays, shown, _ = follower
     label = prepared.packed.label[group]
     follows = len(space.tangents) > 0
     per_call = space.steps_per_call
-    shown, cells = _shown(prepared), _state_cells(space, label)
+    cells = follower.cells[group], np.arange(len(group))[:, None]
     memory = space.memory[space.layout["state_at"] :]
     if vectors is not None:
         sizes = np.ascontiguousarray(prepared.equations.state.largest(np.abs(memory[cells])))
@@ -181,7 +184,7 @@ def _follow(
         yield Stretch(
             runs=slice(int(group[0]), int(group[-1]) + 1),
             steps=slice(first, first + length),
-            states=StateShapes({name: (length, *one) for name, one in shown.items()}).split(states),
+            states=shown.split_series(states, length),
             delayed=delayed,
             observed=dict(zip(prepared.observed, observed, strict=True)),
             growth=growth if follows else None,
@@ -372,26 +375,27 @@ def _record(
                 record.observed[index, lane, step] = tape[0, layout.observed_at + index, lane]
             if follows:
                 record.growth[lane, step] = math.log(space.tape[0, layout.lengths_at, lane])
-            begins = 0
-            for shown in range(layout.declared + layout.outputs):
-                variable = shown if shown < layout.declared else layout.variables  # which is x
-                count = workspace.entries(space, variable, layout.neurons)
-                out = record.states[lane, begins + step * count :]
-                _copy_variable(space, lane, variable, label[lane], out)
-                begins += count * record.growth.shape[1]
             for index in range(record.delayed.shape[1]):
-                out = record.delayed[lane, index, step]
-                _copy_variable(space, lane, layout.declared + index, label[lane], out)
+                first_cell = workspace.first_cell(space, layout.declared + index)
+                for neuron in range(layout.neurons):
+                    cell = first_cell + label[lane, neuron]
+                    record.delayed[lane, index, step, neuron] = space.memory[cell, lane]
+        _copy_shown(space, label, step, record)
 
 
 @helper
-def _copy_variable(
-    space: Workspace, lane: int, variable: int, label: np.ndarray, out: np.ndarray
-) -> None:
-    first, length = workspace.first_cell(space, variable), space.variables[variable].length
-    if length > 0:
-        for entry in range(length):
-            out[entry] = space.memory[first + entry, lane]
-    else:
-        for neuron in range(len(label)):
-            out[neuron] = space.memory[first + label[neuron], lane]
+def _copy_shown(space: Workspace, label: np.ndarray, step: int, record: _Record) -> None:
+    """Copy the declared variables and any x of all lanes into that step of the record."""
+    layout, steps = space.layout, record.growth.shape[1]
+    begins = 0
+    for shown in range(layout.declared + layout.outputs):
+        variable = shown if shown < layout.declared else layout.variables  # which is x
+        first, count = workspace.first_cell(space, variable), space.variables[variable].length
+        is_row = count == 0
+        count = layout.neurons if is_row else count
+        for lane in range(len(label)):
+            for entry in range(count):
+                cell = np.uint64(first + (label[lane, entry] if is_row else entry))
+                place = np.uint64(begins + step * count + entry)
+                record.states[lane, place] = space.memory[cell, lane]
+        begins += count * steps

@@ -194,18 +194,15 @@ def check_sizes(study: Study) -> None:
         starts = math.prod(study.sizes[dim] for dim in (*study.start_dims, "trial"))
         refuse_past(starts, limits.STARTS, "starts and trials for attractor", "use fewer of them")
     if of_orbits := study.designs[0].orbit_measures:
-        per_step = max(_most_orbit_entries(study, design) for design in designs)
+        per_step = max(
+            d.orbit_entries(study.greatest_lengths(d.variant, **d.size)) for d in designs
+        )
         refuse_past(
             per_step * study.steps,
             limits.ORBIT_VALUES,
             f"values in the orbit that {of_orbits[0].name} is given",
             "use fewer steps",
         )
-
-
-def _most_orbit_entries(study: Study, design: Design) -> int:
-    output = 0 if design.variant.cls.output is None else design.neurons
-    return study.largest_state(design.variant, **design.size).size + output
 
 
 def try_measure(study: Study, own: UserMeasure) -> UserMeasure:

@@ -138,14 +138,20 @@ def _seconds_per_vector(design: Design, values: Values, classes: int) -> float:
     return operations * _PER_OPERATION + links * per_link
 
 
+def _steps_alone(design: Design, values: Values) -> bool:
+    """Whether a run's own large arrays fill the lanes."""
+    return design.exponents == 1 and _facts(design, values).traits.array_entries >= ALONE_FROM
+
+
 def seconds_per_run(design: Design, values: Values, batch: float = math.inf) -> float:
     """The cost of a run that never settles, in a batch of so many. One on a cycle is cheaper."""
     classes = _classes(design, values)
     per_vector = _seconds_per_vector(design, values, classes)
     state_size = _state_size(design, values) * classes // design.neurons
     tangents = min(design.exponents, state_size)
-    step_alone = max(1, _FEWEST_VECTORS / batch) * per_vector + _PER_STEP
-    step_with_tangents = max(1 + tangents, _FEWEST_VECTORS / batch) * per_vector + _PER_STEP
+    fewest = 1 if _steps_alone(design, values) else _FEWEST_VECTORS / batch
+    step_alone = max(1, fewest) * per_vector + _PER_STEP
+    step_with_tangents = max(1 + tangents, fewest) * per_vector + _PER_STEP
     step_with_tangents += tangents**2 * state_size * _PER_VECTOR_PAIR
     if batch < min(tangents, _FEWEST_VECTORS):
         step_with_tangents += tangents * _facts(design, values).traits.array_entries * _PER_COPY
@@ -225,8 +231,7 @@ def _engine_bytes(design: Design, values: Values) -> int:
     facts = _facts(design, values)
     numbers = (design.size["patterns"] + 48) * design.neurons + facts.traits.array_entries
     numbers += 2 * _state_size(design, values) * (design.exponents + 4)
-    steps_alone = design.exponents == 1 and facts.traits.array_entries >= ALONE_FROM
-    total = (1 if steps_alone else _TYPICAL_LANES) * 8 * numbers
+    total = (1 if _steps_alone(design, values) else _TYPICAL_LANES) * 8 * numbers
     if facts.shares_a_matrix:
         total += _BYTES_PER_LINK * _links(design, values)
     return total

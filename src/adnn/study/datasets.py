@@ -55,7 +55,7 @@ def copy_with_present_models(study: Study, earlier: Path, path: Path) -> None:
     layout = layout_of(study)
     with open_results(earlier) as dataset:
         variables = layout.variables if "run_id" in dataset else layout.trajectory_variables
-        model = layout.coordinates(variables)["model"]
+        model = layout.model_coordinate()
         coordinates = dataset.drop_vars(variables).assign_coords(model=model).load()
         with new_file(path, coordinates, variables) as arrays:
             for name, array in arrays.items():

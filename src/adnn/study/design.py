@@ -178,7 +178,7 @@ class Design:
         """What tracing the model shows."""
         return self._once_per_form("traits", values, self._describe)
 
-    def _describe(self, values: Values) -> Traits:
+    def _describe(self, values: Values, twice: bool = True) -> Traits:
         stored = self.sample_patterns()
         matrix = None  # With patterns, `describe` tries the model on their Hebbian weights.
         if self.connected and (stored is None or values.get("weights") == build.CONNECT):
@@ -191,6 +191,7 @@ class Design:
             stored,
             weights=matrix,
             matrices=lambda: self._try_connect(values).shapes,
+            twice=twice,
         )
 
     def _sample_matrix(self, values: Values) -> Any:
@@ -419,7 +420,7 @@ class Design:
         if self.variant.built_in:
             return ""
         try:
-            return self._describe(self.defaults).digest
+            return self._describe(self.defaults, twice=False).digest
         except InputError:
             return ""
 

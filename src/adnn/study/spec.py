@@ -244,15 +244,19 @@ class Study:
             "user_measures": sorted(self.user_measures, key=lambda measure: measure.name),
         }
 
-    def largest_state(self, variant: Variant, neurons: int, patterns: int) -> StateShapes:
-        """The shapes of the declared variables, at the largest value of each of their lengths."""
+    def greatest_lengths(self, variant: Variant, neurons: int, patterns: int) -> dict[str, int]:
+        """The largest value of each length that the variant's `shapes` may name."""
         lengths = {"neurons": neurons, "patterns": patterns}
         for name in variant.length_parameters:
             if self.sets(name):
                 lengths[name] = max(self.values(name))
             else:
                 lengths[name] = variant.defaults(neurons, patterns, connected=False)[name]
-        return variant.shapes(lengths)
+        return lengths
+
+    def largest_state(self, variant: Variant, neurons: int, patterns: int) -> StateShapes:
+        """The shapes of the declared variables, at those lengths."""
+        return variant.shapes(self.greatest_lengths(variant, neurons, patterns))
 
     def most_entries(self, variant: Variant, neurons: int, patterns: int) -> int:
         """Of a whole state, with its delayed values."""

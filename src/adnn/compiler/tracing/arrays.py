@@ -93,18 +93,16 @@ class Arrays:
         """The node, where one of that shape or a single number is needed."""
         if node.shape in (shape, Shape.ONE):
             return node
-        is_as_long = self.lengths.of(node.shape) == self.lengths.of(shape)
-        fault = (
-            f"{self.lengths.in_words(node.shape)}, stands where {self.lengths.in_words(shape)}, "
-            "is needed"
-        )
         if {node.shape, shape} != _OVER_THE_NETWORK:
-            if not is_as_long:
-                raise UntraceableError(fault)
-            return self.reshaped(node, shape)
-        if not self._fits_both(node):
-            raise UntraceableError(f"{fault}; convert it with net.patterns @ v or m @ net.patterns")
-        return self.reshaped(node, shape) if _comes_from_arrays(node) else _remade(node, shape)
+            if self.lengths.of(node.shape) == self.lengths.of(shape):
+                return self.reshaped(node, shape)
+            fix = ""
+        elif self._fits_both(node):
+            return self.reshaped(node, shape) if _comes_from_arrays(node) else _remade(node, shape)
+        else:
+            fix = "; convert it with net.patterns @ v or m @ net.patterns"
+        given, wanted = map(self.lengths.in_words, (node.shape, shape))
+        raise UntraceableError(f"{given}, stands where {wanted}, is needed{fix}")
 
     def _fits_both(self, node: Node) -> bool:
         """Whether the node could as well be a row over the neurons as over the patterns.

@@ -130,6 +130,8 @@ class Graph:
         if op == "negative" and args[0].op == "number":
             return self.number(-args[0].value)
         shape = common_shape(args)
+        if not shape.is_matrix:
+            return self._node(op, args, value, shape)
         spreads = {(arg.op, arg.value) for arg in args if arg.shape.is_matrix}
         if spreads in ({("spread", 0)}, {("spread", 1)}):  # One row or column serves for all.
             vectors = (arg.args[0] if arg.op == "spread" else arg for arg in args)

@@ -5,6 +5,7 @@ as they do in NumPy, and so that what NumPy would compute differently can be ref
 """
 
 from collections.abc import Sequence
+from functools import cache
 
 import numpy as np
 
@@ -67,7 +68,7 @@ def elementwise(
             raise UntraceableError("&, |, ^ and ~ take comparisons only, as in (u > 0) & (v > 0)")
         raise unsupported(f"np.{name}", any(node.varies for node in nodes))
 
-    sample = _result_for_ones(name, kinds)
+    sample = _result_for_ones(name, tuple(kinds))
     if _is_narrow(sample.dtype) and operation.selects is None:  # A selection computes nothing.
         raise UntraceableError(
             f"NumPy computes this {name} as {sample.dtype}, which wraps round or loses digits; "
@@ -79,7 +80,8 @@ def elementwise(
     return nodes[0].graph.apply(name, *nodes), kind
 
 
-def _result_for_ones(name: str, kinds: Sequence[type]) -> np.ndarray:
+@cache
+def _result_for_ones(name: str, kinds: tuple[type, ...]) -> np.ndarray:
     """What NumPy gives for a 1 of each type, which shows the type of the result."""
     function = getattr(np, name, np.tanh)  # What NumPy lacks, such as a sigmoid, has tanh's types.
     ones = [kind(1) for kind in kinds]

@@ -105,6 +105,15 @@ class StateShapes(Mapping[str, tuple[int, ...]]):
             for name, place in self._places.items()
         }
 
+    def split_series(self, series: np.ndarray, steps: int) -> dict[str, np.ndarray]:
+        """Views (run, time, ...), of rows that have all steps of one variable, then of the next."""
+        return {
+            name: series[:, place.start * steps : place.stop * steps].reshape(
+                len(series), steps, *self[name]
+            )
+            for name, place in self._places.items()
+        }
+
     def joined(self, variables: Mapping[str, Any], leading: tuple[int, ...] = ()) -> np.ndarray:
         """The reverse of `split`. Values are broadcast, and variables that are left out are 0."""
         states = np.zeros((*leading, self.size))

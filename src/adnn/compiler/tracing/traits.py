@@ -46,18 +46,19 @@ def describe(
     *,
     weights: Callable[[], Any] | None = None,
     matrices: Callable[[], MatrixShapes] = dict,
+    twice: bool = True,
 ) -> Traits:
     """Check a model by tracing it, and sum it up.
 
     `stored` is (pattern, neuron), or None for a study without patterns. `weights` makes the matrix,
     or the dict of several, that `setup` is tried with; with patterns it is the Hebbian one by
-    default. `matrices` gives the shapes of several.
+    default. `matrices` gives the shapes of several. Tracing `twice` shows code that draws.
     """
     reals = tuple(reals)
     patterns = 0 if stored is None else len(stored)
     constants, read_by_setup = _try_setup(model, neurons, stored, weights)
     equations = trace(model, reals, constants, neurons, patterns, matrices)
-    again = trace(model, reals, constants, neurons, patterns, matrices)
+    again = trace(model, reals, constants, neurons, patterns, matrices) if twice else equations
     if equations.digest != again.digest:
         raise InputError(
             f"{place_of(model.step)}: the equations differ from call to call; for random "

@@ -15,6 +15,9 @@ _SHIFT = 1e-6
 # Any rotation is that near to some fraction with a large denominator, so a longer cycle than this
 # may drift only as much as one step may.
 _LONGEST_DRIFTING = 2000
+# A state that misses by this share of its scale is not within NEARLY_RECURS of a cycle, and is
+# spared its Jacobian. A thousandfold stretch would be needed, for which no linear step holds.
+_FAR = 1e3 * NEARLY_RECURS
 _NUMBERS_AT_ONCE = 2**22
 
 
@@ -59,7 +62,8 @@ class Linearised:
         lengths = np.full(len(steps), np.inf)
         misses = self.after(steps) if len(chosen) > 0 else self._states
         identity = np.eye(self._stepper.size)
-        for runs, jacobians in self._jacobians(chosen, steps):
+        is_near = (np.abs(misses[chosen]) <= _FAR * scale[chosen]).all(axis=1)
+        for runs, jacobians in self._jacobians(chosen[is_near], steps):
             shifts = _SHIFT * np.where(steps[runs] <= _LONGEST_DRIFTING, steps[runs], 1)
             matrices = (1 + shifts[:, None, None]) * identity - jacobians
             solvable = np.linalg.slogdet(matrices).sign != 0

@@ -112,9 +112,9 @@ class MemoryLayout(Layout):
     def sizes(self) -> dict[str, int]:
         return super().sizes | dict.fromkeys(("pattern", "next_pattern"), len(self.study.patterns))
 
-    def coordinates(self, variables: Variables) -> Coordinates:
+    def plain_coordinates(self, variables: Variables) -> Coordinates:
         study = self.study
-        coords = super().coordinates(variables)
+        coords = super().plain_coordinates(variables)
         names = [stimulus.name for stimulus in study.stimuli]
         kinds = [stimulus.kind for stimulus in study.stimuli]
         targets = [stimulus.target for stimulus in study.stimuli]

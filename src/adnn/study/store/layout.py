@@ -220,9 +220,13 @@ class Layout:
 
     def coordinates(self, variables: Variables) -> Coordinates:
         """The coordinates of a file with these variables."""
+        return self.plain_coordinates(variables) | {"model": self.model_coordinate()}
+
+    def plain_coordinates(self, variables: Variables) -> Coordinates:
+        """The same, but `model` only holds its place, since describing the models takes tracing."""
         study = self.study
         coords = {name: self.axis_coordinate(name) for name in study.declared}
-        coords |= self._settings()
+        coords |= {"model": coordinate((), "", "")} | self._settings()
         dims = list(study.sizes)
         for variable in variables.values():
             dims += variable.dims
@@ -243,19 +247,21 @@ class Layout:
                 coords[name] = "point", texts, {"long_name": name, "role": "label"}
         return coords | to_variables(study.matrices.values())
 
-    def _settings(self) -> Coordinates:
-        """What the runs depend on beside the axes."""
-        study = self.study
+    def model_coordinate(self) -> Coordinate:
         # The rule is here too, so that `upgrade` can tell if a join has lent it to older runs.
         rule = {"regime_rule": RULE}
-        models = [json.dumps(self._describe_model(design) | rule) for design in study.designs]
+        models = [json.dumps(self._describe_model(design) | rule) for design in self.study.designs]
+        return coordinate(
+            *self.per_design(models, keep_variant=True),
+            "the model's source, labels and defaults, as JSON",
+        )
+
+    def _settings(self) -> Coordinates:
+        """What the runs depend on beside the axes and the model."""
+        study = self.study
         rows = [design.shape[0] for design in study.designs]
         columns = [design.shape[1] for design in study.designs]
         return {
-            "model": coordinate(
-                *self.per_design(models, keep_variant=True),
-                "the model's source, labels and defaults, as JSON",
-            ),
             "rows": coordinate(*self.per_design(rows), "rows of neurons"),
             "columns": coordinate(*self.per_design(columns), "columns of neurons"),
             "seed": coordinate((), study.seed, "seed"),

@@ -1,8 +1,8 @@
-"""Parameter studies of chaotic neural networks and other maps.
+"""Parameter studies of chaotic neural networks and other maps and flows.
 
-Write a `Model`, or name a built-in network. `sweep` runs it over a grid of parameters and returns
-an xarray Dataset, which `plot` draws. `Network` gives single runs, and `replay` gives the orbit
-behind any run of a sweep. A `System` steps and differentiates a model at any state.
+Write a `Model` or a `Flow`, or name a built-in network. `sweep` runs it over a grid of parameters
+and returns an xarray Dataset, which `plot` draws. `Network` gives single runs, and `replay` gives
+the orbit behind any run of a sweep. A `System` steps and differentiates a model at any state.
 
 To read the source, begin with `adnn.api`, and go on to `adnn.study`.
 """
@@ -24,10 +24,12 @@ if TYPE_CHECKING:
     from adnn.compiler.tracing.values import sigmoid
     from adnn.engine.system import System
     from adnn.models.base import Model
+    from adnn.models.flow import Flow
     from adnn.models.parameters import parameter
     from adnn.study.store.netcdf import open_results
 
 __all__ = [
+    "Flow",
     "InputError",
     "Model",
     "Network",
@@ -56,6 +58,7 @@ __all__ = [
 # The module of each name. It is imported on first use, so that planning a workflow loads neither
 # numba nor xarray.
 _HOMES = {
+    "Flow": "models.flow",
     "InputError": "base.errors",
     "Model": "models.base",
     "Network": "api.network",

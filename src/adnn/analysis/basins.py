@@ -39,11 +39,11 @@ _NO_PATTERN, _SEVERAL_PATTERNS = -1, -2  # in place of a pattern's position
 def basins_table(runs: xr.Dataset, along: str | None = None) -> pd.DataFrame:
     """Tabulate each attractor's share of the starts, per grid point and cue.
 
-    Shares are over the distinct runs that differ only in their start. Runs without a period are
-    numbered -1, with a row for each regime. As in the global continuation of Attractors.jl
-    (Datseris, Rossi and Wagemakers, 2023), attractors at neighbouring values of an axis are matched
-    by distance: two get one `branch` if they have the same period and pattern, and each one's
-    signature is the nearest to the other's.
+    Shares are over the distinct runs that differ only in their start. Runs on no cycle or
+    equilibrium are numbered -1, with a row for each regime. As in the global continuation of
+    Attractors.jl (Datseris, Rossi and Wagemakers, 2023), attractors at neighbouring values of an
+    axis are matched by distance: two get one `branch` if they have the same period and pattern, and
+    each one's signature is the nearest to the other's.
 
     Args:
         runs: A result of a sweep with the measure `attractor`.
@@ -125,9 +125,10 @@ def _common_numbers(part: xr.Dataset, rows: list[str], starts: list[str]) -> np.
     system = read(part["system_id"])
     period = np.where(stored >= 0, read(part["period"]), 0)  # Masked runs stay masked.
     signature = read(part["attractor_signature"], "signature")
+    signature = np.where(stored[..., None] >= 0, signature, np.nan)
     error = read(part.get("attractor_error", xr.DataArray(np.nan)), "signature")
 
-    periodic = period > 0
+    periodic = stored >= 0  # or at rest
     has_error = np.isfinite(error).any(axis=-1)  # Format 2 recorded none.
     mixes_formats = (periodic & has_error).any(axis=1) & (periodic & ~has_error).any(axis=1)
     if mixes_formats.any():
@@ -188,6 +189,7 @@ def _run_table(piece: Piece, point: xr.Variable) -> pd.DataFrame:
     counted = piece.counted & pd.notna(labels["attractor"])  # A joined part may lack it.
     table = pd.DataFrame({name: v[counted].astype(np.int64) for name, v in labels.items()})
     table["negative"] = negative[counted]
+    table["rests"] = table["regime"] == Regime.EQUILIBRIUM
     # Runs without a period all have one number, and this keeps their regimes apart.
     table["aperiodic_regime"] = table["regime"].where(table["attractor"] == NO_PERIOD, -1)
     table[_signature_columns(piece.runs)] = piece.read("attractor_signature", "signature")[counted]
@@ -211,6 +213,7 @@ def _attractors(block: xr.Dataset, dims: list[str], width: int) -> pd.DataFrame:
     how = dict.fromkeys(["runs", "lyapunov_sum", "averaged_runs", "minus_inf_runs"], "sum")
     # A cycle is periodic, whose flag is the least, even if some of its runs reached it late.
     how["trial"] = how["regime"] = "min"
+    how["rests"] = "max"  # The same holds for an equilibrium.
     how |= dict.fromkeys(["period", *_signature_columns(block)], "first")
 
     def merged(table: pd.DataFrame) -> pd.DataFrame:
@@ -221,6 +224,7 @@ def _attractors(block: xr.Dataset, dims: list[str], width: int) -> pd.DataFrame:
     # A run that settles inside the window may pass other patterns first, so the majority decides.
     by_shown = merged(pd.concat(parts)).sort_values("runs", ascending=False, kind="stable")
     found = by_shown.groupby(attractor, as_index=False).agg(how | dict.fromkeys(shown, "first"))
+    found.loc[found["rests"], "regime"] = Regime.EQUILIBRIUM
     aperiodic = found["attractor"] == NO_PERIOD
     found.loc[aperiodic, "pattern"] = _NO_PATTERN
     found.loc[aperiodic, "negative"] = False

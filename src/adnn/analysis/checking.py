@@ -20,7 +20,7 @@ from adnn.study.store.chunked import unchunked
 from adnn.study.store.migrations import upgrade
 
 REPLICATES = ("seed", "trial")  # Along these, runs differ only in their random draws.
-WINDOW = ("transient", "steps")
+WINDOW = ("transient", "steps", "dt")
 _OWN_DIMS = ("neuron", "exponent", "signature")
 _PATTERN_DIMS = ("pattern", "next_pattern")
 _NEEDED = ("regime", "lyapunov", "period", "run_id", "model", "seed")

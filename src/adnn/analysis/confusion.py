@@ -14,7 +14,7 @@ from adnn.analysis.outcomes import hopfield_answer, nearest_rule
 from adnn.analysis.pieces import Piece, pieces
 from adnn.analysis.point_columns import at_points, point_labels, point_table
 from adnn.base.errors import InputError
-from adnn.measures.regimes import Regime
+from adnn.measures.regimes import SETTLED
 
 NONE = "(none)"
 _ENTRY = ["point", "truth", "answer"]  # of a confusion matrix
@@ -23,7 +23,7 @@ _ENTRY = ["point", "truth", "answer"]  # of a confusion matrix
 def _network_answer(piece: Piece) -> np.ndarray:
     """The position of the one pattern that a periodic run shows, or -1."""
     seen = piece.hits > 0
-    locked = (piece.regime == Regime.PERIODIC) & (seen.sum(axis=-1) == 1)
+    locked = np.isin(piece.regime, SETTLED) & (seen.sum(axis=-1) == 1)
     return np.where(locked, seen.argmax(axis=-1), -1)
 
 

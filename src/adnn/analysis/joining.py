@@ -9,7 +9,7 @@ import pandas as pd
 import xarray as xr
 
 from adnn.analysis.checking import REPLICATES
-from adnn.analysis.metadata import all_axes, has_patterns, is_unset, label_coords
+from adnn.analysis.metadata import all_axes, has_flows, has_patterns, is_unset, label_coords
 from adnn.base.errors import InputError
 from adnn.study.store.chunked import with_computed_coordinates
 from adnn.study.store.migrations import upgrade
@@ -44,6 +44,8 @@ def concat(results: Iterable[xr.Dataset], dim: Any) -> xr.Dataset:
         raise InputError(
             "some of these results have stored patterns and some have none; join one kind"
         )
+    if len(set(map(has_flows, parts))) > 1:
+        raise InputError("flows and maps differ in their unit of time; join one kind")
     parts = _with_all_coordinates([part.drop_dims("search", errors="ignore") for part in parts])
     for axis in dict.fromkeys(name for part in parts for name in all_axes(part)):
         swept = [part[axis].values for part in parts if axis in part.dims]

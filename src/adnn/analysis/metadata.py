@@ -25,6 +25,11 @@ def has_patterns(dataset: xr.Dataset) -> bool:
     return any(name in dataset.coords for name in MARKS_OF_PATTERNS)
 
 
+def has_flows(dataset: xr.Dataset) -> bool:
+    """Whether its models are flows. A coordinate `dt` cannot tell, since a map may have one."""
+    return "model" in dataset.coords and any("dt" in model for model in models(dataset).values())
+
+
 def has_earlier_labels(dataset: xr.Dataset) -> bool:
     """Whether any of its runs was labelled by an earlier rule than today's."""
     return "regime_rule" in dataset.coords and bool((dataset["regime_rule"].values < RULE).any())

@@ -6,9 +6,9 @@ from typing import NamedTuple
 import numpy as np
 import xarray as xr
 
-from adnn.analysis.metadata import has_patterns
+from adnn.analysis.metadata import has_flows, has_patterns
 from adnn.analysis.pieces import Piece
-from adnn.measures.regimes import REGIME_COLUMNS, Regime
+from adnn.measures.regimes import Regime, regime_names
 from adnn.study.memory.recognition import own_hits
 
 
@@ -38,8 +38,7 @@ def _in_regime(name: str, has_interval: bool) -> Outcome:
     return Outcome(f"share of {name} runs", lambda piece: piece.regime == regime, has_interval)
 
 
-_WITHOUT_PATTERNS = {name: _in_regime(name, has_interval=True) for name in REGIME_COLUMNS}
-_WITH_PATTERNS = {
+_OF_RECOGNITION = {
     "ideal": Outcome(
         "share of ideal runs", lambda piece: piece.read("ideal") == 1, has_interval=True
     ),
@@ -48,7 +47,8 @@ _WITH_PATTERNS = {
         lambda piece: piece.read("recognised") == 1,
         has_interval=True,
     ),
-    **{name: _in_regime(name, has_interval=False) for name in REGIME_COLUMNS},
+}
+_OF_PATTERNS = {
     "target_seen": Outcome(
         "share of runs that show the cue's pattern",
         lambda piece: own_hits(piece.hits, piece.target) > 0,
@@ -76,4 +76,9 @@ _WITH_PATTERNS = {
 
 
 def outcomes_of(runs: xr.Dataset) -> dict[str, Outcome]:
-    return _WITH_PATTERNS if has_patterns(runs) else _WITHOUT_PATTERNS
+    with_patterns = has_patterns(runs)
+    regimes = {
+        name: _in_regime(name, has_interval=not with_patterns)
+        for name in regime_names(has_flows(runs))
+    }
+    return _OF_RECOGNITION | regimes | _OF_PATTERNS if with_patterns else regimes

@@ -4,12 +4,11 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from adnn.measures.catalogue import LYAPUNOV, MEASURES
-from adnn.measures.regimes import REGIME_COLUMNS
+from adnn.measures.regimes import regime_names
 from adnn.study.memory.layout import layout_of
 from adnn.study.spec import Study
 
 _SHARES_WITH_PATTERNS = [
-    *REGIME_COLUMNS,
     "ideal",
     "recognised",
     "nearest_rule",
@@ -26,9 +25,9 @@ def _with_intervals(*names: str) -> list[str]:
     return [name + end for name in names for end in ("", "_low", "_high")]
 
 
-# Each table's columns that are neither an axis nor a variable of the runs.
+# Each table's columns that are neither an axis, a regime nor a variable of the runs.
 _COLUMNS = {
-    "summary.csv": ["runs", *_with_intervals(*REGIME_COLUMNS)],
+    "summary.csv": ["runs"],
     "recognition.csv": [
         "runs",
         *_SHARES_WITH_PATTERNS,
@@ -86,7 +85,10 @@ def table_names(study: Study) -> list[str]:
 def table_columns(study: Study) -> list[str]:
     """The names that the study's tables add, and that a user's own names must therefore avoid."""
     names = [name for table in table_names(study) for name in _COLUMNS[table]]
-    quantities = [quantity for name in study.measures for quantity in MEASURES[name].quantities]
+    regimes = regime_names(study.is_flow)
+    names += regimes if study.patterns else _with_intervals(*regimes)
+    measures = [*study.measures, "flow"] if study.is_flow else study.measures
+    quantities = [quantity for name in measures for quantity in MEASURES[name].quantities]
     measured = [quantity.name for quantity in quantities]
     counts = [f"{name}_runs" for name in ("dimension", *study.measures, *measured)]
     exponents = [one.name for one in (LYAPUNOV, *quantities) if one.colour_scale == "exponent"]
@@ -95,7 +97,7 @@ def table_columns(study: Study) -> list[str]:
 
 def rate_names(study: Study) -> list[str]:
     """The shares in the study's main table, its user's booleans included."""
-    shares = _SHARES_WITH_PATTERNS if study.patterns else REGIME_COLUMNS
+    shares = [*regime_names(study.is_flow), *(_SHARES_WITH_PATTERNS if study.patterns else ())]
     users = layout_of(study).users_variables
     return [*shares, *(name for name, variable in users.items() if "rate" in variable.attrs)]
 

@@ -22,14 +22,16 @@ from adnn.inputs.connections.forms import LowRank, Weights, scaled_matrix
 from adnn.inputs.patterns import sources
 from adnn.measures.exponent_error import ERROR_BLOCKS, even_marks
 from adnn.measures.measuring import measure
+from adnn.measures.step_check import sufficient_dt
 from adnn.models.variants import DEFAULT_VARIANT, load_variant
-from adnn.study.checks import first_values
+from adnn.study.checks import check_flow_starts, first_values
 from adnn.study.continuing import continue_from
 from adnn.study.design import Design, shown_parameters
 from adnn.study.orbits import check_orbit, keeps_delayed, orbit_dataset, record_orbits
 from adnn.study.spec import Study
 from adnn.study.store.merge import NO_DERIVATIVE
 from adnn.study.systems import open_system, state_variables
+from adnn.study.timing import Steps, coarse_remark, flow_steps, in_time
 from adnn.study.wiring import weights_for, wire, wire_unstarted
 
 _HISTORY_POINTS = 200
@@ -45,7 +47,7 @@ class Network:
         seed: It fixes all that is drawn: patterns, weights, a start, a model's noise.
         trial: The trial of a study with that seed whose draws to use.
         **parameters: The model's parameters and the keys for its connections, with one value each.
-            Also `initial` and, without patterns, `neurons` or `shape`.
+            Also `initial`, a flow's `dt` and, without patterns, `neurons` or `shape`.
 
     A *cue* is an array of pixels, a pattern's name, a file, or None for rest. A *start* is "zero",
     "cue", "random", anything that can be a cue, an earlier orbit to continue from, or a dict with
@@ -74,6 +76,8 @@ class Network:
             raise InputError("start: it belongs to a run; give it to run, follow or lyapunov")
         with under_key("variant"):
             variant = load_variant(variant)
+        if variant.is_flow and (times := parameters.keys() & {"duration", "transient_time"}):
+            raise InputError(f"{min(times)}: it belongs to a run; give it to run or lyapunov")
         self._given = {"stored": stored, "variant": variant, "seed": seed, "trial": trial}
         self._given |= parameters
 
@@ -167,14 +171,23 @@ class Network:
         return open_system(self._design, self._values, run)
 
     def run(
-        self, cue: Any = None, steps: int = 500, *, transient: int = 0, start: Any = None
+        self,
+        cue: Any = None,
+        steps: int | None = None,
+        *,
+        transient: int | None = None,
+        duration: float | None = None,
+        transient_time: float | None = None,
+        start: Any = None,
     ) -> xr.Dataset:
         """Record an orbit.
 
         Args:
             cue: What the network is shown, if it stores patterns.
-            steps: How many steps to record.
-            transient: How many steps to take before that.
+            steps: How many steps to record; for a map 500 by default.
+            transient: How many steps to take before that; none by default.
+            duration: For a flow, the time to record, in place of `steps`.
+            transient_time: For a flow, the time before that, in place of `transient`.
             start: Where the run begins; by default where a study's would.
 
         Returns:
@@ -185,7 +198,7 @@ class Network:
             >>> adnn.Network("adachi").run("p4", steps=100).x.shape
             (100, 100)
         """
-        steps, transient = _count("steps", steps, 1), _count("transient", transient, 0)
+        transient, steps = self._steps(duration, transient_time, steps, transient, Steps(0, 500))
         design, values = self._design, self._values
         runs = self._wire(cue, start)
         before = runs.time + transient
@@ -198,6 +211,8 @@ class Network:
             transient=transient,
             delayed=keeps_delayed(design, values, steps),
         )
+        if design.variant.is_flow:
+            self._warn_of_step(sufficient_dt(runs, transient, steps), "the orbit may be wrong")
         return self._noted(orbit_dataset(design, values, runs, stretch, before), [cue])
 
     def follow(self, schedule: Sequence[tuple[Any, int]], *, start: Any = None) -> xr.Dataset:
@@ -230,39 +245,45 @@ class Network:
             runs = replace(runs, cues=shown[segment])
             stretch = record_orbits(design, values, runs, length, tangent=tangent, delayed=delayed)
             orbit = orbit_dataset(design, values, runs, stretch, runs.time)
+            if design.variant.is_flow:
+                self._warn_of_step(sufficient_dt(runs, 0, length), "the orbit may be wrong")
             orbit["growth"] = (
                 "time",
-                np.asarray(stretch.growth)[0],
+                np.asarray(stretch.growth)[0] / runs.dt,
                 {"long_name": "log growth of a tangent vector"},
             )
             orbits.append(orbit.assign_coords(segment=("time", np.full(length, segment))))
             runs = runs.continued(stretch.end, runs.time + length)
             tangent = stretch.tangent
 
-        in_time = [name for name, variable in orbits[-1].items() if "time" in variable.dims]
-        whole = xr.concat([orbit[in_time] for orbit in orbits], "time")
+        over_time = [name for name, variable in orbits[-1].items() if "time" in variable.dims]
+        whole = xr.concat([orbit[over_time] for orbit in orbits], "time")
         last = orbits[-1].drop_dims("time").drop_vars("cue", errors="ignore")
         return self._noted(whole.assign(last), cues)
 
     def lyapunov(
         self,
         cue: Any = None,
-        steps: int = 2000,
+        steps: int | None = None,
         *,
-        transient: int = 5000,
+        transient: int | None = None,
+        duration: float | None = None,
+        transient_time: float | None = None,
         exponents: int | str = 1,
         method: str = "qr",
         history: bool = False,
         start: Any = None,
         d0: float = 1e-8,
-        warm_up: int = WARM_UP,
+        warm_up: int | None = None,
     ) -> xr.DataArray:
         """Measure the leading Lyapunov exponents of one run.
 
         Args:
             cue: What the network is shown, if it stores patterns.
-            steps: How many steps to measure.
-            transient: How many steps to take before that.
+            steps: How many steps to measure; for a map 2,000 by default.
+            transient: How many steps to take before that; by default 5,000, or for a flow as many.
+            duration: For a flow, the time to measure, in place of `steps`.
+            transient_time: For a flow, the time before that, in place of `transient`.
             start: Where the run begins; by default where a study's would.
             exponents: How many, or "all".
             method: "qr" follows tangent vectors under the true Jacobian (the paper's Algorithm 2,
@@ -270,16 +291,22 @@ class Network:
                 gives only the largest exponent.
             history: Whether to return the running estimates over `time`.
             d0: The neighbour's distance, relative to the size of the state.
-            warm_up: The last steps of the transient, in which tangent vectors settle.
+            warm_up: The last steps of the transient, in which tangent vectors settle; by default
+                as in a study.
 
         Returns:
-            The exponents over `exponent`, largest first, in natural logarithm per step.
+            The exponents over `exponent`, largest first, in natural logarithm per step, or for a
+            flow per unit of time.
 
         Examples:
             >>> round(adnn.Network("adachi").lyapunov("p1").item(), 3)
             -0.105
         """
-        steps, transient = _count("steps", steps, 1), _count("transient", transient, 0)
+        variant = self._design.variant
+        usual = None if variant.is_flow else Steps(5000, 2000)
+        transient, steps = window = self._steps(duration, transient_time, steps, transient, usual)
+        if warm_up is None:
+            warm_up = window.warm_up if variant.is_flow else WARM_UP
         dimension = self._design.state_size(self._values)
         # The limit counts pairs of state variables, and a model with one variable as one pair.
         most = min(dimension, 2 * limits.TANGENT_ENTRIES // max(dimension, 2 * self._study.neurons))
@@ -291,6 +318,7 @@ class Network:
             warm_up = _count("warm_up", warm_up, 0)
             measured = measure(runs, transient, marks, count, warm_up=warm_up, labels=False)
             growth = measured.growth[0]
+            sufficient = measured.values.get("sufficient_dt", np.empty(0))
             if np.isnan(growth[-1, 0]) and not measured.diverged[0]:
                 fault = f"{NO_DERIVATIVE} or is infinite somewhere on the orbit"
                 warnings.warn(
@@ -300,11 +328,34 @@ class Network:
             if count > 1 or not d0 > 0:
                 raise InputError("the two-orbit method gives one exponent, and needs a positive d0")
             growth = two_orbit_growth(runs, transient, marks, float(d0))[:, None]
+            sufficient = sufficient_dt(runs, transient, steps) if variant.is_flow else np.empty(0)
         else:
             raise InputError(f"method: unknown '{method}'; {suggest(method, ['qr', 'two-orbit'])}")
-        coords = {"time": runs.time + transient + marks, "exponent": np.arange(count)}
-        estimates = xr.DataArray(growth / marks[:, None], coords, name="lyapunov")
+        if not np.isnan(sufficient).all():
+            self._warn_of_step(sufficient, "there are no exponents")
+            growth[:] = np.nan
+        times = in_time(runs.time + transient + marks, variant.dt)
+        coords = {"time": times, "exponent": np.arange(count)}
+        estimates = xr.DataArray(growth / (marks[:, None] * runs.dt), coords, name="lyapunov")
         return estimates if history else estimates.isel(time=-1, drop=True)
+
+    def _steps(
+        self, duration: Any, transient_time: Any, steps: Any, transient: Any, usual: Steps | None
+    ) -> Steps:
+        """From what a method was given. Of the `usual` ones, a flow takes only the transient."""
+        steps = None if steps is None else _count("steps", steps, 1)
+        transient = None if transient is None else _count("transient", transient, 0)
+        if (dt := self._design.variant.dt) is not None:
+            before = None if usual is None else usual.transient
+            return flow_steps(dt, duration, transient_time, steps, transient, before)
+        if duration is not None or transient_time is not None:
+            raise InputError(f"{self.variant} is a map, and has no time; give steps and transient")
+        assert usual is not None
+        return Steps(usual.transient if transient is None else transient, steps or usual.steps)
+
+    def _warn_of_step(self, sufficient: np.ndarray, fate: str) -> None:
+        for remark in coarse_remark(self.variant, self._design.variant.dt or 1, [sufficient], fate):
+            warnings.warn(remark, stacklevel=3)
 
     @cached_property
     def _weights(self) -> Weights | None:
@@ -328,6 +379,8 @@ class Network:
                 runs = wire(design, values | {"start": "zero"}, cues, trial, self._weights)
                 return continue_from(runs, state_variables(design, values), start)
             if start is not None:
+                if design.variant.is_flow:
+                    check_flow_starts([start])
                 values["start"] = self._presenter.start_code(start)
         return wire(design, values, cues, trial, self._weights)
 
@@ -345,6 +398,8 @@ def _check_parameters(study: Study, parameters: Mapping[str, Any], takes_size: b
     axes = study.possible_axes
     known = [name for name, axis in axes.items() if axis.role in ("connection", "parameter")]
     known += ["start_width", "initial", "symmetric"]
+    if study.is_flow:
+        known.append("dt")
     if takes_size:
         known += ["neurons", "shape"]
     if unknown := [name for name in parameters if name not in known]:

@@ -89,6 +89,7 @@ class Record:
             "exponents": 1,
             "measures": [],
             "observables": [],
+            "events": [],
             "user_measures": [],
         }
 

@@ -87,6 +87,9 @@ def system(record: xr.Dataset, *, variant: Any = None) -> System:
 
 def _recorded_run(record: Record, variant: Any) -> tuple[Design, Values, Runs]:
     variant = _recorded_variant(record.model, variant)
+    if variant.is_flow != ("dt" in record.model):
+        raise InputError(f"variant: of {variant.name} and the record's model, only one is a flow")
+    variant = variant.with_dt(record.model.get("dt"))
     design = record.design(replace(variant, spreads_numbers=record.is_before_format_4))
     _check_model(design, record.model)
     values = record.values(design)
@@ -206,12 +209,12 @@ def _difference_in_exponent(
     if "lyapunov" not in dataset or "exponent" not in dataset.coords:
         return ""
     largest = float(dataset["lyapunov"].where(dataset["exponent"] == 0).max())
-    found = again.growth[0, -1, 0] / design.steps
+    found = again.growth[0, -1, 0] / (design.steps * runs.dt)
     slack = _exponent_slack(record)
     # In a short window a later tangent vector can outgrow the first, and so be listed first.
     if found < largest - slack:
         count = _exponents_measured(dataset, design.state_size(values))
-        found = np.nanmax(_measure(design, runs, count).growth[0, -1]) / design.steps
+        found = np.nanmax(_measure(design, runs, count).growth[0, -1]) / (design.steps * runs.dt)
     if np.isnan(largest) or np.isclose(found, largest, rtol=0, atol=slack):
         return ""
     return f"the largest exponent is {found:.6g}, not {largest:.6g}"

@@ -6,11 +6,12 @@ import numpy as np
 
 from adnn.analysis.table_files import table_columns
 from adnn.base.errors import InputError
-from adnn.engine.runs import statistics_of
+from adnn.engine.runs import statistics_of, statistics_of_event
 from adnn.measures.variables import are_alike, labels_of
 from adnn.models.declarations import check_names
 from adnn.models.variants import Variant
 from adnn.study.memory.layout import MARKS_OF_PATTERNS, layout_of
+from adnn.study.protocols.checks import shows_interval
 from adnn.study.protocols.keys import SWITCHING_NAMES
 from adnn.study.spec import Study
 
@@ -33,6 +34,9 @@ def check_own_names(study: Study) -> None:
     taken = _taken(study)
     parameters = {name: "a parameter" for v in study.variants.values() for name in v.parameters}
     states = {name: "a state variable" for v in study.variants.values() for name in v.cls.state}
+    observables = {
+        name: "an observable" for own in study.observables for name in statistics_of(own)
+    }
     # State variables reach runs.nc's Dataset only with trajectories, and no table.
     beside_states = taken
     if not study.trajectories:
@@ -45,10 +49,16 @@ def check_own_names(study: Study) -> None:
         )
         variables = {name: "observable" for own in observed for name in statistics_of(own)}
         check_names(cls, variables, taken | parameters | states | _PARTS_OF_ORBITS)
+        of_events = [
+            name for own in study.events[variant.name] for name in statistics_of_event(own)
+        ]
+        check_names(
+            cls, dict.fromkeys(of_events, "event"), taken | parameters | states | observables
+        )
     if study.trajectories:
         _check_alike_dimensions(study)
-    taken |= parameters | states
-    taken |= {name: "an observable" for own in study.observables for name in statistics_of(own)}
+    taken |= parameters | states | observables
+    taken |= {name: "an event" for own in study.event_names for name in statistics_of_event(own)}
     for measure in study.user_measures:
         for name in measure.variables:
             if name in taken:
@@ -105,7 +115,9 @@ def _checked_dimensions(study: Study, taken: Meanings) -> Meanings:
 def _taken(study: Study) -> Meanings:
     """The names that the study's files would have without anything of the user's."""
     # Only names matter here, and the coordinates of all steps and trials could take gigabytes.
-    bare = replace(study, observed={}, user_measures=[], point_labels={}, steps=1, trials=1)
+    bare = replace(
+        study, observed={}, events={}, user_measures=[], point_labels={}, steps=1, trials=1
+    )
     layout = layout_of(bare)
     parameters = {name for variant in study.variants.values() for name in variant.parameters}
     # A parameter's own coordinate is no clash, unless another coordinate has taken its place.
@@ -120,6 +132,10 @@ def _taken(study: Study) -> Meanings:
         names |= {f"{name}_trace" for design in study.designs for name in design.observed}
     if study.bifurcation:
         names |= {"direction", "overlap_with"}
+        if study.bifurcation["at"]:
+            names.add("event")
+        if shows_interval(study.designs[0], study.bifurcation["observe"]):
+            names.add("interval")
         if study.bifurcation["observe"] in ("potential", "overlap"):
             names.add(study.bifurcation["observe"])
     return (

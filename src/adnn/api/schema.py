@@ -11,6 +11,7 @@ from adnn.inputs.connections.build import AXES as CONNECTION_AXES
 from adnn.inputs.connections.readers.matrix_keys import MatrixFile
 from adnn.study.keys import DEFINITION
 from adnn.study.memory.spec import memory_axes
+from adnn.study.timing import FLOW_KEYS
 
 _BOUNDS = {"ge": "minimum", "gt": "exclusiveMinimum", "le": "maximum", "lt": "exclusiveMaximum"}
 _AXIS_MEANINGS = {
@@ -53,6 +54,12 @@ def _axis_schema(name: str, axis: Axis) -> dict[str, Any]:
     return {"anyOf": spellings, "description": _AXIS_MEANINGS.get(name, axis.long_name)}
 
 
+def _add_flow_keys(schema: dict[str, Any]) -> None:
+    """They have no type here, since a map may sweep a parameter of such a name."""
+    for name, axis in FLOW_KEYS.items():
+        schema["properties"][name] = {"description": axis.long_name}
+
+
 def add_memory_axes(schema: dict[str, Any]) -> None:
     """List the built-in axes, and allow other keys only if a variant is the user's own."""
     for name, axis in memory_axes({}).items():
@@ -62,6 +69,7 @@ def add_memory_axes(schema: dict[str, Any]) -> None:
         "type": "boolean",
         "description": "Whether a graph has each of its links both ways; `false` by default",
     }
+    _add_flow_keys(schema)
     own = {"type": "string", "pattern": DEFINITION}
     variant = {"anyOf": [own, {"type": "array", "contains": own}]}
     schema["if"] = {"properties": {"variant": variant}, "required": ["variant"]}
@@ -71,4 +79,5 @@ def add_memory_axes(schema: dict[str, Any]) -> None:
 def add_plain_axes(schema: dict[str, Any]) -> None:
     """The model is the user's own, so only `weights` is known beforehand."""
     schema["properties"]["weights"] = _axis_schema("weights", CONNECTION_AXES["weights"])
+    _add_flow_keys(schema)
     schema |= {"required": ["variant"], "not": {"required": ["stored"]}}

@@ -130,7 +130,10 @@ def search(
         winners, parts = Searcher(study, thread_count(threads), bar.update).run(Checkpoints())
     if study.lacks_fresh_trials:
         warnings.warn(NO_FRESH_TRIALS, stacklevel=2)
-    return in_memory(merge_of(winners, parts))
+    merge = merge_of(winners, parts)
+    for doubt in merge.doubts:
+        warnings.warn(doubt, stacklevel=2)
+    return in_memory(merge)
 
 
 def switching(
@@ -164,6 +167,8 @@ def bifurcation(
     *,
     carry: str | None = None,
     observe: str | None = None,
+    at: str | None = None,
+    keep: int | None = None,
     pattern: str | None = None,
     neuron: int | None = None,
     threads: int | None = None,
@@ -171,8 +176,9 @@ def bifurcation(
 ) -> xr.Dataset:
     """Record one quantity over time, for each value of a swept axis.
 
-    The diagram covers trial 0, the first 200 measured steps and, with patterns, the first stimulus
-    of each kind. Other swept axes are held nearest the variant's default.
+    The diagram covers trial 0 and, with patterns, the first stimulus of each kind. It shows a map
+    at its first measured steps, and a flow at its maxima in the whole window. Other swept axes are
+    held nearest the variant's default.
 
     Args:
         stored: The stored patterns, as for `sweep`, if the model has any.
@@ -182,6 +188,9 @@ def bifurcation(
             toward the initial state, so that one which has died out can grow again.
         observe: A state variable, an observable, "x", "potential" (the sum of the state variables)
             or "overlap". It is the potential by default, or without an output the first variable.
+            With `at` it may be "interval", the time since the maximum or event before.
+        at: "maxima" of the observed quantity, or the name of one of the model's events.
+        keep: The most points that each value shows; 200 by default.
         pattern: The stored pattern for the overlap; by default the cue's own.
         neuron: The neuron to observe; by default the mean over all.
         threads: How many cores to use; all by default.
@@ -199,8 +208,12 @@ def bifurcation(
         raise InputError("along: name the swept axis, as in along='k_r'")
     diagram = dict(along) if isinstance(along, dict) else {"along": along}
     diagram |= _without_none(carry=carry, observe=observe, pattern=pattern, neuron=neuron)
+    diagram |= _without_none(at=at, keep=keep)
     study = make_study(stored=stored, bifurcation=diagram, **keys)
-    return _run_protocol(study, "bifurcation", threads)
+    found = _run_protocol(study, "bifurcation", threads)
+    if doubt := found.attrs.get("step_remark"):
+        warnings.warn(doubt, stacklevel=2)
+    return found
 
 
 def _without_none(**options: Any) -> dict[str, Any]:

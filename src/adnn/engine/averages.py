@@ -125,16 +125,10 @@ def _average(
 
 
 @helper
-def _cells_of(space: Workspace, variable: int, classes: int) -> range:
-    first = space.variables[variable].at
-    return range(first, first + workspace.entries(space, variable, classes))
-
-
-@helper
 def _set_shares(space: Workspace, lane: int, size: np.ndarray, sums: _Sums) -> None:
     for variable in range(space.layout.variables):
         unit = size[variable] if size[variable] > 0 else 1.0
-        for c, cell in enumerate(_cells_of(space, variable, sums.classes[lane])):
+        for c, cell in enumerate(workspace.cells_of(space, variable, sums.classes[lane])):
             sums.share[cell, lane] = workspace.members(space, lane, variable, c) / unit / unit
 
 
@@ -177,7 +171,7 @@ def _add(space: Workspace, moments: _Moments, classes: int, half: int, weight: f
     values, first = moments.values.flat, moments.first.flat
     mean, square = moments.mean[half].flat, moments.square[half].flat
     for variable in range(space.layout.variables):
-        cells = _cells_of(space, variable, classes)
+        cells = workspace.cells_of(space, variable, classes)
         for index in range(np.uint64(cells.start * lanes), np.uint64(cells.stop * lanes)):
             shifted = values[index] - first[index]
             mean[index] += weight * shifted
@@ -188,7 +182,7 @@ def _add(space: Workspace, moments: _Moments, classes: int, half: int, weight: f
 def _note_return(space: Workspace, lane: int, sums: _Sums) -> None:
     distance = 0.0  # from the first state, squared
     for variable in range(space.layout.variables):
-        for cell in _cells_of(space, variable, sums.classes[lane]):
+        for cell in workspace.cells_of(space, variable, sums.classes[lane]):
             shifted = sums.state.values[cell, lane] - sums.state.first[cell, lane]
             distance += sums.share[cell, lane] * (shifted * shifted)
             if not distance < sums.least_distance[lane]:
@@ -207,7 +201,7 @@ def _variance(space: Workspace, lane: int, sums: _Sums) -> float:
     """The mean squared distance from the mean state."""
     total = 0.0
     for variable in range(space.layout.variables):
-        for cell in _cells_of(space, variable, sums.classes[lane]):
+        for cell in workspace.cells_of(space, variable, sums.classes[lane]):
             total += sums.share[cell, lane] * _deviation(sums.state, np.int64(0), cell, lane) ** 2
     return total
 
@@ -221,7 +215,7 @@ def _disagreement(
     for variable in range(space.layout.variables):
         largest = size[variable] if len(size) > 0 else 0.0
         spread = gap = 0.0
-        for cell in _cells_of(space, variable, classes):
+        for cell in workspace.cells_of(space, variable, classes):
             mean, square = moments.mean[:, cell, lane], moments.square[:, cell, lane]
             if not square[0] + square[1] < math.inf:
                 return math.inf

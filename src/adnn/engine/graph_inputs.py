@@ -11,6 +11,7 @@ import numpy as np
 from adnn.base import streams
 from adnn.base.errors import InputError
 from adnn.compiler.tracing.faults import place_of
+from adnn.compiler.tracing.flows import DT
 from adnn.compiler.tracing.graph import SharedMatrix
 from adnn.compiler.tracing.matrices import matrix_name, matrix_shapes
 from adnn.compiler.tracing.plain_net import PlainNet, ramp
@@ -52,6 +53,18 @@ class GraphInputs:
         scaled.units = units
         return scaled
 
+    def restarted(self, states: np.ndarray) -> "GraphInputs":
+        """The same runs from other states (run, entry), with their clocks at 0."""
+        moved = copy(self)
+        moved.runs = self.runs.continued(states, 0)
+        return moved
+
+    def with_finer_step(self, parts: int) -> "GraphInputs":
+        """The same runs of a flow, with each step cut into so many."""
+        finer = copy(self)
+        finer.runs = replace(self.runs.with_dt(self.runs.dt / parts), time=self.runs.time * parts)
+        return finer
+
     @property
     def form(self) -> Form:
         weights = self.runs.weights
@@ -81,6 +94,8 @@ class GraphInputs:
             keys = streams.words(runs.noise_key, self.neurons)
             exponent_of_one = np.uint64(1023 << 52)
             values, rows = (keys >> np.uint64(12) | exponent_of_one).view(np.float64), own
+        elif name == DT:
+            values, rows = [runs.dt], same
         elif name == "ramp":
             values, rows = [ramp(self.neurons)], same
         elif name == "rank":

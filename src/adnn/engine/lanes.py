@@ -57,6 +57,7 @@ JOB = np.dtype(
         ("end", np.int64),  # when it ends
         ("window_extras", np.int64),  # what the frames and observables need of the kernel
         ("cycle_tolerance", np.float64),  # as `skipping.cycle_tolerance` gives it
+        ("shortest_lap", np.int64),
         ("may_skip", np.bool_),  # as `skipping.allows_skipping` gives it
         ("least_part", np.float64),  # of a tangent vector in any direction, as the window begins
         ("resumes", np.bool_),  # whether the runs go on with their `vectors`

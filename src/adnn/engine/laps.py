@@ -13,6 +13,7 @@ from adnn.engine.jit import helper
 from adnn.engine.workspace import Workspace
 
 SHORTEST_LAP = 8  # A shorter cycle is taken several times, so that the lanes stop less often.
+SHORTEST_LAP_OF_A_FLOW = 256  # Its steps are small, and in a few its equilibrium hardly attracts.
 _HEAD_START = 24  # steps in which new tangent vectors may find their directions
 _STEADY_RATE = 2e-8  # The most by which the log growth per step may differ between two laps.
 _LOG_NUMBERS = 2**21  # per lane; a cycle that needs a longer log is stepped through

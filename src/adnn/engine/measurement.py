@@ -6,6 +6,7 @@ needs it. `adnn.measures.measuring` is the outline, and checks the periods befor
 
 import numpy as np
 
+from adnn.compiler.tracing.equations import EVENT
 from adnn.engine import frames
 from adnn.engine.graph_inputs import GraphInputs
 from adnn.engine.observables import read_statistics
@@ -37,8 +38,13 @@ class Measurement:
         return prepare(
             self.inputs.take(chosen),
             self.request.exponents,
-            observes=lambda name: name != "energy" or name in self.request.optional,
+            observes=self._is_summed,
         )
+
+    def _is_summed(self, observable: str) -> bool:
+        if observable == "energy":
+            return observable in self.request.optional
+        return not observable.startswith(EVENT)
 
     def proposed_periods(self) -> np.ndarray:
         """For each run a multiple of the period that it seems to have, or 0."""

@@ -17,11 +17,11 @@ from adnn.engine import tangents, workspace
 from adnn.engine.graph_inputs import GraphInputs
 from adnn.engine.jit import helper, kernel
 from adnn.engine.onlookers import Onlooker, look
-from adnn.engine.packing import Prepared, entry_places, parts, prepare
+from adnn.engine.packing import Prepared, parts, prepare
 from adnn.engine.runs import Runs, Stretch
 from adnn.engine.sizes import FADED, FIRST_STEPS
 from adnn.engine.stepper import write_entries
-from adnn.engine.stepping import load_groups, pass_steps, take_steps
+from adnn.engine.stepping import load_groups, pass_steps, state_places, take_steps
 from adnn.engine.workspace import FIRST_RECORD, NO_EXTRAS, ONE_STEP, Workspace, new_workspace
 
 _VALUES_AT_ONCE = 2**22  # in the states of one stretch
@@ -36,12 +36,14 @@ def stretches(
     tangent: np.ndarray | bool | None = None,
     observe: Collection[str] = (),
     delayed: bool = False,
+    states: bool = True,
 ) -> Iterator[Stretch]:
     """Take `transient` steps, and yield the next `steps` in stretches of bounded size.
 
     The runs come in consecutive groups, and each group's steps in order. `tangent` is True to
     follow a tangent vector, or is one (run, entry) to go on with. `observe` names observables of
     the model, among which its `energy` counts. `delayed` asks for the variables that delays add.
+    Without `states`, only the observables are recorded.
     """
     follows = tangent is not None and tangent is not False
     for cut, part in parts(runs):
@@ -54,9 +56,11 @@ def stretches(
         vectors = tangent[cut] if isinstance(tangent, np.ndarray) else None
         lanes = space.memory.shape[1]
         delays = len(prepared.equations.step) - len(prepared.equations.declared) if delayed else 0
-        shown, (cells, _) = _shown(prepared), _state_cells(space, prepared.packed.label)
+        shown = _shown(prepared) if states else StateShapes({})
+        cells = state_places(space, prepared.packed.label)
         follower = _Follower(prepared, space, onlooker, vectors, delays, shown, cells)
-        values_per_step = min(lanes, count) * (shown.size + delays * runs.neurons)
+        values_per_run = max(shown.size, len(prepared.observed)) + delays * runs.neurons
+        values_per_step = min(lanes, count) * values_per_run
         longest = max(1, _VALUES_AT_ONCE // values_per_step)  # steps of one stretch
         # Short orbits are yielded several groups at a time, which spares the caller's time. An
         # orbit's end takes about as much room as one more step for each variable.
@@ -226,6 +230,7 @@ def _with_output_alone(runs: Runs, equations: Equations) -> Runs:
         "energy": None,
         "escaped": None,
         "observe": None,
+        "events": None,
     }
     model = with_attributes(runs.model, methods)
     declared = equations.state.first(len(model.state))
@@ -313,8 +318,7 @@ def _shown(prepared: Prepared) -> StateShapes:
 
 def _state_cells(space: Workspace, label: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The index that turns a state or a tangent vector from (cell, lane) into (run, entry)."""
-    variables = space.variables[: space.layout["variables"]]
-    return entry_places(variables, variables["at"][None], label), np.arange(len(label))[:, None]
+    return state_places(space, label), np.arange(len(label))[:, None]
 
 
 @kernel
@@ -380,7 +384,8 @@ def _record(
                 for neuron in range(layout.neurons):
                     cell = first_cell + label[lane, neuron]
                     record.delayed[lane, index, step, neuron] = space.memory[cell, lane]
-        _copy_shown(space, label, step, record)
+        if record.states.shape[1] > 0:
+            _copy_shown(space, label, step, record)
 
 
 @helper

@@ -7,9 +7,13 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from adnn.base import streams
+from adnn.base.errors import InputError
+from adnn.compiler.tracing.faults import is_flow
+from adnn.compiler.tracing.setup import with_attributes
 from adnn.inputs.connections.forms import Weights
 
 WARM_UP = 1000  # The steps before the window in which tangent vectors find their directions.
+COARSE = 1e-3  # A flow's step is too coarse if its error is above this.
 MANY_EXPONENTS = 32  # With more, a run's own tangent vectors fill the SIMD lanes.
 # From so many entries in its matrices or tangent vectors, a run may step alone. With fewer, the
 # further kernel would take longer to compile than it saves.
@@ -19,6 +23,11 @@ ALONE_FROM = 2**11
 def statistics_of(observable: str) -> tuple[str, str, str, str]:
     """The names of an observable's mean, standard deviation, least and largest value."""
     return observable, f"{observable}_std", f"{observable}_min", f"{observable}_max"
+
+
+def statistics_of_event(event: str) -> tuple[str, str, str, str]:
+    """The names of its rate, mean interval, coefficient of variation and count in one cycle."""
+    return f"{event}_rate", f"{event}_interval", f"{event}_cv", f"{event}_per_cycle"
 
 
 class Cues(NamedTuple):
@@ -50,13 +59,21 @@ class Runs:
     seed: int
     trial: np.ndarray  # (run,). With the seed, it fixes the noise and setup's `net.rng`.
     cues: Cues | None = None
-    time: int = 0  # The t of the start, as net.time and net.noise() see it.
+    time: int = 0  # The step of the start, as net.time and net.noise() see it.
     setup_draws: bool = True  # If False, trials may have been merged, so setup must not draw.
     # Results up to format 3 let observables tell like neurons apart, which changes the rounding.
     observers_split_classes: bool = False
 
     def __len__(self) -> int:
         return len(self.trial)
+
+    @property
+    def dt(self) -> float:
+        """The time that a step takes."""
+        return self.model.dt if is_flow(self.model) else 1.0
+
+    def with_dt(self, dt: float) -> "Runs":
+        return replace(self, model=with_attributes(self.model, {"dt": dt}))
 
     @property
     def noise_key(self) -> np.ndarray:
@@ -82,13 +99,24 @@ class Runs:
         return replace(self, start=state, start_output=None, time=time)
 
 
+def steps_at(time: Any, runs: Runs) -> np.ndarray:
+    """The numbers of the steps at these times. Those of a map are the times themselves."""
+    time = np.asarray(time)
+    if not is_flow(runs.model) or time.dtype.kind not in "iuf":
+        return time
+    steps = time / runs.dt
+    if not (np.abs(steps - np.round(steps)) < 1e-3).all():
+        raise InputError(f"time: should be a multiple of the step dt = {runs.dt:g}")
+    return np.round(steps).astype(np.int64)
+
+
 class Measured(NamedTuple):
     """Every array starts with the run. A diverged run has NaN, no counts, and closest = N."""
 
     growth: np.ndarray  # (run, mark, exponent): log growth from the window's start to each mark
     period: np.ndarray
     regime: np.ndarray
-    diverged: np.ndarray  # by the window's end
+    diverged: np.ndarray  # by the window's end. A run whose step is too coarse counts too.
     stepped: np.ndarray  # the steps up to the window's end that were computed rather than skipped
     values: dict[str, np.ndarray]  # the other measures, by their names in runs.nc
 

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from adnn.engine.jit import kernel
+from adnn.engine.jit import helper, kernel
 from adnn.engine.packing import Prepared
 from adnn.engine.projections import FEWEST_PROJECTIONS, Projector
 from adnn.engine.recurrence import RECURS
@@ -14,6 +14,8 @@ from adnn.engine.sizes import FADED
 _SLOW = 1e-3  # at most, of an unstable cycle
 _SLOWEST = 1e-9  # at least, as of a neutral one
 _PHASES = 4  # of a cycle, at which the change in one period is taken
+_FADE = 16  # The steps from the middle of a weight's rise to its end, where it is flat to rounding.
+_STEPS_AT_ONCE = 2**13
 
 
 def signatures(
@@ -43,6 +45,30 @@ def signatures(
     rounding = RECURS * FADED * earlier[:, projector.variables]
     error = 10 * change / contraction[:, None] + rounding
     return np.hstack([_folded(mean), _folded(deviation)]), np.tile(_folded(error), 2)
+
+
+def flow_signatures(
+    prepared: Prepared, trip: np.ndarray, distance: np.ndarray, scale: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """As `signatures`, for runs of a flow that are on limit cycles which take `trip` steps.
+
+    That is no whole number, so the steps get weights that fade in and out, exactly one trip apart.
+    A run may be `distance` from its cycle, as a share of each variable's `scale` (run, variable).
+    """
+    every = np.arange(len(trip))
+    projector = Projector(prepared, every)
+    first, shifted, squares = np.zeros((3, len(trip), len(projector.variables)))
+    for alike in _by_like_periods(every, trip):
+        steps = int(trip[alike].max()) + 2 * _FADE
+        for group in projector.groups(alike, min(steps, _STEPS_AT_ONCE)):
+            for done in range(0, steps, _STEPS_AT_ONCE):
+                values = projector.record(group, min(_STEPS_AT_ONCE, steps - done))
+                if done == 0:
+                    first[group] = values[:, 0]
+                _add_faded(values, group, done, trip, first, shifted, squares)
+    deviation = np.sqrt(np.maximum(squares - shifted**2, 0))
+    error = distance[:, None] * scale[:, projector.variables]
+    return np.hstack([_folded(first + shifted), _folded(deviation)]), np.tile(_folded(error), 2)
 
 
 def _by_like_periods(chosen: np.ndarray, period: np.ndarray) -> list[np.ndarray]:
@@ -83,3 +109,32 @@ def _summarise_cycles(
             means[run, projection] = mean
             deviations[run, projection] = math.sqrt(squares / steps)
             changes[run, projection] = change
+
+
+@kernel
+def _add_faded(
+    values: np.ndarray,
+    group: np.ndarray,
+    done: int,
+    trip: np.ndarray,
+    first: np.ndarray,
+    shifted: np.ndarray,
+    squares: np.ndarray,
+) -> None:
+    """Add all but the last step of `values` to the weighted means about the `first` values."""
+    for index, run in enumerate(group):
+        for step in range(values.shape[1] - 1):
+            time = float(done + step - _FADE)
+            weight = (_risen(time) - _risen(time - trip[run])) / trip[run]
+            for projection in range(values.shape[2]):
+                value = values[index, step, projection] - first[run, projection]
+                shifted[run, projection] += weight * value
+                squares[run, projection] += weight * value * value
+
+
+@helper
+def _risen(time: float) -> float:
+    """A smooth step from 0 to 1 at the time 0."""
+    if abs(time) >= _FADE:
+        return 1.0 if time > 0 else 0.0
+    return (1 + math.erf(6 * time / _FADE)) / 2

@@ -19,6 +19,8 @@ _SPACING = (_LATE - _MIDDLE) / BLOCKS  # as a share of the window
 # A variable that has died away is judged as if it still had this share of its earlier size, since
 # what remains of it is rounding.
 FADED = 1e-4
+# In a flow's checks, a variable counts as at least this share of the largest, lest it be rounding.
+ONLY_ROUNDING = 1e-8
 _NEAR_ZERO = 0.02  # A size vanishes if it heads for less than this share of its middle value.
 _FAR_BEYOND = 100  # times the earlier sizes
 _ROUNDING = 1e-15  # of the whole state's size, in one step

@@ -150,10 +150,8 @@ def _step(
                             outputs[item, neuron] = space.memory[layout.output_at + neuron, lane]
             if ahead == 0:
                 break
-            for _ in range(ahead if with_vectors else 0):
-                for lane in range(count):
-                    space.tangents[0, at.SCALE, lane] = 1
-                workspace.step(space, workspace.ONE_STEP, NO_EXTRAS, FIRST_RECORD)
-            if not with_vectors:
+            if with_vectors:
+                workspace.step_unscaled(space, ahead)
+            else:
                 workspace.step(space, ahead, NO_EXTRAS, FIRST_RECORD)
             done += ahead

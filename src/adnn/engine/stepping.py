@@ -6,7 +6,7 @@ import numpy as np
 
 from adnn.engine import workspace
 from adnn.engine.jit import kernel
-from adnn.engine.packing import Packed, Prepared
+from adnn.engine.packing import Packed, Prepared, entry_places
 from adnn.engine.workspace import FIRST_RECORD, NO_EXTRAS, Workspace
 
 
@@ -17,6 +17,12 @@ def load_groups(prepared: Prepared, space: Workspace, chosen: np.ndarray) -> Ite
         group = chosen[first : first + lanes]
         _load(space, prepared.packed, group)
         yield group
+
+
+def state_places(space: Workspace, label: np.ndarray) -> np.ndarray:
+    """(run, entry): each entry's cell, counted from the state's or a tangent vector's first."""
+    variables = space.variables[: space.layout["variables"]]
+    return entry_places(variables, variables["at"][None], label)
 
 
 def pass_steps(space: Workspace, steps: int) -> None:

@@ -120,7 +120,7 @@ def _compare_with_anchors(lane: int, scheduler: Scheduler) -> tuple[bool, bool]:
             # The first recurrence may have been on the way to this cycle. One such note will do.
             status.lag, notes.time = lag, -1
         elif is_back and anchor == MOVING and status.mode == SEARCHING:
-            trips = (laps.SHORTEST_LAP + lag - 1) // lag
+            trips = (job.shortest_lap + lag - 1) // lag
             status.lap = trips * lag
             on_cycle = True
     lap_begins_again = status.mode == LAPPING and status.time == laps.next_lap_at(status)

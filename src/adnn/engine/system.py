@@ -9,8 +9,9 @@ import numpy as np
 
 from adnn.base.errors import InputError
 from adnn.base.limits import check_memory
+from adnn.compiler.tracing.faults import is_flow
 from adnn.engine.graph_inputs import GraphInputs
-from adnn.engine.runs import Runs
+from adnn.engine.runs import Runs, steps_at
 from adnn.engine.state_vectors import StateVariables, to_vectors
 from adnn.engine.stepper import Stepper
 
@@ -75,6 +76,11 @@ class System:
         """Whether the step reads neither the time nor noise."""
         return self._inputs.equations.autonomous
 
+    @property
+    def dt(self) -> float | None:
+        """The time that one step of a flow takes; None for a map."""
+        return self._run.dt if is_flow(self._run.model) else None
+
     def replace(self, **changes: Any) -> "System":
         """Make a new System that differs from this one in some parameters.
 
@@ -126,7 +132,8 @@ class System:
             states: An array (..., size).
             steps: How often to apply it.
             time: The step t at which the states are, for a model that reads time or noise. It is
-                one whole number, or an array with one for each state, such as `orbit.time`.
+                one whole number, or an array with one for each state, such as `orbit.time`. For
+                a flow it is in the unit of time, and a multiple of `dt`.
 
         Returns:
             The states at t + steps.
@@ -210,7 +217,7 @@ class System:
         """The run, the time and the steps of each state, as the Stepper takes them."""
         if not isinstance(steps, int | np.integer) or steps < 0:
             raise InputError(f"steps: should be a whole number of 0 or more, not {steps!r:.40}")
-        time, times = np.asarray(time), np.empty(leading, np.int64)
+        time, times = steps_at(time, self._run), np.empty(leading, np.int64)
         try:
             np.copyto(times, time, casting="same_kind")
         except (TypeError, ValueError):

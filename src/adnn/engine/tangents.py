@@ -22,7 +22,7 @@ ROUNDING = 1e-16  # A part of a unit vector that changes its length by nothing.
 
 
 @helper
-def _generic_entry(vector: int, variable: int, c: int) -> float:
+def generic_entry(vector: int, variable: int, c: int) -> float:
     """An entry of a fixed vector: a hash of its indices in (-1, 1), unrelated to the others."""
     word = ((vector << 40) + (variable << 24) + c + 1) * 0x2545F4914F6CDD1D
     for _ in range(2):
@@ -63,7 +63,7 @@ def set_generic(space: Workspace, lane: int, classes: int, vector: int) -> None:
     for variable in range(space.layout.variables):
         count, place = entries(space, variable, classes), space.variables[variable]
         for c in range(cells_in_use(space, variable)):
-            entry = _generic_entry(vector, variable, c if c < count else 0)
+            entry = generic_entry(vector, variable, c if c < count else 0)
             space.tangents[vector, _cell(space, variable, c), lane] = entry
         for c in range(place.length, place.cells if place.length > 0 else 0):
             space.tangents[vector, _cell(space, variable, c), lane] = 0  # It may have become NaN.
@@ -135,11 +135,11 @@ def revive(space: Workspace, lane: int, classes: int, part: float, sizes: np.nda
             for vector in range(vectors_in_use(space, classes)):
                 scale = tangents[vector, SCALE, lane]
                 if scale > 0:
-                    entry = share * _generic_entry(vector, variable, own)
+                    entry = share * generic_entry(vector, variable, own)
                     tangents[vector, _cell(space, variable, c), lane] += entry / scale
             for row in range(variable, layout.within_rows, layout.variables):
                 cell = layout.within_at + row * layout.row_length + c
-                space.memory[cell, lane] += share * _generic_entry(row, variable, own)
+                space.memory[cell, lane] += share * generic_entry(row, variable, own)
 
 
 @helper

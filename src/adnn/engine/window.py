@@ -12,7 +12,7 @@ from adnn.engine.arrangement import sharing_groups
 from adnn.engine.assistants import assisted
 from adnn.engine.growth import new_growth
 from adnn.engine.lanes import IDLE, JOB, OUTCOME, STATUS, Scheduler
-from adnn.engine.laps import longest_lap, new_laps
+from adnn.engine.laps import SHORTEST_LAP, SHORTEST_LAP_OF_A_FLOW, longest_lap, new_laps
 from adnn.engine.packing import Prepared
 from adnn.engine.recurrence import new_anchors
 from adnn.engine.scheduler import work_on
@@ -82,17 +82,19 @@ class Window:
 
     def run_on(self, chosen: np.ndarray, marks: np.ndarray) -> "Window":
         """The window that follows at once, for these runs and with the same tangent vectors."""
-        request = self._following(0, marks)
+        request = self._following(0, marks, 1)
         return Window(self.at_end(chosen), request, self.earlier[chosen], self.vectors[chosen])
 
-    def try_again(self, chosen: np.ndarray, marks: np.ndarray) -> "Window":
+    def try_again(self, chosen: np.ndarray, marks: np.ndarray, exponents: int = 1) -> "Window":
         """A later window for copies of these runs, with new vectors that warm up for one mark."""
-        request = self._following(int(marks[0]), marks)
+        request = self._following(int(marks[0]), marks, exponents)
         return Window(self.at_end(chosen).copy(), request, self.earlier[chosen])
 
-    def _following(self, transient: int, marks: np.ndarray) -> Request:
+    def _following(self, transient: int, marks: np.ndarray, exponents: int) -> Request:
         shortcuts, threads = self.request.shortcuts, self.request.threads
-        return Request(0, transient, marks, 1, frozenset(), shortcuts, threads, observes=False)
+        return Request(
+            0, transient, marks, exponents, frozenset(), shortcuts, threads, observes=False
+        )
 
     def at_end(self, chosen: np.ndarray) -> Prepared:
         """These runs, as if they started from their present states when this window ends."""
@@ -114,6 +116,7 @@ class Window:
         # one, so large a part would only be amplified in passing, as along a chain of neurons.
         job["least_part"] = tangents.ROUNDING if "time" in equations.reads else FLOOR
         job["cycle_tolerance"] = skipping.cycle_tolerance(equations)
+        job["shortest_lap"] = SHORTEST_LAP_OF_A_FLOW if equations.is_flow else SHORTEST_LAP
         job["may_skip"] = request.shortcuts and skipping.allows_skipping(equations, observed)
         job["magnifies"] = skipping.may_magnify(observed)
         if self.counts_frames:
@@ -126,6 +129,10 @@ class Window:
         # The first pass, without tangent vectors, lasts until a cycle or the warm-up.
         if self.request.warm_up_at > 0:
             self._schedule(np.arange(len(self.outcome)), exponents=0)
+        if self.prepared.equations.is_flow and self.request.observes:
+            # A flow's checks go through the window again. A run that has stopped earlier than its
+            # warm-up is on a cycle, or has diverged.
+            self.at_warm_up = self.prepared.copy()
         # In the second, runs on a cycle stop the lanes often, and the others hardly ever. So they
         # go apart.
         on_cycle = self.prepared.packed.runs["lap"] > 0

@@ -147,6 +147,13 @@ def cells_in_use(space: Workspace, variable: int) -> int:
 
 
 @helper
+def cells_of(space: Workspace, variable: int, classes: int) -> range:
+    """Those of its entries, counted from the state's or a tangent vector's first."""
+    first = space.variables[variable].at
+    return range(first, first + entries(space, variable, classes))
+
+
+@helper
 def members(space: Workspace, lane: int, variable: int, c: int) -> float:
     """How many numbers of the state an entry stands for."""
     if space.variables[variable].length > 0:
@@ -267,6 +274,15 @@ def step(space: Workspace, steps: int, asked: int, record: int) -> int:
 
 
 @helper
+def step_unscaled(space: Workspace, steps: int) -> None:
+    """Step with the first vector at the scale 1, so that it becomes its plain product."""
+    for _ in range(steps):
+        for lane in range(space.memory.shape[1]):
+            space.tangents[0, at.SCALE, lane] = 1
+        step(space, ONE_STEP, NO_EXTRAS, FIRST_RECORD)
+
+
+@helper
 def unload(space: Workspace, lane: int, packed: Packed, run: int) -> None:
     """Copy a lane's state back into the pool, from where its run can go on later."""
     for variable in range(space.layout.variables):
@@ -287,3 +303,10 @@ def has_escaped(space: Workspace, lane: int, classes: int) -> bool:
         return False
     call(space.escaped, space.memory, space.tangents, space.tape, space.settings)
     return space.tape[0, at.ESCAPED, lane] > 0
+
+
+@helper
+def has_diverged(space: Workspace, lane: int, classes: int) -> bool:
+    """After a step: whether the state is no longer finite, or `has_escaped`."""
+    is_finite = abs(space.memory[at.STATE_SUM, lane]) < math.inf
+    return not is_finite or has_escaped(space, lane, classes)

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from adnn.base.errors import InputError, suggest
-from adnn.measures.regimes import Regime
+from adnn.measures.regimes import Regime, regime_names
 
 _REGIME_SHARES = {name.lower(): f"share of {name.lower()} runs" for name in Regime.__members__}
 # What is counted over the runs of a point, with its label. They are columns of the study's table.
@@ -70,9 +70,10 @@ class Outline(NamedTuple):
         return "ideal" if "kind" in self.others else "lyapunov"
 
 
-def rates_of(with_patterns: bool) -> list[str]:
+def rates_of(with_patterns: bool, of_flows: bool) -> list[str]:
     """What can be counted in a study's results."""
-    return list(RATES) if with_patterns else [*_REGIME_SHARES, "runs"]
+    others = [name for name in RATES if name not in _REGIME_SHARES] if with_patterns else ["runs"]
+    return [*regime_names(of_flows), *others]
 
 
 def is_initial(axis: str, role: str | None) -> bool:

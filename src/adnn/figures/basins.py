@@ -35,9 +35,9 @@ _NO_PERIOD = {
 
 def _name(row: Any) -> str:
     """What a row of basins.csv is called: by its period and pattern, or else by its regime."""
-    if not row["period"]:
+    if row["attractor"] < 0:
         return row["regime"]
-    words = [f"period {row['period']}"]
+    words = [f"period {row['period']}" if row["period"] else "equilibrium"]
     if row["regime"] == "unstable":
         words.append("unstable")
     if pattern := row.get("pattern"):
@@ -52,7 +52,7 @@ def _names(table: pd.DataFrame) -> tuple[pd.Series, dict[str, Any]]:
     The attractors with the largest basins each have a name and a colour, and the others share one.
     """
     names = table.apply(_name, axis=1)
-    is_cycle = table["period"] > 0
+    is_cycle = table["attractor"] >= 0  # or an equilibrium
     # Different attractors with one period and pattern are told apart by their number.
     ambiguous = is_cycle & (table.groupby(names)["branch"].transform("nunique") > 1)
     names = names.mask(ambiguous, names + " (no. " + table["branch"].astype(str) + ")")
@@ -70,8 +70,8 @@ def _cells(runs: xr.Dataset, table: pd.DataFrame, x: str, y: str, names: list[st
     """
     # Runs without a period all have the number -1. Here each regime gets a negative one of its own.
     regimes = table["regime"].map(lambda regime: Regime[regime.upper()])
-    table = table.assign(attractor=table["attractor"].where(table["period"] > 0, -1 - regimes))
-    numbers = runs["attractor"].where(runs["period"] > 0, -1 - runs["regime"])
+    table = table.assign(attractor=table["attractor"].where(table["attractor"] >= 0, -1 - regimes))
+    numbers = runs["attractor"].where(runs["attractor"] >= 0, -1 - runs["regime"])
     numbers = numbers.squeeze(set(numbers.dims) - {x, y}).transpose(y, x)
     # Attractors are numbered anew at each value of a parameter, and so that is part of the key.
     keys = ["attractor", *(axis for axis in (x, y) if axis in table)]

@@ -10,7 +10,7 @@ from adnn.figures import style
 from adnn.figures.panels import AxesLike, PanelGrid
 from adnn.figures.scales import set_scale
 from adnn.figures.selection import At, select
-from adnn.figures.text import axis_symbol, with_subscripts
+from adnn.figures.text import axis_symbol, plain, with_subscripts
 
 _MOST_PER_AXIS = 4000
 # Each one's label, colour and size of dot. The second is smaller, so both show where they agree.
@@ -31,6 +31,20 @@ def _draw_dots(grid: PanelGrid, axes: Axes, values: xr.DataArray, along: str, sc
             one = values.sel(direction=direction) if "direction" in values.dims else values
             style.dots(axes, x, one, size=size * scale, alpha=0.8, colour=colour)
             grid.legend_line(label, marker="o", linestyle="", color=colour)
+
+
+def _moments(diagram: xr.Dataset) -> str:
+    """The end of the caption, which says when the points were taken."""
+    if at := diagram.attrs.get("at"):
+        moments = "maxima" if at == "maxima" else f"{plain(at)} events"
+        return (
+            f"at the {moments} in the measured steps of trial 0. Where there are more than "
+            f"{diagram.sizes.get('event', 1):,}, so many are drawn at random."
+        )
+    shown, measured = diagram.sizes.get("time", 1), diagram.attrs.get("measured_steps", 0)
+    if shown < measured:
+        return f"at only {shown:,} consecutive steps of the {measured:,} measured in trial 0."
+    return f"at {shown:,} steps after the transient of trial 0."
 
 
 @style.styled()
@@ -71,7 +85,11 @@ def draw_bifurcation(diagram: xr.Dataset, *, at: At | None = None, ax: AxesLike 
     # The legend names the directions that were drawn.
     carried = ", with the state carried from each value to the next" if grid.legend else ""
     caption = (
-        f"Bifurcation diagram along {axis_symbol(diagram[along])}{carried}: {label}, at "
-        f"{diagram.sizes.get('time', 1)} steps after the transient of trial 0."
+        f"Bifurcation diagram along {axis_symbol(diagram[along])}{carried}: {label}, "
+        f"{_moments(diagram)}"
     )
-    return grid.finish(caption, *selection.notes, empty="every run diverged")
+    coarse = plain(attrs.get("step_remark", ""))
+    empty = "every run diverged or had no event" if "at" in attrs else "every run diverged"
+    if coarse:
+        empty = "the step dt is too coarse"
+    return grid.finish(caption, coarse, *selection.notes, empty=empty)

@@ -132,7 +132,7 @@ def _draw_regimes(grid: PanelGrid, x: str) -> None:
     for axes, panel in grid:
         shares = panel.to_dataframe().set_index(set_scale(axes.xaxis, panel[x], cells=True))
         bars: dict[str, Any] = {"shrink": 0.8} if len(shares) <= FEW_VALUES else {}
-        seen |= draw_stacks(axes, shares, style.REGIME_COLOURS, **bars)
+        seen |= draw_stacks(axes, shares, style.regime_colours(panel.data_vars), **bars)
         axes.set_ylim(0, 1)
     grid.legend_colours({name: seen[name] for name in style.REGIME_COLOURS if name in seen})
 

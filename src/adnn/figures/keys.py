@@ -1,5 +1,6 @@
 """A study's `figures:` key, and the files that it will get. This imports nothing heavy."""
 
+import math
 import re
 from contextlib import suppress
 from typing import Any, Literal, NamedTuple, Self
@@ -15,6 +16,7 @@ from adnn.figures.defaults import Catalogue, FigurePlan
 from adnn.measures.variables import labels_of
 from adnn.study.memory.layout import layout_of
 from adnn.study.spec import Study
+from adnn.study.timing import in_time
 
 CAPTIONS = "captions.json"
 ANIMATION = ("frames.gif", "frames.json")
@@ -184,15 +186,18 @@ def figure_names(study: Study) -> list[str]:
     return [*names, CAPTIONS]
 
 
-def _abridged(span: range, wanted: Any) -> list[int]:
-    """The ends of a range too long to list, and the numbers in it that `wanted` mentions."""
+def _abridged(span: range, wanted: Any, dt: float | None = None) -> list[Any]:
+    """The ends of a range too long to list, and the numbers in it that `wanted` mentions.
+
+    With `dt` the range counts a flow's steps, and the numbers are times.
+    """
     given = list(wanted.values()) if isinstance(wanted, dict) else wanted
     numbers = {span[0], span[-1]}
     for value in np.ravel(np.asarray(given, object)):
         with suppress(TypeError, ValueError):  # `check_at` will refuse it, and say why.
-            if span[0] <= float(value) <= span[-1]:
-                numbers.add(int(float(value)))
-    return sorted(numbers)
+            if span[0] <= (number := float(value) / (dt or 1)) <= span[-1]:
+                numbers |= {math.floor(number), math.ceil(number)}
+    return in_time(np.array(sorted(numbers)), dt).tolist()
 
 
 def _outline(study: Study, source: str, at: dict[str, Any]) -> Outline:
@@ -211,9 +216,9 @@ def _outline(study: Study, source: str, at: dict[str, Any]) -> Outline:
     others["trial"] = _abridged(range(study.trials), at.get("trial"))
     if "time" in others:
         steps = range(study.transient + 1, study.transient + 1 + study.steps)
-        others["time"] = _abridged(steps, at.get("time"))
+        others["time"] = _abridged(steps, at.get("time"), study.dt)
     if source != "trajectories":
-        variables |= dict.fromkeys(arguments.rates_of(bool(study.patterns)), ())
+        variables |= dict.fromkeys(arguments.rates_of(bool(study.patterns), study.is_flow), ())
     if study.patterns:
         others["stimulus"] = list(study.stimulus_kinds)
         others["kind"] = list(study.stimulus_kinds.values())

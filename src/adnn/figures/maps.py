@@ -111,8 +111,9 @@ def _classified(table: xr.Dataset, value: str) -> tuple[xr.Dataset, dict[str, An
     """The table with each cell's class of regime or period, and the colours of the classes."""
     exists = table["runs"] > 0
     if value == "regime":
-        colours = style.REGIME_COLOURS | style.GAP_COLOURS
-        shares = table[list(style.REGIME_COLOURS)].to_dataarray().fillna(0)
+        regimes = style.regime_colours(table.data_vars)
+        colours = regimes | style.GAP_COLOURS
+        shares = table[list(regimes)].to_dataarray().fillna(0)
         table[_AGREEING] = shares.max("variable").where(exists, 1)
         classes = shares.argmax("variable")
     else:

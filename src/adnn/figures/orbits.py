@@ -1,6 +1,7 @@
 """Single runs in time, from trajectories.nc or from the orbit that `replay` returns."""
 
 import math
+from typing import Literal
 
 import matplotlib as mpl
 import numpy as np
@@ -21,6 +22,7 @@ from adnn.figures.text import short, symbol, untypeset
 
 _SOURCE = "trajectories.nc or an orbit from adnn.replay"
 _STEPS = 500  # unless `at` gives a time
+_STEPS_OF_A_FLOW = 10_000  # which takes many steps for one turn
 _MOST_VALUES = 2**24  # steps times neurons, in one panel
 _MOST_ROWS = 1024  # of a raster
 _MOST_TICKS = 6  # that name a raster's rows
@@ -42,7 +44,7 @@ def _panels(orbits: xr.Dataset, needed: str, at: At) -> tuple[list[Panel], list[
     if "time" in at:
         times = times[pick("time", times, at["time"])]
     else:
-        most = min(most, _STEPS)
+        most = min(most, _STEPS_OF_A_FLOW if _is_continuous(orbits) else _STEPS)
     notes = selection.notes
     if orbits.sizes.get("trial", 1) > 1:
         notes = [f"Trial {selection.first['trial'].values[0]}.", *notes]
@@ -67,6 +69,15 @@ def _panels_with_values(orbits: xr.Dataset, needed: str, at: At) -> tuple[list[P
     if empty:
         notes = [f"There is no value for {'; '.join(empty)}.", *notes]
     return kept, notes
+
+
+def _is_continuous(orbits: xr.Dataset | xr.DataArray) -> bool:
+    """Whether the time is a flow's. A map's counts steps."""
+    return orbits["time"].dtype.kind == "f"
+
+
+def _time_label(orbits: xr.Dataset | xr.DataArray) -> str:
+    return "time" if _is_continuous(orbits) else "step"
 
 
 def _frames(run: xr.Dataset) -> np.ndarray:
@@ -157,7 +168,8 @@ def draw_raster(
     """Draw a space-time picture: every neuron's output, or the state variable that `raster` names.
 
     A model without an output shows its first state variable, and a single neuron is drawn as a
-    line. It shows the first 500 steps of the first trial, for the first stimulus of each kind.
+    line. It shows the first 500 steps, or 10,000 of a flow, of the first trial and for the first
+    stimulus of each kind.
 
     Args:
         orbits: An orbit, or a result with trajectories.
@@ -196,8 +208,9 @@ def draw_raster(
         look = {"cmap": colours, "norm": norm, "rasterized": True}
         places = values["time"].values, _row_places(values)
         mesh = axes.pcolormesh(*places, values.values, shading="nearest", **look)  # type: ignore[arg-type]
-        axes.set(xlabel="step", ylabel=word)
-        axes.locator_params(integer=True, steps=[1, 2, 5, 10])
+        axes.set(xlabel=_time_label(values), ylabel=word)
+        whole_numbers: Literal["y", "both"] = "y" if _is_continuous(values) else "both"
+        axes.locator_params(whole_numbers, integer=True, steps=[1, 2, 5, 10])
         if values["entry"].dtype.kind not in "iuf":
             rows = range(0, len(values), math.ceil(len(values) / _MOST_TICKS))
             axes.set_yticks(rows, [short(values["entry"].values[row]) for row in rows])
@@ -246,7 +259,7 @@ def draw_series(
             word = _entry_word(_own_dims(run, name))
             for line, entry in zip(lines, values["entry"].values, strict=True):
                 grid.legend_line(f"{word} {short(entry)}", color=line.get_color())
-        axes.set(xlabel="step", ylabel=label, xmargin=0.005)
+        axes.set(xlabel=_time_label(run), ylabel=label, xmargin=0.005)
     return grid.finish(f"The value of {label} in time.", *notes, thinned)
 
 
@@ -282,7 +295,7 @@ def _draw_lanes(grid: PanelGrid, axes: Axes, distances: xr.DataArray) -> None:
     axes.set_yticks(floors + 0.5, [short(name) for name in distances["pattern"].values])
     axes.tick_params(axis="y", length=0)
     axes.spines["left"].set_visible(False)
-    axes.set(xlabel="step", ylabel="distance to", xmargin=0.005)
+    axes.set(xlabel=_time_label(distances), ylabel="distance to", xmargin=0.005)
 
 
 @style.styled()
@@ -346,5 +359,6 @@ def clips(orbits: xr.Dataset) -> list[Clip]:
         target = picture(run, run["stored"].sel(pattern=target_name)) if target_name else None
         if run["x"].isnull().any():
             name += ", diverged"
-        found.append(Clip(untypeset(name), frames, cue, target, target_name, int(run["time"][0])))
+        first_step = round(run["time"][0].item() / model_of(run).get("dt", 1))
+        found.append(Clip(untypeset(name), frames, cue, target, target_name, first_step))
     return found

@@ -40,7 +40,7 @@ def _rates(grid: PanelGrid, axes: Axes, rows: pd.DataFrame) -> None:
 
 
 def _regimes(grid: PanelGrid, axes: Axes, rows: pd.DataFrame) -> None:
-    grid.legend_colours(draw_stacks(axes, rows, style.REGIME_COLOURS, "y", shrink=0.7))
+    grid.legend_colours(draw_stacks(axes, rows, style.regime_colours(rows), "y", shrink=0.7))
     axes.set(xlim=(0, 1), xlabel="share of runs")
 
 

@@ -6,13 +6,14 @@ from typing import NamedTuple
 import numpy as np
 import xarray as xr
 
-from adnn.analysis.metadata import drawing_attributes, has_earlier_labels
+from adnn.analysis.metadata import drawing_attributes, has_earlier_labels, has_flows
 from adnn.analysis.rates import groups_of, summarise
 from adnn.figures import style
 from adnn.figures.arguments import RATES, check_statistic, pick
 from adnn.figures.selection import MOST_STIMULI, Selection, stimulus_title
 from adnn.figures.text import GROUP, percentage, short, title, with_subscripts
 from adnn.measures.catalogue import QUANTITIES
+from adnn.measures.regimes import regime_names
 
 KIND = "kind of cue"  # the coordinate that gives each group's kind
 _KIND_TITLES = {
@@ -208,7 +209,7 @@ def reduce_runs(
     check_statistic(value, statistic, log)
     first = selection.first
     if value == "regime":
-        table = _joined_table(selection, [*style.REGIME_COLOURS, *also], None)
+        table = _joined_table(selection, [*regime_names(has_flows(first)), *also], None)
         label = "share of runs"
     elif value in selection.rates:
         table = _joined_table(selection, [value, *also], None)

@@ -10,7 +10,7 @@ import xarray as xr
 
 from adnn.analysis import metadata
 from adnn.analysis.checking import restored
-from adnn.analysis.metadata import has_patterns, role
+from adnn.analysis.metadata import has_flows, has_patterns, role
 from adnn.base.errors import InputError
 from adnn.figures import arguments, style
 from adnn.figures.arguments import Outline, pick
@@ -23,7 +23,7 @@ MOST_PER_AXIS = 1000  # values; finer grids are thinned
 # The coordinates that tell apart the runs of one grid point, and those along which one run has
 # several values.
 _OF_A_RUN = ("stimulus", "kind", "trial", "seed")
-_WITHIN_A_RUN = ("pattern", "next_pattern", "exponent", "time", "neuron")
+_WITHIN_A_RUN = ("pattern", "next_pattern", "exponent", "time", "event", "neuron")
 # Where a variable comes from, for a user whose Dataset lacks it.
 _SOURCES = {
     "stored": "a study with stored patterns",
@@ -73,7 +73,7 @@ class Selection:
     @property
     def rates(self) -> list[str]:
         """What can be counted over these runs."""
-        return arguments.rates_of(has_patterns(self.first))
+        return arguments.rates_of(has_patterns(self.first), has_flows(self.first))
 
     @property
     def group_by(self) -> str | None:
@@ -154,7 +154,7 @@ def outline_of(results: xr.Dataset, needed: str = "regime") -> Outline:
         for name in (*_OF_A_RUN, *_WITHIN_A_RUN, *state_dims(results), *own_dims)
         if name in results.coords and name not in used_axes
     }
-    variables |= dict.fromkeys(arguments.rates_of(has_patterns(results)), ())
+    variables |= dict.fromkeys(arguments.rates_of(has_patterns(results), has_flows(results)), ())
     starts = [axis for axis in grid if arguments.is_initial(axis, role(results, axis))]
     return Outline(axes, others, variables, starts)
 

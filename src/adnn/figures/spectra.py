@@ -11,6 +11,7 @@ from matplotlib.colors import ListedColormap, Normalize
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
+from adnn.analysis.metadata import has_flows
 from adnn.base.errors import InputError
 from adnn.figures import arguments, style
 from adnn.figures.curves import draw_panel, line_colours
@@ -83,7 +84,7 @@ def draw_spectrum(
             colours = line_colours(panel["variant"], selection)
             draw_panel(grid, axes, panel, "lyapunov", "exponent", "variant", colours)
         style.zero_line(axes)
-        if _zoom_in(axes, panel["lyapunov"].values):
+        if not has_flows(runs) and _zoom_in(axes, panel["lyapunov"].values):
             hidden = f"Exponents below −{-_LOWEST} may lie outside the panels."
         axes.set_ylabel(label)
     along = f" along {axis_symbol(table[x])}" if x else ""

@@ -7,7 +7,7 @@ import io
 import os
 import textwrap
 import warnings
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -35,6 +35,7 @@ GREY = "#8a8a8a"
 PALE = "#dddddd"
 YELLOW = "#e3d26f"
 REGIME_COLOURS: dict[str, Any] = {
+    "equilibrium": "#332288",
     "periodic": BLUE,
     "quasiperiodic": "#225522",  # Dark, so that no colour blindness confuses it with the red.
     "stable": "#8fd0c5",
@@ -198,3 +199,8 @@ def _small_print(figure: Figure, text: str) -> None:
     width = int(figure.get_figwidth() * letters_per_inch)
     lines = textwrap.fill(text.strip(), width, break_long_words=False, break_on_hyphens=False)
     figure.supxlabel(lines, fontsize=7, color="#555555")
+
+
+def regime_colours(shares: Container[Any]) -> dict[str, Any]:
+    """Those of the regimes that a table of shares has. Only one of flows has `equilibrium`."""
+    return {name: colour for name, colour in REGIME_COLOURS.items() if name in shares}

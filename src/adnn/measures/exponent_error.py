@@ -80,6 +80,13 @@ class Estimate(NamedTuple):
             return np.diff(self.growth, prepend=0)[:, -2:].max(axis=1) < 0
 
     @property
+    def ends_level(self) -> np.ndarray:
+        """Whether the vector has hardly grown in the last two blocks, beside its total."""
+        with np.errstate(invalid="ignore"):
+            last = np.diff(self.growth, prepend=0)[:, -2:].sum(axis=1)
+        return last < np.maximum(_BOUNDED_SWING, self.total / 20)
+
+    @property
     def sign(self) -> np.ndarray:
         """1 or -1 where the exponent is clear, and otherwise 0."""
         return np.where(self._exceeds(CLEAR_GROWTH), np.sign(self.total), 0)

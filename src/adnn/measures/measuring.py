@@ -9,9 +9,12 @@ from adnn.engine.packing import parts
 from adnn.engine.runs import WARM_UP, Measured, Runs
 from adnn.engine.window import Request
 from adnn.measures.exponent_error import CLEAR_GROWTH, Estimate
+from adnn.measures.labels import DOUBLINGS
 from adnn.measures.labels.cycles import check_cycles
+from adnn.measures.labels.limit_cycles import find_limit_cycles
 from adnn.measures.labels.running_on import regimes_without_period
 from adnn.measures.regimes import Regime
+from adnn.measures.step_check import check_step, diverges_by_its_step
 
 
 def measure(
@@ -32,7 +35,8 @@ def measure(
     last one is the window's length. The exponents come from tangent vectors that are
     orthonormalised at every step (Benettin, Galgani, Giorgilli and Strelcyn, 1980), from `warm_up`
     steps before the window on, but not in the first tenth of the transient. The model's `observe`
-    is always measured, and so is any of the engine's measures that `optional` names.
+    is always measured, and so is any of the engine's measures that `optional` names. A flow also
+    has its step checked.
 
     Without `labels`, a run that has no period stays undecided, unless it diverges. Without
     `shortcuts`, every step of a cycle is computed. Further `threads` share in large steps.
@@ -61,22 +65,68 @@ def measure(
 
 
 def _labelled(measurement: Measurement, labels: bool) -> Measured:
+    if measurement.inputs.equations.is_flow:
+        return _labelled_flow(measurement, labels)
+    period, repels = check_cycles(measurement)
+    regime, diverged = _regimes(measurement, period > 0, repels, labels)
+    return _measured(measurement, period, regime, diverged)
+
+
+def _labelled_flow(measurement: Measurement, labels: bool) -> Measured:
+    inputs, window, request = measurement.inputs, measurement.window, measurement.request
+    step = check_step(inputs, request.transient, request.steps, window)
+    window.outcome["diverged"] |= step.too_coarse  # Nothing that was measured of it holds.
+    # A longer period of the steps is a coincidence, and its cycle is found with the others.
+    period, repels = check_cycles(measurement)
+    rests = period == 1
+    tried = np.flatnonzero(~rests & ~window.outcome["diverged"])
+    cycles = find_limit_cycles(measurement, tried, step.of_state)
+    circles = cycles.trip > 0
+
+    repels = np.where(rests, repels, cycles.repels)
+    regime, diverged = _regimes(measurement, rests | circles, repels, labels)
+    regime[rests & (regime == Regime.PERIODIC)] = Regime.EQUILIBRIUM
+    regime[step.too_coarse] = Regime.UNDECIDED
+    late = np.flatnonzero((regime == Regime.DIVERGED) & ~diverged)
+    horizon = request.transient + 2**DOUBLINGS * request.steps
+    regime[late[diverges_by_its_step(inputs.take(late), horizon)]] = Regime.UNDECIDED
+
+    measured = _measured(measurement, rests.astype(np.int64), regime, diverged)
+    values = measured.values
+    if "attractor" in request.optional:
+        values["attractor_signature"][circles] = cycles.signature[circles]
+        values["attractor_error"][circles] = cycles.signature_error[circles]
+    if "transverse" in values:
+        values["transverse"] /= inputs.runs.dt
+    values["period_time"] = cycles.trip * inputs.runs.dt
+    values["step_error"], values["sufficient_dt"] = step.error, step.sufficient_dt
+    return measured._replace(period=cycles.maxima)
+
+
+def _regimes(
+    measurement: Measurement, on_cycle: np.ndarray, repels: np.ndarray, labels: bool
+) -> tuple[np.ndarray, np.ndarray]:
+    """Each run's regime, and whether it has diverged by the end of its window."""
     window = measurement.window
     escaped, runs_away = window.outcome["diverged"], window.outcome["runs_away"]
-    period, repels = check_cycles(measurement)
     cases = {
         Regime.DIVERGED: escaped,
         Regime.UNSTABLE: repels,
         # Such growth belongs to the chaos that came before the cycle. Its error says nothing, since
         # the change itself makes the blocks differ.
-        Regime.PERIODIC: (period > 0) & ~(Estimate.of_window(window).total > CLEAR_GROWTH),
+        Regime.PERIODIC: on_cycle & ~(Estimate.of_window(window).total > CLEAR_GROWTH),
     }
     regime = np.select(list(cases.values()), list(cases), Regime.UNDECIDED).astype(np.int8)
-    chosen = np.flatnonzero((period == 0) & ~escaped & (runs_away | labels))
+    chosen = np.flatnonzero(~on_cycle & ~escaped & (runs_away | labels))
     regime[chosen] = regimes_without_period(measurement, chosen)
-
     # A run that escapes only after the window keeps what was measured in it.
-    diverged = escaped | (runs_away & (regime == Regime.DIVERGED))
+    return regime, escaped | (runs_away & (regime == Regime.DIVERGED))
+
+
+def _measured(
+    measurement: Measurement, period: np.ndarray, regime: np.ndarray, diverged: np.ndarray
+) -> Measured:
+    window = measurement.window
     window.growth[diverged] = np.nan
     values = measurement.values(period, diverged)
     return Measured(window.growth, period, regime, diverged, window.outcome["stepped"], values)

@@ -14,10 +14,12 @@ class Regime(IntEnum):
     STABLE = 4
     UNSTABLE = 5
     QUASIPERIODIC = 6
+    EQUILIBRIUM = 7
 
 
 # Their names, in the order of a table's columns.
-REGIME_COLUMNS = (
+_COLUMNS = (
+    "equilibrium",
     "periodic",
     "quasiperiodic",
     "stable",
@@ -26,6 +28,13 @@ REGIME_COLUMNS = (
     "undecided",
     "diverged",
 )
+# A recall that ends in one of these counts as periodic.
+SETTLED = (Regime.PERIODIC, Regime.EQUILIBRIUM)
+
+
+def regime_names(of_flows: bool) -> tuple[str, ...]:
+    """Those that runs can have. A map's fixed point is periodic, and no equilibrium."""
+    return tuple(name for name in _COLUMNS if of_flows or name != "equilibrium")
 
 
 def regime_flags() -> dict[str, Any]:

@@ -18,7 +18,7 @@ Net = Any
 # A class may give these a default, but the study has the value in use.
 _ONLY_DEFAULTS = frozenset({"start", "neurons", *CONNECTION_AXES} - {"weights"})
 # A subclass can replace these methods and still have the same equations.
-_NOT_EQUATIONS = ("energy", "observe", "initial", "check_study")
+_NOT_EQUATIONS = ("energy", "observe", "events", "initial", "check_study")
 _METHODS = (FunctionType, property, staticmethod, classmethod)
 
 
@@ -27,7 +27,7 @@ class Model:
 
     A subclass names its `state`, declares its parameters as annotated attributes with defaults,
     and defines `step(self, net, *state)`, which returns the next value of each state variable.
-    If it defines `output(self, *state)`, then `step`, `observe`, `energy` and `escaped` take that
+    If it defines `output(self, *state)`, then `step` and the other traced methods take that
     output x before the state, as in `step(self, net, x, *state)`.
 
     Attributes:
@@ -42,6 +42,8 @@ class Model:
         setup: Optional method `(self, net)` on plain NumPy, which returns a dict of constants.
             The other methods read them as attributes.
         observe: Optional traced method, which returns a dict of single numbers to measure.
+        events: Optional traced method, which returns a dict of single numbers. An event happens
+            whenever its number rises through zero.
         energy: Optional traced method, which returns one number for the measure of that name.
         escaped: Optional traced method, whose comparison is true once the state cannot return.
 

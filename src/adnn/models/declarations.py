@@ -14,6 +14,7 @@ from adnn.base.errors import InputError, suggest
 from adnn.inputs.connections.build import AXES as CONNECTION_AXES
 from adnn.inputs.connections.build import CONNECT
 from adnn.models.base import Model
+from adnn.models.flow import Flow
 from adnn.models.initial import read_distributions
 from adnn.models.parameters import declared_in
 from adnn.models.source_text import place_of
@@ -35,12 +36,13 @@ def read_parameters(cls: type[Model]) -> dict[str, Axis]:
     """The class's parameters, with those of its bases first."""
     parameters: dict[str, Axis] = {}
     for base in reversed(cls.__mro__):
-        if base in Model.__mro__:
+        if base in Flow.__mro__:
             continue
         annotations = inspect.get_annotations(base)
         for name in {**annotations, **vars(base)}:
             is_text_setting = name in _TEXT_SETTINGS and annotations.get(name) in (str, "str")
-            if name.startswith("_") or is_text_setting:
+            is_step = name == "dt" and issubclass(cls, Flow)
+            if name.startswith("_") or is_text_setting or is_step:
                 continue
             try:
                 declared = declared_in(base, name, parameters.get(name))
@@ -58,6 +60,8 @@ def check_class(cls: type[Model], parameters: dict[str, Axis]) -> None:
     """Refuse all faults that can be seen without running the equations."""
     _check_state(cls, parameters)
     _check_shapes(cls, parameters)
+    if issubclass(cls, Flow):
+        _check_flow(cls)
     for method, arguments in _expected_arguments(cls).items():
         _check_method(cls, method, arguments)
     _check_beginning(cls)
@@ -101,13 +105,24 @@ def _check_shapes(cls: type[Model], parameters: dict[str, Axis]) -> None:
                 refuse(cls, "shapes", f"shapes: {length!r:.40} is no length for {name}; {fix}")
 
 
+def _check_flow(cls: type[Flow]) -> None:
+    if cls.step is not None:
+        refuse(cls, "step", "a flow's step is made from its derivative; rename this to derivative")
+    if cls.dt is not None and not (isinstance(cls.dt, Real) and 0 < float(cls.dt) < float("inf")):
+        refuse(cls, "dt", f"dt should be one number above 0, not {cls.dt!r:.60}")
+
+
+def _equations_method(cls: type[Model]) -> str:
+    return "derivative" if issubclass(cls, Flow) else "step"
+
+
 def _expected_arguments(cls: type[Model]) -> dict[str, list[str]]:
     """The arguments after `self` of each method that the class may have."""
     state = list(cls.state)
     traced = ["net", *state] if cls.output is None else ["net", "x", *state]
     methods = {
         "output": state,
-        "step": traced,
+        _equations_method(cls): traced,
         "observe": traced,
         "energy": traced,
         "escaped": traced,
@@ -116,6 +131,8 @@ def _expected_arguments(cls: type[Model]) -> dict[str, list[str]]:
     }
     if callable(cls.initial):
         methods["initial"] = ["net"]
+    if callable(getattr(cls, "events", None)):
+        methods["events"] = traced
     return methods
 
 
@@ -161,16 +178,17 @@ def _check_beginning(cls: type[Model]) -> None:
 def check_names(cls: type[Model], names: Mapping[str, str], taken: Mapping[str, str]) -> None:
     """Refuse one of the class's `names` that is `taken`.
 
-    Both map each name to what it stands for. In `names` that is "parameter", "state variable" or
-    "observable".
+    Both map each name to what it stands for. In `names` that is "parameter", "state variable",
+    "observable" or "event".
     """
     for name, what in names.items():
         if name in taken:
             fix = f"rename this {what}"
             if name in _SETTINGS and what == "parameter":
                 fix += f", or write '{name} = ...' with no annotation to set the model's default"
-            member = {"parameter": name, "state variable": "state"}.get(what, "observe")
-            refuse(cls, member, f"the name '{name}' is reserved for {taken[name]}; {fix}")
+            members = {"parameter": name, "state variable": "state", "event": "events"}
+            fault = f"the name '{name}' is reserved for {taken[name]}; {fix}"
+            refuse(cls, members.get(what, "observe"), fault)
 
 
 def check_spelling(cls: type[Model], parameters: dict[str, Axis], source: str) -> None:
@@ -180,10 +198,10 @@ def check_spelling(cls: type[Model], parameters: dict[str, Axis], source: str) -
         read.update(method.__code__.co_names)
     for base in cls.__mro__:
         inherited = {name for parent in base.__bases__ for name in dir(parent)}
-        known = {*inherited, *CONNECTION_AXES}
+        known = {*inherited, *CONNECTION_AXES, "events"}
         for name in vars(base).keys() - known - parameters.keys() - read:
             meant = get_close_matches(name, sorted(known), n=1, cutoff=0.8)
-            if meant and not name.startswith("_") and base not in Model.__mro__:
+            if meant and not name.startswith("_") and base not in Flow.__mro__:
                 fix = f"did you mean '{meant[0]}'? If not, name it _{name}"
                 refuse(cls, name, f"nothing uses '{name}'; {fix}")
 
@@ -193,6 +211,8 @@ def _check_name(cls: type[Model], member: str, name: str, what: str) -> None:
         refuse(cls, member, f"'{name}' cannot name a {what}; use a plain Python name")
     taken = dict.fromkeys(_MEMBERS, "a member of every model")
     taken["keys"] = "a method that xarray looks for"
+    if issubclass(cls, Flow):
+        taken |= dict.fromkeys(("dt", "derivative"), "a member of every flow")
     if cls.output is not None:
         taken["x"] = "the output"
     check_names(cls, {name: what}, taken)
@@ -202,8 +222,12 @@ def _check_method(cls: type[Model], name: str, arguments: list[str]) -> None:
     # A class with an __init__ is refused later, and must not be called.
     method = getattr(cls(), name) if cls.__init__ is object.__init__ else None
     wanted = f"def {name}(self, {', '.join(arguments)})"
-    if name == "step" and cls.step is None:
-        refuse(cls, "", f"{cls.__name__} has no {name}; add {wanted}")
+    is_equations = name == _equations_method(cls)
+    if is_equations and getattr(cls, name) is None:
+        fix = f"add {wanted}"
+        if name == "step" and hasattr(cls, "derivative"):
+            fix = f"for continuous time write class {cls.__name__}(adnn.Flow), or else {fix}"
+        refuse(cls, "", f"{cls.__name__} has no {name}; {fix}")
     if method is None:
         return
     try:
@@ -215,9 +239,9 @@ def _check_method(cls: type[Model], name: str, arguments: list[str]) -> None:
         else:
             fault = f"does not take the state {cls.state}"
         fix = f"write {wanted}"
-        if name == "step" and cls.output is None and "x" not in cls.state:
+        if is_equations and cls.output is None and "x" not in cls.state:
             fix += f", or add def output(self, {', '.join(cls.state)}) to take x too"
-        if name not in ("output", "step"):
+        if name != "output" and not is_equations:
             fix += _RENAME
         refuse(cls, name, f"{name} {fault}; {fix}")
     # Arguments go by position, so names in another order would silently swap two variables.

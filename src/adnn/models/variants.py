@@ -2,7 +2,7 @@
 
 import uuid
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cache, cached_property
 from typing import Any
 
@@ -23,6 +23,7 @@ from adnn.inputs.connections.build import ONES
 from adnn.inputs.connections.matrices import is_rule
 from adnn.models import AdNN, GatedAdNN, HigherOrderAdNN, IdealMAdNN, LAdNN, MAdNN, Model
 from adnn.models.declarations import check_class, check_spelling, read_parameters, refuse
+from adnn.models.flow import Flow
 from adnn.models.shared_source import source_of
 from adnn.models.source_text import source_digest
 from adnn.models.user_files import UserFile, load_definition
@@ -51,6 +52,14 @@ class Variant:
     token: str = field(default_factory=lambda: uuid.uuid4().hex)  # tells apart each loading
     # Results up to format 3 gave every neuron a copy of one number that `step` returned for them.
     spreads_numbers: bool = False
+    dt: float | None = None  # A flow has one as soon as it is in a study, and a map never does.
+
+    @property
+    def is_flow(self) -> bool:
+        return issubclass(self.cls, Flow)
+
+    def with_dt(self, dt: float | None) -> "Variant":
+        return self if dt == self.dt else replace(self, dt=dt, token=uuid.uuid4().hex)
 
     @property
     def label(self) -> str:
@@ -75,6 +84,7 @@ class Variant:
             list(self.dimensions.items()),
             self.cls.fitted,
             self.cls.connection_axes,
+            self.dt,
         ]
 
     @property
@@ -150,13 +160,15 @@ class Variant:
             as_kind = {"real": float, "whole": int, "choice": str}[declared.kind]
             setattr(model, name, as_kind(np.ravel(values[name])[0]))
         model.weights = values.get("weights", model.weights)
+        if isinstance(model, Flow):
+            model.dt = self.dt
         if self.spreads_numbers:
             vars(model)["_spreads_numbers"] = True
         return model
 
     def description(self) -> dict[str, Any]:
         """What a result file says of the class, so that it can be read without it."""
-        return {
+        described = {
             "name": self.name,
             "label": self.label,
             "source": self.source,
@@ -165,17 +177,18 @@ class Variant:
             "output": self.cls.output is not None,
             "threshold": float(self.cls.threshold),
         }
+        return described | {"dt": self.dt} if self.is_flow else described
 
-    def to_json(self) -> dict[str, str]:
+    def to_json(self) -> dict[str, Any]:
         """For jobs, which run the file's text as it was read. Result files never come this way."""
         _BY_TOKEN[self.token] = self
-        fields = {"name": self.name, "token": self.token}
+        fields = {"name": self.name, "token": self.token, "dt": self.dt}
         if self.file:
             fields |= self.file.to_json()
         return fields
 
     @staticmethod
-    def from_json(fields: Mapping[str, str]) -> "Variant":
+    def from_json(fields: Mapping[str, Any]) -> "Variant":
         name, token = fields["name"], fields["token"]
         if name in BUILT_IN:
             return _built_in(name)
@@ -183,7 +196,7 @@ class Variant:
             file = UserFile.from_json(fields)
             if file is None:
                 raise InputError(f"the class {name} is in no file; name it as models.py:{name}")
-            _BY_TOKEN[token] = _from_class(file.definition(name), name, file)
+            _BY_TOKEN[token] = _from_class(file.definition(name), name, file).with_dt(fields["dt"])
         return _BY_TOKEN[token]
 
 

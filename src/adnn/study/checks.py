@@ -8,7 +8,7 @@ from typing import Any
 from adnn.base import limits
 from adnn.base.errors import InputError, under_key
 from adnn.base.limits import refuse_past
-from adnn.compiler.tracing.faults import place_of
+from adnn.compiler.tracing.faults import place_of, place_of_equations
 from adnn.compiler.tracing.traits import Traits
 from adnn.inputs.connections import build
 from adnn.measures.catalogue import MEASURES
@@ -60,6 +60,9 @@ def check_models(study: Study) -> dict[str, list[Traits]]:
     for design in corner_designs(study):
         given = _given_values(study, design)
         _check_parameters(design, given)
+        if design.variant.is_flow and design.initial is None:
+            starts = study.values("start") if study.sets("start") else [design.defaults["start"]]
+            check_flow_starts(starts)
         _check_weights(study, design, given)
         design.variant.cls.check_study(given, design.neurons, design.size["patterns"])
         _check_connections(design, given)
@@ -67,6 +70,15 @@ def check_models(study: Study) -> dict[str, list[Traits]]:
             _check_form(study, design, values)
             traits[design.variant.name].append(design.traits(values))
     return traits
+
+
+def check_flow_starts(starts: Iterable[Any]) -> None:
+    """A pattern sets only x(0), which would count for a part of a flow's first step."""
+    if not all(isinstance(start, str) and start in ("zero", "random") for start in starts):
+        raise InputError(
+            "a flow's output follows from its state, so its start is zero or random; to begin at "
+            "the cue, return a state from def initial(self, net), which can read net.cue"
+        )
 
 
 def _given_values(study: Study, design: Design) -> dict[str, list[Any]]:
@@ -138,9 +150,9 @@ def _check_form(study: Study, design: Design, values: dict[str, Any]) -> None:
     traits = design.traits(values)
     if "weights" in traits.reads and not design.connected:
         raise InputError(
-            f"{place_of(cls.step)}: {name} reads net.weights, but there are no stored patterns to "
-            "make them from; give the study `weights`, `graph` or `stored`, or the class a "
-            "method connect"
+            f"{place_of_equations(cls)}: {name} reads net.weights, but there are no stored "
+            "patterns to make them from; give the study `weights`, `graph` or `stored`, or the "
+            "class a method connect"
         )
     design.check_duration(values, study.transient + study.steps)
     # Asking calls `connect` and `initial` once, which refuses what they return wrongly.

@@ -7,7 +7,7 @@ import numpy as np
 import xarray as xr
 
 from adnn.base.errors import InputError, suggest
-from adnn.engine.runs import Runs
+from adnn.engine.runs import Runs, steps_at
 from adnn.engine.state_vectors import StateVariables
 from adnn.models.plain_methods import in_shape
 
@@ -23,7 +23,7 @@ def continue_from(
     shapes = variables.shapes
     time = 0
     if isinstance(given, xr.Dataset):
-        given, time = _last_step(given, variables.delayed)
+        given, time = _last_step(given, variables.delayed, runs)
     else:
         for name, value in given.items():
             # Other DataArrays may pass, since dict(orbit) has more than the state.
@@ -39,13 +39,13 @@ def continue_from(
     return runs.continued(shapes.joined(start, (1,)), time)
 
 
-def _last_step(orbit: xr.Dataset, delays: Sequence[str]) -> tuple[dict[str, Any], int]:
-    """The state at an orbit's latest step, and that step's time."""
+def _last_step(orbit: xr.Dataset, delays: Sequence[str], runs: Runs) -> tuple[dict[str, Any], int]:
+    """The state at an orbit's latest step, and that step's number."""
     if orbit.sizes.get("time") == 0:
         raise InputError("the orbit has no steps; select at least one")
     if "time" in orbit.dims:
         orbit = orbit.isel(time=int(np.argmax(orbit["time"].values)))
-    time = int(orbit["time"]) if "time" in orbit.coords else 0
+    time = int(steps_at(orbit["time"].values, runs)) if "time" in orbit.coords else 0
     values = {str(name): part for name, part in orbit.items()}
     if delays and "delayed_state" in orbit:
         if (kept := orbit["delayed_state"].attrs.get("time", time)) != time:

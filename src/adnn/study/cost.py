@@ -34,6 +34,7 @@ _PER_SETTING = 2e-3
 _PER_USER_CALL = 2e-3  # of a measure that is given an orbit
 _PER_ORBIT_VALUE = 1e-8  # to keep it, and for a few passes of a user's function over it
 
+_PASSES_OF_A_FLOW = 2
 _FEWEST_VECTORS = 4  # A batch's step takes as long as for this many, since lanes stay idle.
 _LINKS_PER_THREAD, _VECTORS_PER_THREAD = 2**17, 32  # that keep it busy within one step
 
@@ -159,6 +160,10 @@ def seconds_per_run(design: Design, values: Values, batch: float = math.inf) -> 
     passes = 1 + sum(MEASURES[name].extra_passes for name in design.measures)
     if design.orbit_measures:
         passes += 1
+    if design.variant.is_flow:  # to check its step, and to look for a cycle
+        passes += _PASSES_OF_A_FLOW
+    if design.events:
+        passes += 1
     steps_with_tangents = min(design.transient, design.warm_up) + design.steps
     seconds = (
         (design.transient + design.steps) * passes * step_alone
@@ -195,6 +200,7 @@ def box_bytes(design: Design, box: Box) -> int:
     patterns = design.size["patterns"]
     numbers = design.exponents + len(design.measures)
     numbers += 4 * len(design.observed)  # the mean, deviation, least and largest value
+    numbers += 4 * len(design.events) + (3 if design.variant.is_flow else 0)
     for measure in design.orbit_measures:
         numbers += sum(math.prod(design.shape_of(one)) for one in measure.variables.values())
     per_run = _BYTES_PER_RUN + _BYTES_PER_RUN_AND_PATTERN * patterns + 8 * numbers

@@ -19,7 +19,7 @@ from adnn.base import streams
 from adnn.base.axes import in_effect
 from adnn.base.errors import InputError
 from adnn.base.fingerprint import digest
-from adnn.compiler.tracing.faults import place_of
+from adnn.compiler.tracing.faults import place_of, place_of_equations
 from adnn.compiler.tracing.matrices import MatrixShapes, matrix_shapes
 from adnn.compiler.tracing.plain_net import PlainNet
 from adnn.compiler.tracing.state import StateShapes
@@ -87,6 +87,7 @@ class Design:
     exponents: int
     measures: list[str]  # the built-in ones
     observables: list[str]
+    events: list[str]
     user_measures: list[UserMeasure]
 
     @property
@@ -300,8 +301,8 @@ class Design:
         most = self.traits(values).series_steps
         if most is not None and steps > most:
             raise InputError(
-                f"{place_of(self.variant.cls.step)}: a series lasts {most:,} steps, but the runs "
-                f"take {steps:,}; shorten them, or write net.series(values, repeat=True)"
+                f"{place_of_equations(self.variant.cls)}: a series lasts {most:,} steps, but the "
+                f"runs take {steps:,}; shorten them, or write net.series(values, repeat=True)"
             )
 
     # Calling the user's code, and making the weights.

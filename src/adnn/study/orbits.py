@@ -16,6 +16,7 @@ from adnn.study.design import Design, Values, of_run, shown_parameters
 from adnn.study.grid import Box
 from adnn.study.store.schema import entry_coordinate
 from adnn.study.systems import open_system
+from adnn.study.timing import in_time
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -53,7 +54,7 @@ def orbit_dataset(
 
     steps = stretch.steps.stop - stretch.steps.start
     coords: dict[str, Any] = {
-        "time": before + 1 + np.arange(steps),
+        "time": in_time(before + 1 + np.arange(steps), design.variant.dt),
         "neuron": np.arange(design.neurons),
     }
     variables: dict[str, Any] = {}
@@ -83,6 +84,8 @@ def orbit_dataset(
         "rows": design.shape[0],
         "columns": design.shape[1],
     }
+    if design.variant.is_flow:
+        attrs["dt"] = design.variant.dt
     if design.variant.cls.output is not None:
         attrs["threshold"] = float(design.variant.cls.threshold)
     return xr.Dataset(variables, coords, attrs)
@@ -148,7 +151,7 @@ def learn_variables(own: UserMeasure, design: Design, box: Box, place: int) -> U
         design, values, runs, design.steps, transient=transient, delayed=delayed
     )
     lyapunov = np.full(design.exponents, np.nan)
-    lyapunov[:count] = measured.growth[0, -1] / design.steps
+    lyapunov[:count] = measured.growth[0, -1] / (design.steps * runs.dt)
     if measured.diverged[0]:  # Any finite orbit shows what the function returns.
         random = np.random.default_rng(0).random
         states = {name: random(one.shape) for name, one in stretch.states.items()}

@@ -37,9 +37,11 @@ from adnn.study.listed_points import read_points
 from adnn.study.points import Size
 from adnn.study.possible_axes import NEURONS
 from adnn.study.spec import Study
+from adnn.study.timing import FLOW_KEYS, flow_steps, read_dt
 
 AnyStudy = TypeVar("AnyStudy", bound=Study)
 _PLAIN_STARTS = ("zero", "random")
+_ONLY_FOR_FLOWS = "is for a subclass of adnn.Flow; a map has `steps` and `transient`"
 # The keys that a Study takes over as they are.
 _COPIED = ("trials", "seed", "transient", "steps", "warm_up", "attractor_tolerance", "trajectories")
 
@@ -142,6 +144,11 @@ def read_variants(keys: StudyKeys) -> tuple[dict[str, Variant], str | list[str]]
         variants = {v.name: v for v in load_variants(keys.variant if several else [keys.variant])}
         if not variants:
             raise InputError("the list is empty; name at least one")
+        if len({variant.is_flow for variant in variants.values()}) > 1:
+            raise InputError("flows and maps differ in their unit of time; make a study of each")
+    if all(variant.is_flow for variant in variants.values()):
+        dt = read_dt(variants.values(), keys.axes().get("dt"))
+        variants = {name: variant.with_dt(dt) for name, variant in variants.items()}
     return variants, list(variants) if several else next(iter(variants))
 
 
@@ -154,6 +161,10 @@ def start_name(given: Any) -> str:
 def with_keys(study: AnyStudy, keys: StudyKeys, misplaced: Mapping[str, str]) -> AnyStudy:
     """Add the keys that any study has to one that has its variants, its sizes and its `start`."""
     study, keys = _with_symmetric(_with_weights(study, keys), keys)
+    if study.dt is not None:
+        keys = _with_times_in_steps(study.dt, keys)
+    else:
+        misplaced = {**misplaced, **dict.fromkeys(FLOW_KEYS, _ONLY_FOR_FLOWS)}
     _check_keys(study, keys, misplaced)
     size = study.neurons, study.designs[-1].size["patterns"]
     axes = _read_axes(study, keys, size)
@@ -170,10 +181,28 @@ def with_keys(study: AnyStudy, keys: StudyKeys, misplaced: Mapping[str, str]) ->
         measures=measures,
         user_measures=user_measures,
         config=_recorded_config(keys, axes, starts)
+        | ({"dt": study.dt} if study.is_flow else {})
         | ({"symmetric": True} if study.symmetric else {}),
         **{name: getattr(keys, name) for name in _COPIED},
     )
     return _with_points(study, keys, size, misplaced)
+
+
+def _with_times_in_steps(dt: float, keys: StudyKeys) -> StudyKeys:
+    """A flow's keys with counts of steps in place of its times."""
+    given, counts = keys.axes(), keys.model_dump(include={"steps", "transient"}, exclude_unset=True)
+    steps = flow_steps(
+        dt,
+        given.get("duration"),
+        given.get("transient_time"),
+        counts.get("steps"),
+        counts.get("transient"),
+    )
+    warm_up = keys.warm_up if "warm_up" in keys.model_fields_set else steps.warm_up
+    keys = keys.model_copy(update=steps._asdict() | {"warm_up": warm_up})
+    for name in FLOW_KEYS.keys() & given.keys():
+        delattr(keys, name)
+    return keys
 
 
 def _with_symmetric(study: AnyStudy, keys: StudyKeys) -> tuple[AnyStudy, StudyKeys]:
@@ -245,6 +274,8 @@ def _own_matrices(variants: dict[str, Variant], neurons: int | None) -> dict[str
 def _check_keys(study: Study, keys: StudyKeys, misplaced: Mapping[str, str]) -> None:
     """Refuse a parameter that is named like a key, and a key that names nothing."""
     reserved = {*type(keys).model_fields, "stored", "threads"}
+    if study.is_flow:
+        reserved |= FLOW_KEYS.keys()
     reserved |= {name for name, axis in study.possible_axes.items() if axis.role != "parameter"}
     for variant in study.variants.values():
         parameters = dict.fromkeys(variant.parameters, "parameter")
@@ -261,6 +292,7 @@ def _check_keys(study: Study, keys: StudyKeys, misplaced: Mapping[str, str]) -> 
         if key not in study.possible_axes and key != "weights":
             _refuse_constant(study, key)
             known = dict.fromkeys([*own, *type(keys).model_fields, *study.possible_axes])
+            known |= dict.fromkeys(FLOW_KEYS if study.is_flow else ())
             raise InputError(f"unknown key '{key}'; {suggest(key, known)}")
     given = keys.axes()
     if isinstance(keys.initial, Mapping):
@@ -351,7 +383,7 @@ def _read_measures(keys: StudyKeys) -> tuple[list[str], list[UserMeasure]]:
 def traced(study: AnyStudy, exponents: int | str) -> AnyStudy:
     """Check the study, and add what only tracing its models and trying its measures shows."""
     checks.check_grid(study)
-    delays, observed, noisy = {}, {}, {}
+    delays, observed, events, noisy = {}, {}, {}, {}
     most = 0
     for name, forms in checks.check_models(study).items():
         delays[name] = max(len(traits.state) for traits in forms) - len(
@@ -359,12 +391,15 @@ def traced(study: AnyStudy, exponents: int | str) -> AnyStudy:
         )
         most = max(most, *(traits.state.size for traits in forms))
         observed[name] = list(dict.fromkeys(n for traits in forms for n in traits.observables))
+        events[name] = list(dict.fromkeys(n for traits in forms for n in traits.events))
         if any("noise" in traits.reads for traits in forms):
             noisy[name] = _forms_without_noise(study, name)
     if isinstance(exponents, int) and exponents > most:
         raise InputError(f"exponents: this network has only {most}; ask for fewer, or all")
     count = exponents if isinstance(exponents, int) else most
-    study = replace(study, delays=delays, observed=observed, noisy=noisy, exponents=count)
+    study = replace(
+        study, delays=delays, observed=observed, events=events, noisy=noisy, exponents=count
+    )
     checks.check_sizes(study)
     if study.search:
         draws = any(trials_differ(d, study.box(d)) for d in checks.corner_designs(study))

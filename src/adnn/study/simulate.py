@@ -5,8 +5,9 @@ from collections.abc import Callable
 import numpy as np
 
 from adnn.base.errors import InputError
-from adnn.engine.runs import Runs, statistics_of
+from adnn.engine.runs import Measured, Runs, statistics_of, statistics_of_event
 from adnn.measures.built_in.dimension import dimensions
+from adnn.measures.events import measure_events
 from adnn.measures.exponent_error import ERROR_BLOCKS, even_marks, standard_error
 from adnn.measures.measuring import measure
 from adnn.study.batches import Arrays, Batch, recipes, store_rows, survey
@@ -62,24 +63,43 @@ def measure_batch(design: Design, batch: Batch, shortcuts: bool = True, threads:
         with design.at_point(batch.values, run, runs.trial[run]):
             raise
     lyapunov = np.full((len(runs), design.exponents), np.nan)
-    lyapunov[:, :count] = measured.growth[:, -1] / design.steps
-    # An observable stays NaN if a parameter's value has switched it off.
+    lyapunov[:, :count] = measured.growth[:, -1] / (design.steps * runs.dt)
+    # An observable or an event stays NaN if a parameter's value has switched it off.
     observed = [variable for name in design.observables for variable in statistics_of(name)]
+    observed += [variable for name in design.events for variable in statistics_of_event(name)]
     found = {
         **dict.fromkeys(observed, np.full(len(runs), np.nan)),
         "lyapunov": lyapunov,
-        "lyapunov_error": standard_error(measured.growth[:, :, 0], marks),
+        "lyapunov_error": standard_error(measured.growth[:, :, 0], marks) / runs.dt,
         "period": measured.period.astype(np.int32),
         "regime": measured.regime,
         "diverged": measured.diverged.astype(bool),
         **batch.identity,
         **measured.values,
+        **_events(design, batch, measured),
     }
     if "attractor" not in design.measures:
         del found["system_id"]
     if design.exponents > 1:
-        found["dimension"] = dimensions(measured, marks, design.state_size(batch.values))
+        found["dimension"] = dimensions(measured, marks, design.traits(batch.values))
     return found | measure_orbits(design, batch, found)
+
+
+def _events(design: Design, batch: Batch, measured: Measured) -> Arrays:
+    """A diverged run has NaN."""
+    traits, kept = design.traits(batch.values), np.flatnonzero(~measured.diverged)
+    if not traits.events or len(kept) == 0:
+        return {}
+    if traits.is_flow:
+        trip = measured.values["period_time"] / batch.runs.dt
+    else:
+        trip = np.where(measured.period > 0, measured.period, np.nan)
+    runs, window = batch.runs.take(kept), (design.transient, design.steps)
+    found = measure_events(runs, traits.events, *window, trip[kept], traits.is_flow)
+    every = {name: np.full(len(batch.runs), np.nan) for name in found}
+    for name, values in found.items():
+        every[name][kept] = values
+    return every
 
 
 def _first_refused(runs: Runs) -> int:

@@ -76,6 +76,7 @@ class Study:
     # The most variables that delays add in any of its forms.
     delays: dict[str, int] = field(default_factory=dict)
     observed: dict[str, list[str]] = field(default_factory=dict)  # the names that `observe` gives
+    events: dict[str, list[str]] = field(default_factory=dict)  # those that `events` gives
     # The variants that read net.noise(), each with the swept forms in which it does not.
     noisy: dict[str, list[dict[str, Any]]] = field(default_factory=dict)
 
@@ -137,6 +138,19 @@ class Study:
     @property
     def observables(self) -> list[str]:
         return list(dict.fromkeys(name for names in self.observed.values() for name in names))
+
+    @property
+    def event_names(self) -> list[str]:
+        return list(dict.fromkeys(name for names in self.events.values() for name in names))
+
+    @property
+    def dt(self) -> float | None:
+        """The step of its flows, or None in a study of maps."""
+        return next(iter(self.variants.values())).dt
+
+    @property
+    def is_flow(self) -> bool:
+        return self.dt is not None
 
     # The axes.
 
@@ -241,6 +255,7 @@ class Study:
             "exponents": min(self.exponents, self.most_entries(variant, neurons, patterns)),
             "measures": sorted(self.measures),
             "observables": self.observed.get(name, []),
+            "events": self.events.get(name, []),
             "user_measures": sorted(self.user_measures, key=lambda measure: measure.name),
         }
 

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from adnn.base import streams
+from adnn.compiler.tracing.faults import is_flow
 from adnn.compiler.tracing.state import StateShapes
 from adnn.engine.runs import Cues, Runs
 from adnn.inputs.connections.forms import Weights, scaled_matrix
@@ -35,7 +36,7 @@ def wire(
         return replace(runs, start=_initial_states(design, values, runs))
     if isinstance(values["start"], str) and values["start"] == "random":
         return _started_at_random(runs, design.declared_state(values), values["start_width"])
-    if design.variant.cls.output is None:
+    if design.variant.cls.output is None or design.variant.is_flow:  # A flow's x follows its state.
         return runs
     return replace(runs, start_output=design.start_output(values["start"], cues))
 
@@ -117,7 +118,7 @@ def _started_at_random(runs: Runs, shapes: StateShapes, width: float) -> Runs:
     entries = states[:, shapes.place_of(initial.drawn_at_random(runs.model))]
     entries[:] = width * streams.normal(keys, entries.shape[1])[index]
     runs = replace(runs, start=states)
-    if runs.model.output is None:
+    if runs.model.output is None or is_flow(runs.model):
         return runs
     # Rounded like the draw itself, so that no machine's last digit shows.
     return replace(runs, start_output=np.round(outputs(runs), 6))

@@ -6,7 +6,8 @@ Read the files in this order:
    each elementwise operation.
 2. trace.py calls the model's methods on the stand-ins for arrays in values.py and matrices.py,
    which arrays.py makes fit together. The result is an `Equations` (equations.py), whose variables
-   state.py joins into one vector, and which traits.py sums up for planning.
+   state.py joins into one vector, and which traits.py sums up for planning. For a flow,
+   flows.py makes the step from the derivative.
 3. programs.py makes the programs from it. On the way rewrite.py simplifies the graph, derivative.py
    and singularities.py differentiate it, and constants.py takes out what need not be repeated.
 

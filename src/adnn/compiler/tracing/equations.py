@@ -25,6 +25,8 @@ from adnn.compiler.tracing.shapes import Shape
 from adnn.compiler.tracing.state import StateShapes
 from adnn.compiler.tracing.values import Recording
 
+EVENT = "event."  # An event's number is an observable, whose name begins so.
+
 
 @dataclass(frozen=True, eq=False)
 class Equations:
@@ -36,8 +38,13 @@ class Equations:
     output: Node | None
     threshold: float | None  # None without an output
     escaped: Node | None
-    observables: dict[str, Node]  # `energy` if the model has it, then what `observe` returns
+    observables: dict[str, Node]  # any `energy`, what `observe` returns, and the events' numbers
     reordered: bool  # whether its arithmetic is rearranged, to replay results of format 2
+    is_flow: bool  # whether the step is made from a derivative
+
+    @property
+    def events(self) -> tuple[str, ...]:
+        return tuple(n.removeprefix(EVENT) for n in self.observables if n.startswith(EVENT))
 
     @cached_property
     def state(self) -> StateShapes:
@@ -126,7 +133,13 @@ class Equations:
     @cached_property
     def continuous(self) -> bool:
         """Whether the step and the output have no jump."""
-        return not _jumps(self._map)
+        return not jumps(self._map)
+
+    @cached_property
+    def smooth(self) -> bool:
+        """Whether they have no kink either."""
+        kinks = [n for n in self._map if operation_of(n).selects or n.op in ("absolute", "largest")]
+        return self.continuous and not any(node.varies for node in kinks)
 
     def observed_time(self, names: Iterable[str]) -> bool:
         """Whether one of these observables can change while the state repeats."""
@@ -134,7 +147,7 @@ class Equations:
 
     def observed_jumps(self) -> list[Node]:
         """The nodes at which an observable can change by much when the state changes by little."""
-        return _jumps(ancestors(self.observables.values()))
+        return jumps(ancestors(self.observables.values()))
 
     @property
     def couples(self) -> bool:
@@ -248,7 +261,7 @@ def _reads_time(nodes: list[Node]) -> bool:
     return any(node.op == "variable" and node.value == TIME for node in nodes)
 
 
-def _jumps(nodes: list[Node]) -> list[Node]:
+def jumps(nodes: list[Node]) -> list[Node]:
     """The nodes that can jump during a run, and the conditions that np.where can switch on."""
     always, with_these_arguments, conditions = [], [], []
     for node in nodes:

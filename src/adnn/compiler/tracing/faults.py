@@ -37,6 +37,16 @@ def place_of(method: Callable[..., Any], returning: bool = False) -> str:
     return _place(code.co_filename, line)
 
 
+def is_flow(model: Any) -> bool:
+    """Of a model or its class. A map may well have helpers named `derivative` and `dt`."""
+    return getattr(model, "_is_flow", False)
+
+
+def place_of_equations(model: Any) -> str:
+    """That of a model's or a class's `step`, or of a flow's `derivative`."""
+    return place_of(model.derivative if is_flow(model) else model.step)
+
+
 def call(method: Callable[..., Any], *arguments: Any) -> Any:
     """Call a model's method. Whatever it raises becomes one line that names the user's line."""
     try:

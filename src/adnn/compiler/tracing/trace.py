@@ -9,8 +9,15 @@ from typing import Any, NoReturn
 import numpy as np
 
 from adnn.base.errors import InputError
-from adnn.compiler.tracing.equations import Equations
-from adnn.compiler.tracing.faults import UntraceableError, call, place_of
+from adnn.compiler.tracing.equations import EVENT, Equations
+from adnn.compiler.tracing.faults import (
+    UntraceableError,
+    call,
+    is_flow,
+    place_of,
+    place_of_equations,
+)
+from adnn.compiler.tracing.flows import DT, refuse_jumps, runge_kutta
 from adnn.compiler.tracing.graph import OUTPUT, TIME, Node, Series
 from adnn.compiler.tracing.matrices import MatrixShapes, TracedWeights, traced_patterns
 from adnn.compiler.tracing.plain_net import needs_stored
@@ -25,9 +32,11 @@ LONGEST_LAG = 1000
 class Net:
     """What the traced methods are given as `net`."""
 
-    def __init__(self, recording: Recording, matrices: Callable[[], MatrixShapes]) -> None:
+    def __init__(
+        self, recording: Recording, matrices: Callable[[], MatrixShapes], of_flow: bool
+    ) -> None:
         graph = recording.graph
-        self._recording = recording
+        self._recording, self._of_flow = recording, of_flow
         # For each value that is delayed, the variables that hold its past, the latest first.
         self._pasts: dict[Node, list[Node]] = {}
         self._draws = 0  # of noise, so far
@@ -35,6 +44,8 @@ class Net:
         self.neurons = recording.lengths.neurons
         self.ramp = Traced(recording, graph.input("ramp", Shape.NEURON), lasting=True)
         self.time = Traced(recording, graph.variable(TIME, Shape.ONE), int)
+        if of_flow:
+            self.time = Traced(recording, self.time.node * graph.input(DT), float)
         bound = graph.input("weight_bound", Shape.NEURON) * graph.input("weight_scale")
         self.weight_bound = Traced(recording, bound.apply("absolute"), lasting=True)
         self.weights = TracedWeights(recording, graph.input("weight_scale"), matrices)
@@ -44,6 +55,10 @@ class Net:
         if not self._recording.lengths.patterns:
             raise needs_stored(f"net.{name}")
         return self._recording
+
+    def _only_in_maps(self, name: str, fix: str) -> None:
+        if self._of_flow:
+            raise UntraceableError(f"a flow cannot use net.{name}; {fix}")
 
     @property
     def patterns(self) -> Traced:
@@ -68,6 +83,7 @@ class Net:
 
     def delayed(self, value: Any, lag: int) -> Traced:
         """What the value was `lag` steps ago, and 0 before the start."""
+        self._only_in_maps("delayed", "use a chain of relaxing variables, or write a Model's step")
         recording, lag = self._recording, operator.index(lag)
         if not 0 <= lag <= LONGEST_LAG:
             raise UntraceableError(f"a lag of {lag} is outside the limits; use 0 to {LONGEST_LAG}")
@@ -95,6 +111,7 @@ class Net:
 
     def series(self, array: Any, repeat: bool = False) -> Traced:
         """The array's row `net.time`: one number, or a value per neuron."""
+        self._only_in_maps("series", "write the input as a function of net.time")
         if isinstance(array, Traced):
             raise UntraceableError(
                 "a series is a plain array that is the same in every run; load it at the top of "
@@ -118,6 +135,9 @@ class Net:
 
     def noise(self) -> Traced:
         """A fresh standard normal number per neuron and step."""
+        self._only_in_maps(
+            "noise", "write a Model whose step adds dt * rate + np.sqrt(dt) * sigma * net.noise()"
+        )
         if not self._stepping:
             raise UntraceableError("only step can draw noise")
         graph = self._recording.graph
@@ -140,7 +160,7 @@ def trace(
     study without stored patterns. `matrices` is asked only if the model reads one of several.
     """
     recording = Recording(neurons, patterns)
-    net = Net(recording, matrices)
+    net = Net(recording, matrices, is_flow(model))
     declared = tuple(model.state)
     shapes = _state_shapes(recording, model) | {OUTPUT: Shape.NEURON}
     model = with_attributes(model, _stand_ins(recording, model, reals, constants))
@@ -155,12 +175,16 @@ def trace(
         threshold = float(model.threshold)
     arguments = (OUTPUT, *declared) if output else declared
 
-    with _result_of(model, "step", net, *variables(*arguments)) as result:
-        following = _values(result, "step", len(declared), f", for {', '.join(declared)}")
+    method = "derivative" if is_flow(model) else "step"
+    with _result_of(model, method, net, *variables(*arguments)) as result:
+        returned = _values(result, method, len(declared), f", for {', '.join(declared)}")
         step = {
-            name: _next_value(model, name, shapes[name], recording.traced(value))
-            for name, value in zip(declared, following, strict=True)
+            name: _for_variable(model, method, name, shapes[name], recording.traced(value))
+            for name, value in zip(declared, returned, strict=True)
         }
+        if is_flow(model):
+            step = runge_kutta(step, output)
+            refuse_jumps(step)
     _add_delays(step, net, model)
 
     observables, escaped = {}, None
@@ -177,8 +201,21 @@ def trace(
         with _result_of(model, "observe", net, *variables(*arguments)) as result:
             _check_observable_names(result, {*step, "x"} if output else set(step))
             observables |= {n: _one_number(recording, v, f"'{n}'") for n, v in result.items()}
+    if callable(getattr(model, "events", None)):  # A parameter may have this name too.
+        with _result_of(model, "events", net, *variables(*arguments)) as result:
+            observables |= _events(recording, result)
     reordered = getattr(model, "_arithmetic_of_format_2", False)
-    return Equations(recording, declared, step, output, threshold, escaped, observables, reordered)
+    return Equations(
+        recording,
+        declared,
+        step,
+        output,
+        threshold,
+        escaped,
+        observables,
+        reordered,
+        is_flow(model),
+    )
 
 
 def _has(model: Any, method: str) -> bool:
@@ -190,7 +227,7 @@ def _state_shapes(recording: Recording, model: Any) -> dict[str, Shape]:
     try:
         shapes = {name: declared_shape(model, name, recording.lengths) for name in model.state}
     except UntraceableError as error:
-        raise InputError(f"{place_of(model.step)}: {error}") from None
+        raise InputError(f"{place_of_equations(model)}: {error}") from None
     _check_size(model, sum(map(recording.lengths.size, shapes.values())), "use smaller sizes")
     return shapes
 
@@ -198,7 +235,7 @@ def _state_shapes(recording: Recording, model: Any) -> dict[str, Shape]:
 def _check_size(model: Any, numbers: int, fix: str) -> None:
     if numbers > MOST_ENTRIES:
         raise InputError(
-            f"{place_of(model.step)}: a state of {numbers:,} numbers is over the limit of "
+            f"{place_of_equations(model)}: a state of {numbers:,} numbers is over the limit of "
             f"{MOST_ENTRIES:,}; {fix}"
         )
 
@@ -263,24 +300,25 @@ def _per_neuron(recording: Recording, value: Any) -> Node:
     return recording.graph.fill(node, Shape.NEURON)
 
 
-def _next_value(model: Any, name: str, shape: Shape, value: Traced) -> Node:
-    """What `step` returns for a variable, which must have that variable's shape."""
+def _for_variable(model: Any, method: str, name: str, shape: Shape, value: Traced) -> Node:
+    """What the method returns for a variable, which must have that variable's shape."""
     recording, lengths = value.recording, value.recording.lengths
     wanted = lengths.of(shape)
     if value.size == lengths.size(shape) == 1 and value.shape != wanted:
         return recording.reshaped(value.node, shape)
     if not value.shape and wanted and not getattr(model, "_spreads_numbers", False):
         raise UntraceableError(
-            f"step returns one number for {name}, which is {lengths.in_words(shape)}; declare "
-            f"shapes = {{'{name}': ()}}, or spread it on purpose with np.full_like({name}, ...)"
+            f"{method} returns one number for {name}, which is {lengths.in_words(shape)}; "
+            f"declare shapes = {{'{name}': ()}}, or spread it on purpose with "
+            f"np.full_like({name}, ...)"
         )
     if value.shape and value.shape != wanted:
-        fix = "declare its shape in `shapes`, or correct the step"
+        fix = f"declare its shape in `shapes`, or correct the {method}"
         if {value.node.shape, shape} == {Shape.NEURON, Shape.PATTERN}:
             fix = "convert it with net.patterns @ v or m @ net.patterns, or declare it in `shapes`"
         raise UntraceableError(
-            f"step returns {lengths.in_words(value.node.shape)}, for {name}, which has the shape "
-            f"{wanted}; {fix}"
+            f"{method} returns {lengths.in_words(value.node.shape)}, for {name}, which has the "
+            f"shape {wanted}; {fix}"
         )
     return recording.graph.fill(recording.conform(value.node, shape), shape)
 
@@ -295,6 +333,29 @@ def _one_number(recording: Recording, value: Any, name: str) -> Node:
     return node
 
 
+def _events(recording: Recording, result: Any) -> dict[str, Node]:
+    """The numbers that `events` has returned, as observables."""
+    if not isinstance(result, Mapping):
+        raise UntraceableError(
+            "events must return single numbers by name, as in {'spike': v[0] - 1}; if you mean "
+            "something else by this name, rename it"
+        )
+    found = {}
+    for name, value in result.items():
+        if not _is_plain_name(name) or name == "maxima":
+            raise UntraceableError(
+                f"{name!r} cannot name an event; use a plain Python name other than maxima"
+            )
+        node = _one_number(recording, value, f"'{name}'")
+        # A comparison goes from 0 to 1, and must pass through zero as it turns true.
+        found[EVENT + name] = node - 0.5 if recording.traced(value).boolean else node
+    return found
+
+
+def _is_plain_name(name: Any) -> bool:
+    return isinstance(name, str) and name.isidentifier() and not name.startswith("_")
+
+
 def _add_delays(step: dict[str, Node], net: Net, model: Any) -> None:
     """Add the delayed values to the state. Each moves one place further back at every step."""
     net._stepping = False
@@ -302,7 +363,9 @@ def _add_delays(step: dict[str, Node], net: Net, model: Any) -> None:
         present = node.graph.fill(node, Shape.NEURON)
         for newer, older in pairwise([present, *past]):
             if older.value in step:
-                raise InputError(f"{place_of(model.step)}: a delay takes the name {older.value}")
+                raise InputError(
+                    f"{place_of_equations(model)}: a delay takes the name {older.value}"
+                )
             step[older.value] = newer
     numbers = sum(net._recording.lengths.size(node.shape) for node in step.values())
     _check_size(model, numbers, "that includes the delayed values, so shorten the lag")
@@ -315,7 +378,7 @@ def _check_observable_names(result: Any, variables: set[str]) -> None:
         )
     statistics = {f"{name}_{kind}": name for name in result for kind in ("std", "min", "max")}
     for name in result:
-        if not isinstance(name, str) or not name.isidentifier() or name.startswith("_"):
+        if not _is_plain_name(name):
             raise UntraceableError(f"{name!r} cannot name an observable; use a plain Python name")
         if name == "energy":
             raise UntraceableError(

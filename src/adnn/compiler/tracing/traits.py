@@ -8,7 +8,8 @@ import numpy as np
 
 from adnn.base import streams
 from adnn.base.errors import InputError
-from adnn.compiler.tracing.faults import place_of
+from adnn.compiler.tracing.equations import EVENT
+from adnn.compiler.tracing.faults import place_of_equations
 from adnn.compiler.tracing.graph import WEIGHTS
 from adnn.compiler.tracing.matrices import MatrixShapes
 from adnn.compiler.tracing.plain_net import PlainNet
@@ -24,8 +25,10 @@ class Traits(NamedTuple):
     digest: str  # of all that the traced methods compute, but not of what `setup` returns
     state: StateShapes  # the declared variables, then the delayed ones
     reads: frozenset[str]  # of weights, patterns, cue, resting, ramp, noise, time and rng
+    is_flow: bool
     has_energy: bool
     observables: tuple[str, ...]  # the names that `observe` returns
+    events: tuple[str, ...]  # those that `events` returns
     couples: bool  # whether any neuron's step depends on another neuron
     allows_classes: bool  # whether neurons with the same constants, start and weights stay alike
     series_steps: int | None  # the most steps that its series allow, or None for any number
@@ -61,15 +64,21 @@ def describe(
     again = trace(model, reals, constants, neurons, patterns, matrices) if twice else equations
     if equations.digest != again.digest:
         raise InputError(
-            f"{place_of(model.step)}: the equations differ from call to call; for random "
+            f"{place_of_equations(model)}: the equations differ from call to call; for random "
             "numbers, use net.noise(), or net.rng in setup"
         )
     return Traits(
         digest=equations.digest,
         state=equations.state,
         reads=equations.reads | read_by_setup,
+        is_flow=equations.is_flow,
         has_energy="energy" in equations.observables,
-        observables=tuple(name for name in equations.observables if name != "energy"),
+        observables=tuple(
+            name
+            for name in equations.observables
+            if not name.startswith(EVENT) and name != "energy"
+        ),
+        events=equations.events,
         couples=equations.couples,
         allows_classes=equations.allows_classes,
         series_steps=equations.series_steps,

@@ -19,7 +19,7 @@ def number_attractors(
     *,
     error: np.ndarray | None = None,
 ) -> np.ndarray:
-    """Number each row's cycles from 0, in the order in which they appear; -1 without a period.
+    """Number each row's cycles from 0, in the order in which they appear; -1 without a signature.
 
     `system` and `period` are (row, run). `signature` has one more dimension, with the means of
     some projections and then their deviations, and so has its `error`. Two runs of a row share a
@@ -30,7 +30,8 @@ def number_attractors(
     gap. This is single linkage, entry by entry, so the order of the runs does not matter. Where no
     error was recorded, a size below 1 counts as 1.
     """
-    row, run = np.nonzero(period > 0)
+    # A flow's equilibrium has a signature, but no period.
+    row, run = np.nonzero((period > 0) | np.isfinite(signature[..., 0]))
     group = row  # Each row begins as one group, which every difference then splits.
     for exact in (system[row, run], period[row, run]):
         group = _split(group, exact, exact)

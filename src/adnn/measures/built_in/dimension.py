@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from adnn.compiler.tracing.traits import Traits
 from adnn.engine.runs import Measured
 from adnn.measures.exponent_error import Estimate
 from adnn.measures.record import Measure, Quantity
@@ -21,11 +22,11 @@ MEASURE = Measure(
 )
 
 
-def dimensions(measured: Measured, marks: np.ndarray, state_size: int) -> np.ndarray:
+def dimensions(measured: Measured, marks: np.ndarray, traits: Traits) -> np.ndarray:
     """Each run's dimension, with the exponents that cannot be told from zero taken as 0.
 
     Otherwise an invariant circle would have 0 or 1 by chance. The regime may know more of the
-    largest exponent than the window does.
+    largest exponent than the window does. In a driven flow, the time adds a direction.
     """
     runs, _, count = measured.growth.shape
     each = Estimate.of(measured.growth.swapaxes(1, 2).reshape(-1, len(marks)), marks)
@@ -33,10 +34,17 @@ def dimensions(measured: Measured, marks: np.ndarray, state_size: int) -> np.nda
     rounded = np.where(each.may_be_zero.reshape(runs, count), 0, totals)
     chaotic = measured.regime == Regime.CHAOTIC
     rounded[chaotic, 0] = np.maximum(totals[chaotic, 0], 0)
-    rounded[measured.regime == Regime.QUASIPERIODIC, 0] = 0
-    contracts = np.isin(measured.regime, [Regime.PERIODIC, Regime.STABLE])
+    is_driven = traits.is_flow and "time" in traits.reads
+    zeros = 2 if traits.is_flow and not is_driven else 1  # of quasiperiodic motion, at least
+    rounded[measured.regime == Regime.QUASIPERIODIC, :zeros] = 0
     rounded[measured.regime == Regime.DIVERGED] = np.nan
-    return np.where(contracts, 0, kaplan_yorke(rounded, state_size))
+    cases = {
+        Regime.EQUILIBRIUM: 0,
+        Regime.PERIODIC: int(traits.is_flow),
+        Regime.STABLE: int(is_driven),
+    }
+    otherwise = kaplan_yorke(rounded, traits.state.size) + is_driven
+    return np.select([measured.regime == one for one in cases], list(cases.values()), otherwise)
 
 
 def kaplan_yorke(exponents: np.ndarray, state_size: np.ndarray | float = np.nan) -> np.ndarray:

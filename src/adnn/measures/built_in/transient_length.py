@@ -1,6 +1,16 @@
-"""When a run became periodic. The engine finds that by running it again, in cycles.py."""
+"""When a run became periodic. The engine finds that by running it again, in transients.py."""
 
-from adnn.measures.record import Measure, Quantity
+from adnn.measures.record import Measure, ModelInUse, Quantity
+
+
+def _objection(model: ModelInUse) -> str:
+    if not model.traits.is_flow:
+        return ""
+    return (
+        "transient_length needs steps that repeat, and those of a flow do not; remove it, or "
+        f"measure it on the orbit of {model.name} with a function of your own"
+    )
+
 
 MEASURE = Measure(
     name="transient_length",
@@ -13,5 +23,6 @@ MEASURE = Measure(
             when_missing="no run becomes periodic",
         ),
     ),
+    objection=_objection,
     extra_passes=2,
 )

@@ -2,7 +2,8 @@
 
 Whatever that pass has not shown beyond doubt is checked with the Jacobian, or by running on.
 `cycles.py` checks the runs that seem to have a period, with `multipliers.py`. `running_on.py`
-labels the others, with `steadiness.py`. docs/regimes.md states the rules.
+labels the others, with `steadiness.py`. For a flow, `cycles.py` finds only the equilibria, and
+`limit_cycles.py` the rest. docs/regimes.md states the rules.
 
 - An exponent is *clear* if it has surely not the other sign: see `exponent_error.Estimate`.
 - A cycle's *multipliers* are the eigenvalues of the Jacobian of one trip round it. It *repels* if

@@ -2,12 +2,13 @@
 
 import numpy as np
 
+from adnn.engine.graph_inputs import GraphInputs
 from adnn.engine.measurement import Measurement
 from adnn.engine.projections import Projector
 from adnn.engine.window import Window
 from adnn.measures.exponent_error import CLEAR_GROWTH, Estimate
 from adnn.measures.labels import DOUBLINGS
-from adnn.measures.labels.steadiness import is_steady, may_be_steady
+from adnn.measures.labels.steadiness import fills_a_torus, is_steady, may_be_steady
 from adnn.measures.regimes import Regime
 
 _OPEN = -1  # in place of a regime, for a run that is to be run on
@@ -28,6 +29,7 @@ def regimes_without_period(measurement: Measurement, chosen: np.ndarray) -> np.n
     window = measurement.window
     first = Estimate.of_window(window).take(chosen)
     regime = _by_window(window, chosen, first)
+    _mark_steady(regime, window, chosen, first, measurement.inputs)
     # What the window has shown, and a longer run cannot take back.
     ran_away = window.outcome["runs_away"][chosen]
     expanded = (first.growth > CLEAR_GROWTH).any(axis=1) & ~window.outcome["grows"][chosen]
@@ -40,7 +42,9 @@ def regimes_without_period(measurement: Measurement, chosen: np.ndarray) -> np.n
             break
         window = window.run_on(in_window, whole.marks)
         whole = whole.followed_by(Estimate.of_window(window))
-        regime[going] = _by_whole_length(window, whole)
+        later = _by_whole_length(window, whole)
+        _mark_steady(later, window, np.arange(len(later)), whole)
+        regime[going] = later
         in_window = np.flatnonzero(regime[going] == _OPEN)
         going, whole = going[in_window], whole.take(in_window)
     keeps_growing = ran_away[going] & window.outcome["grows"][in_window]
@@ -61,11 +65,12 @@ def _by_window(window: Window, chosen: np.ndarray, exponent: Estimate) -> np.nda
     regime = _by_sign(exponent.sign, _OPEN)
     # Chaos may have ended in the last block, or before it.
     regime[exponent.ends_otherwise(_MAY_HAVE_CHANGED)] = _OPEN
-    regime[(exponent.sign > 0) & exponent.ends_shrinking] = _OPEN
+    # In a flow a vector does not shrink after that, since it turns along the orbit.
+    has_ended = exponent.ends_level if _is_flow(window) else exponent.ends_shrinking
+    regime[(exponent.sign > 0) & has_ended] = _OPEN
     regime[exponent.total == -np.inf] = _OPEN  # A collapse hides whatever came after it.
     regime[window.outcome["grows"][chosen]] = _OPEN
     regime[np.isnan(exponent.total)] = Regime.UNDECIDED
-    _mark_steady(regime, window, chosen, exponent)
     return regime
 
 
@@ -73,22 +78,40 @@ def _by_whole_length(latest: Window, whole: Estimate) -> np.ndarray:
     """The regimes after one more window. It must not contradict the whole length."""
     outcome, exponent = latest.outcome, Estimate.of_window(latest)
     regime = _by_sign(np.where(np.sign(exponent.total) == whole.sign, whole.sign, 0), _OPEN)
+    if _is_flow(latest):  # After chaos that has ended, the sign is a matter of chance.
+        regime[(whole.sign > 0) & exponent.may_be_zero] = _OPEN
     regime[outcome["grows"]] = _OPEN
     regime[np.isnan(exponent.total)] = Regime.UNDECIDED
     regime[outcome["diverged"]] = Regime.DIVERGED
-    _mark_steady(regime, latest, np.arange(len(regime)), whole)
     return regime
 
 
-def _mark_steady(regime: np.ndarray, window: Window, runs: np.ndarray, exponent: Estimate) -> None:
-    """Call those of a window's open runs quasiperiodic that are. `exponent` is of all `runs`."""
+def _is_flow(window: Window) -> bool:
+    return window.prepared.equations.is_flow
+
+
+def _mark_steady(
+    regime: np.ndarray,
+    window: Window,
+    runs: np.ndarray,
+    exponent: Estimate,
+    inputs: GraphInputs | None = None,
+) -> None:
+    """Call those of a window's open runs quasiperiodic that are. `exponent` is of all `runs`.
+
+    With the window's `inputs`, a flow that drifts a little is also tried with a finer step.
+    """
     # A run that has come back to an earlier state is on its way to a cycle.
     may_be = (regime == _OPEN) & exponent.may_be_zero & (window.outcome["period"][runs] <= 0)
     tried = np.flatnonzero(may_be & may_be_steady(Estimate.of_window(window).take(runs)))
-    if len(tried) > 0:
-        own = runs[tried]
-        steady = is_steady(window.at_end(own), int(exponent.marks[-1]), window.earlier[own])
-        regime[tried[steady]] = Regime.QUASIPERIODIC
+    if len(tried) == 0:
+        return
+    own, steps = runs[tried], int(exponent.marks[-1])
+    of_flow = inputs.take(own) if inputs is not None and _is_flow(window) else None
+    tried = tried[is_steady(window.at_end(own), steps, window.earlier[own], of_flow)]
+    if len(tried) > 0 and _is_flow(window):
+        tried = tried[fills_a_torus(window, runs[tried], exponent.marks)]
+    regime[tried] = Regime.QUASIPERIODIC
 
 
 def _of_driven_runs(measurement: Measurement, chosen: np.ndarray) -> np.ndarray:

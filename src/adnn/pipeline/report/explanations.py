@@ -46,8 +46,8 @@ TABLE_LEGENDS = {
         "long they took. The segment all is each run's slowest switch."
     ),
     "basins.csv": (
-        "Runs that end on one cycle share an attractor number, and −1 means no period. Attractors "
-        "that continue each other along an axis share a branch."
+        "Runs that end on one cycle or equilibrium share an attractor number, and the others have "
+        "−1. Attractors that continue each other along an axis share a branch."
     ),
 }
 
@@ -116,6 +116,28 @@ GLOSSARY = {
     "intervals": (
         "Brackets give 95% Wilson intervals, widened where runs share a draw. A single run has "
         "none, and nor has a grid of starts."
+    ),
+}
+FLOW_GLOSSARY = {
+    "flow, dt": (
+        "A model in continuous time, which is integrated by the Runge-Kutta method with the fixed "
+        "step dt. Its exponents, rates and durations are in its own unit of time, not per step."
+    ),
+    "equilibrium": "A flow has come to rest at a stable point. As a recall it counts as periodic.",
+    "period of a flow, period_time": (
+        "The number of maxima in one cycle, of the first entry of the state that varies on it, and "
+        "the time that the cycle takes."
+    ),
+    "step_error": (
+        "By how much one step differs from two half steps, relative to the size of the state or "
+        "of a perturbation. Above 0.001 the step is too coarse, and the run is undecided."
+    ),
+}
+EVENT_GLOSSARY = {
+    "event": (
+        "A moment at which a number that the model names rises through zero, such as a spike. "
+        "Its rate is its count over the time measured, its interval is the mean time between two, "
+        "its cv is the intervals' deviation over their mean, and per_cycle counts it in one cycle."
     ),
 }
 PATTERN_GLOSSARY = {

@@ -125,6 +125,10 @@ def described(runs: xr.Dataset) -> dict[str, str]:
     if swept := metadata.swept(runs):
         facts["Swept"] = "; ".join(f"{n}: {_listed(runs[n].values.tolist())}" for n in swept)
     window = f"{runs['steps'].item():,} steps measured after {runs['transient'].item():,}"
+    if metadata.has_flows(runs):
+        dt = runs["dt"].item()
+        measured, before = (runs[name].item() * dt for name in ("steps", "transient"))
+        window = f"a time of {measured:,.8g} measured after {before:,.8g}, in steps of {dt:g}"
     facts["Runs"] = (
         f"records: {runs['regime'].size:,}; trials: {runs.sizes['trial']:,}; "
         f"seed {runs['seed'].item()}; {window}"
@@ -172,7 +176,8 @@ def remarks(runs: xr.Dataset) -> list[str]:
 
 def _unstable_synchrony(runs: xr.Dataset) -> Iterator[str]:
     for model, own in _by_variant(runs):
-        growths = (block["transverse"] * block["steps"] for block in point_blocks(own))
+        duration = own["steps"].item() * model.get("dt", 1)
+        growths = (block["transverse"] * duration for block in point_blocks(own))
         count = sum(int((growth > CLEAR_GROWTH).sum()) for growth in growths)
         if count:
             yield UNSTABLE_SYNCHRONY.format(model["label"], count, own["regime"].size, CLEAR_GROWTH)

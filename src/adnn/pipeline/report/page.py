@@ -16,7 +16,13 @@ from adnn.figures.keys import figure_names
 from adnn.paper import contents
 from adnn.pipeline.report import facts
 from adnn.pipeline.report.embedding import charting_library, licence_notices, packed, picture
-from adnn.pipeline.report.explanations import GLOSSARY, PATTERN_GLOSSARY, WINNERS_LEGEND
+from adnn.pipeline.report.explanations import (
+    EVENT_GLOSSARY,
+    FLOW_GLOSSARY,
+    GLOSSARY,
+    PATTERN_GLOSSARY,
+    WINNERS_LEGEND,
+)
 from adnn.pipeline.report.explorer import explorer
 from adnn.pipeline.report.html_tables import read_rows, table
 from adnn.study.spec import Study
@@ -60,7 +66,10 @@ def write_report(
     page = pages.get_template("page.html.jinja").render(
         studies=sections,
         paper=_paper(results / "paper", paper) if paper else None,
-        glossary=GLOSSARY | (PATTERN_GLOSSARY if with_patterns else {}),
+        glossary=GLOSSARY
+        | (FLOW_GLOSSARY if any(study.is_flow for study in studies.values()) else {})
+        | (EVENT_GLOSSARY if any(study.event_names for study in studies.values()) else {})
+        | (PATTERN_GLOSSARY if with_patterns else {}),
         library=packed(library),
         notices=licence_notices(library),
     )

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from adnn.measures.regimes import Regime
+from adnn.measures.regimes import SETTLED, Regime
 
 
 def own_hits(hits: np.ndarray, target: np.ndarray) -> np.ndarray:
@@ -18,14 +18,14 @@ def judge(
 
     Both need that no other stored pattern is shown. A run is then recognised if the cue's own
     pattern recurs. It is ideal if it is periodic and shows that pattern or, for a cue that has no
-    pattern, if it is chaotic and never shows the cue.
+    pattern, if it is chaotic and never shows the cue. A flow at rest counts as periodic.
 
     `hits` (..., pattern) counts the frames that equal each pattern, and `echoes` those that equal
     the cue. A target of -1 is an untrained cue or rest.
     """
     own = own_hits(hits, target)
     no_other = hits.sum(axis=-1) == own
-    locked = (regime == Regime.PERIODIC) & (own > 0)
+    locked = np.isin(regime, SETTLED) & (own > 0)
     unmoved = (regime == Regime.CHAOTIC) & (echoes == 0)
     recognised = no_other & (locked | (own > 1))
     ideal = no_other & np.where(target >= 0, locked, unmoved)

@@ -1,11 +1,14 @@
 """What a study's `schedule` and `bifurcation` must agree with, checked before any job."""
 
 import math
+from collections.abc import Iterable
 from dataclasses import replace
 
 from adnn.base.errors import InputError, suggest, under_key
 from adnn.base.limits import refuse_past
+from adnn.models.variants import Variant
 from adnn.study.checks import corner_designs, first_values
+from adnn.study.design import Design
 from adnn.study.memory.spec import MemoryStudy
 from adnn.study.protocols.keys import Bifurcation, Schedule
 from adnn.study.spec import Study
@@ -17,7 +20,6 @@ CARRIED_VALUES = 10_000  # of an axis along which a diagram carries the state
 
 # A lock is confirmed by going on under its cue, with a study's default window.
 CONFIRMING_TRANSIENT, CONFIRMING_STEPS = 5000, 2000
-DIAGRAM_STEPS = 200  # Shown for each value.
 
 
 def with_schedule(study: MemoryStudy, schedule: Schedule) -> MemoryStudy:
@@ -33,17 +35,27 @@ def with_schedule(study: MemoryStudy, schedule: Schedule) -> MemoryStudy:
 
 def with_diagram(study: Study, diagram: Bifurcation) -> Study:
     """The study with that bifurcation diagram, once it is checked."""
-    diagram = diagram.model_copy(update={"observe": diagram.observe or _observed_by_default(study)})
+    defaults = {
+        "observe": diagram.observe or usual_quantity(study.variants.values()),
+        "at": diagram.at or ("maxima" if study.is_flow else None),
+    }
+    diagram = diagram.model_copy(update=defaults)
     with under_key("bifurcation"):
-        _check_axis(study, diagram.along, diagram.carry)
+        _check_axis(study, diagram)
+        _check_moments(study, diagram.at)
         _check_observed(study, diagram)
     given = {"bifurcation": diagram.model_dump(exclude_none=True)}
     return replace(study, bifurcation=diagram.model_dump(), config=study.config | given)
 
 
-def _observed_by_default(study: Study) -> str:
+def shows_interval(design: Design, observe: str) -> bool:
+    """A variable or an observable of that name comes first."""
+    return observe == "interval" and observe not in (*design.orbit_variables, *design.observed)
+
+
+def usual_quantity(variants: Iterable[Variant]) -> str:
     """The first state variable of a model without an output, or else the potential."""
-    for variant in study.variants.values():
+    for variant in variants:
         if variant.cls.output is None or not variant.per_neuron:
             return variant.cls.state[0]
     return "potential"
@@ -60,6 +72,8 @@ def _check_duration(study: Study, steps: int) -> None:
 
 
 def _check_schedule(study: MemoryStudy) -> None:
+    if study.is_flow:
+        raise InputError("it is judged step by step, and so is for maps; try Network.follow")
     targets = {stimulus.name: stimulus.target for stimulus in study.stimuli}
     for segment in study.schedule:
         cue = segment["cue"]
@@ -89,7 +103,19 @@ def _check_in_every_set(study: MemoryStudy, pattern: str) -> None:
         raise InputError(f"the set of {fewest} has no pattern '{pattern}'; name an earlier one")
 
 
-def _check_axis(study: Study, along: str, carry: str) -> None:
+def diagram_steps(study: Study, at: str | None, keep: int) -> int:
+    """Those of the window that a diagram takes."""
+    return study.steps if at else min(study.steps, keep)
+
+
+def _check_moments(study: Study, at: str | None) -> None:
+    for name, events in study.events.items():
+        if at is not None and at not in (known := ["maxima", *events]):
+            raise InputError(f"at: {name} has no event '{at}'; {suggest(at, known)}")
+
+
+def _check_axis(study: Study, diagram: Bifurcation) -> None:
+    along, carry = diagram.along, diagram.carry
     if along not in study.sizes or along not in study.axes:
         if along not in study.declared:
             raise InputError(f"unknown axis '{along}'; {suggest(along, study.declared)}")
@@ -104,23 +130,30 @@ def _check_axis(study: Study, along: str, carry: str) -> None:
     if along in study.design_axes or study.role(along) == "start" or is_length:
         raise InputError(f"a state cannot be carried along '{along}'; remove 'carry'")
     refuse_past(len(values), CARRIED_VALUES, "values", "carry the state along fewer")
-    _check_duration(study, len(values) * (study.transient + min(study.steps, DIAGRAM_STEPS)))
+    steps = study.transient + diagram_steps(study, diagram.at, diagram.keep)
+    _check_duration(study, len(values) * steps)
 
 
 def _check_observed(study: Study, diagram: Bifurcation) -> None:
-    observe, pattern, neuron = diagram.observe, diagram.pattern, diagram.neuron
+    observe, pattern, neuron = diagram.observe or "", diagram.pattern, diagram.neuron
     for design in corner_designs(study):
         known = [*design.orbit_variables, *design.observed]
         if design.variant.per_neuron:
             known.append("potential")
         if study.patterns:
             known.append("overlap")
+        if observe == "interval" and observe not in known and not diagram.at:
+            raise InputError("an interval lies between events; add at: maxima, or an event's name")
+        if diagram.at:
+            known.append("interval")
         if observe not in known:
             name = design.variant.name
             raise InputError(f"{name} has no '{observe}' to observe; {suggest(observe, known)}")
-        if neuron is not None and observe not in (*design.orbit_variables, "potential"):
+        is_per_neuron = observe in (*design.orbit_variables, "potential")
+        if neuron is not None and not (is_per_neuron or shows_interval(design, observe)):
             raise InputError(f"{observe} is over all neurons; remove 'neuron', or observe x")
-        dims = design.variant.dimensions.get(observe, ("neuron",))
+        shown = usual_quantity([design.variant]) if shows_interval(design, observe) else observe
+        dims = design.variant.dimensions.get(shown, ("neuron",))
         if neuron is not None and dims != ("neuron",):
             raise InputError(
                 f"{observe} has no value per neuron; remove 'neuron' for its mean, or return one "

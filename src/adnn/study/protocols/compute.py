@@ -15,6 +15,6 @@ def compute(unit: Mapping[str, Any], threads: int) -> Arrays:
     design = design_from_json(unit["design"])
     box = Box.from_json(unit["box"])
     if unit["kind"] == "bifurcation":
-        return {"observed": observe_box(design, box, unit, threads)}
+        return observe_box(design, box, unit, threads)
     assert isinstance(design, MemoryDesign)
     return follow_box(design, box, unit["segments"], threads)

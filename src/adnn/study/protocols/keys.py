@@ -44,9 +44,17 @@ class Bifurcation(Strict):
     )
     observe: str | None = Field(
         None,
-        description="A state variable, an observable, `x`, `overlap`, or `potential` (the sum of "
-        "the state variables per neuron). By default the potential, or without an output the first "
-        "variable",
+        description="A state variable, an observable, `x`, `overlap`, `potential` (the sum of the "
+        "state variables per neuron), or with `at` the `interval` since the point before. By "
+        "default the potential, or without an output the first variable",
+    )
+    at: str | None = Field(
+        None,
+        description="When it is observed: at its `maxima`, or at an event of this name. By default "
+        "at a flow's maxima, and at a map's first measured steps",
+    )
+    keep: Annotated[int, Field(ge=1, le=10_000), Whole] = Field(
+        200, description="The most points that each value shows"
     )
     pattern: str | None = Field(
         None,

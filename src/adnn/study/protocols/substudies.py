@@ -7,7 +7,7 @@ from typing import Any
 from adnn.study.design import Design
 from adnn.study.memory.spec import MemoryStudy
 from adnn.study.memory.stimuli import Stimulus
-from adnn.study.protocols.checks import DIAGRAM_STEPS
+from adnn.study.protocols.checks import diagram_steps
 from adnn.study.spec import Study
 
 DIAGRAM_VALUES = 2000  # An axis with more is thinned, unless the state is carried along it.
@@ -43,7 +43,8 @@ def diagram_studies(study: Study) -> list[Study]:
     values = study.values(along)
     if not directions(study):
         values = values[:: math.ceil(len(values) / DIAGRAM_VALUES)]
-    shown = replace(study, points={}, trials=1, steps=min(study.steps, DIAGRAM_STEPS))
+    steps = diagram_steps(study, study.bifurcation["at"], study.bifurcation["keep"])
+    shown = replace(study, points={}, trials=1, steps=steps)
     if isinstance(shown, MemoryStudy):
         shown = replace(shown, stimuli=_first_of_each_kind(shown.stimuli))
     largest = study.largest_size

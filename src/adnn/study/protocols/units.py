@@ -79,7 +79,7 @@ def _of_diagram(study: Study) -> Iterator[Unit]:
                         "bifurcation", design, box, seconds, direction=direction, **settings
                     )
             else:
-                for box in whole.split(_unit_count(seconds, 8 * whole.runs * design.steps)):
+                for box in whole.split(_unit_count(seconds, 8 * whole.runs * settings["keep"])):
                     share = seconds * box.runs / whole.runs
                     yield _unit("bifurcation", design, box, share, direction=None, **settings)
 
@@ -93,7 +93,7 @@ def _in_visiting_order(box: Box, along: str, direction: str) -> Box:
 
 def _orbits_only(design: Design) -> Design:
     """The design without what only runs.nc needs, so that changing that keeps the units' keys."""
-    return replace(design, warm_up=0, exponents=1, user_measures=[])
+    return replace(design, warm_up=0, exponents=1, events=[], user_measures=[])
 
 
 def _unit_count(seconds: float, size: int) -> int:

@@ -10,7 +10,7 @@ import numpy as np
 from adnn import engine
 from adnn.base.axes import Axis
 from adnn.base.paths import with_shareable_paths
-from adnn.engine.runs import statistics_of
+from adnn.engine.runs import statistics_of, statistics_of_event
 from adnn.inputs.connections.matrices import to_variables
 from adnn.measures.catalogue import LYAPUNOV, MEASURES
 from adnn.measures.record import Measure
@@ -20,6 +20,7 @@ from adnn.measures.variables import Dimension, labels_of
 from adnn.study.design import Design
 from adnn.study.spec import Study
 from adnn.study.store.schema import Variable, entry_coordinate, file_attributes
+from adnn.study.timing import in_time
 
 Variables = dict[str, Variable]
 Coordinate = tuple[Any, Any, dict[str, Any]]  # dimensions, values and attributes
@@ -60,10 +61,14 @@ class Layout:
         regime = self.per_run(np.int8, "dynamical regime", **regime_flags())
         # The CF conventions want flags of the variable's own type, which a subclass may widen.
         regime.attrs["flag_values"] = regime.attrs["flag_values"].astype(regime.dtype)
+        exponents, period = LYAPUNOV.attributes, "period of the state, or 0 if none was found"
+        if study.is_flow:
+            exponents["long_name"] = "Lyapunov exponents, natural logarithm per unit of time"
+            period = "maxima in one cycle, or 0 if none was found"
         found = {
-            "lyapunov": Variable((*study.sizes, "exponent"), np.float64, LYAPUNOV.attributes),
+            "lyapunov": Variable((*study.sizes, "exponent"), np.float64, exponents),
             "lyapunov_error": self.per_run(np.float64, "standard error of the largest exponent"),
-            "period": self.per_run(np.int32, "period of the state, or 0 if none was found"),
+            "period": self.per_run(np.int32, period),
             "regime": regime,
         }
         found |= self.measure_variables(needs_patterns=False)
@@ -85,6 +90,8 @@ class Layout:
         names = [*self.study.measures]
         if self.study.exponents > 1:
             names.append("dimension")
+        if self.study.is_flow:
+            names.append("flow")
         return [MEASURES[name] for name in sorted(names)]
 
     def measure_variables(self, needs_patterns: bool) -> Variables:
@@ -140,12 +147,27 @@ class Layout:
             found[name] = self.per_run(np.float64, about, role="measure", statistic=statistic)
         return found
 
+    def _event_statistics(self, event: str) -> Variables:
+        unit = "unit of time" if self.study.is_flow else "step"
+        meanings = (
+            f"{event} events per {unit}",
+            f"mean interval between {event} events",
+            f"coefficient of variation of the intervals between {event} events",
+            f"{event} events in one cycle",
+        )
+        return {
+            name: self.per_run(np.float64, meaning, role="measure")
+            for name, meaning in zip(statistics_of_event(event), meanings, strict=True)
+        }
+
     @cached_property
     def users_variables(self) -> Variables:
-        """The variables that the models' observables and users' measures add to runs.nc."""
+        """The variables that the models' observables and events, and users' measures, add."""
         found: Variables = {}
         for name in self.study.observables:
             found |= self._statistics(name)
+        for name in self.study.event_names:
+            found |= self._event_statistics(name)
         for measure in self.study.user_measures:
             found |= self._variables_of(measure)
         return found
@@ -238,8 +260,10 @@ class Layout:
             elif dim not in coords:
                 coords[dim] = coordinate(dim, np.arange(self.sizes[dim]), _NUMBERED.get(dim, dim))
         if "time" in coords:
-            measured_steps = study.transient + 1 + np.arange(study.steps)
-            coords["time"] = coordinate("time", measured_steps, "step t")
+            times = in_time(study.transient + 1 + np.arange(study.steps), study.dt)
+            coords["time"] = coordinate("time", times, "time t" if study.is_flow else "step t")
+        if study.is_flow:
+            coords["dt"] = coordinate((), study.dt, "step of the Runge-Kutta method")
         if study.tried:
             coords |= self._search_history()
         if study.points:  # A bifurcation diagram holds one point, and lists none.

@@ -8,12 +8,13 @@ from typing import Any
 import numpy as np
 
 from adnn.base.regions import regions
-from adnn.engine.runs import statistics_of
+from adnn.engine.runs import statistics_of, statistics_of_event
 from adnn.measures.built_in.attractor import number_attractors
 from adnn.study.design import Design
 from adnn.study.grid import Box
 from adnn.study.store.layout import Layout
 from adnn.study.store.placement import Placement, Region, SimulatedBox, shape_of
+from adnn.study.timing import coarse_remark
 
 Arrays = Mapping[str, Any]  # the NumPy arrays or netCDF variables that are filled, by name
 Orbits = tuple[Design, Box, Iterable[Mapping[str, np.ndarray]]]  # with the box's `orbit_records`
@@ -76,12 +77,19 @@ class Merge:
             diverged = self.gather("diverged", region).astype(bool)
             return is_nan & self.exists(region) & ~diverged
 
-        return [
+        return self._remarks_on_step() + [
             f"{count:,} runs of {name} have no Lyapunov exponent, because {NO_DERIVATIVE} or is "
             "infinite somewhere on their orbits."
             for name, count in self.count_by_variant("lyapunov", lacks_exponent).items()
             if count
         ]
+
+    def _remarks_on_step(self) -> list[str]:
+        if self.study.dt is None:
+            return []
+        found = (self.gather("sufficient_dt", region) for region in self.regions("regime"))
+        fate = "the regime is undecided, and there are no exponents"
+        return coarse_remark(" or ".join(self.study.variants), self.study.dt, found, fate)
 
     def count_by_variant(self, widest: str, test: Callable[[Region], np.ndarray]) -> dict[str, int]:
         """How many runs of each variant pass a test.
@@ -189,9 +197,11 @@ class Merge:
         return values
 
     def _lacks(self, design: Design, name: str) -> bool:
-        """Whether the variable belongs to an observable that only other variants have."""
-        others = set(self.study.observables) - set(design.observables)
-        return any(name in statistics_of(observable) for observable in others)
+        """Whether the variable belongs to an observable or event that only other variants have."""
+        observables = set(self.study.observables) - set(design.observables)
+        events = set(self.study.event_names) - set(design.events)
+        others = [*map(statistics_of, observables), *map(statistics_of_event, events)]
+        return any(name in names for names in others)
 
     def in_study_order(self, name: str, values: np.ndarray, design: Design) -> np.ndarray:
         """A part's values as the file holds them. They differ only in studies with patterns."""

@@ -1,0 +1,165 @@
+"""The error of a flow's step, from comparing one step with two half steps along an orbit.
+
+The state's error alone would not do: with too large a step an orbit can rest on a false fixed
+point, where both ways agree. The product of the Jacobian and a generic vector shows that.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from adnn.base import streams
+from adnn.compiler.llvm import memory_map as at
+from adnn.engine import workspace
+from adnn.engine.graph_inputs import GraphInputs
+from adnn.engine.jit import helper, kernel
+from adnn.engine.packing import prepare
+from adnn.engine.sizes import ONLY_ROUNDING
+from adnn.engine.stepping import load_groups, pass_steps
+from adnn.engine.workspace import FIRST_RECORD, NO_EXTRAS, ONE_STEP, Workspace, new_workspace
+
+# One step in so many is compared, within these limits on their number.
+_SPACING, _FEWEST, _MOST = 64, 128, 2048
+_GOLDEN = (5**0.5 - 1) / 2  # Its multiples scatter them, so that they keep in phase with no cycle.
+_LEAST_PART = 1e-3  # A variable's part of the vector is at least this share of the largest one's.
+_LEAST_SIZE = 1e-290  # Smaller numbers lose digits.
+
+
+class StepErrors(NamedTuple):
+    """For each run. Both are infinite if it has diverged."""
+
+    state: np.ndarray  # the largest in any variable, as a share of that variable's largest size
+    # The mean, as a share of the vector's length. At a kink it is large, but only for one step.
+    tangent: np.ndarray
+
+    @property
+    def larger(self) -> np.ndarray:
+        return np.maximum(self.state, self.tangent)
+
+
+class _Sums(NamedTuple):
+    size: np.ndarray  # (lane, variable): the largest so far
+    error: np.ndarray  # the same, of the state
+    part: np.ndarray  # the same: that of the present vector
+    generic: np.ndarray  # (cell,): the vector, if all parts were 1
+    tangent: np.ndarray  # (lane,): the sum of its errors, which is infinite after a divergence
+
+
+def step_errors(inputs: GraphInputs, time: np.ndarray, before: int, steps: int) -> StepErrors:
+    """Over the `steps` that follow `before` others, for runs that start at the step `time`."""
+    every = np.arange(len(inputs.runs))
+    # Each neuron is a class, so that the vector also has differences between like neurons.
+    prepared, of_halves = (
+        prepare(one, use_classes=False) for one in (inputs, inputs.with_finer_step(2))
+    )
+    prepared.packed.runs["time"] = time
+    whole, halves = (new_workspace(one, 1, every) for one in (prepared, of_halves))
+    gaps = _gaps(steps)
+    at_once = max(1, whole.steps_per_call // int(gaps.max() + 3))
+    lanes, variables = whole.memory.shape[1], len(inputs.equations.step)
+    generic = _generic_vector(whole)
+    found = StepErrors(*np.empty((2, len(every))))
+    groups = load_groups(prepared, whole, every), load_groups(of_halves, halves, every)
+    for group, _ in zip(*groups, strict=True):
+        size, error, part = np.zeros((3, lanes, variables))
+        sums = _Sums(size, error, part, generic, tangent=np.zeros(lanes))
+        sums.tangent[len(group) :] = np.inf  # These lanes are idle.
+        whole.settings[at.TANGENTS] = 0
+        pass_steps(whole, before)
+        for first in range(0, len(gaps), at_once):
+            _compare_steps(whole, halves, gaps[first : first + at_once], sums)
+        size, error, tangent = (one[: len(group)] for one in (size, error, sums.tangent))
+        least = np.maximum(ONLY_ROUNDING * size.max(axis=1, keepdims=True), _LEAST_SIZE)
+        state = (error / np.maximum(size, least)).max(axis=1)
+        found.state[group] = np.where(tangent < np.inf, state, np.inf)
+        found.tangent[group] = tangent / len(gaps)
+    return found
+
+
+def _generic_vector(space: Workspace) -> np.ndarray:
+    """An entry for each cell of the state. None is near 0, and padding follows the first neuron."""
+    variables = space.variables[: space.layout["variables"]]
+    parts = []
+    for index, variable in enumerate(variables):
+        count = variable["length"] or space.layout["neurons"]
+        uniform = streams.uniform(np.array([streams.stream(index, "step")]), count)[0] - 0.5
+        entries = uniform + np.copysign(0.5, uniform)
+        parts += [entries, np.full(variable["cells"] - count, entries[0])]
+    return np.concatenate(parts)
+
+
+def _gaps(steps: int) -> np.ndarray:
+    """How many steps pass before each one that is compared. The last step is one of those."""
+    count = min(steps, int(np.clip(steps // _SPACING, _FEWEST, _MOST)))
+    ends = np.arange(count + 1) * steps // count
+    scatter = np.arange(count)[::-1] * _GOLDEN % 1
+    compared = ends[1:] - 1 - (scatter * np.diff(ends)).astype(np.int64)
+    return np.diff(compared, prepend=-1) - 1
+
+
+@kernel
+def _compare_steps(whole: Workspace, halves: Workspace, gaps: np.ndarray, sums: _Sums) -> None:
+    for gap in gaps:
+        whole.settings[at.TANGENTS] = 0
+        workspace.step(whole, gap, NO_EXTRAS, FIRST_RECORD)
+        whole.settings[at.TANGENTS] = 1
+        any_left = False
+        for lane in range(len(sums.tangent)):
+            if sums.tangent[lane] < math.inf:
+                any_left = True
+                _set_out(whole, halves, lane, sums)
+        if not any_left:
+            return
+        _take_steps(whole, ONE_STEP)
+        _take_steps(halves, 2 * ONE_STEP)
+        for lane in range(len(sums.tangent)):
+            if sums.tangent[lane] < math.inf:
+                sums.tangent[lane] += _compare(whole, halves, lane, sums)
+
+
+@helper
+def _set_out(whole: Workspace, halves: Workspace, lane: int, sums: _Sums) -> None:
+    """Give both the same state, and the same vector. Each variable's part follows its size."""
+    state_at, size = whole.layout.state_at, sums.size[lane]
+    halves.memory[at.TIME, lane] = 2 * whole.memory[at.TIME, lane]
+    largest = _LEAST_SIZE
+    for variable in range(len(size)):
+        for cell in workspace.cells_of(whole, variable, whole.layout.neurons):
+            size[variable] = max(size[variable], abs(whole.memory[state_at + cell, lane]))
+        largest = max(largest, size[variable])
+    for variable in range(len(size)):
+        part = sums.part[lane, variable] = max(size[variable] / largest, _LEAST_PART)
+        for cell in workspace.cells_of(whole, variable, whole.settings[at.WIDTH]):
+            entry = part * sums.generic[cell]
+            whole.tangents[0, at.TANGENT_ROWS + cell, lane] = entry
+            halves.tangents[0, at.TANGENT_ROWS + cell, lane] = entry
+            halves.memory[state_at + cell, lane] = whole.memory[state_at + cell, lane]
+
+
+@helper
+def _take_steps(space: Workspace, steps: int) -> None:
+    workspace.refresh(space)
+    workspace.step_unscaled(space, steps)
+
+
+@helper
+def _compare(whole: Workspace, halves: Workspace, lane: int, sums: _Sums) -> float:
+    """Note the state's errors, and return the vector's."""
+    if workspace.has_diverged(whole, lane, whole.layout.neurons):
+        return math.inf
+    state_at = whole.layout.state_at
+    error, length = 0.0, 1.0
+    for variable in range(whole.layout.variables):
+        part = sums.part[lane, variable]
+        for cell in workspace.cells_of(whole, variable, whole.layout.neurons):
+            coarse, fine = whole.memory[state_at + cell, lane], halves.memory[state_at + cell, lane]
+            if not abs(coarse - fine) < math.inf:
+                return math.inf
+            sums.error[lane, variable] = max(sums.error[lane, variable], abs(coarse - fine))
+            sums.size[lane, variable] = max(sums.size[lane, variable], abs(fine))
+            coarse = whole.tangents[0, at.TANGENT_ROWS + cell, lane] / part
+            fine = halves.tangents[0, at.TANGENT_ROWS + cell, lane] / part
+            if abs(coarse - fine) < math.inf:  # Otherwise there is no derivative here.
+                error, length = max(error, abs(coarse - fine)), max(length, abs(fine))
+    return error / length

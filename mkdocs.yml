@@ -1,6 +1,6 @@
 # uv run --group docs mkdocs serve
 site_name: adnn
-site_description: Parameter studies of chaotic neural networks and other maps
+site_description: Parameter studies of chaotic neural networks and other maps and flows
 strict: true
 use_directory_urls: false
 hooks: [scripts/site_hooks.py]
@@ -49,6 +49,7 @@ nav:
   - Gallery: gallery.md
   - Guides:
       - Your own model: own-model.md
+      - Flows and events: flows.md
       - Your own patterns: own-patterns.md
       - Your own connections: connections.md
       - Many parameters: many-parameters.md

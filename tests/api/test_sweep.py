@@ -45,6 +45,7 @@ def test_layout():
         "stable",
         "unstable",
         "quasiperiodic",
+        "equilibrium",
     ]
     assert all("long_name" in variable.attrs for variable in runs.variables.values())
     assert json.loads(runs.attrs["config"])["trials"] == 2 and runs.format_version == 4

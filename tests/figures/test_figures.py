@@ -190,7 +190,8 @@ def test_nothing_empty_is_drawn():
         "adachi", variant="adnn", stimuli=["rest"], start="p1", a=[1.9, 2], **QUICK
     )
     assert legend(plot.curve(resting)) == ["AdNN"]
-    shown = [r for r in style.REGIME_COLOURS if adnn.recognition_table(resting)[r].any()]
+    table = adnn.recognition_table(resting)
+    shown = [r for r in style.REGIME_COLOURS if r in table and table[r].any()]
     assert legend(plot.curve(resting, "regime")) == shown and "stable" in shown
 
 

@@ -6,8 +6,8 @@ from matplotlib.colors import to_hex
 import adnn
 from adnn.analysis.basins import basins_table
 from adnn.figures import style
-from adnn.measures.regimes import REGIME_COLUMNS, Regime
-from adnn.pipeline.report.explanations import GLOSSARY
+from adnn.measures.regimes import Regime, regime_names
+from adnn.pipeline.report.explanations import FLOW_GLOSSARY, GLOSSARY
 from adnn.pipeline.report.explorer import explorer
 
 from support.drawn import classes, legend
@@ -24,15 +24,18 @@ def runs():
 
 def test_each_regime_has_a_column_a_colour_and_an_explanation():
     names = {regime.name.lower() for regime in Regime}
-    assert names == set(REGIME_COLUMNS) == set(style.REGIME_COLOURS)
+    assert names == set(regime_names(of_flows=True)) == set(style.REGIME_COLOURS)
     assert len(set(map(to_hex, style.REGIME_COLOURS.values()))) == len(names)
-    assert names <= {term for terms in GLOSSARY for term in terms.split(", ")}
+    assert names <= {term for terms in GLOSSARY | FLOW_GLOSSARY for term in terms.split(", ")}
 
 
 def test_tables_and_the_chart(runs):
     table = adnn.summary_table(runs)
     assert table.quasiperiodic.tolist() == [0, 0.5]
-    assert [name for name in table if name in REGIME_COLUMNS][:2] == ["periodic", "quasiperiodic"]
+    assert [name for name in table if name in regime_names(True)][:2] == [
+        "periodic",
+        "quasiperiodic",
+    ]
     assert basins_table(runs).regime.tolist() == ["periodic", "chaotic", "quasiperiodic"]
     assert "quasiperiodic" in explorer(runs, "study", {}, 10**6)["columns"]
 

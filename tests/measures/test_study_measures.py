@@ -21,11 +21,13 @@ def test_attractors_are_numbered_by_first_appearance(seed, rows, runs):
     system, period, cycle = rng.integers(0, 3, (3, rows, runs))
     centres = np.array([[0, 500], [0, 501], [1e-4, 500]])
     signature = centres[cycle] + rng.uniform(-4e-7, 4e-7, (rows, runs, 2)) * [1, 500]
+    settled = (period > 0) | (rng.random((rows, runs)) < 0.5)  # An equilibrium has no period.
+    signature[~settled] = np.nan
     found = number_attractors(system, period, signature)
     for row in range(rows):
         seen = {}
-        keys = zip(system[row], period[row], cycle[row], strict=True)
-        assert found[row].tolist() == [seen.setdefault(k, len(seen)) if k[1] else -1 for k in keys]
+        keys = zip(system[row], period[row], cycle[row], settled[row], strict=True)
+        assert found[row].tolist() == [seen.setdefault(k, len(seen)) if k[3] else -1 for k in keys]
 
 
 class Switches(adnn.Model):

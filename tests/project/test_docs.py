@@ -27,6 +27,7 @@ GUIDES = [
     "protocols",
     "python",
     "system",
+    "flows",
     "paper-figure",
     "own-rules",
 ]

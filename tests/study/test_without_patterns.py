@@ -260,7 +260,8 @@ def test_the_summary_pools_a_grid_of_starts_and_gives_it_no_interval(plane):
     row = adnn.summary_table(plane).set_index("b").loc[0.48]
     one = plane.sel(b=0.48, trial=0)
     assert row.runs == 144 and np.isnan(row.chaotic_low)
-    for regime in Regime:
+    assert "equilibrium" not in row
+    for regime in set(Regime) - {Regime.EQUILIBRIUM}:
         assert row[regime.name.lower()] == (one.regime == regime).mean()
     assert row.lyapunov == pytest.approx(one.lyapunov.mean().item())
     masked = adnn.summary_table(plane.where(plane.initial_x > 0).sel(b=0.48))

@@ -24,7 +24,7 @@ from adnn.analysis.branches import NO_PERIOD, branch_numbers
 from adnn.analysis.checking import checked, grid_dims, one_rule_along, require
 from adnn.analysis.exponents import mean_from_sums
 from adnn.analysis.intervals import interval
-from adnn.analysis.metadata import has_patterns, role, start_dims
+from adnn.analysis.metadata import has_flows, has_patterns, role, start_dims
 from adnn.analysis.pieces import Piece, pieces
 from adnn.analysis.point_columns import at_points, point_table
 from adnn.base.errors import InputError
@@ -138,7 +138,9 @@ def _common_numbers(part: xr.Dataset, rows: list[str], starts: list[str]) -> np.
         )
 
     tolerance = part["attractor"].attrs.get("tolerance", TOLERANCE)
-    anew = number_attractors(system, period, signature, tolerance, error=error)
+    anew = number_attractors(
+        system, period, signature, tolerance, error=error, of_flows=has_flows(part)
+    )
     pairs = pd.DataFrame(
         {
             "row": np.nonzero(periodic)[0],

@@ -68,6 +68,11 @@ def is_exponent(values: xr.DataArray) -> bool:
     return drawing_attributes(values).get("colour_scale") == "exponent"
 
 
+def is_count(values: xr.DataArray) -> bool:
+    """Whether it is a small whole number, so that a map should give each value a colour."""
+    return drawing_attributes(values).get("colour_scale") == "count"
+
+
 def label_coords(dataset: xr.Dataset) -> list[str]:
     """The coordinates that label listed points. Tables show them, but they set nothing."""
     return [name for name in all_axes(dataset) if role(dataset, name) == "label"]

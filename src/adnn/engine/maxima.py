@@ -1,18 +1,23 @@
 """Counting the maxima in one trip round a flow's cycle, which is what its `period` says."""
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from adnn.engine import workspace
+from adnn.engine import interpolation, workspace
 from adnn.engine.following import in_calls
+from adnn.engine.interpolation import BEFORE, SAMPLES
 from adnn.engine.jit import helper, kernel
 from adnn.engine.packing import Packed, Prepared
 from adnn.engine.stepping import state_places
 from adnn.engine.workspace import FIRST_RECORD, NO_EXTRAS, ONE_STEP, Workspace, new_workspace
 
 _RIPPLE = 1e-6  # A maximum stands out from both sides by this share of its entry's range.
+# The values that are interpolated in each step. The steps alone would show a narrow maximum in some
+# trips only. Interpolation across a kink would add ripples of its own.
+_PER_STEP = 16
+_DELAY = SAMPLES - 1 - BEFORE  # from the step that is interpolated to the latest sample
 
 _EXTENT = np.dtype([("least", np.float64), ("most", np.float64), ("least_at", np.int64)])
 _COUNTER = np.dtype(
@@ -20,6 +25,8 @@ _COUNTER = np.dtype(
         ("entry", np.int64),  # whose maxima are counted
         ("rising", np.bool_),
         ("turn", np.float64),  # its highest value in this rise, or its lowest in this fall
+        ("latest", np.float64, SAMPLES),  # its values at the latest steps
+        ("polynomial", np.float64, SAMPLES),
     ],
     align=True,
 )
@@ -27,6 +34,7 @@ _COUNTER = np.dtype(
 
 class _Trips(NamedTuple):
     steps: np.ndarray  # (run,): of one trip, rounded up
+    per_step: int
     cells: np.ndarray  # (run, entry): where each lies in the memory
     varies_from: np.ndarray  # (run, entry): the range from which it counts as varying
     extents: np.ndarray  # (lane, entry) of _EXTENT
@@ -44,6 +52,7 @@ def count_maxima(prepared: Prepared, trip: np.ndarray, varies_from: np.ndarray) 
     lanes = space.memory.shape[1]
     trips = _Trips(
         steps=np.ceil(trip).astype(np.int64),
+        per_step=_PER_STEP if prepared.equations.smooth else 1,
         cells=space.layout["state_at"] + state_places(space, prepared.packed.label),
         varies_from=np.ascontiguousarray(varies_from),
         extents=np.empty((lanes, varies_from.shape[1]), _EXTENT),
@@ -68,14 +77,18 @@ def _count(
         for lane, run in enumerate(group):
             counter = trips.counters[lane]
             counter.entry = _first_that_varies(trips.extents[lane], trips.varies_from[run])
-            counter.rising, counter.turn = True, -math.inf
+            counter.rising, counter.turn = False, math.inf
         workspace.load_group(space, packed, group)
-        for time in range(2 * longest):
+        for time in range(2 * longest + SAMPLES):
             workspace.step(space, ONE_STEP, NO_EXTRAS, FIRST_RECORD)
             for lane, run in enumerate(group):
-                begins = trips.extents[lane, trips.counters[lane].entry].least_at
-                if begins <= time <= begins + trips.steps[run]:
-                    counts[run] += _has_peaked(space, lane, run, trips)
+                counter = trips.counters[lane]
+                for index in range(SAMPLES - 1):
+                    counter.latest[index] = counter.latest[index + 1]
+                counter.latest[-1] = space.memory[trips.cells[run, counter.entry], lane]
+                extent = trips.extents[lane, counter.entry]
+                if 0 <= time - _DELAY - max(extent.least_at, BEFORE) < trips.steps[run]:
+                    counts[run] += _peaks_in_step(counter, extent, trips.per_step)
 
 
 @helper
@@ -106,15 +119,16 @@ def _first_that_varies(extents: np.ndarray, varies_from: np.ndarray) -> int:
 
 
 @helper
-def _has_peaked(space: Workspace, lane: int, run: int, trips: _Trips) -> bool:
-    """Take in the present step, and say whether it shows that a rise has ended."""
-    counter = trips.counters[lane]
-    extent = trips.extents[lane, counter.entry]
-    value = space.memory[trips.cells[run, counter.entry], lane]
-    back = counter.turn - value if counter.rising else value - counter.turn
-    turns = back > _RIPPLE * (extent.most - extent.least)
-    if turns or back < 0:
-        counter.turn = value
-    if turns:
-        counter.rising = not counter.rising
-    return turns and not counter.rising
+def _peaks_in_step(counter: Any, extent: Any, values: int) -> int:
+    """How many rises are seen to have ended, in the middle one of the latest steps."""
+    interpolation.fit(counter.latest[:], counter.polynomial[:])
+    peaks = 0
+    for index in range(values):
+        value = interpolation.evaluate(counter.polynomial[:], BEFORE + index / values)[0]
+        back = counter.turn - value if counter.rising else value - counter.turn
+        if back > _RIPPLE * (extent.most - extent.least):
+            peaks += counter.rising
+            counter.rising, counter.turn = not counter.rising, value
+        elif back < 0:
+            counter.turn = value
+    return peaks

@@ -59,6 +59,7 @@ class _Search(NamedTuple):
     step_error: np.ndarray  # (run,): of the state
     rounding: np.ndarray  # (run,): a swing that may come from that of the largest variable
     has_kinks: bool
+    is_driven: bool
     lanes: np.ndarray  # (lane,) of _LANE
     # (lane, entry, SAMPLES + 1): the latest steps, and once there is an arc its polynomials
     arcs: np.ndarray
@@ -86,6 +87,7 @@ def find_returns(
         step_error=np.ascontiguousarray(step_error),
         rounding=_ROUNDING * scale.max(axis=1, initial=0, where=scale < np.inf),
         has_kinks=not prepared.equations.smooth,
+        is_driven=not prepared.equations.autonomous,
         lanes=np.zeros(lanes, _LANE),
         arcs=np.empty((lanes, scale.shape[1], SAMPLES + 1)),
     )
@@ -184,11 +186,9 @@ def _try_pass(
     is_beyond = (value > ends) == (value > own.previous)
     position = interpolation.passage(arc[own.lead], np.int64(BEFORE + is_beyond), value)
     allowed = _allowance(own, run, search, found.made[run])
-    # The lead must also have come at the arc's speed. A driven flow may have no other entry.
-    expected = interpolation.evaluate(arc[own.lead], position - 1)[0]
-    miss = abs(own.previous - expected) / scale[own.lead]
-    if not miss <= NEAR * allowed:
+    if search.is_driven and not _has_same_speed(own, arc, scale, position, allowed):
         return
+    miss = 0.0
     for entry in range(len(arc)):
         expected = interpolation.evaluate(arc[entry], position)[0]
         gap = abs(space.memory[search.cells[run, entry], lane] - expected)
@@ -200,6 +200,16 @@ def _try_pass(
     found.miss[run, slot], found.allowed[run, slot] = miss, allowed
     found.made[run] += 1
     found.passes[run] = own.passes
+
+
+@helper
+def _has_same_speed(
+    own: Any, arc: np.ndarray, scale: np.ndarray, position: float, allowed: float
+) -> bool:
+    """Whether the lead has come at the arc's speed. Under a drive, the state does not tell that."""
+    expected = interpolation.evaluate(arc[own.lead], position - 1)[0]
+    in_one_step = _SAFETY * (allowed * own.stride / own.swing + own.roughness)
+    return abs(own.previous - expected) <= NEAR * in_one_step * scale[own.lead]
 
 
 @helper

@@ -38,8 +38,8 @@ def _moments(diagram: xr.Dataset) -> str:
     if at := diagram.attrs.get("at"):
         moments = "maxima" if at == "maxima" else f"{plain(at)} events"
         return (
-            f"at the {moments} in the measured steps of trial 0. Where there are more than "
-            f"{diagram.sizes.get('event', 1):,}, so many are drawn at random."
+            f"at the {moments} in the window of trial 0. A value that has more than "
+            f"{diagram.sizes.get('event', 1):,} shows a random sample of them."
         )
     shown, measured = diagram.sizes.get("time", 1), diagram.attrs.get("measured_steps", 0)
     if shown < measured:

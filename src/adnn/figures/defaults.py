@@ -136,8 +136,17 @@ class Catalogue:
         for name, own_dims in self.measures.items():
             if math.prod(sizes[dim] for dim in own_dims) > _MOST_ENTRIES:
                 continue
+            if self._is_of_little_interest(name, main):
+                continue
             if own_dims or self.study.runs > 1:  # The one number of a single run is in the table.
                 yield self._of_value(name, main)
+
+    def _is_of_little_interest(self, name: str, axes: list[str]) -> bool:
+        """A remark tells of a step that is too coarse, and a cycle's duration has no spread."""
+        if not self.study.is_flow:
+            return False
+        only_starts = all(self.study.role(axis) == "start" for axis in axes)
+        return name == "step_error" or (name == "period_time" and only_starts)
 
     def _main_axes(self) -> list[str]:
         """The two longest axes if both have enough values for a map, or else the longest alone."""

@@ -12,7 +12,7 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 from matplotlib.ticker import LogLocator
 
-from adnn.analysis.metadata import is_exponent
+from adnn.analysis.metadata import is_count, is_exponent
 from adnn.figures import arguments, style
 from adnn.figures.basins import attractor_planes
 from adnn.figures.panels import AxesLike, Panel, PanelGrid, facets
@@ -108,7 +108,7 @@ def _draw_classes(grid: PanelGrid, value: str, colours: Mapping[str, Any]) -> No
 
 
 def _classified(table: xr.Dataset, value: str) -> tuple[xr.Dataset, dict[str, Any]]:
-    """The table with each cell's class of regime or period, and the colours of the classes."""
+    """The table with each cell's class of regime, period or count, and the classes' colours."""
     exists = table["runs"] > 0
     if value == "regime":
         regimes = style.regime_colours(table.data_vars)
@@ -117,9 +117,13 @@ def _classified(table: xr.Dataset, value: str) -> tuple[xr.Dataset, dict[str, An
         table[_AGREEING] = shares.max("variable").where(exists, 1)
         classes = shares.argmax("variable")
     else:
-        colours = dict(style.PERIOD_CLASSES.values()) | style.GAP_COLOURS
+        named = dict(style.PERIOD_CLASSES.values())
+        if value != "period":  # It is another count.
+            named = dict(zip(style.COUNT_NAMES, named.values(), strict=True))
+        colours = named | style.GAP_COLOURS
         classes = table[value].copy(data=np.digitize(table[value], [*style.PERIOD_CLASSES]) - 1)
-        classes = classes.where(table[value].notnull(), list(colours).index("diverged"))
+        classes = classes.where(table[value].notnull(), list(colours).index("no value"))
+        classes = classes.where(table["diverged"] != 1, list(colours).index("diverged"))
     return table.assign({value: classes.where(exists, list(colours).index("no runs"))}), colours
 
 
@@ -216,7 +220,8 @@ def draw_map(
 
     reduced = reduce_runs(selection, map, statistic, log)
     table = reduced.table
-    in_classes = map == "regime" or (map == "period" and statistic != "mean" and not log)
+    counts = map == "period" or (map != "regime" and is_count(table[map]))
+    in_classes = map == "regime" or (counts and statistic != "mean" and not log)
     if in_classes:
         table, colours = _classified(table, map)
     # Where every run diverges, a map of the exponent or the period still has that to show.

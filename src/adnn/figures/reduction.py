@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 import xarray as xr
 
-from adnn.analysis.metadata import drawing_attributes, has_earlier_labels, has_flows
+from adnn.analysis.metadata import drawing_attributes, has_earlier_labels, has_flows, is_count
 from adnn.analysis.rates import groups_of, summarise
 from adnn.figures import style
 from adnn.figures.arguments import RATES, check_statistic, pick
@@ -217,7 +217,7 @@ def reduce_runs(
         if value != "runs":
             table[value].attrs["rate"] = 1
     else:
-        statistic = statistic or ("mode" if value == "period" else "mean")
+        statistic = statistic or ("mode" if value == "period" or is_count(first[value]) else "mean")
         # `diverged` says why a point has no value.
         table = _joined_table(selection, [value, *also, "diverged"], statistic)
         _, label = per_run(selection, first, value)

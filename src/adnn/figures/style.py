@@ -61,6 +61,8 @@ PERIOD_CLASSES = {
 }
 # Why a cell of a map lacks a value. One without runs is clear, and shows the hatching behind it.
 GAP_COLOURS = {"diverged": INK, "no value": "#b5b5b5", "no runs": "none"}
+# The same classes, for a count that is no period.
+COUNT_NAMES = ["0", *(name.removeprefix("period ") for name, _ in [*PERIOD_CLASSES.values()][1:])]
 EXPONENT = LYAPUNOV.label
 MOST_SHAPES = 2500  # More dots or cells than this are an image within the PDF, so that it opens.
 _DPI = 150

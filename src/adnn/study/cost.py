@@ -136,6 +136,8 @@ def _seconds_per_vector(design: Design, values: Values, classes: int) -> float:
     else:
         per_link = _PER_LINK_OF_MANY
     operations = classes * facts.traits.operations + facts.traits.array_operations
+    # A flow multiplies by its weights in each stage of a step.
+    links += (links - facts.traits.further_links) * max(0, facts.traits.weight_products - 1)
     return operations * _PER_OPERATION + links * per_link
 
 

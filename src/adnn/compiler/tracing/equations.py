@@ -217,6 +217,11 @@ class Equations:
         return sum(self.recording.lengths.size(n.shape) for n in kept if _is_other_array(n))
 
     @property
+    def weight_products(self) -> int:
+        """How often a step multiplies a vector by the one matrix of weights."""
+        return sum(map(is_product_with_weights, self._computed))
+
+    @property
     def further_links(self) -> int:
         """The entries of all shared matrices in a step's products, but for the one of weights."""
         size = self.recording.lengths.size

@@ -37,6 +37,7 @@ class Traits(NamedTuple):
     # Roughly, in matrices and in vectors of any other length than the neurons' and the patterns'.
     array_operations: int  # per step
     array_entries: int  # that a run keeps
+    weight_products: int  # per step, with the one matrix of weights
     # The entries of the plain arrays, and of the matrices among several, that multiply vectors.
     further_links: int
 
@@ -86,6 +87,7 @@ def describe(
         operations=equations.operations,
         array_operations=equations.array_operations,
         array_entries=equations.array_entries,
+        weight_products=equations.weight_products,
         further_links=equations.further_links,
     )
 

@@ -18,12 +18,14 @@ def number_attractors(
     tolerance: float = TOLERANCE,
     *,
     error: np.ndarray | None = None,
+    of_flows: bool = False,
 ) -> np.ndarray:
     """Number each row's cycles from 0, in the order in which they appear; -1 without a signature.
 
     `system` and `period` are (row, run). `signature` has one more dimension, with the means of
     some projections and then their deviations, and so has its `error`. Two runs of a row share a
-    number if their systems and periods are equal and no entry of their signatures parts them.
+    number if their systems and periods are equal and no entry of their signatures parts them. The
+    periods `of_flows` may differ, since a maximum that is just appearing is counted by chance.
 
     Each entry stands for an interval, which reaches to either side by its error and by half of
     `tolerance` times the projection's size. The entry parts the runs where these intervals leave a
@@ -33,7 +35,8 @@ def number_attractors(
     # A flow's equilibrium has a signature, but no period.
     row, run = np.nonzero((period > 0) | np.isfinite(signature[..., 0]))
     group = row  # Each row begins as one group, which every difference then splits.
-    for exact in (system[row, run], period[row, run]):
+    kind = np.minimum(period, 1) if of_flows else period
+    for exact in (system[row, run], kind[row, run]):
         group = _split(group, exact, exact)
     values = signature[row, run]
     margin = tolerance / 2 * np.maximum(1, np.abs(values))

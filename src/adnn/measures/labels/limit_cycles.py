@@ -4,6 +4,7 @@ A run is on one if it keeps returning to an arc of its own orbit (`adnn.engine.r
 intervals that repeat, for as long as its window. `find_limit_cycles` is the outline.
 """
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -23,6 +24,7 @@ _SAME_INTERVAL = 2e-3  # the share by which two intervals of a cycle may differ
 # The more passes a trip has, the more chances a torus has had to come near. So a cycle must last
 # for as many trips as each has passes, or else for so many.
 _ENOUGH_TRIPS = 64
+_SHARES_OF_THE_WINDOW = (0.5, 0.4871, 0.4613)  # at its end, in which a driven run is searched
 _MOST_RETURNS = KEPT // 3  # in one trip
 _SAFETY = 10  # times a run's miss and its step's error, for what cannot be told from its cycle
 
@@ -95,14 +97,26 @@ def _after_window(
 def _within_window(
     measurement: Measurement, tried: np.ndarray, scale: np.ndarray, step_error: np.ndarray
 ) -> tuple[Prepared, np.ndarray, np.ndarray]:
-    """The same from the window's second half, since what drives a run may change after it."""
-    request, every = measurement.request, np.arange(len(tried))
-    prepared, steps = measurement.window.at_warm_up.take(tried).copy(), -(-request.steps // 2)
-    before = request.end - steps - request.warm_up_at
-    projector = Projector(prepared, every)
-    for group in projector.groups(every, before):
-        projector.pass_steps(group, before)
-    return prepared, *_trips(find_returns(prepared.copy(), steps, scale, step_error), steps)
+    """The same from the window's second half, since what drives a run may change after it.
+
+    A driven orbit can cross itself. One that nearly returns is tried again with a later arc, in
+    case the first lay on such a crossing.
+    """
+    request = measurement.request
+    prepared = measurement.window.at_warm_up.take(tried).copy()
+    projector = Projector(prepared, np.arange(len(tried)))
+    trip, miss = np.full((2, len(tried)), np.nan)
+    going, left = np.arange(len(tried)), request.end - request.warm_up_at
+    for share in _SHARES_OF_THE_WINDOW:
+        steps = math.ceil(share * request.steps)
+        for group in projector.groups(going, left - steps):
+            projector.pass_steps(group, left - steps)
+        returns = find_returns(prepared.take(going).copy(), steps, scale[going], step_error[going])
+        trip[going], miss[going] = _trips(returns, steps)
+        going, left = going[np.isnan(trip[going]) & (returns.made > 1)], steps
+        if len(going) == 0:
+            break
+    return prepared, trip, miss
 
 
 def _trips(returns: Returns, steps: int) -> tuple[np.ndarray, np.ndarray]:
@@ -135,7 +149,7 @@ def _trips(returns: Returns, steps: int) -> tuple[np.ndarray, np.ndarray]:
         lasts &= made >= np.minimum(returns.passes[runs] / made, _ENOUGH_TRIPS)
         # Each of the latest trips has a return that closes it.
         closing = sliding_window_view(~(miss[runs] > allowed[runs]), own, axis=1)
-        closes = closing.any(axis=2).all(axis=1)
+        closes = np.all(closing.any(axis=2), axis=1)
         trip[runs] = np.where(lasts & closes, length, np.nan)
         last_miss[runs] = miss[runs, -own:].min(axis=1)
     return trip, last_miss

@@ -149,15 +149,21 @@ class Layout:
 
     def _event_statistics(self, event: str) -> Variables:
         unit = "unit of time" if self.study.is_flow else "step"
-        meanings = (
-            f"{event} events per {unit}",
-            f"mean interval between {event} events",
-            f"coefficient of variation of the intervals between {event} events",
-            f"{event} events in one cycle",
-        )
+        rate, interval, cv, per_cycle = statistics_of_event(event)
+
+        def measure(meaning: str, label: str, **attrs: Any) -> Variable:
+            return self.per_run(np.float64, meaning, role="measure", label=label, **attrs)
+
         return {
-            name: self.per_run(np.float64, meaning, role="measure")
-            for name, meaning in zip(statistics_of_event(event), meanings, strict=True)
+            rate: measure(f"{event} events per {unit}", f"{event} rate"),
+            interval: measure(f"mean interval between {event} events", f"mean {event} interval"),
+            cv: measure(
+                f"coefficient of variation of the intervals between {event} events",
+                f"CV of the {event} intervals",
+            ),
+            per_cycle: measure(
+                f"{event} events in one cycle", f"{event} events per cycle", colour_scale="count"
+            ),
         }
 
     @cached_property

@@ -129,6 +129,7 @@ class Merge:
             by_point("attractor_signature"),
             self.study.attractor_tolerance,
             error=by_point("attractor_error"),
+            of_flows=self.study.is_flow,
         )
         numbers = numbers.reshape([shape[axis] for axis in order])
         return np.moveaxis(numbers, range(len(dims)), order)

@@ -148,6 +148,7 @@ def test_a_diagram_of_a_map_says_how_much_it_shows():
 
     diagram, text = caption(keep=50)
     assert diagram.sizes["time"] == 50 and "only 50 consecutive steps of the 2,000" in text
+    assert "only 50" in adnn.plot.bifurcation(diagram).get_supxlabel()  # It stays with the image.
     assert "only" not in caption(steps=100)[1]
     diagram, text = caption(at="maxima")
     assert "at the maxima" in text and len(np.unique(diagram.x.sel(a=0.9).round(9))) == 1

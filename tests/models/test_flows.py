@@ -12,6 +12,7 @@ import adnn
 from adnn import InputError
 from adnn.analysis.basins import basins_table
 from adnn.analysis.confusion import confusion_blocks
+from adnn.analysis.scores import cell_values
 
 from support import CLONE
 from support.flows import Duffing, Lorenz, VanDerPol, flow, labels, solved
@@ -180,6 +181,20 @@ def test_a_recall_that_comes_to_rest_counts_as_periodic():
         adnn.switching("adachi", [{"cue": "p1"}], variant=Memory, duration=1)
 
 
+def test_a_coarse_run_has_no_score_although_its_counts_are_stored_as_zero():
+    class Hurried(Memory):
+        speed: float = 1
+
+        def derivative(self, net, x, u):
+            return self.speed * super().derivative(net, x, u)
+
+    with pytest.warns(UserWarning, match="too coarse"):
+        runs = adnn.sweep("adachi", variant=Hurried, speed=[1, 40], duration=9, stimuli="stored")
+    runs = runs.swap_dims(speed="point")
+    assert np.isnan(cell_values(runs, "echoes")).ravel().tolist() == [False, True]
+    assert np.isfinite(cell_values(runs, "step_error")).all()
+
+
 def test_a_graph_gives_a_flow_its_weights():
     spreading = flow(lambda self, net, x: net.weights @ x - 5 * x + 1, neurons=12)
     runs = adnn.sweep(variant=spreading, graph="random", degree=3, duration=40)
@@ -288,7 +303,8 @@ def test_a_map_may_use_all_of_these_names_for_its_own_ends():
     runs = adnn.sweep(variant=ByHand, dt=[0.1, 0.2], duration=4, events=3)
     assert runs.lyapunov.values.ravel() == pytest.approx(np.log([0.975, 0.95]))
     assert adnn.summary_table(runs).equilibrium.tolist() == pytest.approx([12, 12])
-    assert adnn.plot.curve(runs, "equilibrium", x="dt").axes[0].get_ylabel() == "equilibrium"
+    curve = adnn.plot.curve(runs, "equilibrium", x="dt", statistic="mean")
+    assert curve.axes[0].get_ylabel() == "equilibrium"
     with pytest.raises(InputError, match=r"write class Forgot\(adnn\.Flow\)"):
         adnn.sweep(variant=type("Forgot", (ByHand,), {"step": None}))
     with pytest.raises(InputError, match="is a map, and has no time"):

@@ -13,11 +13,12 @@ import xarray as xr
 
 from adnn.analysis.exponents import mean_exponent
 from adnn.analysis.main_table import pooled_dims, recognition_table, summary_table
-from adnn.analysis.metadata import drawing_attributes, has_patterns, is_exponent
+from adnn.analysis.metadata import drawing_attributes, has_flows, has_patterns, is_exponent
 from adnn.analysis.outcomes import outcomes_of
 from adnn.analysis.ranking import NOT_FRESH
 from adnn.analysis.rates import summarise
 from adnn.base.errors import InputError
+from adnn.engine.runs import COARSE
 from adnn.measures.regimes import Regime
 
 _FLOOR = 0.01  # It keeps one rate of zero from making a geometric mean zero.
@@ -48,9 +49,12 @@ def cell_values(runs: xr.Dataset, name: str) -> np.ndarray:
 def _where_measured(runs: xr.Dataset, name: str) -> xr.DataArray:
     """The measure, with NaN where a run has no value.
 
-    A whole number is stored as 0 there: in any run that diverged, and for a period not found.
+    A whole number is stored as 0 there: in any run that diverged or whose step is too coarse, and
+    for a period not found.
     """
     has_value = runs["regime"] != Regime.DIVERGED
+    if has_flows(runs) and name != "step_error":
+        has_value &= ~(runs["step_error"] > COARSE)
     if name == "period":
         has_value &= runs["period"] > 0
     # Under another name, only these attributes tell that it is an exponent.

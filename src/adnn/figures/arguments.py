@@ -253,10 +253,10 @@ def check_points(outline: Outline, key: str, value: str, at: Mapping[str, Any]) 
     check_at(outline, at, ["point"])
 
 
-def check_statistic(value: str, statistic: str | None, log: bool) -> None:
+def check_statistic(value: str, statistic: str | None, log: bool, rates: Sequence[str]) -> None:
     if statistic not in (None, "mean", "mode"):
         raise InputError(f"statistic: should be 'mean' or 'mode', not {statistic!r:.40}")
-    if statistic and value in (*RATES, "regime", "attractor"):
+    if statistic and value in (*rates, "regime", "attractor"):
         raise InputError(f"statistic: '{value}' is counted, and has no {statistic}; remove it")
     if log and value in ("regime", "attractor"):
         raise InputError(f"log: '{value}' has no log scale; remove it")

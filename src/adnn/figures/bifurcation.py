@@ -41,10 +41,14 @@ def _moments(diagram: xr.Dataset) -> str:
             f"at the {moments} in the window of trial 0. A value that has more than "
             f"{diagram.sizes.get('event', 1):,} shows a random sample of them."
         )
+    return f"at {diagram.sizes.get('time', 1):,} steps after the transient of trial 0."
+
+
+def _steps_left_out(diagram: xr.Dataset) -> str:
     shown, measured = diagram.sizes.get("time", 1), diagram.attrs.get("measured_steps", 0)
-    if shown < measured:
-        return f"at only {shown:,} consecutive steps of the {measured:,} measured in trial 0."
-    return f"at {shown:,} steps after the transient of trial 0."
+    if "at" in diagram.attrs or shown >= measured:
+        return ""
+    return f"Each value shows only {shown:,} consecutive steps of the {measured:,} measured."
 
 
 @style.styled()
@@ -92,4 +96,4 @@ def draw_bifurcation(diagram: xr.Dataset, *, at: At | None = None, ax: AxesLike 
     empty = "every run diverged or had no event" if "at" in attrs else "every run diverged"
     if coarse:
         empty = "the step dt is too coarse"
-    return grid.finish(caption, coarse, *selection.notes, empty=empty)
+    return grid.finish(caption, coarse, _steps_left_out(diagram), *selection.notes, empty=empty)

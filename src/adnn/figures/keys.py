@@ -250,7 +250,8 @@ def _check_arguments(study: Study, figure: FigurePlan) -> None:
     outline = _outline(study, figure.source, at)
     if value:
         arguments.check_value(outline, kind, value)
-        arguments.check_statistic(value, given.get("statistic"), given.get("log", False))
+        rates = arguments.rates_of(bool(study.patterns), study.is_flow)
+        arguments.check_statistic(value, given.get("statistic"), given.get("log", False), rates)
     if kind == "map":
         arguments.map_axes(outline, value, x, given.get("y"), at)
     elif kind == "curve":

@@ -8,7 +8,6 @@ import xarray as xr
 
 from adnn.analysis.metadata import drawing_attributes, has_earlier_labels, has_flows, is_count
 from adnn.analysis.rates import groups_of, summarise
-from adnn.figures import style
 from adnn.figures.arguments import RATES, check_statistic, pick
 from adnn.figures.selection import MOST_STIMULI, Selection, stimulus_title
 from adnn.figures.text import GROUP, percentage, short, title, with_subscripts
@@ -206,10 +205,11 @@ def reduce_runs(
 
     `statistic` is "mean" or "mode". With `log`, values of 0 or less are left out.
     """
-    check_statistic(value, statistic, log)
+    check_statistic(value, statistic, log, selection.rates)
     first = selection.first
+    regimes = regime_names(has_flows(first))
     if value == "regime":
-        table = _joined_table(selection, [*regime_names(has_flows(first)), *also], None)
+        table = _joined_table(selection, [*regimes, *also], None)
         label = "share of runs"
     elif value in selection.rates:
         table = _joined_table(selection, [value, *also], None)
@@ -232,7 +232,7 @@ def reduce_runs(
     if value != "regime":
         notes += _missing_value_notes(table, value)
         notes.append(_minus_inf_note(table, value))
-    is_of_labels = value in ("regime", "ideal", "recognised", *style.REGIME_COLOURS)
+    is_of_labels = value in ("regime", "ideal", "recognised", *regimes)
     if is_of_labels and any(has_earlier_labels(one.data) for one in selection.variants):
         notes.append("Runs from files before format 4 keep the labels of adnn 0.3.0.")
     if log and (count := int((table[value] <= 0).sum())):

@@ -1,7 +1,8 @@
 """What is derived from the exponents, periods and orbits of runs.
 
 measuring.py has the engine measure some runs, and then labels/ check each one's period and regime
-(regimes.py). exponent_error.py says how well an exponent is known.
+(regimes.py). exponent_error.py says how well an exponent is known, and step_check.py whether a
+flow's step is small enough. events.py gives the statistics of a model's events.
 
 For the optional measures, begin with record.py, which says what a built-in one declares. built_in/
 has a file for each, and catalogue.py finds them. user.py calls users' own measures, and returned.py

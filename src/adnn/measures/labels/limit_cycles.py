@@ -61,10 +61,10 @@ def find_limit_cycles(
     if len(closed) == 0:
         return found
     runs, on_cycle, trip = tried[closed], prepared.take(closed), trip[closed]
-    distance = _SAFETY * (miss[closed] + step_error[runs])  # from the cycle, at most
+    # How far each run may be from its cycle, as a share of its size.
+    distance = np.maximum(_SAFETY * (miss[closed] + step_error[runs]), ONLY_ROUNDING)
     found.trip[runs] = trip
-    varies_from = np.maximum(distance, ONLY_ROUNDING)[:, None] * scale[closed]
-    found.maxima[runs] = count_maxima(on_cycle, trip, varies_from)
+    found.maxima[runs] = count_maxima(on_cycle, trip, distance[:, None] * scale[closed])
     found.repels[runs] = _repel(measurement, runs)
     if "attractor" in measurement.request.optional:
         # A variable that vanishes may be off by all that is left of it.

@@ -5,7 +5,8 @@ describes them for users. Each goes through the same steps:
 
 1. keys.py and checks.py read and check what the config says.
 2. substudies.py chooses the runs, and units.py cuts them into units. Begin reading there.
-3. compute.py hands a unit to schedules.py or diagrams.py, which simulate it.
+3. compute.py hands a unit to schedules.py or diagrams.py, which simulate it. diagram_points.py
+   chooses the moments that a diagram shows.
 4. assembling.py hands all results to switching_dataset.py or diagram_dataset.py, which join them.
 
 Designs, boxes and places are defined in `adnn.study`. The terms of this package are:

@@ -11,6 +11,7 @@ from typing import Any
 import adnn
 from adnn.api.config import Config
 from adnn.models.variants import BUILT_IN
+from adnn.study.timing import FLOW_KEYS
 
 FOLDER = Path(__file__).resolve().parents[1] / "docs" / "reference"
 NOTICE = "<!-- Written by scripts/reference.py. Edit the code, and run that again. -->"
@@ -97,6 +98,8 @@ def keys_page() -> str:
     top = Config.model_json_schema()
     mappings = top["$defs"]
     memory, plain = mappings["MemoryConfig"], mappings["PlainConfig"]
+    for name in FLOW_KEYS:  # The schema leaves them open, for maps with parameters of these names.
+        memory["properties"][name]["type"] = "number"
     declared = {name for model in BUILT_IN.values() for name in dir(model)}
     shared = [name for name in memory["properties"] if name in plain["properties"]]
     shared = [name for name in shared if name not in CONNECTIONS] + ["start", "start_width"]

@@ -324,6 +324,15 @@ def test_figures_name_the_time_and_the_equilibrium():
     assert basins_table(runs.sel(mu=-1)).regime.item() == "equilibrium"
 
 
+@pytest.mark.parametrize("speed", [0.001, 1, 1000])
+def test_the_colours_of_exponents_do_not_depend_on_the_unit_of_time(speed):
+    cls = flow(lambda self, net, x: -self.a * x)
+    keys = {"dt": 0.01 / speed, "duration": 1000 / speed, "initial": {"x": [1, 2]}}
+    runs = adnn.sweep(variant=cls, a=[0.5 * speed, 2 * speed], **keys)
+    norm = adnn.plot.map(runs, "lyapunov").axes[0].collections[0].norm
+    assert [norm.vmin / speed, norm.linthresh / speed] == pytest.approx([-2, 0.1], rel=1e-3)
+
+
 @pytest.mark.slow
 def test_the_workflow_writes_what_python_returns_and_reruns_for_another_step(tmp_path):
     keys = {

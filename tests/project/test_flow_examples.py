@@ -59,7 +59,9 @@ def test_the_spikes_per_cycle_are_scipys():
         count = next(n for n in range(1, 9) if abs(intervals[-1] - intervals[-1 - n]) < 0.01)
         assert record == count
     assert len(np.unique(runs.spike_per_cycle)) >= 3
-    legend = adnn.plot.map(runs, "spike_per_cycle", x="current", y="r").legends[0]
+    figure = adnn.plot.map(runs, "spike_per_cycle", x="current", y="r")
+    assert "spike events per cycle" in figure.get_supxlabel()
+    legend = figure.legends[0]
     expected = [f"{count:g}" for count in np.unique(runs.spike_per_cycle)]
     assert [text.get_text() for text in legend.get_texts()] == expected
 

@@ -63,6 +63,11 @@ def drawing_attributes(values: xr.DataArray) -> dict[str, str]:
     return {key: attrs[key] for key in ("label", "units", "colour_scale") if key in attrs}
 
 
+def window_attributes(runs: xr.Dataset) -> dict[str, float]:
+    """The `duration` of a flow's window, from which a figure can tell its unit of time."""
+    return {"duration": float((runs["steps"] * runs["dt"]).min())} if has_flows(runs) else {}
+
+
 def is_exponent(values: xr.DataArray) -> bool:
     """Whether its sign matters most, so that a figure should mark 0."""
     return drawing_attributes(values).get("colour_scale") == "exponent"

@@ -22,24 +22,39 @@ from adnn.figures.selection import MOST_PER_AXIS, At, outline_of, select
 from adnn.figures.text import axis_symbol
 
 _LINEAR = 0.1  # The exponents' colour scale is linear this near zero, and logarithmic beyond.
+_USUAL_STEPS = 2000  # That suits the errors of a map's window of so many steps.
 _MOST_CELLS = 2_000_000  # in all panels together
 _AGREEING = "share of the most common regime"
 _HATCHING: dict[str, Any] = {"hatch": "////", "edgecolor": style.GREY}
 _ColourScale = tuple[dict[str, Any], dict[str, Any]]
 
 
+def _exponent_unit(values: xr.DataArray, reach: float) -> float:
+    """The exponent of a flow that is coloured like a map's 1, since its unit of time is arbitrary.
+
+    It is the least power of ten with which the scale holds `reach`, and a short window's errors
+    stay pale.
+    """
+    if "duration" not in values.attrs:
+        return 1.0
+    least = _USUAL_STEPS / values.attrs["duration"] / 10
+    return float(10 ** np.ceil(np.log10(max(reach / 3, least))))
+
+
 def _exponent_scale(values: xr.DataArray, finite: np.ndarray) -> _ColourScale:
     """Blue below 0 and red above it, as far as all but the 1% most extreme values reach."""
     reach = np.quantile(np.abs(finite), 0.99) if len(finite) else 0
-    limit = float(np.clip(reach, 0.1, 3))
-    marks = (0.05, 0.1, 0.2) if limit < 0.3 else (0.1, 0.3, 1, 3)
-    ticks = [0, *(sign * mark for mark in marks if mark <= limit for sign in (-1, 1))]
+    unit = _exponent_unit(values, reach)
+    end = float(np.clip(reach / unit, 0.1, 3))
+    marks = (0.05, 0.1, 0.2) if end < 0.3 else (0.1, 0.3, 1, 3)
+    ticks = [0, *(sign * mark * unit for mark in marks if mark <= end for sign in (-1, 1))]
+    limit = end * unit
     # The bar ends in an arrow on each side where values lie beyond it.
     if (values < -limit).any():
         extend = "both" if (values > limit).any() else "min"
     else:
         extend = "max" if (values > limit).any() else "neither"
-    norm = SymLogNorm(_LINEAR, linscale=0.8, vmin=-limit, vmax=limit)
+    norm = SymLogNorm(_LINEAR * unit, linscale=0.8, vmin=-limit, vmax=limit)
     return {"cmap": "RdBu_r", "norm": norm}, {"ticks": ticks, "extend": extend, "format": "{x:g}"}
 
 
@@ -238,4 +253,6 @@ def draw_map(
     what = "most common regime" if map == "regime" else reduced.label
     caption = f"The {what} {over}. {reduced.method}"
     paler = "Paler where fewer runs agree." if map == "regime" and (table["runs"] > 1).any() else ""
-    return grid.finish(caption, paler, left_out, *reduced.notes, empty=no_value(map))
+    # The legend of such a count has only numbers.
+    key = f"Colour: {reduced.label}." if in_classes and map not in ("regime", "period") else ""
+    return grid.finish(caption, key, paler, left_out, *reduced.notes, empty=no_value(map))

@@ -6,7 +6,13 @@ from typing import NamedTuple
 import numpy as np
 import xarray as xr
 
-from adnn.analysis.metadata import drawing_attributes, has_earlier_labels, has_flows, is_count
+from adnn.analysis.metadata import (
+    drawing_attributes,
+    has_earlier_labels,
+    has_flows,
+    is_count,
+    window_attributes,
+)
 from adnn.analysis.rates import groups_of, summarise
 from adnn.figures.arguments import RATES, check_statistic, pick
 from adnn.figures.selection import MOST_STIMULI, Selection, stimulus_title
@@ -225,7 +231,7 @@ def reduce_runs(
             label = f"most common {label}"
         if f"{value}_low" in table:  # Only shares get an interval.
             table[value].attrs["rate"] = 1
-        table[value].attrs.update(drawing_attributes(first[value]))
+        table[value].attrs.update(drawing_attributes(first[value]) | window_attributes(first))
 
     table, unaffected_note = _without_unaffected(table, selection.shown)
     notes = [unaffected_note]

@@ -5,6 +5,7 @@ import pandas as pd
 import xarray as xr
 from matplotlib.figure import Figure
 
+from adnn.analysis.metadata import window_attributes
 from adnn.analysis.scores import goal, mean_of, search_keys, search_table
 from adnn.base.errors import InputError, suggest
 from adnn.figures import style
@@ -46,7 +47,7 @@ def draw_search(runs: xr.Dataset, view: str = "progress", *, ax: AxesLike = None
     about = f"The score, {label}, of each of the {len(tried):,} points that the search tried"
     lacking = tried["score"].isna().sum()
     note = f"{lacking:,} points have no score." if lacking else ""
-    score = xr.DataArray(tried["score"].to_numpy(), name=name)
+    score = xr.DataArray(tried["score"].to_numpy(), name=name, attrs=window_attributes(runs))
     parameters = [
         xr.DataArray(
             tried[axis].to_numpy(),

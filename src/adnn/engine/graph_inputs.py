@@ -37,6 +37,9 @@ class GraphInputs:
         self.equations = trace(
             runs.model, runs.reals, first, self.neurons, self.patterns, lambda: shapes
         )
+        # `prepare` packs each of these objects once, however often it is called.
+        arrays = self.equations.recording.arrays
+        self._plain_matrices = {name: Dense(one) for name, one in arrays.items() if one.ndim == 2}
 
     def take(self, chosen: np.ndarray | slice) -> "GraphInputs":
         """Those of some runs, with no new tracing or setup."""
@@ -116,8 +119,8 @@ class GraphInputs:
     def shared_matrix(self, name: str) -> Dense | Sparse | None:
         """The matrix of that name in the graph, or None for low-rank weights."""
         weights = self.runs.weights
-        if name in self.equations.recording.arrays:
-            return Dense(self.equations.recording.arrays[name])
+        if name in self._plain_matrices:
+            return self._plain_matrices[name]
         if isinstance(weights, Several):
             return {matrix_name(key): part for key, part in weights.parts.items()}[name]
         return weights if isinstance(weights, Dense | Sparse) else None

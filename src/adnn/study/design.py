@@ -63,6 +63,11 @@ def of_run(values: Values, run: int) -> dict[str, Any]:
     }
 
 
+# The fields of a Design that change nothing that its model reads or draws.
+_WINDOW = ("transient", "steps", "warm_up")
+_MEASURING = (*_WINDOW, "exponents", "measures", "observables", "events", "user_measures")
+
+
 class _TriedConnect(NamedTuple):
     reads: set[str]
     shapes: MatrixShapes
@@ -166,6 +171,12 @@ class Design:
     @cached_property
     def _answers(self) -> dict[tuple[Any, ...], Any]:
         return {}
+
+    def share_answers(self, other: "Design") -> None:
+        """If the other differs only in what it measures, so that no model is traced for both."""
+        own, others = (one._fields() | dict.fromkeys(_MEASURING) for one in (self, other))
+        if own == others:
+            vars(self)["_answers"] = other._answers  # That fills the cached property.
 
     def _once_per_form(self, question: str, values: Values, find: Callable[[Values], Any]) -> Any:
         """What `find` answers for the first run of this form that it is asked about."""

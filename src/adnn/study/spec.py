@@ -79,12 +79,15 @@ class Study:
     events: dict[str, list[str]] = field(default_factory=dict)  # those that `events` gives
     # The variants that read net.noise(), each with the swept forms in which it does not.
     noisy: dict[str, list[dict[str, Any]]] = field(default_factory=dict)
+    # The last design made for any values of `design_axes`. A study's copies share this dict.
+    latest_designs: dict[tuple[Any, ...], Design] = field(default_factory=dict, repr=False)
 
     # Each combination of these axes' values is a design of its own.
     design_axes: ClassVar[tuple[str, ...]] = ("variant", "neurons")
 
     def to_json(self) -> dict[str, Any]:
-        return {field.name: getattr(self, field.name) for field in fields(self)} | {
+        names = [field.name for field in fields(self) if field.name != "latest_designs"]
+        return {name: getattr(self, name) for name in names} | {
             "variants": [variant.to_json() for variant in self.variants.values()],
             "shapes": list(self.shapes.values()),
             "matrices": [matrix.to_json() for matrix in self.matrices.values()],
@@ -229,7 +232,14 @@ class Study:
     @cached_property
     def designs(self) -> list[Design]:
         """One for each combination of `design_axes`, in C order."""
-        return [self._design(*values) for values in product(*map(self.values, self.design_axes))]
+        designs = []
+        for values in product(*map(self.values, self.design_axes)):
+            design = self._design(*values)
+            if values in self.latest_designs:
+                design.share_answers(self.latest_designs[values])
+            self.latest_designs[values] = design
+            designs.append(design)
+        return designs
 
     def at_points(self, points: dict[str, list[Any]]) -> Self:
         """The study at other values of the same columns, with the designs that it has traced."""

@@ -23,6 +23,9 @@ if TYPE_CHECKING:
     from adnn.base.errors import InputError
     from adnn.compiler.tracing.values import sigmoid
     from adnn.engine.system import System
+    from adnn.measures.bifurcations.bifurcation_curve import bifurcation_curve
+    from adnn.measures.bifurcations.continuation import continuation
+    from adnn.measures.bifurcations.periodic_orbits import periodic_orbits
     from adnn.models.base import Model
     from adnn.models.flow import Flow
     from adnn.models.parameters import parameter
@@ -36,11 +39,14 @@ __all__ = [
     "System",
     "aihara_neuron",
     "bifurcation",
+    "bifurcation_curve",
     "concat",
+    "continuation",
     "models",
     "nagumo_sato_neuron",
     "open_results",
     "parameter",
+    "periodic_orbits",
     "plot",
     "recognition_table",
     "replay",
@@ -65,10 +71,13 @@ _HOMES = {
     "System": "engine.system",
     "aihara_neuron": "api.single_neurons",
     "bifurcation": "api.sweeping",
+    "bifurcation_curve": "measures.bifurcations.bifurcation_curve",
     "concat": "analysis.joining",
+    "continuation": "measures.bifurcations.continuation",
     "nagumo_sato_neuron": "api.single_neurons",
     "open_results": "study.store.netcdf",
     "parameter": "models.parameters",
+    "periodic_orbits": "measures.bifurcations.periodic_orbits",
     "recognition_table": "analysis.main_table",
     "summary_table": "analysis.main_table",
     "replay": "api.replaying",

@@ -6,6 +6,7 @@ returns the matplotlib Figure.
 
 from adnn.figures.basins import draw_basins as basins
 from adnn.figures.bifurcation import draw_bifurcation as bifurcation
+from adnn.figures.branches import draw_branch as branch
 from adnn.figures.capacity import draw_capacity as capacity
 from adnn.figures.curves import draw_curve as curve
 from adnn.figures.maps import draw_map as map
@@ -28,6 +29,7 @@ from adnn.figures.switching import draw_switching as switching
 __all__ = [
     "basins",
     "bifurcation",
+    "branch",
     "capacity",
     "confusion",
     "curve",

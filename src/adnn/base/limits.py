@@ -14,6 +14,9 @@ TANGENT_ENTRIES = 2**23  # exponents times neurons
 TRANSITION_PATTERNS = 512  # Their counts grow with its square.
 STARTS = 2_000_000  # trials times starts, among which attractors are told apart
 ORBIT_VALUES = 2**24  # of the orbit that a user's measure is given
+DENSE_STATE = 1024  # numbers in a state whose cycles are sought or followed
+CYCLE_ENTRIES = 2**23  # of the Jacobians along such a cycle
+PERIOD = 10_000  # of such a cycle
 FILE_BYTES = 200 * 10**9  # of runs.nc or trajectories.nc, before compression
 MEMORY_BYTES = 8 * 10**9  # of a Dataset returned to Python
 

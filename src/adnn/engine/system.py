@@ -1,6 +1,7 @@
 """One run's map as an object that can be stepped and differentiated at any state."""
 
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from functools import cached_property
 from types import MappingProxyType
 from typing import Any
@@ -10,6 +11,8 @@ import numpy as np
 from adnn.base.errors import InputError
 from adnn.base.limits import check_memory
 from adnn.compiler.tracing.faults import is_flow
+from adnn.compiler.tracing.flows import RATES_ONLY
+from adnn.compiler.tracing.setup import with_attributes
 from adnn.engine.graph_inputs import GraphInputs
 from adnn.engine.runs import Runs, steps_at
 from adnn.engine.state_vectors import StateVariables, to_vectors
@@ -188,7 +191,31 @@ class System:
         course = self._course(states.shape[:-1], time, steps)
         return self._stepper.jacobians(*course, _rows(states)).reshape(*states.shape, self.size)
 
-    # These two are made on first use, since a measure may get a System for every run.
+    def rates(self, states: Any, *, time: Any = 0) -> np.ndarray:
+        """Evaluate a flow's `derivative`, which unlike its step does not depend on `dt`.
+
+        Args:
+            states: An array (..., size).
+            time: As for `step`.
+
+        Returns:
+            The rates of change (..., size).
+        """
+        return self._vector_field.step(states, time=time)
+
+    def rate_jacobian(self, states: Any, *, time: Any = 0) -> np.ndarray:
+        """Compute the matrix of derivatives of a flow's `rates`.
+
+        Args:
+            states: An array (..., size).
+            time: As for `step`.
+
+        Returns:
+            An array (..., size, size), whose entry [i, j] is the derivative of rate i by entry j.
+        """
+        return self._vector_field.jacobian(states, time=time)
+
+    # These are made on first use, since a measure may get a System for every run.
 
     @cached_property
     def _inputs(self) -> GraphInputs:
@@ -197,6 +224,13 @@ class System:
     @cached_property
     def _stepper(self) -> Stepper:
         return Stepper(self._inputs)
+
+    @cached_property
+    def _vector_field(self) -> "System":
+        if self.dt is None:
+            raise InputError("a map has no rates of change; use step and jacobian")
+        run = replace(self._run, model=with_attributes(self._run.model, {RATES_ONLY: True}))
+        return System(run, self._variables, self._parameters, self._with_changes)
 
     def _checked(self, name: str, given: Any) -> np.ndarray:
         if isinstance(given, Mapping):  # A Dataset is one too.

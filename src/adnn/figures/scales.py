@@ -48,6 +48,17 @@ def name_ticks(axis: Axis, names: list[str], offset: float = 0) -> None:
             label.set(horizontalalignment="right", rotation_mode="anchor")
 
 
+def _has_few_cells(values: xr.DataArray) -> bool:
+    return values.size <= _FEW_CELLS
+
+
+def cell_positions(values: xr.DataArray, numbers: np.ndarray) -> np.ndarray:
+    """Where any numbers lie along a side of a map that has these sorted values."""
+    if not _has_few_cells(values):
+        return numbers
+    return np.interp(numbers, values.values, np.arange(values.size), left=np.nan, right=np.nan)
+
+
 def set_scale(axis: Axis, values: xr.DataArray, cells: bool = False) -> np.ndarray:
     """Scale and label a side of a panel for these sorted values, and return their positions.
 
@@ -55,7 +66,7 @@ def set_scale(axis: Axis, values: xr.DataArray, cells: bool = False) -> np.ndarr
     """
     if values.name not in ("variant", GROUP):  # Their values say what they are.
         axis.set_label_text(axis_label(values))
-    if not is_numeric(values) or (cells and values.size <= _FEW_CELLS):
+    if not is_numeric(values) or (cells and _has_few_cells(values)):
         name_ticks(axis, [value_text(value) for value in values.values.tolist()])
         return np.arange(values.size, dtype=float)
     if values.attrs.get("log", is_logarithmic(values.values)):

@@ -10,6 +10,8 @@ from adnn.compiler.tracing.graph import OUTPUT, TIME, Node, ancestors, replace_n
 from adnn.compiler.tracing.shapes import Shape
 
 DT = "dt"  # the input's name
+# A flow with this attribute is traced without the method, so that its "step" returns its rates.
+RATES_ONLY = "_rates_only"
 
 
 def runge_kutta(rates: dict[str, Node], output: Node | None) -> dict[str, Node]:

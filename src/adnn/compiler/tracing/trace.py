@@ -17,7 +17,7 @@ from adnn.compiler.tracing.faults import (
     place_of,
     place_of_equations,
 )
-from adnn.compiler.tracing.flows import DT, refuse_jumps, runge_kutta
+from adnn.compiler.tracing.flows import DT, RATES_ONLY, refuse_jumps, runge_kutta
 from adnn.compiler.tracing.graph import OUTPUT, TIME, Node, Series
 from adnn.compiler.tracing.matrices import MatrixShapes, TracedWeights, traced_patterns
 from adnn.compiler.tracing.plain_net import needs_stored
@@ -182,7 +182,7 @@ def trace(
             name: _for_variable(model, method, name, shapes[name], recording.traced(value))
             for name, value in zip(declared, returned, strict=True)
         }
-        if is_flow(model):
+        if is_flow(model) and not getattr(model, RATES_ONLY, False):
             step = runge_kutta(step, output)
             refuse_jumps(step)
     _add_delays(step, net, model)

@@ -26,6 +26,7 @@ if TYPE_CHECKING:
     from adnn.measures.bifurcations.bifurcation_curve import bifurcation_curve
     from adnn.measures.bifurcations.continuation import continuation
     from adnn.measures.bifurcations.periodic_orbits import periodic_orbits
+    from adnn.measures.covariant_vectors import covariant_vectors
     from adnn.models.base import Model
     from adnn.models.flow import Flow
     from adnn.models.parameters import parameter
@@ -42,6 +43,7 @@ __all__ = [
     "bifurcation_curve",
     "concat",
     "continuation",
+    "covariant_vectors",
     "models",
     "nagumo_sato_neuron",
     "open_results",
@@ -74,6 +76,7 @@ _HOMES = {
     "bifurcation_curve": "measures.bifurcations.bifurcation_curve",
     "concat": "analysis.joining",
     "continuation": "measures.bifurcations.continuation",
+    "covariant_vectors": "measures.covariant_vectors",
     "nagumo_sato_neuron": "api.single_neurons",
     "open_results": "study.store.netcdf",
     "parameter": "models.parameters",

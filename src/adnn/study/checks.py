@@ -163,7 +163,7 @@ def _check_form(study: Study, design: Design, values: dict[str, Any]) -> None:
     for measure in study.measures:
         if objection := MEASURES[measure].objection:
             full_rank = any(map(design.shares_a_matrix, _graphs(study, values)))
-            if fault := objection(ModelInUse(name, traits, full_rank)):
+            if fault := objection(ModelInUse(name, traits, full_rank, study.steps)):
                 raise InputError(f"measures: {fault}")
 
 

@@ -120,11 +120,15 @@ class Design:
             return ["energy", *self.observables]
         return list(self.observables)
 
-    @property
+    def built_in_measure(self, name: str) -> Measure:
+        """Its variables are the same for all designs of a study."""
+        return MEASURES[name].in_study(self.variant, self.steps)
+
+    @cached_property
     def orbit_measures(self) -> list[Measure | UserMeasure]:
         """The measures, built in or the user's, that are given each run's whole orbit."""
-        built_in = [MEASURES[name] for name in self.measures if MEASURES[name].of_orbit]
-        return [*built_in, *self.user_measures]
+        names = [name for name in self.measures if MEASURES[name].of_orbit]
+        return [*map(self.built_in_measure, names), *self.user_measures]
 
     def shape_of(self, variable: MeasuredVariable) -> list[int]:
         """That of one run's values."""

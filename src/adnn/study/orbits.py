@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from adnn.base.limits import check_memory
+from adnn.base.limits import ORBIT_VALUES, check_memory
 from adnn.engine.orbit import advance
 from adnn.engine.runs import Runs, Stretch
 from adnn.engine.state_vectors import DELAYED
@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     import xarray as xr
 
 _VALUES_AT_ONCE = 2**22  # of the orbits that are recorded together
-_MOST_WITH_DELAYED = 2**24  # numbers. Long lags would make an orbit many times as large.
+_MOST_WITH_DELAYED = ORBIT_VALUES  # Long lags would make an orbit many times as large.
 _PROBE_TRANSIENT = 10_000  # the longest transient of the run on which a user's measure is tried
 
 

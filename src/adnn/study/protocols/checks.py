@@ -1,12 +1,11 @@
 """What a study's `schedule` and `bifurcation` must agree with, checked before any job."""
 
 import math
-from collections.abc import Iterable
 from dataclasses import replace
 
 from adnn.base.errors import InputError, suggest, under_key
 from adnn.base.limits import refuse_past
-from adnn.models.variants import Variant
+from adnn.measures.usual_quantity import usual_quantity
 from adnn.study.checks import corner_designs, first_values
 from adnn.study.design import Design
 from adnn.study.memory.spec import MemoryStudy
@@ -51,14 +50,6 @@ def with_diagram(study: Study, diagram: Bifurcation) -> Study:
 def shows_interval(design: Design, observe: str) -> bool:
     """A variable or an observable of that name comes first."""
     return observe == "interval" and observe not in (*design.orbit_variables, *design.observed)
-
-
-def usual_quantity(variants: Iterable[Variant]) -> str:
-    """The first state variable of a model without an output, or else the potential."""
-    for variant in variants:
-        if variant.cls.output is None or not variant.per_neuron:
-            return variant.cls.state[0]
-    return "potential"
 
 
 def trace_bytes(steps: int, neurons: int, patterns: int) -> int:

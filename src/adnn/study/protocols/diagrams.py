@@ -8,13 +8,14 @@ import numpy as np
 from adnn.compiler.tracing.equations import EVENT
 from adnn.engine.runs import Runs, Stretch
 from adnn.measures.step_check import sufficient_dt
+from adnn.measures.usual_quantity import usual_quantity
 from adnn.study.batches import Arrays, Batch, recipes, store_rows, survey
 from adnn.study.design import Design, Values
 from adnn.study.grid import Box
 from adnn.study.memory.design import MemoryDesign
 from adnn.study.memory.recognition import overlaps
 from adnn.study.protocols.carrying import Chain
-from adnn.study.protocols.checks import shows_interval, usual_quantity
+from adnn.study.protocols.checks import shows_interval
 from adnn.study.protocols.diagram_points import AtEvents, AtSteps
 from adnn.study.threads import on_threads
 from adnn.study.wiring import keeps_weights, wire

@@ -294,7 +294,7 @@ def test_a_measures_name_does_not_make_its_entries_patterns():
         return {"pattern_sizes": orbit["x"].values.ravel()[:3]}
 
     runs = adnn.sweep(variant=Logistic, r=[3, 3.5], measures=[sizes], threads=1, **QUICK)
-    assert "the sum of its entries" in plot.curve(runs, "pattern_sizes").caption
+    assert "the sum of its entries" in plot.curve(runs, "pattern_sizes", x="r").caption
 
 
 class Runaway(adnn.Model):

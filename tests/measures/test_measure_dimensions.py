@@ -290,7 +290,7 @@ def test_the_workflow_stores_draws_and_follows_them(tmp_path, monkeypatch):
     xr.testing.assert_equal(first, adnn.sweep(**keys)[list(first)])
     assert all((folder / f"results/s/figures/{name}.png").exists() for name in first)
     assert not set(first) & set(pd.read_csv("results/s/summary.csv"))
-    assert "The power (days) against" in (folder / "results/report.html").read_text()
+    assert "The power (days) over r and frequency" in (folder / "results/report.html").read_text()
     assert not folder.due()
 
     edit(folder / "mine.py", '"low", "high"', '"least", "most"')

@@ -59,6 +59,8 @@ def drawing_attributes(values: xr.DataArray) -> dict[str, str]:
     built-in quantity then gets those of its record.
     """
     quantity = QUANTITIES.get(str(values.name))
+    if quantity and quantity.along and quantity.along.name not in values.coords:
+        quantity = None  # It is a user's variable of the same name, such as `power`.
     attrs = (quantity.attributes if quantity else {}) | values.attrs
     return {key: attrs[key] for key in ("label", "units", "colour_scale") if key in attrs}
 
@@ -76,6 +78,11 @@ def is_exponent(values: xr.DataArray) -> bool:
 def is_count(values: xr.DataArray) -> bool:
     """Whether it is a small whole number, so that a map should give each value a colour."""
     return drawing_attributes(values).get("colour_scale") == "count"
+
+
+def spans_decades(values: xr.DataArray) -> bool:
+    """Whether it needs a logarithmic scale, on which its least values are as good as 0."""
+    return drawing_attributes(values).get("colour_scale") == "decades"
 
 
 def label_coords(dataset: xr.Dataset) -> list[str]:

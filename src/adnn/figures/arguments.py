@@ -59,6 +59,7 @@ class Outline(NamedTuple):
     # What can be drawn, and any dimensions along which one run has several values of it.
     variables: dict[str, tuple[str, ...]]
     starts: list[str]  # the swept axes `initial_<variable>`, which are pooled unless they are shown
+    measures: list[str]  # the variables that were asked for. Their own dimensions are shown.
 
     @property
     def swept(self) -> list[str]:
@@ -193,14 +194,38 @@ def free_axes(outline: Outline, at: Mapping[str, Any], taken: Sequence[str | Non
     ]
 
 
+def own_dims(outline: Outline, value: str) -> tuple[str, ...]:
+    """The dimensions of a measure that gives an array for each run."""
+    return outline.variables[value] if value in outline.measures else ()
+
+
+def _free_own_dims(
+    outline: Outline, value: str, at: Mapping[str, Any], taken: Sequence[str | None]
+) -> list[str]:
+    """Those of them that have more than one entry, and that `at` leaves more than one."""
+
+    def entries(dim: str) -> int:
+        labels = outline.others.get(dim, ())
+        return len(pick(dim, labels, at[dim]) if dim in at else labels)
+
+    return [dim for dim in own_dims(outline, value) if dim not in taken and entries(dim) > 1]
+
+
 def map_axes(
     outline: Outline, value: str, x: str | None, y: str | None, at: Mapping[str, Any]
 ) -> tuple[str, str]:
-    """Check a map's arguments, and return its x and y, by default the first swept axes."""
+    """Check a map's arguments, and return its x and y.
+
+    By default they are the first swept axes. A measure's own dimensions come before those, and a
+    single one is the y.
+    """
     check_value(outline, "map", value)
     check_at(outline, at, shown=list(outline.axes))  # So far any axis may come to be shown.
     check_dimensions(outline, value, {"x": x, "y": y})
-    free = iter(free_axes(outline, at, [x, y]))
+    swept, own = free_axes(outline, at, [x, y]), _free_own_dims(outline, value, at, [x, y])
+    if x is None and y is None and len(own) == 1:
+        y = own.pop()
+    free = iter([*own, *swept])
     x = x or next(free, None)
     y = y or next(free, None)
     if x is None or y is None:
@@ -212,12 +237,15 @@ def map_axes(
 def curve_axis(
     outline: Outline, value: str, x: str | None, by: str | None, at: Mapping[str, Any]
 ) -> str:
-    """Check a curve's arguments, and return its x: the first swept axis, or else the cues."""
+    """Check a curve's arguments, and return its x.
+
+    By default it is a measure's own dimension, or else the first swept axis, or else the cues.
+    """
     check_value(outline, "curve", value)
     check_at(outline, at, shown=list(outline.axes))  # So far any axis may come to be shown.
     check_dimensions(outline, value, {"x": x, "by": by})
     if x is None:
-        if free := free_axes(outline, at, [by]):
+        if free := [*_free_own_dims(outline, value, at, [by]), *free_axes(outline, at, [by])]:
             x = free[0]
         elif "kind" in outline.others and by not in ("kind", "stimulus"):
             x = "kind"

@@ -10,9 +10,10 @@ import xarray as xr
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from adnn.analysis.metadata import is_exponent
+from adnn.analysis.metadata import is_exponent, spans_decades
 from adnn.figures import arguments, style
 from adnn.figures.arguments import FEW_VALUES
+from adnn.figures.entries import DECADES, faintest, without_faint_end
 from adnn.figures.marks import LINE, POSITION, draw_intervals, draw_lines, draw_stacks, line_markers
 from adnn.figures.panels import AxesLike, PanelGrid, facets
 from adnn.figures.reduction import KIND, no_value, reduce_runs, zero_period_note
@@ -140,7 +141,9 @@ def _draw_regimes(grid: PanelGrid, x: str) -> None:
 def _scale_values(axes: Axes, values: xr.DataArray, log: bool) -> None:
     if log:
         axes.set_yscale("log")
-        style.plain_numbers(axes.yaxis, subs=[1, 2, 5])
+        style.plain_numbers(axes.yaxis)
+        marks = style.log_ticks(float(values.min()), float(values.max()))
+        axes.yaxis.set(major_locator=marks["ticks"], major_formatter=marks["format"])
     elif values.attrs.get("rate"):
         axes.set_ylim(-0.03, 1.03)
     elif is_exponent(values):
@@ -156,7 +159,7 @@ def draw_curve(
     by: str | None = None,
     at: At | None = None,
     statistic: str | None = None,
-    log: bool = False,
+    log: bool | None = None,
     ax: AxesLike = None,
 ) -> Figure:
     """Draw a variable or a rate along an axis, with a panel per kind of cue.
@@ -167,11 +170,11 @@ def draw_curve(
     Args:
         runs: A result of a sweep.
         curve: A variable or a rate; by default `ideal`, or `lyapunov` without patterns.
-        x: The horizontal axis; by default the first swept one.
+        x: The horizontal axis; by default a measure's own dimension, or the first swept axis.
         by: The axis whose values each get a line; by default `variant`.
         at: The slice to draw, as a dict from an axis to its values.
         statistic: "mean", or "mode" for the most common value, which is the default for `period`.
-        log: Whether the scale of the value is logarithmic.
+        log: Whether the scale of the value is logarithmic; by default only that of `power` is.
         ax: One or several Axes to draw on, in place of a new figure.
 
     Returns:
@@ -186,8 +189,17 @@ def draw_curve(
     x = arguments.curve_axis(outline, curve, x, by, at or {})
     selection = select(runs, at, shown=[x, by], every_variant=True)
     compared = [name for name in _DRAWN_BESIDE.get(curve, ()) if name in selection.rates]
+    in_decades = log is not False and curve in runs.data_vars and spans_decades(runs[curve])
+    log = bool(log) and not in_decades  # That scale has a place for 0 too.
     reduced = reduce_runs(selection, curve, statistic, log, also=compared)
-    table = reduced.table
+    table, decade_notes = reduced.table, []
+    if in_decades and (floor := faintest(table[curve])):
+        if x in arguments.own_dims(outline, curve):
+            table, note = without_faint_end(table, curve, x)
+            decade_notes.append(note)
+        if (table[curve] < floor).any():
+            decade_notes.append(f"Lesser values are drawn {DECADES} decades below the greatest.")
+        table, log = table.assign({curve: table[curve].clip(floor, keep_attrs=True)}), True
     along = reduced.dim(x)
     by = reduced.dim(by or (GROUP if x == "variant" else "variant"))
     count = table.sizes[by]
@@ -219,7 +231,7 @@ def draw_curve(
     caption = f"The {reduced.label}{against}. {reduced.method}"
     if f"{curve}_low" in table and table[f"{curve}_low"].notnull().any():
         caption += " Bands and bars are 95% intervals."
-    notes = [left_out, zero_period_note(table[known])]
+    notes = [left_out, zero_period_note(table[known]), *decade_notes]
     if "nearest_rule" in drawn_beside:
         caption += " A baseline is right if it names the cue's pattern or rejects an untrained cue."
         notes.insert(0, selection.tolerance_note())

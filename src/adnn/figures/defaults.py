@@ -107,8 +107,7 @@ class Catalogue:
         if len(self.study.points) > 1:
             yield _of_points(self.main_values[0], "pairs")
         yield from self._of_analyses([])
-        for value in self.measures:
-            yield _of_points(value, "scatter")
+        yield from self._of_measures(["point"])
 
     def _of_grid(self) -> Iterator[FigurePlan]:
         # Figures along a distortion of the cue leave rest out, so it needs the overview.
@@ -132,13 +131,18 @@ class Catalogue:
         further = [axis for axis in self.axes if axis not in shown or axis in self.distortions]
         for axis in further[:_MOST_FURTHER]:
             yield self._of_value(self.main_values[0], [axis])
+        yield from self._of_measures(main)
+
+    def _of_measures(self, main: list[str]) -> Iterator[FigurePlan]:
         sizes = layout_of(self.study).sizes
         for name, own_dims in self.measures.items():
-            if math.prod(sizes[dim] for dim in own_dims) > _MOST_ENTRIES:
-                continue
-            if self._is_of_little_interest(name, main):
-                continue
-            if own_dims or self.study.runs > 1:  # The one number of a single run is in the table.
+            if own_dims:
+                if math.prod(sizes[dim] for dim in own_dims) <= _MOST_ENTRIES:
+                    yield self._of_value(name, main)._replace(name=name)
+            elif self.lists_points:
+                yield _of_points(name, "scatter")
+            # The one number of a single run is in the table.
+            elif self.study.runs > 1 and not self._is_of_little_interest(name, main):
                 yield self._of_value(name, main)
 
     def _is_of_little_interest(self, name: str, axes: list[str]) -> bool:
@@ -168,12 +172,8 @@ class Catalogue:
 
     def _of_value(self, value: str, axes: Sequence[str]) -> FigurePlan:
         """A value at one grid point, along one axis, or over a plane."""
-        if own_dims := self.measures.get(value):  # An array is drawn along its own entries.
-            if len(own_dims) > 1:
-                x, y = own_dims[:2]
-                return FigurePlan(value, "map", {"map": value, "x": x, "y": y})
-            by = axes[0] if axes else None
-            return FigurePlan(value, "curve", {"curve": value, "x": own_dims[0], "by": by})
+        if self.measures.get(value):
+            return self._of_array(value, axes)
         if not axes:
             return FigurePlan(value, "spread", {"spread": value})
         if len(axes) == 2:
@@ -183,6 +183,16 @@ class Catalogue:
         # Without patterns, `ideal` can only be a user's own measure.
         name = f"recognition_{x}" if value == "ideal" and self.cue_kinds else f"{value}_{x}"
         return FigurePlan(name, "curve", {"curve": value, "x": x, "by": self._lines_by(x)})
+
+    def _of_array(self, value: str, axes: Sequence[str]) -> FigurePlan:
+        """A measure over its own dimensions, or over its only one and the longest of `axes`."""
+        own, *further = self.measures[value]
+        if further:
+            return FigurePlan(value, "map", {"map": value, "x": own, "y": further[0]})
+        if not axes:
+            return FigurePlan(value, "curve", {"curve": value, "x": own})
+        x = max(axes, key=lambda axis: self.study.sizes[axis])
+        return FigurePlan(f"{value}_{x}", "map", {"map": value, "x": x, "y": own})
 
     def _of_analyses(self, axes: list[str]) -> Iterator[FigurePlan]:
         """The figures that a key such as `schedule` or `exponents` brings, along some of `axes`."""

@@ -225,7 +225,9 @@ def _outline(study: Study, source: str, at: dict[str, Any]) -> Outline:
         others["pattern"] = others["next_pattern"] = study.patterns
     names = [name for name in (*study.sizes, *study.axes) if name in (*study.axes, "point")]
     starts = [name for name in study.start_dims if arguments.is_initial(name, "start")]
-    return Outline({name: study.values(name) for name in names}, others, variables, starts)
+    measures = [name for name, one in stored.items() if one.attrs.get("role") == "measure"]
+    axes = {name: study.values(name) for name in names}
+    return Outline(axes, others, variables, starts, measures)
 
 
 def _check_needs(study: Study, kind: str) -> None:

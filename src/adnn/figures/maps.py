@@ -10,11 +10,11 @@ from matplotlib.axes import Axes
 from matplotlib.colors import ListedColormap, LogNorm, Normalize, SymLogNorm, to_rgba_array
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
-from matplotlib.ticker import LogLocator
 
-from adnn.analysis.metadata import is_count, is_exponent
+from adnn.analysis.metadata import is_count, is_exponent, spans_decades
 from adnn.figures import arguments, style
 from adnn.figures.basins import attractor_planes
+from adnn.figures.entries import DECADES, faintest, in_bands, without_faint_end
 from adnn.figures.panels import AxesLike, Panel, PanelGrid, facets
 from adnn.figures.reduction import no_value, reduce_runs
 from adnn.figures.scales import set_scale
@@ -65,8 +65,7 @@ def colour_scale(values: xr.DataArray, log: bool) -> _ColourScale:
         return _exponent_scale(values, finite)
     ends = (finite.min(), finite.max()) if len(finite) else (0, 1)
     if log:
-        bar = {"ticks": LogLocator(subs=[1, 2, 5]), "format": "{x:g}"}
-        return {"cmap": "viridis", "norm": LogNorm(*ends)}, bar
+        return {"cmap": "viridis", "norm": LogNorm(*ends)}, style.log_ticks(*ends)
     if values.attrs.get("rate"):
         ends = (0, 1)
     return {"cmap": "viridis", "norm": Normalize(*ends)}, {}
@@ -156,11 +155,17 @@ def _draw_gaps(grid: PanelGrid, axes: Axes, plane: xr.Dataset, value: str) -> No
             grid.legend_colours({gap: colour})
 
 
-def _draw_numbers(grid: PanelGrid, values: xr.DataArray, label: str, log: bool) -> None:
-    colours, bar = colour_scale(values, log)
+def _draw_numbers(
+    grid: PanelGrid, values: xr.DataArray, label: str, log: bool, floor: float
+) -> None:
+    """With a `floor` above 0, the scale is logarithmic, and lesser values get its lowest colour."""
+    least = floor or -1e300
+    colours, bar = colour_scale(values.clip(least) if floor else values, log or floor > 0)
+    if floor and (values < floor).any():
+        bar["extend"] = "min"
     for axes, plane in grid:
         # An infinite value would be drawn as missing, and not in the colour of the scale's end.
-        mesh = _mesh(grid, axes, plane[values.name].clip(-1e300, 1e300), **colours)
+        mesh = _mesh(grid, axes, plane[values.name].clip(least, 1e300), **colours)
         _draw_gaps(grid, axes, plane, str(values.name))
     _hatch(grid, [axes for axes, plane in grid if not (plane["runs"] > 0).all()])
     grid.colour_bar(mesh, label, **bar).minorticks_off()
@@ -191,23 +196,24 @@ def draw_map(
     y: str | None = None,
     at: At | None = None,
     statistic: str | None = None,
-    log: bool = False,
+    log: bool | None = None,
     ax: AxesLike = None,
 ) -> Figure:
     """Map a variable or a rate over two axes, with a panel per variant and kind of cue.
 
     A cell shows the rate among its distinct runs, the most common `regime` or `period`, or the mean
     of any other variable. Over initial states, `attractor` draws the basins, and over other axes it
-    counts the attractors.
+    counts the attractors. A measure with a dimension of its own, such as `power`, is drawn over the
+    first swept axis and that dimension.
 
     Args:
         runs: A result of a sweep.
         map: The variable or rate.
         x: The horizontal axis; by default the first swept one.
-        y: The vertical axis; by default the next swept one.
+        y: The vertical axis; by default a measure's own dimension, or the next swept axis.
         at: The slice to draw, as a dict from an axis to its values.
         statistic: "mean", or "mode" for the most common value, which is the default for `period`.
-        log: Whether the scale of the value is logarithmic.
+        log: Whether the scale of the value is logarithmic; by default only that of `power` is.
         ax: One or several Axes to draw on, in place of a new figure.
 
     Returns:
@@ -233,8 +239,16 @@ def draw_map(
         trial = "The first trial is drawn." if selection.first.sizes.get("trial", 1) > 1 else ""
         return grid.finish(caption, trial, *selection.notes)
 
+    in_decades = log is not False and map in runs.data_vars and spans_decades(runs[map])
+    log = bool(log) and not in_decades  # That scale has a colour for 0 too.
     reduced = reduce_runs(selection, map, statistic, log)
-    table = reduced.table
+    table, fitting_notes = reduced.table, []
+    for dim in (dim for dim in (x, y) if dim in arguments.own_dims(outline, map)):
+        if in_decades:
+            table, note = without_faint_end(table, map, dim)
+            fitting_notes.append(note)
+        table, note = in_bands(table, map, dim)
+        fitting_notes.append(note)
     counts = map == "period" or (map != "regime" and is_count(table[map]))
     in_classes = map == "regime" or (counts and statistic != "mean" and not log)
     if in_classes:
@@ -249,10 +263,13 @@ def draw_map(
     if in_classes:
         _draw_classes(grid, map, colours)
     elif panels:
-        _draw_numbers(grid, table[map], reduced.label, log)
+        _draw_numbers(grid, table[map], reduced.label, log, faintest(table[map]) * in_decades)
     what = "most common regime" if map == "regime" else reduced.label
     caption = f"The {what} {over}. {reduced.method}"
     paler = "Paler where fewer runs agree." if map == "regime" and (table["runs"] > 1).any() else ""
     # The legend of such a count has only numbers.
     key = f"Colour: {reduced.label}." if in_classes and map not in ("regime", "period") else ""
-    return grid.finish(caption, key, paler, left_out, *reduced.notes, empty=no_value(map))
+    if in_decades:
+        caption += f" The colours span at most {DECADES} decades, and the lowest includes 0."
+    notes = key, paler, left_out, *fitting_notes, *reduced.notes
+    return grid.finish(caption, *notes, empty=no_value(map))

@@ -156,7 +156,8 @@ def outline_of(results: xr.Dataset, needed: str = "regime") -> Outline:
     }
     variables |= dict.fromkeys(arguments.rates_of(has_patterns(results), has_flows(results)), ())
     starts = [axis for axis in grid if arguments.is_initial(axis, role(results, axis))]
-    return Outline(axes, others, variables, starts)
+    measures = [name for name in variables if role(results, name) == "measure"]
+    return Outline(axes, others, variables, starts, measures)
 
 
 def _colours(variants: list[str]) -> dict[str, Any]:

@@ -22,7 +22,7 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Rectangle
 from matplotlib.rcsetup import cycler
 from matplotlib.text import Text
-from matplotlib.ticker import LogLocator, NullFormatter, StrMethodFormatter
+from matplotlib.ticker import LogFormatterSciNotation, LogLocator, NullFormatter, StrMethodFormatter
 
 from adnn.figures.fonts import FONT, find_glyphs
 from adnn.measures.catalogue import LYAPUNOV
@@ -158,6 +158,13 @@ def plain_numbers(axis: Axis, subs: list[int] | None = None) -> None:
         axis.set_major_locator(LogLocator(subs=subs))
     axis.set_major_formatter(StrMethodFormatter("{x:g}"))
     axis.set_minor_formatter(NullFormatter())
+
+
+def log_ticks(low: float, high: float) -> dict[str, Any]:
+    """The `ticks` and their `format` for values on a log scale, as a colour bar takes them."""
+    if high > 1000 * low:
+        return {"ticks": LogLocator(numticks=10), "format": LogFormatterSciNotation()}
+    return {"ticks": LogLocator(subs=[1, 2, 5]), "format": StrMethodFormatter("{x:g}")}
 
 
 def zero_line(axes: Axes) -> None:

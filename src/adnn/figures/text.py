@@ -50,6 +50,12 @@ def axis_symbol(values: xr.DataArray) -> str:
 
 
 def axis_label(values: xr.DataArray) -> str:
+    """With any units, which a measure's own dimension may have."""
+    name, units = _axis_name(values), values.attrs.get("units")
+    return f"{name} ({plain(units)})" if units else name
+
+
+def _axis_name(values: xr.DataArray) -> str:
     """Such as "refractory decay k_r" or "cue gain", or else the axis's name alone."""
     long_name = values.attrs.get("long_name", "")
     written = axis_symbol(values)

@@ -30,7 +30,7 @@ _MARKER: dict[str, Any] = {"linestyle": "", "color": style.INK, "mfc": "white", 
 _RIM = [withStroke(linewidth=3, foreground="white")]  # It lets a line show on any colour.
 
 
-def listed(given: Branches, count: int | None = None) -> tuple[list[xr.Dataset], list[str]]:
+def _listed(given: Branches, count: int | None = None) -> tuple[list[xr.Dataset], list[str]]:
     """The branches or the curves, and the parameters that they share: so many, if that is given."""
     found: list[Any] = list(given) if isinstance(given, list | tuple) else [given]
     names = [getattr(one, "attrs", {}).get("parameters", "").split() for one in found]
@@ -42,6 +42,20 @@ def listed(given: Branches, count: int | None = None) -> tuple[list[xr.Dataset],
     if any(one.sizes.get("point", 0) == 0 for one in found):
         raise InputError("there is no line to draw; keep the dimension 'point', with some points")
     return found, names[0]
+
+
+def curves_over(
+    given: Branches | None, x: str | None, y: str | None
+) -> tuple[list[xr.Dataset], str | None, str | None]:
+    """Any curves to draw over a map, and its two axes, which must be their parameters."""
+    if given is None:
+        return [], x, y
+    curves, names = _listed(given, 2)
+    others = [name for name in names if name not in (x, y)]
+    x, y = x or others.pop(0), y or others.pop(0)
+    if {x, y} != set(names):
+        raise InputError(f"curves: they lie over {' and '.join(names)}, and not over {x} and {y}")
+    return curves, x, y
 
 
 def _cycle_name(branch: xr.Dataset) -> str:
@@ -93,11 +107,9 @@ def draw_curves(
         return cell_positions(axis, curve[axis.name].values)
 
     colours = _colours(curves, _CURVE_COLOURS)
-    scales = isinstance(x, str)  # A map keeps its own limits.
     for axes, _ in grid:
-        if not scales:
-            axes.autoscale(False)
         for curve in curves:
+            axes.autoscale(isinstance(x, str))  # A map keeps its own limits.
             name, _, line = _KINDS[curve.attrs["bifurcation"]]
             look = {"linestyle": line, "color": colours[_cycle_name(curve)], "linewidth": 1.4}
             axes.plot(positions(curve, x), positions(curve, y), path_effects=_RIM, **look)
@@ -124,7 +136,7 @@ def draw_branch(branches: Branches, y: str | None = None, *, ax: AxesLike = None
         >>> system = adnn.Network(adnn.models.AiharaNeuron, initial={"y": 0}, a=0.5).system()
         >>> figure = adnn.plot.branch(adnn.continuation(system, [0.0], a=(-0.2, 1.2)))
     """
-    found, names = listed(branches)
+    found, names = _listed(branches)
     grid = PanelGrid([Panel("", None)], ax, (4.4, 2.8))
     axes = grid.axes[0]
     if len(names) == 2:

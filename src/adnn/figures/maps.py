@@ -14,6 +14,7 @@ from matplotlib.patches import Patch
 from adnn.analysis.metadata import is_count, is_exponent, spans_decades
 from adnn.figures import arguments, style
 from adnn.figures.basins import attractor_planes
+from adnn.figures.branches import Branches, curves_over, draw_curves
 from adnn.figures.entries import DECADES, faintest, in_bands, without_faint_end
 from adnn.figures.panels import AxesLike, Panel, PanelGrid, facets
 from adnn.figures.reduction import no_value, reduce_runs
@@ -197,6 +198,7 @@ def draw_map(
     at: At | None = None,
     statistic: str | None = None,
     log: bool | None = None,
+    curves: Branches | None = None,
     ax: AxesLike = None,
 ) -> Figure:
     """Map a variable or a rate over two axes, with a panel per variant and kind of cue.
@@ -214,6 +216,7 @@ def draw_map(
         at: The slice to draw, as a dict from an axis to its values.
         statistic: "mean", or "mode" for the most common value, which is the default for `period`.
         log: Whether the scale of the value is logarithmic; by default only that of `power` is.
+        curves: What `adnn.bifurcation_curve` returns, or a list of such, to draw over the map.
         ax: One or several Axes to draw on, in place of a new figure.
 
     Returns:
@@ -225,6 +228,7 @@ def draw_map(
     """
     outline = outline_of(runs)
     at = at or {}
+    laid_over, x, y = curves_over(curves, x, y)
     x, y = arguments.map_axes(outline, map, x, y, at)
     basins = map == "attractor" and (x in outline.starts or y in outline.starts)
     selection = select(
@@ -264,6 +268,7 @@ def draw_map(
         _draw_classes(grid, map, colours)
     elif panels:
         _draw_numbers(grid, table[map], reduced.label, log, faintest(table[map]) * in_decades)
+    draw_curves(grid, laid_over, table[dims[1]], table[dims[0]])
     what = "most common regime" if map == "regime" else reduced.label
     caption = f"The {what} {over}. {reduced.method}"
     paler = "Paler where fewer runs agree." if map == "regime" and (table["runs"] > 1).any() else ""

@@ -8,7 +8,7 @@ import adnn
 from adnn.base import limits
 from adnn.measures import covariant_vectors as module
 
-from support.flows import Duffing, Lorenz, RateNetwork
+from support.flows import Duffing, Lorenz
 from support.maps import Henon, Logistic, StandardMap, model
 from support.shaped_models import shaped_model
 
@@ -28,6 +28,19 @@ def delayed(self, net, x):
 
 def noisy(self, net, x, y):
     return np.sin(3 * x + y + net.noise()), 0.3 * x + 0.1 * np.cos(net.time * y % 1)
+
+
+class RandomNetwork(adnn.Model):
+    """It is chaotic."""
+
+    state = ("h",)
+    initial = {"h": {"normal": [0, 1]}}
+
+    def connect(self, net):
+        return net.rng.normal(size=(net.neurons, net.neurons)) / np.sqrt(net.neurons)
+
+    def step(self, net, h):
+        return 4 * (net.weights @ np.tanh(h))
 
 
 def vectors_of(variant, steps=500, count=2, **keys):
@@ -53,7 +66,7 @@ slow = pytest.mark.slow
         ({"variant": model(noisy, x=0.1, y=0.2)}, 1000, 2),
         pytest.param({"variant": Lorenz, "dt": 0.01}, 20_000, 3, marks=slow),
         pytest.param({"variant": Duffing}, 10_000, 2, marks=slow),
-        pytest.param({"variant": RateNetwork, "neurons": 60, "g": 4}, 20_000, 2, marks=slow),
+        pytest.param({"variant": RandomNetwork, "neurons": 100}, 10_000, 2, marks=slow),
     ],
 )
 def test_the_jacobian_maps_them_onto_each_other_and_they_grow_by_the_exponents(keys, steps, count):

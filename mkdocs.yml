@@ -56,6 +56,7 @@ nav:
       - Schedules and bifurcations: protocols.md
       - Working in Python: python.md
       - Stepping and differentiating: system.md
+      - Cycles, bifurcations and vectors: analyses.md
       - A figure for a paper: paper-figure.md
       - Rules of your own: own-rules.md
       - A cluster: cluster.md

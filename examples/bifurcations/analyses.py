@@ -77,14 +77,15 @@ def neuron_curve(runs):
 
 
 def network_bifurcations():
-    curves = []
-    for self_weight, kind in ((-14, "flip"), (-2, "neimark-sacker")):
-        network = adnn.Network(TwoNeurons, bias=12, self_weight=self_weight)
+    """The curves through the fixed point's bifurcations on two lines across the plane."""
+    curves, ranges = [], {"bias": (-8, 12), "self_weight": (-16, 0)}
+    for self_weight, kind, count in ((-14, "flip", 1), (-2, "neimark-sacker", None)):
+        network = adnn.Network(TwoNeurons, self_weight=self_weight)
         system = network.system()
         cycles = adnn.periodic_orbits(system, seeds=network.run(steps=100))
-        branch = adnn.continuation(system, cycles.isel(cycle=0), bias=(-8, 12))
-        ranges = {"bias": (-8, 12), "self_weight": (-16, 0)}
-        curves.append(adnn.bifurcation_curve(system, first(branch, kind), **ranges))
+        branch = adnn.continuation(system, cycles.isel(cycle=0), bias=ranges["bias"])
+        for index in np.flatnonzero(branch.bifurcation == kind)[:count]:
+            curves.append(adnn.bifurcation_curve(system, branch.isel(point=index), **ranges))
     return curves
 
 

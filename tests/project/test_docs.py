@@ -27,6 +27,7 @@ GUIDES = [
     "protocols",
     "python",
     "system",
+    "analyses",
     "flows",
     "paper-figure",
     "own-rules",

@@ -273,6 +273,14 @@ class System:
         return self._inputs.equations.series_steps
 
 
+def require_system(given: Any) -> None:
+    if not isinstance(given, System):
+        raise InputError(
+            f"system: should be a System, not a {type(given).__name__}; get one from "
+            "network.system() or adnn.system(record)"
+        )
+
+
 def _rows(states: np.ndarray) -> np.ndarray:
     """A copy with one state in each row, which the Stepper may overwrite."""
     return np.array(states, order="C").reshape(-1, states.shape[-1])

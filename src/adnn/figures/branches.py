@@ -25,6 +25,7 @@ _KINDS: dict[str, tuple[str, str, Any]] = {
     "hopf": ("Hopf", "D", (0, (1, 1))),
     "branch": ("branch point", "^", "-"),
 }
+_BRANCH_COLOURS = [style.PALETTE[index] for index in (0, 1, 2, 4, 9, 5, 3)]
 _CURVE_COLOURS = [style.INK, "#cc0000", "#0044cc", "#117733", "#aa4499"]  # one for each period
 _MARKER: dict[str, Any] = {"linestyle": "", "color": style.INK, "mfc": "white", "markersize": 4}
 _RIM = [withStroke(linewidth=3, foreground="white")]  # It lets a line show on any colour.
@@ -150,7 +151,7 @@ def draw_branch(branches: Branches, y: str | None = None, *, ax: AxesLike = None
     (x,) = names
     shown = str(_component(found[0], y)["component_name"].item())
     label = plain(shown) if "[" in shown else symbol(shown)
-    colours = _colours(found, style.PALETTE)
+    colours = _colours(found, _BRANCH_COLOURS)
     for name, colour in colours.items():
         grid.legend_line(name, color=colour)
     grid.legend_line("unstable", color=style.GREY, linestyle="--")

@@ -8,6 +8,7 @@ For the optional measures, begin with record.py, which says what a built-in one 
 has a file for each, and catalogue.py finds them. user.py calls users' own measures, and returned.py
 reads what they return. variables.py describes the variables of both kinds. usual_quantity.py says
 which number stands for a whole state. covariant_vectors.py has its compiled loops in ginelli.py.
+bifurcations/ finds the cycles of a System, and follows them through its parameters.
 
 - A *measure* is what a study can list under `measures`.
 - A *quantity* is a variable of runs.nc that a built-in measure gives.

@@ -7,7 +7,7 @@ import xarray as xr
 
 from adnn.base.errors import InputError
 from adnn.base.limits import check_memory
-from adnn.engine.system import System
+from adnn.engine.system import System, require_system
 from adnn.measures import ginelli
 
 _COPIES = 2  # of the whole calculation. Where they agree, it has forgotten how it began.
@@ -57,11 +57,7 @@ def covariant_vectors(system: System, orbit: xr.Dataset, count: int = 2) -> xr.D
         >>> found.vectors.dims
         ('time', 'vector', 'component')
     """
-    if not isinstance(system, System):
-        raise InputError(
-            f"system: should be a System, not a {type(system).__name__}; get one from "
-            "network.system() or adnn.system(record)"
-        )
+    require_system(system)
     _check_count(count, system.size)
     times = _consecutive_times(orbit, system.dt)
     _check_memory(len(times), system.size, count)

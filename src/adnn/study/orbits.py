@@ -22,7 +22,6 @@ if TYPE_CHECKING:
     import xarray as xr
 
 _VALUES_AT_ONCE = 2**22  # of the orbits that are recorded together
-_MOST_WITH_DELAYED = ORBIT_VALUES  # Long lags would make an orbit many times as large.
 _PROBE_TRANSIENT = 10_000  # the longest transient of the run on which a user's measure is tried
 
 
@@ -43,7 +42,7 @@ def record_orbits(
 
 def keeps_delayed(design: Design, values: Values, steps: int) -> bool:
     """Whether an orbit of that length has its delayed values at each step, for `System.pack`."""
-    return design.state_size(values) * steps <= _MOST_WITH_DELAYED
+    return design.state_size(values) * steps <= ORBIT_VALUES  # Long lags multiply its size.
 
 
 def orbit_dataset(

@@ -11,16 +11,12 @@ from scipy import sparse
 
 from adnn.base import limits
 from adnn.base.errors import InputError
-from adnn.engine.system import System
+from adnn.engine.system import System, require_system
 
 
 def check_system(system: Any, period: int) -> None:
     """Refuse a system whose cycles of this period cannot be solved for."""
-    if not isinstance(system, System):
-        raise InputError(
-            f"system: should be a System, not a {type(system).__name__}; get one from "
-            "network.system() or adnn.system(run)"
-        )
+    require_system(system)
     if not system.autonomous:
         raise InputError(
             "the model reads noise or time, so a state that comes back need not do so again; "

@@ -12,7 +12,7 @@ from adnn.base.axes import Axis
 from adnn.base.paths import with_shareable_paths
 from adnn.engine.runs import statistics_of, statistics_of_event
 from adnn.inputs.connections.matrices import to_variables
-from adnn.measures.catalogue import LYAPUNOV, MEASURES
+from adnn.measures.catalogue import LYAPUNOV
 from adnn.measures.record import Measure
 from adnn.measures.regimes import RULE, regime_flags
 from adnn.measures.user import UserMeasure
@@ -92,7 +92,7 @@ class Layout:
             names.append("dimension")
         if self.study.is_flow:
             names.append("flow")
-        return [MEASURES[name] for name in sorted(names)]
+        return [self.study.designs[0].built_in_measure(name) for name in sorted(names)]
 
     def measure_variables(self, needs_patterns: bool) -> Variables:
         """The quantities of the built-in measures that need stored patterns, or of the others."""

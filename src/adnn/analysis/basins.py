@@ -1,7 +1,7 @@
 """basins.csv: which attractors the starts end on.
 
 A *system* is one network with one cue, so that its runs differ only in their start. An attractor's
-*signature* is a few numbers that describe its cycle, in whichever phase a run is.
+*signature* is a few numbers that describe it, wherever on it a run is.
 """
 
 from collections.abc import Iterator
@@ -20,7 +20,7 @@ from adnn.analysis.blocks import (
     split,
     stimulus_dim,
 )
-from adnn.analysis.branches import NO_PERIOD, branch_numbers
+from adnn.analysis.branches import UNASSIGNED, branch_numbers
 from adnn.analysis.checking import checked, grid_dims, one_rule_along, require
 from adnn.analysis.exponents import mean_from_sums
 from adnn.analysis.intervals import interval
@@ -29,7 +29,7 @@ from adnn.analysis.pieces import Piece, pieces
 from adnn.analysis.point_columns import at_points, point_table
 from adnn.base.errors import InputError
 from adnn.measures.built_in.attractor import TOLERANCE, number_attractors
-from adnn.measures.regimes import Regime
+from adnn.measures.regimes import APERIODIC, Regime
 
 SEVERAL = "(several)"
 _SYSTEM = ["point", "stimulus", "system"]  # Runs that share these differ only in the start.
@@ -39,11 +39,11 @@ _NO_PATTERN, _SEVERAL_PATTERNS = -1, -2  # in place of a pattern's position
 def basins_table(runs: xr.Dataset, along: str | None = None) -> pd.DataFrame:
     """Tabulate each attractor's share of the starts, per grid point and cue.
 
-    Shares are over the distinct runs that differ only in their start. Runs on no cycle or
-    equilibrium are numbered -1, with a row for each regime. As in the global continuation of
+    Shares are over the distinct runs that differ only in their start. Runs that diverged or could
+    not be assigned are numbered -1, with a row for each regime. As in the global continuation of
     Attractors.jl (Datseris, Rossi and Wagemakers, 2023), attractors at neighbouring values of an
-    axis are matched by distance: two get one `branch` if they have the same period and pattern, and
-    each one's signature is the nearest to the other's.
+    axis are matched by distance: two get one `branch` if each one's signature is the nearest to the
+    other's. They must have the same period and pattern, or both be chaotic, or both quasiperiodic.
 
     Args:
         runs: A result of a sweep with the measure `attractor`.
@@ -123,14 +123,17 @@ def _common_numbers(part: xr.Dataset, rows: list[str], starts: list[str]) -> np.
 
     stored = read(part["attractor"])
     system = read(part["system_id"])
-    period = np.where(stored >= 0, read(part["period"]), 0)  # Masked runs stay masked.
+    regime = read(part["regime"])
+    period = np.where(stored >= 0, read(part["period"]), 0)
     signature = read(part["attractor_signature"], "signature")
-    signature = np.where(stored[..., None] >= 0, signature, np.nan)
+    is_masked = pd.isna(stored) | pd.isna(regime)
+    if is_masked.any():
+        signature = np.where(is_masked[..., None], np.nan, signature)
     error = read(part.get("attractor_error", xr.DataArray(np.nan)), "signature")
 
-    periodic = stored >= 0  # or at rest
+    assigned = stored >= 0
     has_error = np.isfinite(error).any(axis=-1)  # Format 2 recorded none.
-    mixes_formats = (periodic & has_error).any(axis=1) & (periodic & ~has_error).any(axis=1)
+    mixes_formats = (assigned & has_error).any(axis=1) & (assigned & ~has_error).any(axis=1)
     if mixes_formats.any():
         raise InputError(
             "the signatures of attractors in format 2 cannot be compared with today's; "
@@ -139,20 +142,26 @@ def _common_numbers(part: xr.Dataset, rows: list[str], starts: list[str]) -> np.
 
     tolerance = part["attractor"].attrs.get("tolerance", TOLERANCE)
     anew = number_attractors(
-        system, period, signature, tolerance, error=error, of_flows=has_flows(part)
+        system, period, signature, tolerance, error=error, regime=regime, of_flows=has_flows(part)
     )
-    pairs = pd.DataFrame(
-        {
-            "row": np.nonzero(periodic)[0],
-            "system": system[periodic],
-            "stored": stored[periodic],
-            "anew": anew[periodic],
-        }
-    ).drop_duplicates()
+    return np.where(_contradicted(system, stored, anew) & ~is_masked, anew, stored)
+
+
+def _contradicted(system: np.ndarray, stored: np.ndarray, anew: np.ndarray) -> np.ndarray:
+    """(row, run): the runs that cannot keep their stored numbers."""
+    row, run = np.nonzero(stored >= 0)
+    labels = {"system": system, "stored": stored, "anew": anew}
+    runs = pd.DataFrame({"row": row} | {name: values[row, run] for name, values in labels.items()})
+    # Which runs are outliers depends on the others, so those prove no clash.
+    pairs = runs[runs["anew"] >= 0].drop_duplicates()
     # One stored number stands for two attractors, or one attractor has two stored numbers.
     clash = pairs.duplicated(["row", "system", "stored"]) | pairs.duplicated(["row", "anew"])
-    renumbered = np.isin(np.arange(len(stored)), pairs["row"][clash])
-    return np.where(renumbered[:, None] & periodic, anew, stored)
+    contradicted = np.zeros(stored.shape, bool)
+    contradicted[pairs["row"][clash]] = True
+    # An outlier may keep a number of its own, as after slicing, but not that of other runs.
+    best = runs.groupby(["row", "system", "stored"])["anew"].transform("max")
+    contradicted[row, run] |= ((runs["anew"] < 0) & (best >= 0)).to_numpy()
+    return contradicted
 
 
 def _signature_columns(block: xr.Dataset) -> list[str]:
@@ -192,8 +201,10 @@ def _run_table(piece: Piece, point: xr.Variable) -> pd.DataFrame:
     table = pd.DataFrame({name: v[counted].astype(np.int64) for name, v in labels.items()})
     table["negative"] = negative[counted]
     table["rests"] = table["regime"] == Regime.EQUILIBRIUM
-    # Runs without a period all have one number, and this keeps their regimes apart.
-    table["aperiodic_regime"] = table["regime"].where(table["attractor"] == NO_PERIOD, -1)
+    # Unassigned runs all have one number, and this keeps their regimes apart.
+    is_aperiodic = table["regime"].isin(APERIODIC) & (table["period"] == 0)
+    on_no_cycle = is_aperiodic | (table["attractor"] == UNASSIGNED)
+    table["aperiodic_regime"] = table["regime"].where(on_no_cycle, -1)
     table[_signature_columns(piece.runs)] = piece.read("attractor_signature", "signature")[counted]
     exponents = np.where(piece.regime == Regime.DIVERGED, np.nan, piece.read("lyapunov"))[counted]
     averaged = exponents > -np.inf
@@ -227,7 +238,7 @@ def _attractors(block: xr.Dataset, dims: list[str], width: int) -> pd.DataFrame:
     by_shown = merged(pd.concat(parts)).sort_values("runs", ascending=False, kind="stable")
     found = by_shown.groupby(attractor, as_index=False).agg(how | dict.fromkeys(shown, "first"))
     found.loc[found["rests"], "regime"] = Regime.EQUILIBRIUM
-    aperiodic = found["attractor"] == NO_PERIOD
+    aperiodic = found["aperiodic_regime"] >= 0
     found.loc[aperiodic, "pattern"] = _NO_PATTERN
     found.loc[aperiodic, "negative"] = False
 

@@ -8,7 +8,7 @@ from scipy.spatial import KDTree
 from adnn.analysis.blocks import broadcast, numbered
 from adnn.analysis.modes import NO_CYCLE
 
-NO_PERIOD = NO_CYCLE["attractor"]
+UNASSIGNED = NO_CYCLE["attractor"]
 # Branches are followed and numbered within each line of the grid, for one stimulus and one trial.
 _FOLLOWED_WITHIN = ["line", "stimulus", "trial"]
 
@@ -24,49 +24,50 @@ def branch_numbers(
 
     The column `point` counts the grid points over `dims`, of which `along` is one.
     """
-    periodic = found["attractor"] != NO_PERIOD
-    if along is None or not periodic.any():
+    assigned = found["attractor"] != UNASSIGNED
+    if along is None or not assigned.any():
         return found["attractor"]
-    cycles = found[periodic]
+    attractors = found[assigned]
     # A line is a value of each other axis, and a step along it is the rank of this axis's value.
     line = numbered(block, [dim for dim in dims if dim != along])
     step = xr.Variable(along, np.argsort(np.argsort(block[along].values)))
-    cycles = cycles.assign(
-        line=broadcast(line, block, dims).ravel()[cycles["point"]],
-        step=broadcast(step, block, dims).ravel()[cycles["point"]],
-        row=np.arange(len(cycles)),
+    attractors = attractors.assign(
+        line=broadcast(line, block, dims).ravel()[attractors["point"]],
+        step=broadcast(step, block, dims).ravel()[attractors["point"]],
+        row=np.arange(len(attractors)),
     )
 
     # Follow the predecessors back to each branch's first row. Each pass goes twice as far.
-    first = _predecessors(cycles, signatures[periodic].to_numpy(), block.sizes[along])
+    first = _predecessors(attractors, signatures[assigned].to_numpy(), block.sizes[along])
     while (first != first[first]).any():
         first = first[first]
 
-    beginnings = cycles[cycles["row"] == first].sort_values("step", kind="stable")
-    number = np.empty(len(cycles), int)
+    beginnings = attractors[attractors["row"] == first].sort_values("step", kind="stable")
+    number = np.empty(len(attractors), int)
     number[beginnings["row"]] = beginnings.groupby(_FOLLOWED_WITHIN).cumcount()
-    return pd.Series(number[first], cycles.index).reindex(found.index, fill_value=NO_PERIOD)
+    return pd.Series(number[first], attractors.index).reindex(found.index, fill_value=UNASSIGNED)
 
 
-def _predecessors(cycles: pd.DataFrame, signatures: np.ndarray, steps: int) -> np.ndarray:
-    """For each cycle, the row of the one that it continues, or its own row if there is none.
+def _predecessors(attractors: pd.DataFrame, signatures: np.ndarray, steps: int) -> np.ndarray:
+    """For each attractor, the row of the one that it continues, or its own row if there is none.
 
-    The candidates lie one step before it, and have its period and pattern. It continues one of them
-    if each one's signature is the nearest to the other's.
+    The candidates lie one step before it, and have its period and pattern, or without a period its
+    regime. It continues one of them if each one's signature is the nearest to the other's.
     """
     signatures = signatures / max(1.0, np.abs(signatures).max())
     reach = 2.0 * signatures.shape[1]  # No two signatures are now farther apart.
 
-    # One search serves all cycles, through a further coordinate that puts all but the candidates
-    # out of reach. Each family of like cycles has a slot on it for each step, and an empty one.
-    family = cycles.groupby([*_FOLLOWED_WITHIN, "period", "pattern", "negative"]).ngroup()
-    slot = (family * (steps + 1) + cycles["step"]).to_numpy()
+    # One search serves all rows, through a further coordinate that puts all but the candidates
+    # out of reach. Each family of like rows has a slot on it for each step, and an empty one.
+    alike = [*_FOLLOWED_WITHIN, "period", "aperiodic_regime", "pattern", "negative"]
+    family = attractors.groupby(alike).ngroup()
+    slot = (family * (steps + 1) + attractors["step"]).to_numpy()
     in_place = np.column_stack([2 * reach * slot, signatures])
     moved_back = np.column_stack([2 * reach * (slot - 1), signatures])
     previous = _nearest(moved_back, in_place, reach)
     following = _nearest(in_place, moved_back, reach)
 
-    row = np.arange(len(cycles))
+    row = np.arange(len(attractors))
     is_mutual = np.append(following, -1)[previous] == row  # The -1 answers for "none in reach".
     return np.where(is_mutual, previous, row)
 

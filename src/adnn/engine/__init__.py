@@ -11,6 +11,8 @@ a run may be skipped. `following.py` and `averages.py` take the further steps by
 `adnn.measures.labels` checks a label. These loops are compiled by numba, once for all models, and
 `jit.py` says what that asks of their code.
 
+`signatures.py` and `aperiodic_signatures.py` give the numbers that tell attractors apart.
+
 A flow is stepped like any map. `step_errors.py` and `escapes.py` serve the check of its step, and
 `returns.py` and `maxima.py` the search for its limit cycles. `events.py` finds events in any model.
 `interpolation.py` gives them the values between the steps.

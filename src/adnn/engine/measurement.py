@@ -8,6 +8,7 @@ import numpy as np
 
 from adnn.compiler.tracing.equations import EVENT
 from adnn.engine import frames
+from adnn.engine.aperiodic_signatures import aperiodic_signatures
 from adnn.engine.graph_inputs import GraphInputs
 from adnn.engine.observables import read_statistics
 from adnn.engine.onlookers import observed_sums
@@ -15,11 +16,13 @@ from adnn.engine.packing import Prepared, prepare
 from adnn.engine.period_check import lasting_periods
 from adnn.engine.periods import NEEDS_CHECK
 from adnn.engine.rank_check import unresolved_bounds
-from adnn.engine.signatures import signatures
+from adnn.engine.signatures import Signatures, signatures
 from adnn.engine.transients import output_transients, state_transients
 from adnn.engine.window import Request, Window
 
 _UNLIKE_SIZES = 1e4  # Variables whose sizes differ by this factor may be in unlike units.
+_SIGNATURE_STEPS = 512  # the fewest after the window, for the signature of a run without a period
+_RUNS_AT_ONCE = 2**12
 
 
 class Measurement:
@@ -61,8 +64,13 @@ class Measurement:
             )
         return period
 
-    def values(self, period: np.ndarray, diverged: np.ndarray) -> dict[str, np.ndarray]:
-        """The counts, the statistics and the optional measures, by their names in runs.nc."""
+    def values(
+        self, period: np.ndarray, diverged: np.ndarray, aperiodic: np.ndarray
+    ) -> dict[str, np.ndarray]:
+        """The counts, the statistics and the optional measures, by their names in runs.nc.
+
+        The `aperiodic` runs are known to be on an attractor that has no period.
+        """
         window, optional, steps = self.window, self.request.optional, self.request.steps
         self._observe_hidden()
         window.tallies[diverged] = window.sums[diverged] = 0
@@ -75,8 +83,7 @@ class Measurement:
         if "transverse" in optional:
             values["transverse"] = np.where(diverged, np.nan, window.outcome["transverse"] / steps)
         if "attractor" in optional:
-            exponent = window.growth[:, -1, 0] / steps
-            signature, error = signatures(window.prepared, period, exponent, window.earlier)
+            signature, error = self._signatures(period, np.flatnonzero(aperiodic))
             values |= {"attractor_signature": signature, "attractor_error": error}
         if "transient_length" in optional:
             values["transient_length"] = self._transient_lengths(period)
@@ -126,6 +133,23 @@ class Measurement:
             window.sums[chosen] = observed_sums(
                 self.inputs.take(chosen), self.at_start(chosen), request.transient, request.steps
             )
+
+    def _signatures(self, period: np.ndarray, aperiodic: np.ndarray) -> Signatures:
+        window, request = self.window, self.request
+        exponent = window.growth[:, -1, 0] / request.steps
+        found = signatures(window.prepared, period, exponent, window.earlier)
+        # In parts, so that no second copy of all runs is held.
+        for first in range(0, len(aperiodic), _RUNS_AT_ONCE):
+            chosen = aperiodic[first : first + _RUNS_AT_ONCE]
+            if "time" in self.inputs.equations.reads:  # Its drive may change after the window.
+                runs, transient, steps = self.at_start(chosen), request.transient, request.steps
+            else:
+                runs, transient = window.at_end(chosen), 0
+                steps = max(request.steps, _SIGNATURE_STEPS)
+            found.values[chosen], found.error[chosen] = aperiodic_signatures(
+                runs, transient, steps, window.earlier[chosen]
+            )
+        return found
 
     def _transient_lengths(self, period: np.ndarray) -> np.ndarray:
         lengths = np.full(len(period), np.nan)

@@ -32,7 +32,7 @@ class Projector:
         keys = np.array([streams.stream(0, "attractor")])
         uniform = streams.uniform(keys, longest * projections).reshape(longest, projections)
         # None is near 0, so that no entry goes unseen.
-        self._weights = (uniform - 0.5 + np.sign(uniform - 0.5) * 0.75) / np.sqrt(sizes)
+        self.weights = (uniform - 0.5 + np.sign(uniform - 0.5) * 0.75) / np.sqrt(sizes)
         # (lane, projection, class): the sum of the weights of each class's members
         self._class_weights = np.empty((self.space.memory.shape[1], projections, longest))
 
@@ -56,7 +56,7 @@ class Projector:
     def _take(self, group: np.ndarray, steps: int, values: np.ndarray) -> None:
         for done in range(0, steps, self.space.steps_per_call):
             stop = min(steps, done + self.space.steps_per_call)
-            arrays = self._weights, self._class_weights, values
+            arrays = self.weights, self._class_weights, values
             _project(self.space, self.packed, group, done, stop, *arrays)
 
 
@@ -77,17 +77,8 @@ def _project(
         group = chosen[start : start + lanes]
         workspace.load_group(space, packed, group)
         for lane in range(len(group)):
-            label = packed.label[group[lane]]
-            for projection in range(weights.shape[1]):
-                summed = class_weights[lane, projection]
-                variable = projection % space.layout.declared
-                length = space.variables[variable].length
-                for c in range(
-                    workspace.entries(space, variable, packed.runs[group[lane]].classes)
-                ):
-                    summed[c] = 0
-                for entry in range(length or len(label)):
-                    summed[entry if length else label[entry]] += weights[entry, projection]
+            classes = packed.runs[group[lane]].classes
+            sum_class_weights(space, packed, group[lane], classes, weights, class_weights[lane])
         if values.shape[1] == 0:
             workspace.step(space, stop - first, NO_EXTRAS, FIRST_RECORD)
         else:
@@ -101,6 +92,21 @@ def _project(
         for lane in range(len(group)):
             workspace.unload(space, lane, packed, group[lane])
             packed.runs[group[lane]].time += stop - first
+
+
+@helper
+def sum_class_weights(
+    space: Workspace, packed: Packed, run: int, width: int, weights: np.ndarray, summed: np.ndarray
+) -> None:
+    """Fill `summed` (projection, class) with the weights of a run's classes, and 0 up to `width`."""
+    label = packed.label[run]
+    for projection in range(weights.shape[1]):
+        variable = projection % space.layout.declared
+        length = space.variables[variable].length
+        for c in range(workspace.entries(space, variable, width)):
+            summed[projection, c] = 0
+        for entry in range(length or len(label)):
+            summed[projection, entry if length else label[entry]] += weights[entry, projection]
 
 
 @helper

@@ -1,6 +1,7 @@
 """The signature of a cycle: a few numbers by which runs that end on the same cycle are matched."""
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
@@ -18,10 +19,21 @@ _FADE = 16  # The steps from the middle of a weight's rise to its end, where it 
 _STEPS_AT_ONCE = 2**13
 
 
+class Signatures(NamedTuple):
+    """Both are (run, 8): first for the means of four projections, and then for their deviations."""
+
+    values: np.ndarray
+    error: np.ndarray
+
+    @staticmethod
+    def unknown(runs: int) -> "Signatures":
+        return Signatures(*np.full((2, runs, 2 * FEWEST_PROJECTIONS), np.nan))
+
+
 def signatures(
     prepared: Prepared, period: np.ndarray, exponent: np.ndarray, earlier: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    """The signature (run, 8) of each cycle on which a run has ended, and its error; else NaN.
+) -> Signatures:
+    """The signature of each cycle on which a run has ended, and its error; else NaN.
 
     It holds the mean and the deviation, over one period, of four projections. The means ignore
     the phase, and the deviations tell cycles apart that differ only in relative phases. The error
@@ -44,12 +56,12 @@ def signatures(
     contraction = -np.expm1(-np.maximum(rate, _SLOWEST) * np.maximum(period, 1))
     rounding = RECURS * FADED * earlier[:, projector.variables]
     error = 10 * change / contraction[:, None] + rounding
-    return np.hstack([_folded(mean), _folded(deviation)]), np.tile(_folded(error), 2)
+    return _of_projections(mean, deviation, error)
 
 
 def flow_signatures(
     prepared: Prepared, trip: np.ndarray, distance: np.ndarray, scale: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
+) -> Signatures:
     """As `signatures`, for runs of a flow that are on limit cycles which take `trip` steps.
 
     That is no whole number, so the steps get weights that fade in and out, exactly one trip apart.
@@ -68,7 +80,7 @@ def flow_signatures(
                 _add_faded(values, group, done, trip, first, shifted, squares)
     deviation = np.sqrt(np.maximum(squares - shifted**2, 0))
     error = distance[:, None] * scale[:, projector.variables]
-    return np.hstack([_folded(first + shifted), _folded(deviation)]), np.tile(_folded(error), 2)
+    return _of_projections(first + shifted, deviation, error)
 
 
 def _by_like_periods(chosen: np.ndarray, period: np.ndarray) -> list[np.ndarray]:
@@ -76,6 +88,10 @@ def _by_like_periods(chosen: np.ndarray, period: np.ndarray) -> list[np.ndarray]
     chosen = chosen[np.argsort(period[chosen], kind="stable")]
     _, octave = np.frexp(period[chosen])
     return np.split(chosen, 1 + np.flatnonzero(np.diff(octave)))
+
+
+def _of_projections(mean: np.ndarray, deviation: np.ndarray, error: np.ndarray) -> Signatures:
+    return Signatures(np.hstack([_folded(mean), _folded(deviation)]), np.tile(_folded(error), 2))
 
 
 def _folded(values: np.ndarray) -> np.ndarray:

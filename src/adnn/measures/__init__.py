@@ -13,6 +13,6 @@ bifurcations/ finds the cycles of a System, and follows them through its paramet
 - A *measure* is what a study can list under `measures`.
 - A *quantity* is a variable of runs.nc that a built-in measure gives.
 - A *regime* is a run's label, such as periodic or chaotic.
-- A cycle's *signature* is a few numbers that are the same in any of its phases. They tell
-  attractors apart.
+- A run's *signature* is a few averages over its attractor, which do not depend on where on it the
+  run is. They tell attractors apart.
 """

@@ -13,7 +13,7 @@ from adnn.measures.labels import DOUBLINGS
 from adnn.measures.labels.cycles import check_cycles
 from adnn.measures.labels.limit_cycles import find_limit_cycles
 from adnn.measures.labels.running_on import regimes_without_period
-from adnn.measures.regimes import Regime
+from adnn.measures.regimes import APERIODIC, Regime
 from adnn.measures.step_check import check_step, diverges_by_its_step
 
 
@@ -128,5 +128,5 @@ def _measured(
 ) -> Measured:
     window = measurement.window
     window.growth[diverged] = np.nan
-    values = measurement.values(period, diverged)
+    values = measurement.values(period, diverged, np.isin(regime, APERIODIC))
     return Measured(window.growth, period, regime, diverged, window.outcome["stepped"], values)

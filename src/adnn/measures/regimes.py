@@ -30,6 +30,8 @@ _COLUMNS = (
 )
 # A recall that ends in one of these counts as periodic.
 SETTLED = (Regime.PERIODIC, Regime.EQUILIBRIUM)
+# Runs with these are on an attractor that has no period.
+APERIODIC = (Regime.CHAOTIC, Regime.QUASIPERIODIC)
 
 
 def regime_names(of_flows: bool) -> tuple[str, ...]:

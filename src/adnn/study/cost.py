@@ -27,6 +27,7 @@ _PER_COPY = 3e-9  # of a large array's entry into a lane and back, where vectors
 _PER_RUN_AND_NEURON = 5e-8
 _PER_INPUT_AND_PIXEL = 1e-8  # to draw it and to run the baselines, per stored pixel
 _PER_STEP = 1e-9  # however small the network is
+_PER_PROJECTED_STEP = 3e-9  # to sum a signature's projections
 _PER_PYTHON_CALL = 5e-5  # of `setup` or `initial`
 _PER_LINK_BUILT = 1e-7
 _PER_LINK_FITTED = 1e-4
@@ -41,7 +42,7 @@ _LINKS_PER_THREAD, _VECTORS_PER_THREAD = 2**17, 32  # that keep it busy within o
 # Bytes in a shard, beside the 8 of each exponent and measure.
 _BYTES_PER_RUN = 34  # its period, error, id, flags and counts
 _BYTES_PER_RUN_AND_PATTERN = 12
-_BYTES_PER_ATTRACTOR = 64
+_BYTES_PER_ATTRACTOR = 128  # a signature and its error
 _BYTES_PER_INPUT = 29  # its id and the baselines' answers, beside the cue's bits
 
 # What a simulation holds in memory.
@@ -172,6 +173,9 @@ def seconds_per_run(design: Design, values: Values, batch: float = math.inf) -> 
         + steps_with_tangents * (step_with_tangents - step_alone)
         + design.neurons * _PER_RUN_AND_NEURON
     )
+
+    if "attractor" in design.measures:  # A run without a period goes on for one more window.
+        seconds += design.steps * (step_alone + _PER_PROJECTED_STEP)
 
     python_calls = sum([design.variant.cls.setup is not None, design.calls_initial])
     seconds += python_calls * _PER_PYTHON_CALL

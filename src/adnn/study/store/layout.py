@@ -123,11 +123,11 @@ class Layout:
         return {
             "attractor": self.per_run(
                 np.int32,
-                "number of the cycle on which the run ends, or -1",
+                "number of the attractor on which the run ends, or -1",
                 tolerance=self.study.attractor_tolerance,
             ),
             "attractor_signature": self.per_run(
-                np.float64, "signature of the cycle, in any phase", "signature"
+                np.float64, "signature of the attractor", "signature"
             ),
             "attractor_error": self.per_run(
                 np.float64, "uncertainty of the signature", "signature"

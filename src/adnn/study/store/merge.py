@@ -108,9 +108,9 @@ class Merge:
     # The derived variables.
 
     def _attractors(self, region: Region) -> np.ndarray:
-        """Number the cycles among the trials and starts of each grid point.
+        """Number the attractors among the trials and starts of each grid point.
 
-        They are numbered in the order of the trials, so that more trials change no number.
+        They are numbered in the order of the trials, so that more trials change no cycle's number.
         """
         dims = list(self.study.sizes)
         compared = [dims.index(dim) for dim in ("trial", *self.study.start_dims)]
@@ -129,6 +129,7 @@ class Merge:
             by_point("attractor_signature"),
             self.study.attractor_tolerance,
             error=by_point("attractor_error"),
+            regime=by_point("regime"),
             of_flows=self.study.is_flow,
         )
         numbers = numbers.reshape([shape[axis] for axis in order])

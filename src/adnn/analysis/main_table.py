@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
+from adnn.analysis.basin_entropy import basin_entropies
 from adnn.analysis.cells import groups_of
 from adnn.analysis.checking import checked, grid_dims
 from adnn.analysis.metadata import has_patterns, is_noisy, start_dims
@@ -28,7 +29,12 @@ def _blocks(runs: xr.Dataset, by: str, pool: Sequence[str] = ()) -> Iterator[pd.
     wanted = usual_columns(runs)
     labels = np.array(groups_of(runs, by)[0])
     noisy = has_patterns(runs) and is_noisy(runs).values.any()
+    entropies = basin_entropies(runs) if pool else {}
+    done = 0  # grid points
     for block, columns in reduced_blocks(runs, by, wanted, pool):
+        points = len(columns["runs"])
+        columns |= {name: values[done : done + points] for name, values in entropies.items()}
+        done += points
         for name in wanted.means:
             if not _needs_count(runs[name]):
                 del columns[f"{name}_runs"]
@@ -66,8 +72,10 @@ def summary_table(runs: xr.Dataset) -> pd.DataFrame:
     Returns:
         What summary.csv holds: a row per grid point, with the number of `runs`, the share of each
         regime with its interval, and the mean of each measure. That of an exponent leaves out the
-        runs with -inf, whose share is beside it. With stored patterns there is a row for each
-        stimulus, with the columns of `recognition_table`.
+        runs with -inf, whose share is beside it. A plane of starts with the measure `attractor`
+        adds `basin_entropy` and `boundary_entropy` (Daza and others, 2016), in boxes of 5 by 5
+        starts. With stored patterns there is a row for each stimulus, with the columns of
+        `recognition_table`.
 
     Examples:
         >>> class Logistic(adnn.Model):

@@ -5,7 +5,7 @@ import math
 import numpy as np
 import pandas as pd
 
-# Variables that label a run's cycle, and the value that says that it has none.
+# Variables that label a run's cycle or attractor, and the value that says that it has none.
 NO_CYCLE = {"period": 0, "attractor": -1}
 
 

@@ -85,6 +85,8 @@ def table_names(study: Study) -> list[str]:
 def table_columns(study: Study) -> list[str]:
     """The names that the study's tables add, and that a user's own names must therefore avoid."""
     names = [name for table in table_names(study) for name in _COLUMNS[table]]
+    if "attractor" in study.measures:
+        names += ["basin_entropy", "boundary_entropy"]
     regimes = regime_names(study.is_flow)
     names += regimes if study.patterns else _with_intervals(*regimes)
     measures = [*study.measures, "flow"] if study.is_flow else study.measures

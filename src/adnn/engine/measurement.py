@@ -4,6 +4,8 @@ A few runs are then stepped again from their start, where their exponents are in
 needs it. `adnn.measures.measuring` is the outline, and checks the periods before they are used.
 """
 
+import math
+
 import numpy as np
 
 from adnn.compiler.tracing.equations import EVENT
@@ -22,7 +24,7 @@ from adnn.engine.window import Request, Window
 
 _UNLIKE_SIZES = 1e4  # Variables whose sizes differ by this factor may be in unlike units.
 _SIGNATURE_STEPS = 512  # the fewest after the window, for the signature of a run without a period
-_RUNS_AT_ONCE = 2**12
+_RUNS_AT_ONCE = 2**13
 
 
 class Measurement:
@@ -83,7 +85,7 @@ class Measurement:
         if "transverse" in optional:
             values["transverse"] = np.where(diverged, np.nan, window.outcome["transverse"] / steps)
         if "attractor" in optional:
-            signature, error = self._signatures(period, np.flatnonzero(aperiodic))
+            signature, error = self._signatures(period, aperiodic)
             values |= {"attractor_signature": signature, "attractor_error": error}
         if "transient_length" in optional:
             values["transient_length"] = self._transient_lengths(period)
@@ -136,11 +138,13 @@ class Measurement:
 
     def _signatures(self, period: np.ndarray, aperiodic: np.ndarray) -> Signatures:
         window, request = self.window, self.request
-        exponent = window.growth[:, -1, 0] / request.steps
-        found = signatures(window.prepared, period, exponent, window.earlier)
-        # In parts, so that no second copy of all runs is held.
-        for first in range(0, len(aperiodic), _RUNS_AT_ONCE):
-            chosen = aperiodic[first : first + _RUNS_AT_ONCE]
+        found = Signatures.unknown(len(period))
+        for chosen in _in_parts(period > 0):
+            exponent = window.growth[chosen, -1, 0] / request.steps
+            found.values[chosen], found.error[chosen] = signatures(
+                window.prepared.take(chosen), period[chosen], exponent, window.earlier[chosen]
+            )
+        for chosen in _in_parts(aperiodic):
             if "time" in self.inputs.equations.reads:  # Its drive may change after the window.
                 runs, transient, steps = self.at_start(chosen), request.transient, request.steps
             else:
@@ -163,3 +167,9 @@ class Measurement:
         else:
             lengths[chosen] = output_transients(again, period[chosen], horizon)
         return lengths
+
+
+def _in_parts(is_chosen: np.ndarray) -> list[np.ndarray]:
+    """The indices of the chosen runs in parts of like size, so that their scratch stays small."""
+    chosen = np.flatnonzero(is_chosen)
+    return np.array_split(chosen, math.ceil(len(chosen) / _RUNS_AT_ONCE)) if len(chosen) else []

@@ -33,27 +33,27 @@ class Signatures(NamedTuple):
 def signatures(
     prepared: Prepared, period: np.ndarray, exponent: np.ndarray, earlier: np.ndarray
 ) -> Signatures:
-    """The signature of each cycle on which a run has ended, and its error; else NaN.
+    """The signature of the cycle on which each run has ended, and its error.
 
     It holds the mean and the deviation, over one period, of four projections. The means ignore
     the phase, and the deviations tell cycles apart that differ only in relative phases. The error
     is how far the run may still be from its cycle, by its change in one period and its exponent,
     plus the rounding that each variable's `earlier` size (run, variable) may have left in it.
     """
-    chosen = np.flatnonzero(period)
+    every = np.arange(len(period))
     packed = prepared.packed._replace(gives_output=False)  # The runs go on from their last states.
     if not prepared.equations.autonomous:  # What drives it may change after the window.
         packed.runs["time"] -= 2 * period
-    projector = Projector(prepared._replace(packed=packed), chosen)
-    mean, deviation, change = np.full((3, len(period), len(projector.variables)), np.nan)
-    for alike in _by_like_periods(chosen, period):
-        for group in projector.groups(alike, int(period[alike].max(initial=0)) + _PHASES):
+    projector = Projector(prepared._replace(packed=packed), every)
+    mean, deviation, change = np.empty((3, len(period), len(projector.variables)))
+    for alike in _by_like_periods(every, period):
+        for group in projector.groups(alike, int(period[alike].max()) + _PHASES):
             values = projector.record(group, int(period[group].max()) + _PHASES)
             _summarise_cycles(values, group, period, mean, deviation, change)
 
     # An unstable cycle is reached along directions of which the exponent tells nothing.
     rate = np.where(exponent < 0, -exponent, np.minimum(exponent, _SLOW))
-    contraction = -np.expm1(-np.maximum(rate, _SLOWEST) * np.maximum(period, 1))
+    contraction = -np.expm1(-np.maximum(rate, _SLOWEST) * period)
     rounding = RECURS * FADED * earlier[:, projector.variables]
     error = 10 * change / contraction[:, None] + rounding
     return _of_projections(mean, deviation, error)

@@ -19,23 +19,26 @@ from adnn.figures.panels import AxesLike, Panel, PanelGrid
 from adnn.figures.scales import set_scale
 from adnn.figures.selection import At, Selection, first_trial, outline_of, select
 from adnn.figures.text import axis_symbol, short
-from adnn.measures.regimes import Regime
+from adnn.measures.regimes import APERIODIC, Regime
 
-# For the attractors with the largest basins. They all differ from the colours of _NO_PERIOD.
+# For the attractors with the largest basins. They all differ from the colours of _UNASSIGNED.
 _COLOURS = [style.PALETTE[index] for index in (0, 1, 2, 4, 9, 5, 6)] + ["#332288", "#999933"]
 _OTHERS = "#8f8f8f"
-_NO_PERIOD = {
-    "quasiperiodic": style.REGIME_COLOURS["quasiperiodic"],
+_UNASSIGNED = {
+    "quasiperiodic, unassigned": style.REGIME_COLOURS["quasiperiodic"],
     "stable": style.REGIME_COLOURS["stable"],
     "undecided": style.REGIME_COLOURS["undecided"],
-    "chaotic": "#e6e6e6",
+    "chaotic, unassigned": "#e6e6e6",
     "diverged": style.INK,
 }
 
 
 def _name(row: Any) -> str:
     """What a row of basins.csv is called: by its period and pattern, or else by its regime."""
+    is_aperiodic = Regime[row["regime"].upper()] in APERIODIC
     if row["attractor"] < 0:
+        return f"{row['regime']}, unassigned" if is_aperiodic else row["regime"]
+    if is_aperiodic and not row["period"]:
         return row["regime"]
     words = [f"period {row['period']}" if row["period"] else "equilibrium"]
     if row["regime"] == "unstable":
@@ -52,15 +55,15 @@ def _names(table: pd.DataFrame) -> tuple[pd.Series, dict[str, Any]]:
     The attractors with the largest basins each have a name and a colour, and the others share one.
     """
     names = table.apply(_name, axis=1)
-    is_cycle = table["attractor"] >= 0  # or an equilibrium
-    # Different attractors with one period and pattern are told apart by their number.
-    ambiguous = is_cycle & (table.groupby(names)["branch"].transform("nunique") > 1)
+    assigned = table["attractor"] >= 0
+    # Different attractors with one name are told apart by their number.
+    ambiguous = assigned & (table.groupby(names)["branch"].transform("nunique") > 1)
     names = names.mask(ambiguous, names + " (no. " + table["branch"].astype(str) + ")")
-    sizes = table[is_cycle].groupby(names, sort=False)["share"].sum()
+    sizes = table[assigned].groupby(names, sort=False)["share"].sum()
     largest = sizes.index[sizes.rank(method="first", ascending=False) <= len(_COLOURS)]
     others = f"other attractors ({len(sizes) - len(largest):,})"
-    colours = dict(zip(largest, _COLOURS, strict=False)) | {others: _OTHERS} | _NO_PERIOD
-    return names.mask(is_cycle & ~names.isin(largest), others), colours
+    colours = dict(zip(largest, _COLOURS, strict=False)) | {others: _OTHERS} | _UNASSIGNED
+    return names.mask(assigned & ~names.isin(largest), others), colours
 
 
 def _cells(runs: xr.Dataset, table: pd.DataFrame, x: str, y: str, names: list[str]) -> xr.Dataset:
@@ -68,7 +71,7 @@ def _cells(runs: xr.Dataset, table: pd.DataFrame, x: str, y: str, names: list[st
 
     `table` is basins.csv for these runs, with that position as its column `colour number`.
     """
-    # Runs without a period all have the number -1. Here each regime gets a negative one of its own.
+    # Unassigned runs all have the number -1. Here each regime gets a negative one of its own.
     regimes = table["regime"].map(lambda regime: Regime[regime.upper()])
     table = table.assign(attractor=table["attractor"].where(table["attractor"] >= 0, -1 - regimes))
     numbers = runs["attractor"].where(runs["attractor"] >= 0, -1 - runs["regime"])

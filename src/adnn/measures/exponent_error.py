@@ -29,10 +29,19 @@ def standard_error(growth: np.ndarray, marks: np.ndarray) -> np.ndarray:
     It is 0 for an exponent of minus infinity, and otherwise NaN if there is only one block.
     """
     with np.errstate(invalid="ignore", divide="ignore"):
-        rates = np.diff(growth, prepend=0) / np.diff(marks, prepend=0)
-        squares = ((rates - rates.mean(axis=1, keepdims=True)) ** 2).sum(axis=1)
+        rates = _rates(growth, marks)
+        rates -= rates.mean(axis=1, keepdims=True)
+        squares = np.square(rates, out=rates).sum(axis=1)
         error = np.sqrt(squares / (len(marks) * (len(marks) - 1)))
     return np.where(growth[:, -1] == -np.inf, 0, error)
+
+
+def _rates(growth: np.ndarray, marks: np.ndarray) -> np.ndarray:
+    """The growth per step in each block. It is worked out in place, since a plane has many runs."""
+    rates = growth.astype(float)
+    rates[:, 1:] -= growth[:, :-1]
+    rates /= np.diff(marks, prepend=0)
+    return rates
 
 
 class Estimate(NamedTuple):
@@ -77,13 +86,13 @@ class Estimate(NamedTuple):
     def ends_shrinking(self) -> np.ndarray:
         """Whether the vector has shrunk in each of the last two blocks."""
         with np.errstate(invalid="ignore"):
-            return np.diff(self.growth, prepend=0)[:, -2:].max(axis=1) < 0
+            return np.diff(self.growth[:, -3:], prepend=0)[:, -2:].max(axis=1) < 0
 
     @property
     def ends_level(self) -> np.ndarray:
         """Whether the vector has hardly grown in the last two blocks, beside its total."""
         with np.errstate(invalid="ignore"):
-            last = np.diff(self.growth, prepend=0)[:, -2:].sum(axis=1)
+            last = np.diff(self.growth[:, -3:], prepend=0)[:, -2:].sum(axis=1)
         return last < np.maximum(_BOUNDED_SWING, self.total / 20)
 
     @property
@@ -104,7 +113,7 @@ class Estimate(NamedTuple):
         if len(self.marks) < 3:
             return np.zeros(len(self.growth), bool)
         with np.errstate(invalid="ignore"):
-            rates = np.diff(self.growth, prepend=0) / np.diff(self.marks, prepend=0)
+            rates = _rates(self.growth, self.marks)
             others, last = rates[:, :-1], rates[:, -1]
             stands_out = np.abs(last - others.mean(axis=1)) > deviations * others.std(
                 axis=1, ddof=1

@@ -115,11 +115,13 @@ function colouring(variable, values) {
   return { shades: values, colorscale: "Viridis", ...range };
 }
 
-/** A band of one colour for "none", one for each listed period or attractor, and one for all others. */
-function classColouring({ classes, none }, values) {
-  const bands = [["none", "#f4f1ea"], ...classes.map((value, index) => [String(value), COLOURS[index]])];
+/** A band for each `uncoloured` class, one for each listed period or attractor, and one for all others. */
+function classColouring({ classes, uncoloured, names }, values) {
+  const listed = [...uncoloured, ...classes];
+  const colours = [...["#111", "#f4f1ea"].slice(-uncoloured.length), ...COLOURS]; // "diverged", then "none"
+  const bands = listed.map((value, index) => [names[value] ?? String(value), colours[index]]);
   if (classes.length === COLOURS.length) bands.push(["other", "#444"]);
-  const bandOf = (value) => [none, ...classes, value].indexOf(value); // One that is not listed comes last.
+  const bandOf = (value) => [...listed, value].indexOf(value); // One that is not listed comes last.
   return {
     shades: values.map((value) => (Number.isNaN(value) ? NaN : bandOf(value))),
     colorscale: bands.flatMap(([, colour], index) => [index, index + 1].map((edge) => [edge / bands.length, colour])),

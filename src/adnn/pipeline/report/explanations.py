@@ -46,8 +46,8 @@ TABLE_LEGENDS = {
         "long they took. The segment all is each run's slowest switch."
     ),
     "basins.csv": (
-        "Runs that end on one cycle or equilibrium share an attractor number, and the others have "
-        "−1. Attractors that continue each other along an axis share a branch."
+        "Runs that end on one attractor share its number. Those that diverged or could not be "
+        "assigned have −1. Attractors that continue each other along an axis share a branch."
     ),
 }
 
@@ -131,6 +131,20 @@ FLOW_GLOSSARY = {
     "step_error": (
         "By how much one step differs from two half steps, relative to the size of the state or "
         "of a perturbation. Above 0.001 the step is too coarse, and the run is undecided."
+    ),
+}
+ATTRACTOR_GLOSSARY = {
+    "attractor": (
+        "Runs share a number if some averages over their orbits agree within their errors. A run "
+        "is unassigned if it is stable or undecided, or if it is a lone outlier among chaotic or "
+        "quasiperiodic runs. Chaos that outlasts the run looks like an attractor."
+    ),
+    "basin_entropy, boundary_entropy": (
+        "A plane of starts is cut into boxes of 5 × 5. A box's entropy is −Σ p ln p over the "
+        "shares p of its basins, of which escape is one. basin_entropy is the mean over all boxes, "
+        "and boundary_entropy that over the boxes with several basins. A boundary_entropy above "
+        "ln 2 = 0.693 indicates a fractal boundary. Both are empty if over a tenth of the runs are "
+        "unassigned."
     ),
 }
 EVENT_GLOSSARY = {

@@ -63,7 +63,8 @@ class Explorer {
   reading(name, cell) {
     const [value, low, high] = [name, `${name}_low`, `${name}_high`].map((column) => this.value(column, cell));
     if (Number.isNaN(value)) return "not defined";
-    if (value === this.variables.find((variable) => variable.name === name)?.none) return "none";
+    const className = this.variables.find((variable) => variable.name === name)?.names?.[value];
+    if (className) return className;
     return rounded(value, 6) + (Number.isNaN(low) ? "" : ` [${rounded(low, 4)}, ${rounded(high, 4)}]`);
   }
 

@@ -13,6 +13,7 @@ from adnn.analysis import metadata
 from adnn.analysis.checking import grid_dims
 from adnn.analysis.modes import NO_CYCLE
 from adnn.analysis.rates import summarise, usual_columns
+from adnn.pipeline.report.attractor_classes import attractor_classes
 from adnn.pipeline.report.embedding import packed
 
 MOST_CELLS = 400_000
@@ -64,8 +65,7 @@ def _summary(runs: xr.Dataset) -> xr.Dataset:
     )
     # Each cue and each drawn network numbers its own attractors, so their numbers are not pooled.
     if "attractor" in runs and summary["runs"].max() == 1:
-        bounded = summary["attractor_mode"].where(summary["diverged"] == 0)
-        summary["attractor"] = bounded.assign_attrs(long_name="attractor number")
+        summary["attractor"] = attractor_classes(summary)
     if not summary["runs"].dims:  # A chart needs at least one axis.
         summary = summary.expand_dims("variant")
     return summary
@@ -87,7 +87,12 @@ def _variables(runs: xr.Dataset, summary: xr.Dataset) -> list[dict[str, Any]]:
         elif name in usual.means:  # An observable is already a mean, over the steps.
             meaning = f"mean {meaning.removeprefix('mean ')}"
         elif name in NO_CYCLE:
-            variable |= {"classes": _coloured_classes(summary, name), "none": NO_CYCLE[name]}
+            names = summary[name].attrs.get("names", {NO_CYCLE[name]: "none"})
+            variable |= {
+                "classes": _coloured_classes(summary, name),
+                "uncoloured": sorted(value for value in names if value <= NO_CYCLE[name]),
+                "names": names,
+            }
         variables.append(variable | {"meaning": meaning})
     return variables
 

@@ -17,6 +17,7 @@ from adnn.paper import contents
 from adnn.pipeline.report import facts
 from adnn.pipeline.report.embedding import charting_library, licence_notices, packed, picture
 from adnn.pipeline.report.explanations import (
+    ATTRACTOR_GLOSSARY,
     EVENT_GLOSSARY,
     FLOW_GLOSSARY,
     GLOSSARY,
@@ -68,6 +69,7 @@ def write_report(
         paper=_paper(results / "paper", paper) if paper else None,
         glossary=GLOSSARY
         | (FLOW_GLOSSARY if any(study.is_flow for study in studies.values()) else {})
+        | (ATTRACTOR_GLOSSARY if any("attractor" in s.measures for s in studies.values()) else {})
         | (EVENT_GLOSSARY if any(study.event_names for study in studies.values()) else {})
         | (PATTERN_GLOSSARY if with_patterns else {}),
         library=packed(library),

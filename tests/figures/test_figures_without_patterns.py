@@ -169,7 +169,7 @@ def test_basins_along_a_parameter(wells):
     ]
     shares = stacked(plot.basins(wells, x="r").axes[0], range(3))
     assert sorted(shares[:, 0])[-3:] == pytest.approx([2 / 9, 3 / 9, 4 / 9], abs=1e-3)
-    assert lines(plot.curve(wells, "attractor", x="r").axes[0])["Wells"][[0, 2]].tolist() == [2, 0]
+    assert lines(plot.curve(wells, "attractor", x="r").axes[0])["Wells"][[0, 2]].tolist() == [2, 2]
 
 
 def test_a_space_time_picture_and_an_observable_in_time():

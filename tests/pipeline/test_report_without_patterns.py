@@ -147,11 +147,23 @@ def test_the_line_of_points_names_only_points_that_were_run(results):
 def test_basins_open_as_a_map_of_attractors(page, results):
     section = page.study("basins")
     runs = adnn.open_results(results / "basins/runs.nc").squeeze("trial")
-    # Chaos and the cycle each have their own shade, and escapes have none.
-    shades = (runs.attractor + 1).where(runs.regime != Regime.DIVERGED)
-    assert set(shades.fillna(-1).values.flat) == {-1, 0, 1}
-    drawn = np.array(section.traces()[0]["z"], float)
-    np.testing.assert_array_equal(drawn, shades.transpose("initial_y", "initial_x"))
+    runs = runs.transpose("initial_y", "initial_x", ...)
+    cases = [runs.regime == Regime.DIVERGED, runs.attractor < 0, runs.period == 8]
+    expected = np.select(cases, ["diverged", "unassigned", "period 8"], "chaotic")
+    assert {"diverged", "period 8", "chaotic"} <= set(expected.flat)
+    ticks = np.array(section.texts(".colorbar .tick text, .colorbar .cbaxis text"))
+    np.testing.assert_array_equal(ticks[np.array(section.traces()[0]["z"])], expected)
+    assert section.readout()["attractor"] in ticks
+
+
+@pytest.mark.slow
+def test_the_workflow_numbers_chaos_and_gives_the_entropies(page, results):
+    basins = read_csv(results / "basins/basins.csv")
+    assert basins.query("attractor != '-1'").regime.tolist() == ["periodic", "chaotic"]
+    expected = adnn.summary_table(adnn.open_results(results / "basins/runs.nc")).boundary_entropy
+    written = read_csv(results / "basins/summary.csv").boundary_entropy
+    assert float(written.item()) == pytest.approx(expected.item(), rel=1e-5)
+    assert "boxes of 5 × 5" in page.script("return document.body.textContent")
 
 
 @pytest.mark.slow

@@ -113,3 +113,14 @@ class Lorenz(adnn.Model):
         return moved(
             [a + 2 * b + 2 * c + d for a, b, c, d in zip(k1, k2, k3, k4, strict=True)], 1 / 6
         )
+
+
+class Cubic(adnn.Model):
+    """Two chaotic attractors, one on each side of 0, which merge at a = 3 √3 / 2 = 2.598."""
+
+    state = ("x",)
+    initial = {"x": {"uniform": [-1.5, 1.5]}}
+    a: float = 2.45
+
+    def step(self, net, x):
+        return self.a * x - x**3

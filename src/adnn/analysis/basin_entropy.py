@@ -62,7 +62,7 @@ def _of_block(block: xr.Dataset, points: list[str], plane: list[str]) -> np.ndar
 
 
 def _in_boxes(planes: np.ndarray) -> np.ndarray:
-    """From (cell, trial, row, column) to (cell, box, start), without the rows that are left over."""
+    """From (cell, trial, row, column) to (cell, box, start), without what is left over."""
     cells, trials, rows, columns = planes.shape
     rows, columns = rows // BOX, columns // BOX
     tiled = planes[..., : rows * BOX, : columns * BOX]

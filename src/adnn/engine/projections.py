@@ -98,7 +98,7 @@ def _project(
 def sum_class_weights(
     space: Workspace, packed: Packed, run: int, width: int, weights: np.ndarray, summed: np.ndarray
 ) -> None:
-    """Fill `summed` (projection, class) with the weights of a run's classes, and 0 up to `width`."""
+    """Fill `summed` (projection, class) with the weights of the classes, and 0 up to `width`."""
     label = packed.label[run]
     for projection in range(weights.shape[1]):
         variable = projection % space.layout.declared

@@ -107,9 +107,10 @@ def _aperiodic_groups(
     `starts` is how many runs each one's system has, of any regime.
     """
     # Runs with one and the same orbit are no evidence for each other, so one stands for them all.
-    key = signatures.values[runs, 0]
+    entries = (entry[runs] for entry in signatures.values.T)
+    equal = _linked(alike, ((entry, entry) for entry in entries))
     _, first, orbit, copies = np.unique(
-        _split(alike, key, key), return_index=True, return_inverse=True, return_counts=True
+        equal, return_index=True, return_inverse=True, return_counts=True
     )
     runs, alike, is_of_few = runs[first], alike[first], copies * _FEW_STARTS >= starts[first]
 

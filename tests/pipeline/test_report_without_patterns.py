@@ -151,7 +151,7 @@ def test_basins_open_as_a_map_of_attractors(page, results):
     cases = [runs.regime == Regime.DIVERGED, runs.attractor < 0, runs.period == 8]
     expected = np.select(cases, ["diverged", "unassigned", "period 8"], "chaotic")
     assert {"diverged", "period 8", "chaotic"} <= set(expected.flat)
-    ticks = np.array(section.texts(".colorbar .tick text, .colorbar .cbaxis text"))
+    ticks = np.array(section.texts(".colorbar .cbaxis text"))
     np.testing.assert_array_equal(ticks[np.array(section.traces()[0]["z"])], expected)
     assert section.readout()["attractor"] in ticks
 

@@ -140,7 +140,7 @@ def test_a_closed_curve_is_gone_round_once():
     assert np.ptp(angles) == pytest.approx(2 * np.pi) and np.allclose(np.hypot(curve.p, curve.q), 1)
 
 
-def test_a_branch_ends_at_a_jump_or_a_sharp_corner_and_passes_a_kink():
+def test_a_branch_ends_at_a_jump_or_where_the_map_is_undefined_and_passes_kinks():
     system = system_of(NagumoSatoNeuron, initial={"y": 0}, a=-0.5)
     branch = adnn.continuation(system, [-1], a=(-1, 2))
     assert ends(branch) == (RANGE, "jump of the map") and abs(branch.a[-1]) < 1e-8
@@ -149,7 +149,10 @@ def test_a_branch_ends_at_a_jump_or_a_sharp_corner_and_passes_a_kink():
         kinked = model(lambda s, net, x: s.p + np.where(x < 0, x / 2, slope * x), {"p": -1}, x=0)
         return adnn.continuation(system_of(kinked), [-2], p=(-2, 2))
 
-    assert ends(tent(3)) == (RANGE, "no convergence")
+    root = model(lambda s, net, x: s.p - np.sqrt(x), {"p": 2}, x=1)
+    assert ends(adnn.continuation(system_of(root), [1], p=(-1, 3))) == ("no convergence", RANGE)
+    corner = tent(3)
+    assert abs(corner.p.max()) < 1e-8 and corner.state[-1].item() == pytest.approx(1)
     branch = tent(-2)
     assert_bifurcations(branch, [])
     assert ends(branch) == (RANGE, RANGE) and (branch.stable == (branch.p < 0)).all()

@@ -92,7 +92,7 @@ def _draw_branch(
             axes.plot(along[points], values[points], linestyle=line, color=colour)
     for kind, (name, marker, _) in _KINDS.items():
         if (here := kinds == kind).any():
-            look = _MARKER | {"marker": marker}
+            look: dict[str, Any] = {**_MARKER, "marker": marker}
             axes.plot(along[here], values[here], zorder=3, **look)
             grid.legend_line(name, **look)
 

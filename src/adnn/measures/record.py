@@ -98,6 +98,8 @@ class Measure:
     # Says why a model cannot be measured so, or returns "" if it can.
     objection: Callable[[ModelInUse], str] | None = None
     extra_passes: int = 0  # how often the engine steps through a run again for it
+    seconds_per_value: float = 1e-8  # of the orbit that `of_orbit` is given, for planning
+    orbit_copies: int = 3  # that are in memory meanwhile
     comes_with: str = ""  # For one that cannot be listed: how to get it.
     study: InStudy | None = None  # Leave it out, since `in_study` fills it in.
 

@@ -7,11 +7,12 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from threading import RLock
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
 from adnn.base.errors import InputError
+from adnn.measures.record import Measure
 from adnn.measures.returned import (
     MisfitError,
     OrbitLabels,
@@ -37,6 +38,10 @@ class UserMeasure:
     variables: dict[str, MeasuredVariable] = field(default_factory=dict)
     with_values: frozenset[str] = frozenset()  # those that were more than NaN in a trial run
     token: str = field(default_factory=lambda: uuid.uuid4().hex)  # tells apart each loading
+
+    # For planning, it is taken to cost what a built-in measure does by default.
+    seconds_per_value: ClassVar[float] = Measure.seconds_per_value
+    orbit_copies: ClassVar[int] = Measure.orbit_copies
 
     @property
     def _place(self) -> tuple[str, int]:

@@ -33,7 +33,6 @@ _PER_LINK_BUILT = 1e-7
 _PER_LINK_FITTED = 1e-4
 _PER_SETTING = 2e-3
 _PER_USER_CALL = 2e-3  # of a measure that is given an orbit
-_PER_ORBIT_VALUE = 1e-8  # to keep it, and for a few passes of a user's function over it
 
 _PASSES_OF_A_FLOW = 2
 _FEWEST_VECTORS = 4  # A batch's step takes as long as for this many, since lanes stay idle.
@@ -47,7 +46,6 @@ _BYTES_PER_INPUT = 29  # its id and the baselines' answers, beside the cue's bit
 
 # What a simulation holds in memory.
 _TYPICAL_LANES = 8
-_ORBIT_COPIES = 3  # while a measure is given one
 _WORKING_BYTES_PER_INPUT = 64
 _BYTES_PER_LINK = 24  # while a matrix is being built
 _DRAWN_MATRIX_BYTES = 3 * 2**29  # for all threads together
@@ -179,10 +177,10 @@ def seconds_per_run(design: Design, values: Values, batch: float = math.inf) -> 
 
     python_calls = sum([design.variant.cls.setup is not None, design.calls_initial])
     seconds += python_calls * _PER_PYTHON_CALL
-    per_orbit_measure = (
-        _PER_USER_CALL + design.steps * design.orbit_entries(values) * _PER_ORBIT_VALUE
-    )
-    return seconds + len(design.orbit_measures) * per_orbit_measure
+    for measure in design.orbit_measures:
+        orbit_values = design.steps * design.orbit_entries(values)
+        seconds += _PER_USER_CALL + orbit_values * measure.seconds_per_value
+    return seconds
 
 
 def box_seconds(design: Design, box: Box) -> float:
@@ -234,7 +232,8 @@ def working_bytes(design: Design, box: Box) -> int:
     engine = max((_engine_bytes(design, one.values) for one in _samples(design, box)), default=0)
     total = box_bytes(design, box) + _WORKING_BYTES_PER_INPUT * box.inputs + engine
     if design.orbit_measures:
-        total += _ORBIT_COPIES * 8 * _orbit_values(design, box)
+        copies = max(measure.orbit_copies for measure in design.orbit_measures)
+        total += copies * 8 * _orbit_values(design, box)
     return total
 
 

@@ -69,5 +69,7 @@ MEASURE = Measure(
     ),
     of_orbit=_angles,
     takes_system=True,
+    seconds_per_value=3e-7,
+    orbit_copies=10,
     objection=_objection,
 )

@@ -56,7 +56,9 @@ def choose_arrangement(prepared: Prepared, vectors: int, chosen: np.ndarray, cla
         return sizes._replace(lanes=1)
 
     # More lanes hide more waiting, as long as their numbers stay in the nearest cache.
-    if matrix_entries == 0 or mostly_own_arrays:
+    if prepared.kernel.layout.is_small:
+        import os; lanes = int(os.environ.get('L',16 if equations.is_flow or entries > 3 else 32))
+    elif matrix_entries == 0 or mostly_own_arrays:
         cells = classes * (sizes.patterns + 3) + entries * (1 + vectors)
         lanes = FEWEST_LANES if cells > _CACHED_CELLS else NATIVE_LANES
     elif sizes.form is Form.SPARSE and classes > 4096:

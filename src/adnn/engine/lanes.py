@@ -20,6 +20,7 @@ from adnn.engine.workspace import Workspace
 IDLE = 0  # It has no run.
 SEARCHING = 1  # It steps, and watches for its state to recur.
 LAPPING = 2  # Its state has recurred, so it logs a lap, off which the rest of the run may be read.
+NO_STOP = 2**62  # in place of the clock at a lane's next stop
 
 # How far the run in one lane has come. All times count the steps from the run's start.
 STATUS = np.dtype(
@@ -28,7 +29,8 @@ STATUS = np.dtype(
         ("run", np.int64),  # its index among the packed runs
         ("classes", np.int64),  # how many the run has
         ("directions", np.int64),  # how many are followed
-        ("time", np.int64),
+        ("time", np.int64),  # as it was when the scheduler last looked at this lane
+        ("seen_at", np.int64),  # the job's clock at that moment
         ("next_stop", np.int64),  # when it stops, unless an alarm comes first
         ("anchor_moves_at", np.int64),  # when its MOVING anchor next moves
         ("mark", np.int64),  # the index of the next one
@@ -44,7 +46,6 @@ STATUS = np.dtype(
         ("lap_start", np.int64),
         ("close_calls", np.float64),  # how many of its values came near a threshold or a jump
         ("just_loaded", np.bool_),  # whether the run has yet to have its first stop in this pass
-        ("stopped", np.bool_),  # whether it waits for `handle_stop`: at most once in a step
     ],
     align=True,
 )
@@ -64,6 +65,9 @@ JOB = np.dtype(
         ("magnifies", np.bool_),  # whether an observable may show a variable however small
         ("autonomous", np.bool_),  # If not, a state that comes back may not do so again.
         ("taken", np.int64),  # how many runs of the queue have had a lane
+        ("busy", np.int64),  # how many lanes hold a run
+        ("clock", np.int64),  # the steps that the lanes have taken together
+        ("waited", np.int64),  # those of idle lanes, summed since they were last filled
         ("next_record", np.int64),  # the first on the tape that has not been written
     ],
     align=True,
@@ -88,11 +92,20 @@ OUTCOME = np.dtype(
 )
 
 
+class Due(NamedTuple):
+    """What each lane asks of the next steps. They are all read after any stop, so they lie close."""
+
+    clock: np.ndarray  # the job's clock at its next stop
+    extras: np.ndarray
+    width: np.ndarray
+
+
 class Scheduler(NamedTuple):
     job: Any  # a JOB
     marks: np.ndarray  # counted from the window's start. The last one is its end.
     queue: np.ndarray  # runs, widest first, so that the workspace only ever narrows
     status: np.ndarray  # (lane,) of STATUS
+    due: Due
     packed: Packed
     space: Workspace
     # The results.

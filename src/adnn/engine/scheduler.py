@@ -1,8 +1,11 @@
 """The scheduler: all lanes step together until one of them must stop.
 
-Each lane keeps its own clock, and takes the next run as soon as its own has ended. The lanes share
-the tape, of which each reads its own part when it stops, or when the tape is full.
+Each run has its own time. Runs that get their lanes together mostly stop together too, which is far
+cheaper than stopping apart. So a lane whose run has ended may wait for others before it takes the
+next. The lanes share the tape, of which each reads its own part when it stops, or when that is full.
 """
+
+import numpy as np
 
 from adnn.compiler.llvm import extras
 from adnn.compiler.llvm import memory_map as at
@@ -10,7 +13,7 @@ from adnn.engine import frames, workspace
 from adnn.engine.frames import FIRST_HIT, awaits_first_hit
 from adnn.engine.growth import alive_within
 from adnn.engine.jit import helper, kernel
-from adnn.engine.lanes import IDLE, LAPPING, SEARCHING, Scheduler
+from adnn.engine.lanes import IDLE, LAPPING, NO_STOP, SEARCHING, Scheduler
 from adnn.engine.laps import log_records
 from adnn.engine.numba_internals import refer_to
 from adnn.engine.recurrence import MOVING
@@ -23,31 +26,62 @@ def work_on(given: Scheduler) -> bool:
     """Work for a moment, and return whether there is more to do."""
     scheduler = refer_to(given)
     job = scheduler.job
-    spent = 0
-    while spent < scheduler.space.steps_per_call:
-        _fill_lanes(scheduler)
-        tape_is_full = job.next_record == len(scheduler.space.tape)
-        lane_was_freed = False
-        for lane in range(len(scheduler.status)):
-            status = scheduler.status[lane]
-            if status.mode != IDLE and (status.stopped or tape_is_full):
-                _read_tape(lane, scheduler)
-                status.unread = 0 if tape_is_full else job.next_record
-                if status.stopped and handle_stop(lane, scheduler):
-                    _free_lane(lane, scheduler)
-                    lane_was_freed = True
-                else:
-                    status.extras = _extras_needed(lane, scheduler)
-                status.stopped = False
-        if tape_is_full:
-            job.next_record = 0
-        if lane_was_freed and job.taken < len(scheduler.queue):
-            continue  # The next run gets that lane before any more steps are taken.
-        steps = _advance(scheduler)
-        if steps == 0:
+    until = job.clock + scheduler.space.steps_per_call
+    while job.clock < until:
+        if _may_wait(scheduler) <= 0:
+            _fill_lanes(scheduler)
+        if job.busy == 0:
             return False
-        spent += steps
+        _advance(scheduler)
+        _attend(scheduler)
     return True
+
+
+@helper
+def _may_wait(scheduler: Scheduler) -> int:
+    """For how many more steps the idle lanes may stay so."""
+    job = scheduler.job
+    idle = len(scheduler.status) - job.busy
+    if idle == 0 or job.taken == len(scheduler.queue):
+        return NO_STOP
+    return 0 if job.busy == 0 else (scheduler.space.patience - job.waited) // idle
+
+
+@helper
+def _attend(scheduler: Scheduler) -> None:
+    """Deal with the lanes that have stopped, and with a tape that is full."""
+    job, space, due = scheduler.job, scheduler.space, scheduler.due
+    tape_is_full, clock = job.next_record == len(space.tape), job.clock
+    for lane in range(np.uint64(len(scheduler.status))):
+        stopped = (due.clock[lane] == clock) | (space.memory[at.ALARM, lane] > 0)
+        if stopped or (tape_is_full and due.extras[lane] & extras.RECORDED):
+            _attend_to(np.int64(lane), scheduler, stopped, tape_is_full)
+    if tape_is_full:
+        job.next_record = 0
+
+
+@helper
+def _attend_to(lane: int, scheduler: Scheduler, stopped: bool, tape_is_full: bool) -> None:
+    job, due = scheduler.job, scheduler.due
+    status = scheduler.status[lane]
+    _catch_up(lane, scheduler)
+    _read_tape(lane, scheduler)
+    status.unread = 0 if tape_is_full else job.next_record
+    if stopped and handle_stop(lane, scheduler):
+        _free_lane(lane, scheduler)
+    elif stopped:
+        status.extras = due.extras[lane] = _extras_needed(lane, scheduler)
+        due.clock[lane] = job.clock + status.next_stop - status.time
+
+
+@helper
+def _catch_up(lane: int, scheduler: Scheduler) -> None:
+    """Add the steps that a lane has taken since it was last looked at."""
+    status = scheduler.status[lane]
+    steps = scheduler.job.clock - status.seen_at
+    status.time += steps
+    status.seen_at += steps
+    scheduler.outcome[status.run].stepped += steps
 
 
 @helper
@@ -56,25 +90,29 @@ def _fill_lanes(scheduler: Scheduler) -> None:
     job, space = scheduler.job, scheduler.space
     packed, counter = scheduler.packed, scheduler.counter
     is_second_pass = len(space.tangents) > 0
-    any_loaded = False
+    job.waited = 0
     for lane in range(len(scheduler.status)):
         status = scheduler.status[lane]
+        if status.mode != IDLE:
+            _catch_up(lane, scheduler)
         if status.mode != IDLE or job.taken == len(scheduler.queue):
             continue
         run = scheduler.queue[job.taken]
         job.taken += 1
-        any_loaded = True
+        job.busy += 1
 
         packed_run = packed.runs[run]
         status.mode, status.run, status.classes = SEARCHING, run, packed_run.classes
         status.time = status.anchor_moves_at = packed_run.time
         status.lap = packed_run.lap
-        status.just_loaded = status.stopped = True
+        status.just_loaded = True
+        status.seen_at = scheduler.due.clock[lane] = job.clock
         status.mark = status.lag = status.extras = 0
         status.block = -1
         scheduler.anchors.notes[lane, MOVING].time = -1
 
         width = workspace.padded(space, packed_run.classes)
+        scheduler.due.width[lane] = width
         space.settings[at.WIDTH] = max(space.settings[at.WIDTH], width)
         workspace.load(space, lane, packed, run)
         space.memory[at.ACTIVE, lane] = 1
@@ -84,7 +122,7 @@ def _fill_lanes(scheduler: Scheduler) -> None:
             frames.load_patterns(counter, lane, space, packed, run)
 
     # A start that gives its own x needs no other, unless tangent vectors need its slopes.
-    if any_loaded and (is_second_pass or not packed.gives_output):
+    if is_second_pass or not packed.gives_output:
         workspace.refresh(space)
         for lane in range(len(scheduler.status)):
             status = scheduler.status[lane]
@@ -98,7 +136,10 @@ def _free_lane(lane: int, scheduler: Scheduler) -> None:
     memory = scheduler.space.memory
     status = scheduler.status[lane]
     status.mode = IDLE
-    memory[at.ACTIVE, lane] = 0
+    scheduler.job.busy -= 1
+    due = scheduler.due
+    due.clock[lane], due.extras[lane], due.width[lane] = NO_STOP, 0, 0
+    memory[at.ACTIVE, lane] = memory[at.ALARM, lane] = 0
     workspace.unload(scheduler.space, lane, scheduler.packed, status.run)
     packed_run = scheduler.packed.runs[status.run]
     packed_run.time, packed_run.lap = status.time, status.lap
@@ -138,33 +179,23 @@ def _extras_needed(lane: int, scheduler: Scheduler) -> int:
 
 
 @helper
-def _advance(scheduler: Scheduler) -> int:
-    """Step until some lane must stop or the tape is full. Return the steps: 0 if all are idle."""
-    job, space = scheduler.job, scheduler.space
-    steps = space.steps_per_call
-    asked = workspace.NO_EXTRAS
-    width = 0
-    for lane in range(len(scheduler.status)):
-        status = scheduler.status[lane]
-        if status.mode != IDLE:
-            steps = min(steps, status.next_stop - status.time)
-            asked |= status.extras
-            width = max(width, workspace.padded(space, status.classes))
-    if width == 0:
-        return 0
+def _advance(scheduler: Scheduler) -> None:
+    """Step until some lane must stop, the tape is full, or idle lanes have waited long enough."""
+    job, space, due = scheduler.job, scheduler.space, scheduler.due
+    next_stop, asked, width = NO_STOP, workspace.NO_EXTRAS, 0
+    for lane in range(np.uint64(len(due.clock))):
+        next_stop = min(next_stop, due.clock[lane])
+        asked |= due.extras[lane]
+        width = max(width, due.width[lane])
     space.settings[at.WIDTH] = width
+    steps = min(next_stop - job.clock, space.steps_per_call, _may_wait(scheduler))
     if asked & extras.RECORDED:
         steps = min(steps, len(space.tape) - job.next_record)
     steps = workspace.step(space, steps, asked, job.next_record)
     if asked & extras.RECORDED:
         job.next_record += steps
-    for lane in range(len(scheduler.status)):
-        status = scheduler.status[lane]
-        if status.mode != IDLE:
-            status.time += steps
-            status.stopped = status.time == status.next_stop or space.memory[at.ALARM, lane] > 0
-            scheduler.outcome[status.run].stepped += steps
-    return steps
+    job.clock += steps
+    job.waited += steps * (len(due.clock) - job.busy)
 
 
 @helper

@@ -11,7 +11,7 @@ from adnn.engine import frames, skipping, tangents
 from adnn.engine.arrangement import sharing_groups
 from adnn.engine.assistants import assisted
 from adnn.engine.growth import new_growth
-from adnn.engine.lanes import IDLE, JOB, OUTCOME, STATUS, Scheduler
+from adnn.engine.lanes import IDLE, JOB, NO_STOP, OUTCOME, STATUS, Due, Scheduler
 from adnn.engine.laps import SHORTEST_LAP, SHORTEST_LAP_OF_A_FLOW, longest_lap, new_laps
 from adnn.engine.packing import Prepared
 from adnn.engine.recurrence import new_anchors
@@ -149,7 +149,7 @@ class Window:
             self._work_through(queue[groups == group], exponents)
 
     def _work_through(self, queue: np.ndarray, exponents: int) -> None:
-        self._job["taken"] = self._job["next_record"] = 0
+        self._job["taken"] = self._job["next_record"] = self._job["waited"] = 0
         scheduler = self._new_scheduler(queue, exponents)
         with assisted(scheduler.space, self.request.threads):
             while work_on(scheduler):
@@ -174,6 +174,7 @@ class Window:
             marks=request.marks,
             queue=queue,
             status=np.zeros(lanes, STATUS),
+            due=Due(np.full(lanes, NO_STOP), *np.zeros((2, lanes), np.int64)),
             packed=prepared.packed,
             space=space,
             outcome=self.outcome,

@@ -21,6 +21,7 @@ from adnn.engine.packing import Packed, Prepared
 LONGEST_TAPE = 64  # records
 _TAPE_CELLS = 2**16  # A tape of large records has fewer of them.
 _WORK_PER_CALL = 3e8  # Operations between returns to Python, which can then see Ctrl-C.
+_WORK_OF_STOPS = 2e5  # operations that take as long as the stops of a run that starts by itself
 
 # Arguments of `step`.
 NO_EXTRAS = np.int64(0)
@@ -47,6 +48,7 @@ class Workspace(NamedTuple):
     escaped: int  # 0 if the model cannot tell
     assist: int  # 0 if there is nothing for other threads to do
     steps_per_call: int  # between returns to Python
+    patience: int  # the steps that lanes may idle in all, for the sake of starting together
 
 
 def new_workspace(
@@ -74,6 +76,7 @@ def new_workspace(
     settings[at.TANGENTS] = vectors
     settings[at.BOARD] = board.ctypes.data
     panels = _shared_panels(prepared, chosen[0], settings) if layout.sizes.shared else np.empty(0)
+    work = _work_per_step(prepared, vectors, classes)
     return Workspace(
         layout=layout.as_record,
         variables=layout.variable_places,
@@ -89,7 +92,8 @@ def new_workspace(
         observe=code.address("observe"),
         escaped=code.address("escaped") if kernel.can_escape else 0,
         assist=code.address("assist") if kernel.takes_assistants else 0,
-        steps_per_call=_steps_per_call(prepared, vectors, classes),
+        steps_per_call=1 + int(_WORK_PER_CALL / (work + 100)),
+        patience=int(float(__import__('os').environ.get('P',_WORK_OF_STOPS)) / work),
     )
 
 
@@ -110,13 +114,13 @@ def _shared_panels(prepared: Prepared, run: int, settings: np.ndarray) -> np.nda
     return panels
 
 
-def _steps_per_call(prepared: Prepared, vectors: int, classes: int) -> int:
+def _work_per_step(prepared: Prepared, vectors: int, classes: int) -> int:
+    """Roughly the operations of one run."""
     equations = prepared.equations
     matrix_entries = prepared.shared_entries or classes * prepared.kernel.layout.patterns
     per_vector = classes * equations.operations + equations.array_operations + 2 * matrix_entries
     orthogonalising = vectors**2 * prepared.entries(classes)
-    per_step = (1 + vectors) * per_vector + orthogonalising + 100
-    return 1 + int(_WORK_PER_CALL / per_step)
+    return (1 + vectors) * per_vector + orthogonalising
 
 
 @helper

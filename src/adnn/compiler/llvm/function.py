@@ -1,7 +1,8 @@
 """A function of a kernel while it is being written: where its data are, and loops over them."""
 
+import operator
 from collections.abc import Callable, Iterator
-from functools import partial
+from functools import partial, reduce
 from itertools import groupby
 from typing import Any
 
@@ -40,7 +41,7 @@ class Function:
         self.code, self.layout, self.lanes = code, layout, layout.sizes.lanes
         *arrays, self.settings = pointers
         self.memory, self.tangent, self.record = (Cells(code, a, self.lanes) for a in arrays)
-        self.width = self.setting(at.WIDTH)
+        self.width: Any = layout.row_length if layout.is_small else self.setting(at.WIDTH)
         self._scratch_array, self._scratch_end = "memory", layout.scratch_at
 
     def setting(self, entry: int) -> ir.Value:
@@ -72,7 +73,7 @@ class Function:
             width=self.width,
             place=self.place,
             scratch=self.scratch,
-            members=self.place(MEMBERS),
+            members=None if self.layout.has_single_members else self.place(MEMBERS),
             on_threads=self.uses_threads,
         )
         emit(with_shared_matrices(program) if sizes.shared else program, env)
@@ -90,8 +91,8 @@ class Function:
         places = enumerate(layout.variable_places[: layout.variables])
         for has_row, group in groupby(places, lambda item: bool(item[1]["length"] == 0)):
             variables = [(index, int(place["at"]), int(place["cells"])) for index, place in group]
-            if not has_row:
-                yield from ((*variable, False) for variable in variables)
+            if layout.is_small or not has_row:
+                yield from ((*variable, has_row) for variable in variables)
                 continue
             index, first, _ = variables[0]
             with loop(code, 0, len(variables)) as number:
@@ -104,7 +105,7 @@ class Function:
         for _, first, cells, has_row in self.each_variable():
             start = code.add(integer(first), INTEGER(at.TANGENT_ROWS))
             with loop(code, 0, cells, together) as index:
-                if has_row:
+                if has_row and not self.layout.has_single_members:
                     members = partial((self.place(MEMBERS) + index).load, together)
                 else:
                     members = partial(self.number(1).tiled, together)
@@ -115,15 +116,15 @@ class Function:
 
         Even and odd classes are summed apart, so that the bits do not depend on `together`.
         """
-        together, pair = self.layout.together, 2 * self.lanes
-        total = Register(self.number(0).tiled(2))
+        together = self.layout.together
+        strands = min(2, together)
+        total = Register(self.number(0).tiled(strands))
         for cell, members in self.each_entry():
-            weighted = (one + cell).load(together) * members()
-            entries = (other + cell).load(together)
-            for a, b in zip(weighted.split(pair), entries.split(pair), strict=True):
+            weighted = ((one + cell).load(together) * members()).split(strands * self.lanes)
+            entries = (other + cell).load(together).split(strands * self.lanes)
+            for a, b in zip(weighted, entries, strict=True):
                 total.store(a.fma(b, total.load()))
-        even, odd = total.load().split(self.lanes)
-        return even + odd
+        return reduce(operator.add, total.load().split(self.lanes))
 
 
 class BlockFunction(Function):

@@ -11,7 +11,7 @@ gets the same bits.
 """
 
 from collections.abc import Callable
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, nullcontext
 
 from llvmlite import ir
 
@@ -29,7 +29,7 @@ from adnn.compiler.llvm.vectors import (
     least,
     loop,
 )
-from adnn.compiler.tracing.operations.floats import binary_exponent, mantissa
+from adnn.compiler.tracing.operations.floats import binary_exponent, leading_digits
 from adnn.compiler.tracing.programs import COLLAPSED, UNRESOLVED, Program
 
 _PAIR = 2  # the cells that a turn takes together, in a kernel that steps blocks of vectors
@@ -39,8 +39,10 @@ def _vector(function: Function, number: ir.Value) -> Cells:
     return function.tangent + function.code.mul(number, INTEGER(function.layout.used["tangent"]))
 
 
-def _if_alive(vector: Cells) -> AbstractContextManager[None]:
-    """Emit a branch that is taken if the vector is alive in any lane."""
+def _if_alive(function: Function, vector: Cells) -> AbstractContextManager[None]:
+    """Emit a branch that is taken if the vector is alive in any lane. It only saves time."""
+    if function.layout.is_small:  # A branch would keep the vector out of the registers.
+        return nullcontext()
     return vector.code.if_then(((vector + at.SCALE).load() > 0.0).any())
 
 
@@ -64,25 +66,27 @@ def _renew(
     growth = function.record + function.layout.lengths_at + number
     alive = (this + at.SCALE).load() > 0.0
     growth.store(function.number(0))
-    with code.if_then(alive.any()):
-        square = Register(advance(this))
-        longer = alive & (square.load() > longest.load())
-        longest.store(longer.choose(square.load(), longest.load()))
+    with _if_alive(function, this):
+        square, rounding = Register(advance(this)), Register(function.number(COLLAPSED))
+        own = alive.choose(square.load(), 0.0)
+        longest.store((own > longest.load()).choose(own, longest.load()))
         with code.if_then(code.icmp_signed(">", number, INTEGER(0))):  # It was orthogonalised.
             square.store(function.dot(this, this))
-        collapsed = ~alive | (square.load() <= longest.load().fma(UNRESOLVED, COLLAPSED))
-        # A length that is not finite becomes NaN, so that the exponent says so.
-        finite = square.load() < float("inf")
-        length = finite.choose(square.load().call("sqrt"), float("nan"))
-        growth.store((~alive | (collapsed & finite)).choose(0.0, length))
-        (this + at.SCALE).store((collapsed | ~finite).choose(0.0, 1.0 / length))
+            rounding.store(longest.load().fma(UNRESOLVED, COLLAPSED))
+        # What is left is 0 after a collapse, and NaN if it is not finite, so that the exponent says
+        # so. These are worked out beside the root and the division, which take longest.
+        left = alive.choose(square.load().fma(0.0, square.load()), 0.0)
+        left = (left <= rounding.load()).choose(0.0, left)
+        length = square.load().sqrt()
+        growth.store((left > 0.0).choose(length, left))
+        (this + at.SCALE).store((left > 0.0).choose(1.0 / length, 0.0))
     product = (this + at.MANTISSA).load() * growth.load()
-    (this + at.MANTISSA).store(mantissa(product))
+    (this + at.MANTISSA).store((product > 0.0).choose(leading_digits(product), product))
     (this + at.POWER).store((this + at.POWER).load() + binary_exponent(product))
 
 
-def one_by_one(function: Function, tangent: Program) -> None:
-    """Advance the vectors one after another, with a run in each lane."""
+def one_by_one(function: Function, tangent: Program, count: int | None = None) -> None:
+    """Advance the vectors one after another, with a run in each lane. Their `count` may be known."""
     code = function.code
     longest = Register(function.number(0))
 
@@ -93,7 +97,7 @@ def one_by_one(function: Function, tangent: Program) -> None:
             _take_out(function, _vector(function, earlier), this)
         return square
 
-    with loop(code, 0, function.setting(at.TANGENTS)) as number:
+    with loop(code, 0, count or function.setting(at.TANGENTS)) as number:
         _renew(function, number, longest, advance)
 
 
@@ -101,7 +105,7 @@ def _take_out(function: Function, direction: Cells, vector: Cells) -> None:
     """Subtract from a vector its part along a direction."""
     together = function.layout.together
     scale = (direction + at.SCALE).load()
-    with _if_alive(direction):
+    with _if_alive(function, direction):
         part = -(function.dot(direction, vector) * scale * scale)
         for cell, _ in function.each_entry():
             entries = (direction + cell).load(together)
@@ -144,7 +148,7 @@ class _Block:
         code, lanes, block = self.code, self.lanes, self.lanes.tangent
         self._copy_into_lanes()
         has_earlier = code.icmp_signed(">", self.first, INTEGER(0))
-        with _if_alive(block):
+        with _if_alive(lanes, block):
             lanes.run(self.tangent)
             (block + at.SQUARE).store(_square(lanes, block, self.tangent))
             with code.if_then(has_earlier):
@@ -158,7 +162,7 @@ class _Block:
         with loop(code, self.first, self.stop) as number:
             vector = _vector(run, number)
             self._in_lane(number, INTEGER(at.SCALE)).store((vector + at.SCALE).load())
-            with _if_alive(vector):
+            with _if_alive(run, vector):
                 for cell, _ in run.each_entry():
                     for offset, entry in enumerate((vector + cell).load(_PAIR).split(1)):
                         self._in_lane(number, code.add(cell, INTEGER(offset))).store(entry)
@@ -186,9 +190,9 @@ class _Block:
             _renew(run, number, longest, lambda vector: self._copy_back(number, vector))
             vector = _vector(run, number)
             (vector + at.SQUARE).store(longest.load())
-            with _if_alive(self._in_lane(number, INTEGER(0))):  # as it was before this step
+            with _if_alive(run, self._in_lane(number, INTEGER(0))):  # as it was before this step
                 self._write_weighted(vector)
-            with _if_alive(vector):
+            with _if_alive(run, vector):
                 multiples = self._pass(project_on=number)
                 self._pass(add=(number, multiples))
 

@@ -111,6 +111,7 @@ _FOR_THE_ENGINE = (
 _AS_RECORD = np.dtype([(name, np.int64) for name in _FOR_THE_ENGINE.split()])
 
 _SHORT = 120  # The most operations per neuron and step of a program that counts as short.
+_SMALL_NEURONS, _SMALL_STATE = 4, 16  # the most neurons and numbers of a state that is small
 _CACHE_LINE = 8  # floats
 
 
@@ -164,7 +165,15 @@ class MemoryMap:
         self.observables = len(sizes.observed)
 
         self.is_short = equations.operations <= _SHORT
+        # A small state is stepped without any loop, and many lanes then hide the CPU's waiting.
+        self.is_small = (
+            sizes.neurons <= _SMALL_NEURONS
+            and equations.state.size <= _SMALL_STATE
+            and not (sizes.patterns or sizes.matrices or equations.array_entries)
+        )
         self.together = self._cells_per_turn()
+        # Whether each cell of a row is one neuron, so that there are neither classes nor padding.
+        self.has_single_members = not programs.within and sizes.neurons % self.together == 0
         # An odd number of turns, so that the rows do not compete for the same cache lines.
         turns = math.ceil(sizes.neurons / self.together) | 1
         self.row_length = self.together * turns
@@ -208,6 +217,8 @@ class MemoryMap:
         """Taking more neurons at once hides latency, but long programs run out of registers."""
         if self.sizes.block > 1:
             return 2
+        if self.is_small:
+            return 1 << (self.neurons - 1).bit_length()  # the next power of two
         if self.sizes.lanes == 1:  # A lone run fills the SIMD vectors with its neurons.
             return 2 * NATIVE_LANES
         return 4 if self.is_short and self.sizes.lanes <= NATIVE_LANES else 2

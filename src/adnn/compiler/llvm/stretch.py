@@ -10,18 +10,24 @@ All of them take the four arrays of `memory_map.py`.
 The other functions here are the parts of a step, which `stretch` calls.
 """
 
+import operator
 from collections.abc import Callable
 from functools import partial, reduce
+from typing import Any
 
 from llvmlite import ir
 
 from adnn.compiler.llvm import extras, gram_schmidt
 from adnn.compiler.llvm import memory_map as at
 from adnn.compiler.llvm.function import Function
+from adnn.compiler.llvm.machine import NATIVE_LANES
 from adnn.compiler.llvm.memory_map import MemoryMap
-from adnn.compiler.llvm.vectors import INTEGER, Register, Vector, least, loop, new_function
+from adnn.compiler.llvm.vectors import INTEGER, Register, Vector, integer, least, loop, new_function
 from adnn.compiler.tracing.graph import OUTPUT
 from adnn.compiler.tracing.programs import Program, Programs
+
+# The numbers of tangent vectors and the extras of a transient, a warm-up and a window.
+_COMMONEST = ((0, 0), (1, 0), (1, extras.SIZES))
 
 
 def emit_kernel(programs: Programs, layout: MemoryMap, threshold: float | None) -> ir.Module:
@@ -69,6 +75,8 @@ def emit_kernel(programs: Programs, layout: MemoryMap, threshold: float | None) 
     define("frame", {} if threshold is None else partial(_frame, threshold=threshold))
     method = gram_schmidt.in_blocks if in_blocks else gram_schmidt.one_by_one
     define("tangents", partial(method, tangent=programs.tangent))
+    if _has_tight_loops(layout):
+        define("one tangent", partial(gram_schmidt.one_by_one, tangent=programs.tangent, count=1))
     _stretch(begin("stretch"))
     return module
 
@@ -129,27 +137,46 @@ def _sizes(function: Function) -> None:
         cell.store(reduce(_larger, largest.load().split(function.lanes)))
 
 
+def _has_tight_loops(layout: MemoryMap) -> bool:
+    """Whether the step is so quick that testing what it is to do would take much of its time."""
+    return layout.is_small and layout.is_short
+
+
 def _stretch(function: Function) -> None:
     """Take `settings[STEPS]` steps, or fewer if a lane raises an alarm."""
     code = function.code
+    vectors, asked = function.setting(at.TANGENTS), function.setting(at.EXTRAS)
+    if _has_tight_loops(function.layout):
+        # In a loop that knows what it is to do, LLVM keeps the state in registers.
+        for own_vectors, own_extras in _COMMONEST:
+            has_vectors = code.icmp_signed("==", vectors, INTEGER(own_vectors))
+            has_extras = code.icmp_signed("==", asked, INTEGER(own_extras))
+            with code.if_then(code.and_(has_vectors, has_extras)):
+                _steps(function, INTEGER(own_vectors), INTEGER(own_extras), "one tangent", 0)
+    _steps(function, vectors, asked, "tangents", function.setting(at.RECORD_STRIDE))
+
+
+def _steps(
+    function: Function, vectors: ir.Value, asked: ir.Value, of_vectors: str, stride: Any
+) -> None:
+    """Emit the loop, and return from it. The part `of_vectors` advances the tangent vectors."""
+    code = function.code
     steps = function.setting(at.STEPS)
-    with_tangents = code.icmp_signed(">", function.setting(at.TANGENTS), INTEGER(0))
     has_keeps = "update and keep" in code.module.globals
 
     with loop(code, 0, steps) as step:
-        later = code.mul(step, function.setting(at.RECORD_STRIDE))
-        record = function.record + function.setting(at.RECORD) + later
+        record = function.record + function.setting(at.RECORD) + code.mul(step, integer(stride))
 
         def call(name: str, if_asked: int = 0, unless: int = 0) -> None:
             """Call a part of the step, if all extras of `if_asked` are set and none of `unless`."""
-            asked = code.and_(function.setting(at.EXTRAS), INTEGER(if_asked | unless))
-            with code.if_then(code.icmp_signed("==", asked, INTEGER(if_asked))):
+            relevant = code.and_(asked, INTEGER(if_asked | unless))
+            with code.if_then(code.icmp_signed("==", relevant, INTEGER(if_asked))):
                 function.call(name, function.tangent, record)
 
-        with code.if_else(with_tangents) as (linearised, plain):
+        with code.if_else(code.icmp_signed(">", vectors, INTEGER(0))) as (linearised, plain):
             with linearised:
                 call("update and keep" if has_keeps else "update")
-                call("tangents")
+                call(of_vectors)
                 call("within", extras.WITHIN, unless=extras.LAP)
                 call("within and log", extras.WITHIN | extras.LAP)
                 call("refresh")
@@ -162,19 +189,28 @@ def _stretch(function: Function) -> None:
         call("statistics", extras.OBSERVE)
         call("sizes", extras.SIZES)
 
-        with code.if_then(_raise_alarms(function).any(), likely=False):
+        alarms = _alarms(function)
+        with code.if_then(reduce(operator.or_, alarms).any(), likely=False):
+            flags = reduce(Vector.followed_by, (part.choose(1.0, 0.0) for part in alarms))
+            (function.memory + at.ALARM).store(flags)
             code.ret(code.add(step, INTEGER(1)))
+    (function.memory + at.ALARM).store(function.number(0))
     code.ret(steps)
 
 
-def _raise_alarms(function: Function) -> Vector:
-    """Note and return the active lanes whose state is not finite, or may be near an earlier one."""
-    memory = function.memory
-    state_sum = (memory + at.STATE_SUM).load()
-    alarm = ~(abs(state_sum) < float("inf"))
-    for anchor in range(at.ANCHORS):
-        gap = abs(state_sum - (memory + at.SOUGHT + anchor).load())
-        alarm = alarm | (gap <= (memory + at.REACH + anchor).load())
-    alarm = alarm & ((memory + at.ACTIVE).load() > 0.0)
-    (memory + at.ALARM).store(alarm.choose(1.0, 0.0))
-    return alarm
+def _alarms(function: Function) -> list[Vector]:
+    """The active lanes whose state is not finite, or may be near an earlier one.
+
+    They come a SIMD register at a time, since LLVM is slow to combine wider truth values.
+    """
+
+    def alarm(state_sum: Vector, active: Vector, *sought_and_reach: Vector) -> Vector:
+        is_calm = abs(state_sum) < float("inf")
+        for anchor in range(at.ANCHORS):
+            sought, reach = sought_and_reach[anchor :: at.ANCHORS]
+            is_calm = is_calm & ~(abs(state_sum - sought) <= reach)
+        return ~is_calm & (active > 0.0)
+
+    cells = [at.STATE_SUM, at.ACTIVE, *range(at.SOUGHT, at.REACH + at.ANCHORS)]
+    size = min(function.lanes, NATIVE_LANES)
+    return list(map(alarm, *((function.memory + cell).load().split(size) for cell in cells)))

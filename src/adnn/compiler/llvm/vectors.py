@@ -265,6 +265,9 @@ def entry_at(
 @contextmanager
 def loop(code: ir.IRBuilder, start: Any, stop: Any, step: int = 1) -> Iterator[ir.Value]:
     """Emit `for index in range(start, stop, step)` around the code in the block."""
+    if isinstance(start, int) and isinstance(stop, int) and start < stop <= start + step:
+        yield INTEGER(start)  # A single turn needs no loop.
+        return
     before = code.block
     test, body, after = (code.append_basic_block() for _ in range(3))
     code.branch(test)
@@ -302,6 +305,7 @@ def new_function(
 ) -> ir.IRBuilder:
     """Begin a function that takes pointers, to `separate` arrays, and returns an integer."""
     function = ir.Function(module, ir.FunctionType(INTEGER, [POINTER] * pointers), name)
+    function.attributes.alignstack = 64  # A register that is spilled across two cache lines is slow.
     if separate:
         for argument in function.args:
             argument.add_attribute("noalias")

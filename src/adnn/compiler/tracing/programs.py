@@ -109,7 +109,7 @@ def build(equations: Equations, form: Form, exponents: int, in_units: bool = Fal
     tangent = _tangent(jacobian)
     within: Program = {}
     within_logs: Program = {}
-    if allows_classes(equations, form):
+    if allows_classes(equations, form) and equations.recording.lengths.neurons > 1:
         within, within_logs = _within_classes(jacobian, exponents)
 
     close_calls = lowered_if_any("record.close_calls", count_close_calls(equations))

@@ -23,10 +23,14 @@ def polynomial(x: Operand, coefficients: Sequence[float]) -> Operand:
     return total
 
 
+def leading_digits(x: AnyOperand) -> AnyOperand:
+    """m, for a positive and ordinary x = 2^k m with m from 1 to 2."""
+    return ((x.reinterpreted() & FRACTION_BITS) | BITS_OF_ONE).reinterpreted()
+
+
 def mantissa(x: AnyOperand) -> AnyOperand:
-    """m, for x = 2^k m with m from 1 to 2. It is 0 for x below 1e-300, and NaN for infinity."""
-    m = ((x.reinterpreted() & FRACTION_BITS) | BITS_OF_ONE).reinterpreted()
-    return (x < 1e-300).choose(0.0, (x < math.inf).choose(m, math.nan))
+    """The same for any x of 0 or more. It is 0 for x below 1e-300, and NaN for infinity."""
+    return (x < 1e-300).choose(0.0, (x < math.inf).choose(leading_digits(x), math.nan))
 
 
 def binary_exponent(x: AnyOperand) -> AnyOperand:

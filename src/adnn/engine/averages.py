@@ -14,6 +14,7 @@ from adnn.compiler.llvm import memory_map as at
 from adnn.engine import tangents, workspace
 from adnn.engine.following import in_calls
 from adnn.engine.jit import helper, kernel
+from adnn.engine.numba_internals import refer_to
 from adnn.engine.packing import Packed, Prepared
 from adnn.engine.recurrence import RECURS
 from adnn.engine.sizes import FADED
@@ -50,9 +51,9 @@ class _Sums(NamedTuple):
     classes: np.ndarray  # (lane,): how many its run has
     # (cell, lane): an entry's share in a squared distance, its members over its squared size
     share: np.ndarray
-    least_distance: np.ndarray  # (lane,): the square of that from the first state
-    vector: np.ndarray  # the workspace's tangent vector as one row, if it has one
-    fixed_vector: np.ndarray  # what that row is before each step
+    distance: np.ndarray  # (lane,): the square of that from the first state
+    least_distance: np.ndarray
+    fixed_vector: np.ndarray  # (cell, lane): what any tangent vector is before each step
 
 
 def compare_halves(prepared: Prepared, steps: int, size: np.ndarray, slopes: bool) -> Agreement:
@@ -67,14 +68,15 @@ def compare_halves(prepared: Prepared, steps: int, size: np.ndarray, slopes: boo
     lanes = space.memory.shape[1]
     cells = space.variables["at"][space.layout["variables"]]  # up to the end of the state
     state = space.memory[space.layout["state_at"] :][:cells]
+    vector = space.tangents[0, at.TANGENT_ROWS :][:cells] if slopes else state[:0]
     sums = _Sums(
         state=_new_moments(state),
-        slopes=_new_moments(space.tangents[0, at.TANGENT_ROWS :][:cells] if slopes else state[:0]),
+        slopes=_new_moments(vector),
         classes=np.empty(lanes, np.int64),
         share=np.empty_like(state),
+        distance=np.empty(lanes),
         least_distance=np.empty(lanes),
-        vector=space.tangents.reshape(-1),
-        fixed_vector=np.empty(space.tangents.size),
+        fixed_vector=np.empty_like(vector),
     )
     found = Agreement(*np.full((3, len(order)), np.nan))
     for part in in_calls(space, order, np.array(steps)):
@@ -95,25 +97,27 @@ def _weights(steps: int) -> np.ndarray:
 
 @kernel
 def _average(
-    space: Workspace,
+    given: Workspace,
     packed: Packed,
     chosen: np.ndarray,
     weights: tuple[np.ndarray, np.ndarray],
     size: np.ndarray,
-    sums: _Sums,
+    given_sums: _Sums,
     found: Agreement,
 ) -> None:
+    space, sums = refer_to(given), refer_to(given_sums)
     lanes, with_slopes = space.memory.shape[1], len(space.tangents) > 0
     for first in range(0, len(chosen), lanes):
         group = chosen[first : first + lanes]
         workspace.load_group(space, packed, group)
         for lane, run in enumerate(group):
             sums.classes[lane] = packed.runs[run].classes
-            sums.least_distance[lane] = math.inf
             _set_shares(space, lane, size[run], sums)
             if with_slopes:
                 tangents.set_generic(space, lane, sums.classes[lane], np.int64(0))
-        _step_through(space, len(group), weights, sums)
+        for lane in range(lanes):
+            sums.least_distance[lane] = math.inf if lane < len(group) else 0
+        _step_through(space, weights, sums)
         for lane, run in enumerate(group):
             classes = sums.classes[lane]
             found.of_state[run] = _disagreement(space, sums.state, lane, classes, size[run])
@@ -128,32 +132,38 @@ def _average(
 def _set_shares(space: Workspace, lane: int, size: np.ndarray, sums: _Sums) -> None:
     for variable in range(space.layout.variables):
         unit = size[variable] if size[variable] > 0 else 1.0
-        for c, cell in enumerate(workspace.cells_of(space, variable, sums.classes[lane])):
+        # The padding has no members.
+        for c, cell in enumerate(workspace.cells_of(space, variable, sums.classes[0])):
             sums.share[cell, lane] = workspace.members(space, lane, variable, c) / unit / unit
 
 
 @helper
-def _step_through(
-    space: Workspace, runs: int, weights: tuple[np.ndarray, np.ndarray], sums: _Sums
-) -> None:
-    """Fill the sums for the runs in the first lanes."""
+def _step_through(space: Workspace, weights: tuple[np.ndarray, np.ndarray], sums: _Sums) -> None:
+    """Fill the sums in all lanes."""
     widest = sums.classes[0]  # The runs come in that order.
-    for index in range(len(sums.vector)):
-        sums.fixed_vector[index] = sums.vector[index]
+    with_slopes = len(space.tangents) > 0
+    _copy(sums.slopes.values, sums.fixed_vector)
     for half in range(2):
         for step, weight in enumerate(weights[half]):
-            workspace.step(space, ONE_STEP, NO_EXTRAS, FIRST_RECORD)
+            if with_slopes:
+                _copy(sums.fixed_vector, sums.slopes.values)
+                workspace.step_unscaled(space, ONE_STEP)
+            else:
+                workspace.step(space, ONE_STEP, NO_EXTRAS, FIRST_RECORD)
             if half == 0 and step == 0:
                 _begin(sums.state)
                 _begin(sums.slopes)
             else:
-                for lane in range(runs):
-                    _note_return(space, lane, sums)
+                _note_returns(space, widest, sums)
             _add(space, sums.state, widest, half, weight)
-            if len(space.tangents) > 0:
+            if with_slopes:
                 _add(space, sums.slopes, widest, half, weight)
-            for index in range(len(sums.vector)):
-                sums.vector[index] = sums.fixed_vector[index]
+
+
+@helper
+def _copy(source: np.ndarray, target: np.ndarray) -> None:
+    for index in range(np.uint64(source.size)):
+        target.flat[index] = source.flat[index]
 
 
 @helper
@@ -179,15 +189,23 @@ def _add(space: Workspace, moments: _Moments, classes: int, half: int, weight: f
 
 
 @helper
-def _note_return(space: Workspace, lane: int, sums: _Sums) -> None:
-    distance = 0.0  # from the first state, squared
+def _note_returns(space: Workspace, classes: int, sums: _Sums) -> None:
+    values, first, share = sums.state.values, sums.state.first, sums.share
+    lanes, distance, least = np.uint64(len(sums.distance)), sums.distance, sums.least_distance
+    for lane in range(lanes):
+        distance[lane] = 0
     for variable in range(space.layout.variables):
-        for cell in workspace.cells_of(space, variable, sums.classes[lane]):
-            shifted = sums.state.values[cell, lane] - sums.state.first[cell, lane]
-            distance += sums.share[cell, lane] * (shifted * shifted)
-            if not distance < sums.least_distance[lane]:
-                return  # Mostly the first entry shows that.
-    sums.least_distance[lane] = distance
+        cells = workspace.cells_of(space, variable, classes)
+        for cell in range(np.uint64(cells.start), np.uint64(cells.stop)):
+            may_be_least = False
+            for lane in range(lanes):
+                shifted = values[cell, lane] - first[cell, lane]
+                distance[lane] += share[cell, lane] * (shifted * shifted)
+                may_be_least |= distance[lane] < least[lane]
+            if not may_be_least:
+                return  # Mostly the first entries show that.
+    for lane in range(lanes):
+        least[lane] = distance[lane] if distance[lane] < least[lane] else least[lane]
 
 
 @helper

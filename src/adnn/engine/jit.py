@@ -68,6 +68,12 @@ def helper(function: Callable[..., Any]) -> Any:
     return numba.njit(**_OPTIONS, **HELPER_OPTIONS)(function)
 
 
+@helper
+def larger(value: float, otherwise: float) -> float:
+    """Unlike `max`, this is one SIMD instruction. It passes over a `value` that is NaN."""
+    return value if value > otherwise else otherwise
+
+
 @intrinsic
 def _call(_: Any, address: Any, first: Any, second: Any, third: Any, fourth: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:

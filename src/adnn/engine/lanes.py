@@ -20,6 +20,7 @@ from adnn.engine.workspace import Workspace
 IDLE = 0  # It has no run.
 SEARCHING = 1  # It steps, and watches for its state to recur.
 LAPPING = 2  # Its state has recurred, so it logs a lap, off which the rest of the run may be read.
+RESTING = 3  # It is on a cycle whose laps could not be skipped, and steps on before it tries again.
 NO_STOP = 2**62  # in place of the clock at a lane's next stop
 
 # How far the run in one lane has come. All times count the steps from the run's start.
@@ -43,7 +44,9 @@ STATUS = np.dtype(
         ("nearly", np.bool_),  # whether it nearly did so before that
         # The present lap.
         ("lap", np.int64),  # its steps, or 0 if no cycle has been found
-        ("lap_start", np.int64),
+        ("lap_start", np.int64),  # If it is resting, that of the next lap.
+        ("futile_laps", np.int64),  # how many have brought it back since its last rest
+        ("rest", np.int64),  # the steps of its next rest
         ("close_calls", np.float64),  # how many of its values came near a threshold or a jump
         ("just_loaded", np.bool_),  # whether the run has yet to have its first stop in this pass
     ],
@@ -59,6 +62,7 @@ JOB = np.dtype(
         ("window_extras", np.int64),  # what the frames and observables need of the kernel
         ("cycle_tolerance", np.float64),  # as `skipping.cycle_tolerance` gives it
         ("shortest_lap", np.int64),
+        ("first_rest", np.int64),  # its steps, or 0 if runs take no rests
         ("may_skip", np.bool_),  # as `skipping.allows_skipping` gives it
         ("least_part", np.float64),  # of a tangent vector in any direction, as the window begins
         ("resumes", np.bool_),  # whether the runs go on with their `vectors`

@@ -9,6 +9,7 @@ from adnn.engine import interpolation, workspace
 from adnn.engine.following import in_calls
 from adnn.engine.interpolation import BEFORE, SAMPLES
 from adnn.engine.jit import helper, kernel
+from adnn.engine.numba_internals import refer_to
 from adnn.engine.packing import Packed, Prepared
 from adnn.engine.stepping import state_places
 from adnn.engine.workspace import FIRST_RECORD, NO_EXTRAS, ONE_STEP, Workspace, new_workspace
@@ -66,8 +67,9 @@ def count_maxima(prepared: Prepared, trip: np.ndarray, varies_from: np.ndarray) 
 
 @kernel
 def _count(
-    space: Workspace, packed: Packed, chosen: np.ndarray, trips: _Trips, counts: np.ndarray
+    given: Workspace, packed: Packed, chosen: np.ndarray, trips: _Trips, counts: np.ndarray
 ) -> None:
+    space = refer_to(given)
     lanes = space.memory.shape[1]
     for first in range(0, len(chosen), lanes):
         group = chosen[first : first + lanes]
@@ -121,10 +123,14 @@ def _first_that_varies(extents: np.ndarray, varies_from: np.ndarray) -> int:
 @helper
 def _peaks_in_step(counter: Any, extent: Any, values: int) -> int:
     """How many rises are seen to have ended, in the middle one of the latest steps."""
-    interpolation.fit(counter.latest[:], counter.polynomial[:])
+    interpolates = values > 1 and not _moves_one_way(counter.latest)
+    if interpolates:
+        interpolation.fit(counter.latest[:], counter.polynomial[:])
     peaks = 0
-    for index in range(values):
-        value = interpolation.evaluate(counter.polynomial[:], BEFORE + index / values)[0]
+    for index in range(values if interpolates else 1):
+        value = counter.latest[BEFORE]
+        if interpolates:
+            value = interpolation.evaluate(counter.polynomial[:], BEFORE + index / values)[0]
         back = counter.turn - value if counter.rising else value - counter.turn
         if back > _RIPPLE * (extent.most - extent.least):
             peaks += counter.rising
@@ -132,3 +138,13 @@ def _peaks_in_step(counter: Any, extent: Any, values: int) -> int:
         elif back < 0:
             counter.turn = value
     return peaks
+
+
+@helper
+def _moves_one_way(samples: np.ndarray) -> bool:
+    """Whether their steps are so alike that the polynomial cannot turn in the middle one."""
+    middle = samples[BEFORE + 1] - samples[BEFORE]
+    for index in range(SAMPLES - 1):
+        if not abs(samples[index + 1] - samples[index] - middle) < abs(middle):
+            return False
+    return True

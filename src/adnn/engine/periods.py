@@ -6,7 +6,7 @@ saddle. `adnn.measures.labels.cycles` checks each proposal that `is_proved` does
 
 from adnn.engine import sizes
 from adnn.engine.jit import helper
-from adnn.engine.lanes import LAPPING, Scheduler
+from adnn.engine.lanes import SEARCHING, Scheduler
 from adnn.engine.recurrence import RECURS
 
 # In place of a period that `period_check.py` must find, by stepping through the window again.
@@ -18,7 +18,7 @@ def proposed_period(lane: int, scheduler: Scheduler) -> int:
     """A multiple of the period that the run seems to have, 0 if it has none, or NEEDS_CHECK."""
     job = scheduler.job
     status = scheduler.status[lane]
-    if status.mode == LAPPING and status.time > job.transient:
+    if status.mode != SEARCHING and status.time > job.transient:
         return status.lap  # The window's first recurrence may have been on the way to this cycle.
     if status.lag == 0:
         return _period_without_vanishing(lane, scheduler)

@@ -13,7 +13,8 @@ import numpy as np
 
 from adnn.engine import interpolation, workspace
 from adnn.engine.interpolation import BEFORE, SAMPLES
-from adnn.engine.jit import helper, kernel
+from adnn.engine.jit import helper, kernel, larger
+from adnn.engine.numba_internals import refer_to
 from adnn.engine.packing import Packed, Prepared
 from adnn.engine.recurrence import RECURS
 from adnn.engine.sizes import ONLY_ROUNDING
@@ -34,6 +35,8 @@ _LANE = np.dtype(
     [
         ("arc_at", np.int64),  # the time at which the arc begins, or -1 while there is none
         ("lead", np.int64),
+        ("lead_cell", np.uint64),  # where that lies in the memory
+        ("begins", np.float64),  # its value at the arc's beginning
         ("previous", np.float64),  # the lead's value one step ago
         ("swing", np.float64),  # its greatest distance from the arc so far
         ("stride", np.float64),  # its greatest change in one step so far
@@ -108,28 +111,27 @@ def find_returns(
 
 @kernel
 def _follow(
-    space: Workspace,
+    given: Workspace,
     packed: Packed,
     group: np.ndarray,
     first: int,
     stop: int,
-    search: _Search,
-    found: Returns,
+    given_search: _Search,
+    given_returns: Returns,
 ) -> None:
+    space, search, found = refer_to(given), refer_to(given_search), refer_to(given_returns)
     for time in range(first + 1, stop + 1):
         workspace.step(space, ONE_STEP, NO_EXTRAS, FIRST_RECORD)
-        for lane, run in enumerate(group):
+        for lane in range(np.uint64(len(group))):
             own = search.lanes[lane]
             if own.arc_at < 0:
-                _seek_arc(space, lane, run, time, search)
+                _seek_arc(space, np.int64(lane), group[lane], time, search)
                 continue
-            value = space.memory[np.uint64(search.cells[run, own.lead]), lane]
-            # The last cell of the lead's row holds its value at the arc's beginning.
-            begins = search.arcs[lane, own.lead, SAMPLES]
-            own.swing = max(own.swing, abs(value - begins))
-            own.stride = max(own.stride, abs(value - own.previous))
-            if (value >= begins) != (own.previous >= begins):
-                _try_pass(space, lane, run, time, search, found)
+            value = space.memory[own.lead_cell, lane]
+            own.swing = larger(abs(value - own.begins), own.swing)
+            own.stride = larger(abs(value - own.previous), own.stride)
+            if (value >= own.begins) != (own.previous >= own.begins):
+                _try_pass(space, np.int64(lane), group[lane], time, search, found)
             own.previous = value
     for lane, run in enumerate(group):
         workspace.unload(space, lane, packed, run)
@@ -151,7 +153,8 @@ def _seek_arc(space: Workspace, lane: int, run: int, time: int, search: _Search)
     if time <= SAMPLES or not fastest > 0 or not _moves_evenly(arc[own.lead]):
         return
     own.arc_at = time - SAMPLES + BEFORE
-    own.previous = arc[own.lead, SAMPLES]
+    own.lead_cell = search.cells[run, own.lead]
+    own.begins, own.previous = arc[own.lead, BEFORE], arc[own.lead, SAMPLES]
     for entry in range(len(arc)):
         samples = arc[entry]
         sixth = 0.0
@@ -159,7 +162,6 @@ def _seek_arc(space: Workspace, lane: int, run: int, time: int, search: _Search)
             sixth += weight * samples[index]
         if scale[entry] > 0:
             own.roughness = max(own.roughness, _PER_SIXTH_DIFFERENCE * abs(sixth) / scale[entry])
-        samples[SAMPLES] = samples[BEFORE]
         interpolation.fit(samples[:SAMPLES], samples)
 
 
@@ -177,9 +179,9 @@ def _try_pass(
 ) -> None:
     """For a lead that has just gone past its value at the arc's beginning, in either direction."""
     own, arc, scale = search.lanes[lane], search.arcs[lane], search.scale[run]
-    value = space.memory[search.cells[run, own.lead], lane]
+    value = space.memory[own.lead_cell, lane]
     ends = interpolation.evaluate(arc[own.lead], BEFORE + 1.0)[0]
-    if (value > own.previous) != (ends > arc[own.lead, SAMPLES]):
+    if (value > own.previous) != (ends > own.begins):
         return
     own.passes += 1
     # Rounding and the step's error may carry the sample of a cycle just beyond the arc's end.

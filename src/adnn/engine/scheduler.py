@@ -107,7 +107,8 @@ def _fill_lanes(scheduler: Scheduler) -> None:
         status.lap = packed_run.lap
         status.just_loaded = True
         status.seen_at = scheduler.due.clock[lane] = job.clock
-        status.mark = status.lag = status.extras = 0
+        status.mark = status.lag = status.extras = status.futile_laps = 0
+        status.rest = job.first_rest
         status.block = -1
         scheduler.anchors.notes[lane, MOVING].time = -1
 

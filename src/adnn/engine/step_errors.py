@@ -13,7 +13,8 @@ from adnn.base import streams
 from adnn.compiler.llvm import memory_map as at
 from adnn.engine import workspace
 from adnn.engine.graph_inputs import GraphInputs
-from adnn.engine.jit import helper, kernel
+from adnn.engine.jit import helper, kernel, larger
+from adnn.engine.numba_internals import refer_to
 from adnn.engine.packing import prepare
 from adnn.engine.sizes import ONLY_ROUNDING
 from adnn.engine.stepping import load_groups, pass_steps
@@ -39,11 +40,17 @@ class StepErrors(NamedTuple):
 
 
 class _Sums(NamedTuple):
-    size: np.ndarray  # (lane, variable): the largest so far
+    """The lane comes last, and its loops are the innermost, for SIMD's sake."""
+
+    size: np.ndarray  # (variable, lane): the largest so far
     error: np.ndarray  # the same, of the state
     part: np.ndarray  # the same: that of the present vector
     generic: np.ndarray  # (cell,): the vector, if all parts were 1
     tangent: np.ndarray  # (lane,): the sum of its errors, which is infinite after a divergence
+    # (lane,) each, in the present step:
+    largest_size: np.ndarray
+    vector_error: np.ndarray
+    vector_size: np.ndarray
 
 
 def step_errors(inputs: GraphInputs, time: np.ndarray, before: int, steps: int) -> StepErrors:
@@ -62,14 +69,14 @@ def step_errors(inputs: GraphInputs, time: np.ndarray, before: int, steps: int) 
     found = StepErrors(*np.empty((2, len(every))))
     groups = load_groups(prepared, whole, every), load_groups(of_halves, halves, every)
     for group, _ in zip(*groups, strict=True):
-        size, error, part = np.zeros((3, lanes, variables))
-        sums = _Sums(size, error, part, generic, tangent=np.zeros(lanes))
+        size, error, part = np.zeros((3, variables, lanes))
+        sums = _Sums(size, error, part, generic, *np.zeros((4, lanes)))
         sums.tangent[len(group) :] = np.inf  # These lanes are idle.
         whole.settings[at.TANGENTS] = 0
         pass_steps(whole, before)
         for first in range(0, len(gaps), at_once):
             _compare_steps(whole, halves, gaps[first : first + at_once], sums)
-        size, error, tangent = (one[: len(group)] for one in (size, error, sums.tangent))
+        size, error, tangent = (one[: len(group)] for one in (size.T, error.T, sums.tangent))
         least = np.maximum(ONLY_ROUNDING * size.max(axis=1, keepdims=True), _LEAST_SIZE)
         state = (error / np.maximum(size, least)).max(axis=1)
         found.state[group] = np.where(tangent < np.inf, state, np.inf)
@@ -99,42 +106,65 @@ def _gaps(steps: int) -> np.ndarray:
 
 
 @kernel
-def _compare_steps(whole: Workspace, halves: Workspace, gaps: np.ndarray, sums: _Sums) -> None:
+def _compare_steps(one: Workspace, other: Workspace, gaps: np.ndarray, given: _Sums) -> None:
+    whole, halves, sums = refer_to(one), refer_to(other), refer_to(given)
     for gap in gaps:
         whole.settings[at.TANGENTS] = 0
         workspace.step(whole, gap, NO_EXTRAS, FIRST_RECORD)
         whole.settings[at.TANGENTS] = 1
-        any_left = False
-        for lane in range(len(sums.tangent)):
-            if sums.tangent[lane] < math.inf:
-                any_left = True
-                _set_out(whole, halves, lane, sums)
-        if not any_left:
-            return
+        _note_sizes(whole, whole, sums)
+        _set_out(whole, halves, sums)
         _take_steps(whole, ONE_STEP)
         _take_steps(halves, 2 * ONE_STEP)
+        _note_sizes(whole, halves, sums)
+        _compare(whole, halves, sums)
+        any_left = False
         for lane in range(len(sums.tangent)):
-            if sums.tangent[lane] < math.inf:
-                sums.tangent[lane] += _compare(whole, halves, lane, sums)
+            if workspace.has_diverged(whole, lane, whole.layout.neurons):
+                sums.tangent[lane] = math.inf
+            any_left |= sums.tangent[lane] < math.inf
+        if not any_left:
+            return
 
 
 @helper
-def _set_out(whole: Workspace, halves: Workspace, lane: int, sums: _Sums) -> None:
+def _cells(space: Workspace, variable: int, classes: int) -> range:
+    cells = workspace.cells_of(space, variable, classes)
+    return range(np.uint64(cells.start), np.uint64(cells.stop))
+
+
+@helper
+def _note_sizes(whole: Workspace, space: Workspace, sums: _Sums) -> None:
+    state = space.memory[whole.layout.state_at :]
+    for variable in range(whole.layout.variables):
+        size = sums.size[variable]
+        for cell in _cells(whole, variable, whole.layout.neurons):
+            for lane in range(np.uint64(len(size))):
+                size[lane] = larger(abs(state[cell, lane]), size[lane])
+
+
+@helper
+def _set_out(whole: Workspace, halves: Workspace, sums: _Sums) -> None:
     """Give both the same state, and the same vector. Each variable's part follows its size."""
-    state_at, size = whole.layout.state_at, sums.size[lane]
-    halves.memory[at.TIME, lane] = 2 * whole.memory[at.TIME, lane]
-    largest = _LEAST_SIZE
-    for variable in range(len(size)):
-        for cell in workspace.cells_of(whole, variable, whole.layout.neurons):
-            size[variable] = max(size[variable], abs(whole.memory[state_at + cell, lane]))
-        largest = max(largest, size[variable])
-    for variable in range(len(size)):
-        part = sums.part[lane, variable] = max(size[variable] / largest, _LEAST_PART)
-        for cell in workspace.cells_of(whole, variable, whole.settings[at.WIDTH]):
-            entry = part * sums.generic[cell]
-            whole.tangents[0, at.TANGENT_ROWS + cell, lane] = entry
-            halves.tangents[0, at.TANGENT_ROWS + cell, lane] = entry
-            halves.memory[state_at + cell, lane] = whole.memory[state_at + cell, lane]
+    lanes, largest = np.uint64(len(sums.tangent)), sums.largest_size
+    state, same_state = whole.memory[whole.layout.state_at :], halves.memory[whole.layout.state_at :]
+    vector, same_vector = whole.tangents[0, at.TANGENT_ROWS :], halves.tangents[0, at.TANGENT_ROWS :]
+    for lane in range(lanes):
+        halves.memory[at.TIME, lane] = 2 * whole.memory[at.TIME, lane]
+        largest[lane] = _LEAST_SIZE
+    for size in sums.size:
+        for lane in range(lanes):
+            largest[lane] = larger(size[lane], largest[lane])
+    for variable in range(whole.layout.variables):
+        size, part = sums.size[variable], sums.part[variable]
+        for lane in range(lanes):
+            part[lane] = larger(size[lane] / largest[lane], _LEAST_PART)
+        for cell in _cells(whole, variable, whole.settings[at.WIDTH]):
+            entry = sums.generic[cell]
+            for lane in range(lanes):
+                vector[cell, lane] = same_vector[cell, lane] = part[lane] * entry
+            for lane in range(lanes):
+                same_state[cell, lane] = state[cell, lane]
 
 
 @helper
@@ -144,22 +174,26 @@ def _take_steps(space: Workspace, steps: int) -> None:
 
 
 @helper
-def _compare(whole: Workspace, halves: Workspace, lane: int, sums: _Sums) -> float:
-    """Note the state's errors, and return the vector's."""
-    if workspace.has_diverged(whole, lane, whole.layout.neurons):
-        return math.inf
-    state_at = whole.layout.state_at
-    error, length = 0.0, 1.0
+def _compare(whole: Workspace, halves: Workspace, sums: _Sums) -> None:
+    """Note the state's errors, and add the vector's."""
+    lanes, total = np.uint64(len(sums.tangent)), sums.tangent
+    vector_error, vector_size = sums.vector_error, sums.vector_size
+    coarse, fine = whole.memory[whole.layout.state_at :], halves.memory[whole.layout.state_at :]
+    vector, fine_vector = whole.tangents[0, at.TANGENT_ROWS :], halves.tangents[0, at.TANGENT_ROWS :]
+    for lane in range(lanes):
+        vector_error[lane], vector_size[lane] = 0.0, 1.0
     for variable in range(whole.layout.variables):
-        part = sums.part[lane, variable]
-        for cell in workspace.cells_of(whole, variable, whole.layout.neurons):
-            coarse, fine = whole.memory[state_at + cell, lane], halves.memory[state_at + cell, lane]
-            if not abs(coarse - fine) < math.inf:
-                return math.inf
-            sums.error[lane, variable] = max(sums.error[lane, variable], abs(coarse - fine))
-            sums.size[lane, variable] = max(sums.size[lane, variable], abs(fine))
-            coarse = whole.tangents[0, at.TANGENT_ROWS + cell, lane] / part
-            fine = halves.tangents[0, at.TANGENT_ROWS + cell, lane] / part
-            if abs(coarse - fine) < math.inf:  # Otherwise there is no derivative here.
-                error, length = max(error, abs(coarse - fine)), max(length, abs(fine))
-    return error / length
+        error, part = sums.error[variable], sums.part[variable]
+        for cell in _cells(whole, variable, whole.layout.neurons):
+            for lane in range(lanes):
+                gap = abs(coarse[cell, lane] - fine[cell, lane])
+                error[lane] = larger(gap, error[lane])
+                total[lane] = total[lane] if gap < math.inf else math.inf
+            for lane in range(lanes):
+                entry = fine_vector[cell, lane] / part[lane]
+                gap = abs(vector[cell, lane] / part[lane] - entry)
+                exists = gap < math.inf  # Otherwise there is no derivative here.
+                vector_error[lane] = larger(gap if exists else 0.0, vector_error[lane])
+                vector_size[lane] = larger(abs(entry) if exists else 0.0, vector_size[lane])
+    for lane in range(lanes):
+        total[lane] += vector_error[lane] / vector_size[lane]

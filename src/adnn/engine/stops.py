@@ -23,7 +23,7 @@ from adnn.engine import (
     tangents,
 )
 from adnn.engine.jit import helper
-from adnn.engine.lanes import LAPPING, SEARCHING, Scheduler
+from adnn.engine.lanes import LAPPING, RESTING, SEARCHING, Scheduler
 from adnn.engine.recurrence import FIXED, MOVING, NEARLY_RECURS, RECURS
 from adnn.engine.workspace import has_escaped
 
@@ -113,7 +113,8 @@ def _compare_with_anchors(lane: int, scheduler: Scheduler) -> tuple[bool, bool]:
 
         is_back = skipping.state_is_back(job, found, notes.size, sizes_known)
         if closes_lap and is_back:
-            return True, _end_lap(lane, scheduler, found.gap == 0)
+            skips_rest = _end_lap(lane, scheduler, found.gap == 0)
+            return status.mode == LAPPING, skips_rest
         if closes_lap:  # It was no cycle after all.
             status.mode, status.anchor_moves_at = SEARCHING, status.time
         elif is_back and anchor == MOVING and not job.may_skip:
@@ -124,7 +125,8 @@ def _compare_with_anchors(lane: int, scheduler: Scheduler) -> tuple[bool, bool]:
             status.lap = trips * lag
             on_cycle = True
     lap_begins_again = status.mode == LAPPING and status.time == laps.next_lap_at(status)
-    return on_cycle or lap_begins_again, False
+    rest_ends = status.mode == RESTING and status.time == status.lap_start
+    return on_cycle or lap_begins_again or rest_ends, False
 
 
 @helper
@@ -132,10 +134,12 @@ def _end_lap(lane: int, scheduler: Scheduler, exact: bool) -> bool:
     """After a lap that has brought the state back, return whether to skip the rest of the run."""
     if skipping.may_skip_rest(lane, scheduler, exact):
         return True
+    status = scheduler.status[lane]
     if skipping.may_skip_to_warm_up(lane, scheduler, exact):
-        status = scheduler.status[lane]
         whole_laps = (scheduler.job.warm_up_at - status.time) // status.lap
         status.time += whole_laps * status.lap
+    elif status.lag > 0 and (exact or scheduler.laps.rates[lane, 0] < 0):
+        alarms.rest_if_due(status)
     return False
 
 

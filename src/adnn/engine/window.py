@@ -8,6 +8,7 @@ from adnn.compiler.llvm import extras
 from adnn.compiler.llvm import memory_map as at
 from adnn.compiler.tracing.programs import FLOOR
 from adnn.engine import frames, skipping, tangents
+from adnn.engine.alarms import FIRST_REST
 from adnn.engine.arrangement import sharing_groups
 from adnn.engine.assistants import assisted
 from adnn.engine.growth import new_growth
@@ -117,6 +118,7 @@ class Window:
         job["least_part"] = tangents.ROUNDING if "time" in equations.reads else FLOOR
         job["cycle_tolerance"] = skipping.cycle_tolerance(equations)
         job["shortest_lap"] = SHORTEST_LAP_OF_A_FLOW if equations.is_flow else SHORTEST_LAP
+        job["first_rest"] = FIRST_REST if self.prepared.kernel.layout.is_small else 0
         job["may_skip"] = request.shortcuts and skipping.allows_skipping(equations, observed)
         job["magnifies"] = skipping.may_magnify(observed)
         if self.counts_frames:
@@ -142,8 +144,9 @@ class Window:
 
     def _schedule(self, chosen: np.ndarray, exponents: int) -> None:
         """Take these runs through one pass. Those that can share their patterns go together."""
-        classes = self.prepared.packed.runs["classes"]
-        queue = chosen[np.argsort(-classes[chosen], kind="stable")]
+        runs = self.prepared.packed.runs
+        # Runs whose laps are equally long stop together.
+        queue = chosen[np.lexsort((runs["lap"][chosen], -runs["classes"][chosen]))]
         groups = sharing_groups(self.prepared, queue)
         for group in np.unique(groups):
             self._work_through(queue[groups == group], exponents)

@@ -21,7 +21,7 @@ from adnn.engine.packing import Packed, Prepared
 LONGEST_TAPE = 64  # records
 _TAPE_CELLS = 2**16  # A tape of large records has fewer of them.
 _WORK_PER_CALL = 3e8  # Operations between returns to Python, which can then see Ctrl-C.
-_WORK_OF_STOPS = 2e5  # operations that take as long as the stops of a run that starts by itself
+_WORK_OF_STOPS = 2e6  # operations that take as long as the stops of a run that starts by itself
 
 # Arguments of `step`.
 NO_EXTRAS = np.int64(0)
@@ -93,7 +93,7 @@ def new_workspace(
         escaped=code.address("escaped") if kernel.can_escape else 0,
         assist=code.address("assist") if kernel.takes_assistants else 0,
         steps_per_call=1 + int(_WORK_PER_CALL / (work + 100)),
-        patience=int(float(__import__('os').environ.get('P',_WORK_OF_STOPS)) / work),
+        patience=int(_WORK_OF_STOPS / work) if layout.is_small else 0,
     )
 
 

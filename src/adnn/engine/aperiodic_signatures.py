@@ -17,7 +17,7 @@ from adnn.engine.projections import FEWEST_PROJECTIONS, Projector, sum_class_wei
 from adnn.engine.recurrence import RECURS
 from adnn.engine.signatures import Signatures
 from adnn.engine.sizes import FADED
-from adnn.engine.workspace import FIRST_RECORD, NO_EXTRAS, ONE_STEP, Workspace
+from adnn.engine.workspace import Workspace
 
 _BLOCKS = 16
 _FEWEST_BLOCKS = 4  # Blocks are joined in pairs down to so many, in case they are correlated.
@@ -116,7 +116,7 @@ def _sum_runs(
 @helper
 def _step_through(space: Workspace, classes: int, sums: _Sums) -> None:
     now, first = sums.now.flat, sums.first.flat
-    _project(space, classes, sums)
+    _project(space, space.memory[space.layout.state_at :], classes, sums)
     for index in range(sums.now.size):
         first[index] = now[index]
     for block in range(_BLOCKS):
@@ -126,29 +126,32 @@ def _step_through(space: Workspace, classes: int, sums: _Sums) -> None:
         is_last = block == _BLOCKS - 1
         if is_last:
             _drop_anchor(sums)
-        for _ in range(sums.ends[block], sums.ends[block + 1]):
-            workspace.step(space, ONE_STEP, NO_EXTRAS, FIRST_RECORD)
-            _project(space, classes, sums)
-            for index in range(np.uint64(sums.now.size)):
-                value = now[index] - first[index]
-                shifted[index] += value
-                squares[index] += value * value
-            if is_last:
-                _note_returns(sums)
+        left = sums.ends[block + 1] - sums.ends[block]
+        while left > 0:
+            steps = workspace.lay_trail(space, left)
+            for step in range(steps):
+                _project(space, space.trail[step], classes, sums)
+                for index in range(np.uint64(sums.now.size)):
+                    value = now[index] - first[index]
+                    shifted[index] += value
+                    squares[index] += value * value
+                if is_last:
+                    _note_returns(sums)
+            left -= steps
 
 
 @helper
-def _project(space: Workspace, classes: int, sums: _Sums) -> None:
+def _project(space: Workspace, state: np.ndarray, classes: int, sums: _Sums) -> None:
     """Work out `now` in all lanes. A lane's padding adds exact zeros."""
-    lanes, variable = np.uint64(space.memory.shape[1]), 0
+    lanes, variable = np.uint64(state.shape[1]), 0
     for projection in range(len(sums.now)):
-        cell = workspace.first_cell(space, variable)
+        cell = space.variables[variable].at
         now, weights = sums.now[projection], sums.weights[projection]
         for lane in range(lanes):
-            now[lane] = weights[0, lane] * space.memory[cell, lane]
+            now[lane] = weights[0, lane] * state[cell, lane]
         for c in range(1, workspace.entries(space, variable, classes)):
             for lane in range(lanes):
-                now[lane] += weights[c, lane] * space.memory[cell + c, lane]
+                now[lane] += weights[c, lane] * state[cell + c, lane]
         variable = variable + 1 if variable + 1 < space.layout.declared else 0
 
 

@@ -38,6 +38,9 @@ def choose_arrangement(prepared: Prepared, vectors: int, chosen: np.ndarray, cla
     groups = sharing_groups(prepared, chosen)
     shared = bool(runs > 0 and 0 <= groups.min() == groups.max())
     sizes = prepared.kernel.layout.sizes._replace(shared=shared)
+    if prepared.kernel.layout.is_small:
+        # Four registers' worth hide the CPU's waiting. Widths between are not worth compiling.
+        return sizes._replace(lanes=FEWEST_LANES if runs <= FEWEST_LANES else 4 * NATIVE_LANES)
     equations, entries = prepared.equations, prepared.entries(classes)
 
     matrix_entries = prepared.shared_entries  # of the matrices that all lanes share
@@ -56,9 +59,7 @@ def choose_arrangement(prepared: Prepared, vectors: int, chosen: np.ndarray, cla
         return sizes._replace(lanes=1)
 
     # More lanes hide more waiting, as long as their numbers stay in the nearest cache.
-    if prepared.kernel.layout.is_small:
-        import os; lanes = int(os.environ.get('L',16 if equations.is_flow or entries > 3 else 32))
-    elif matrix_entries == 0 or mostly_own_arrays:
+    if matrix_entries == 0 or mostly_own_arrays:
         cells = classes * (sizes.patterns + 3) + entries * (1 + vectors)
         lanes = FEWEST_LANES if cells > _CACHED_CELLS else NATIVE_LANES
     elif sizes.form is Form.SPARSE and classes > 4096:

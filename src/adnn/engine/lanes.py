@@ -97,7 +97,7 @@ OUTCOME = np.dtype(
 
 
 class Due(NamedTuple):
-    """What each lane asks of the next steps. They are all read after any stop, so they lie close."""
+    """What each lane asks of the next steps. All are read after any stop, so they lie close."""
 
     clock: np.ndarray  # the job's clock at its next stop
     extras: np.ndarray

@@ -12,7 +12,7 @@ from adnn.engine.jit import helper, kernel
 from adnn.engine.numba_internals import refer_to
 from adnn.engine.packing import Packed, Prepared
 from adnn.engine.stepping import state_places
-from adnn.engine.workspace import FIRST_RECORD, NO_EXTRAS, ONE_STEP, Workspace, new_workspace
+from adnn.engine.workspace import Workspace, new_workspace
 
 _RIPPLE = 1e-6  # A maximum stands out from both sides by this share of its entry's range.
 # The values that are interpolated in each step. The steps alone would show a narrow maximum in some
@@ -36,7 +36,7 @@ _COUNTER = np.dtype(
 class _Trips(NamedTuple):
     steps: np.ndarray  # (run,): of one trip, rounded up
     per_step: int
-    cells: np.ndarray  # (run, entry): where each lies in the memory
+    cells: np.ndarray  # (run, entry): where each lies in a state of the trail
     varies_from: np.ndarray  # (run, entry): the range from which it counts as varying
     extents: np.ndarray  # (lane, entry) of _EXTENT
     counters: np.ndarray  # (lane,) of _COUNTER
@@ -54,7 +54,7 @@ def count_maxima(prepared: Prepared, trip: np.ndarray, varies_from: np.ndarray) 
     trips = _Trips(
         steps=np.ceil(trip).astype(np.int64),
         per_step=_PER_STEP if prepared.equations.smooth else 1,
-        cells=space.layout["state_at"] + state_places(space, prepared.packed.label),
+        cells=state_places(space, prepared.packed.label),
         varies_from=np.ascontiguousarray(varies_from),
         extents=np.empty((lanes, varies_from.shape[1]), _EXTENT),
         counters=np.empty(lanes, _COUNTER),
@@ -81,30 +81,38 @@ def _count(
             counter.entry = _first_that_varies(trips.extents[lane], trips.varies_from[run])
             counter.rising, counter.turn = False, math.inf
         workspace.load_group(space, packed, group)
-        for time in range(2 * longest + SAMPLES):
-            workspace.step(space, ONE_STEP, NO_EXTRAS, FIRST_RECORD)
+        done = 0
+        while done < 2 * longest + SAMPLES:
+            steps = workspace.lay_trail(space, 2 * longest + SAMPLES - done)
             for lane, run in enumerate(group):
                 counter = trips.counters[lane]
-                for index in range(SAMPLES - 1):
-                    counter.latest[index] = counter.latest[index + 1]
-                counter.latest[-1] = space.memory[trips.cells[run, counter.entry], lane]
+                values = space.trail[:steps, trips.cells[run, counter.entry], lane]
                 extent = trips.extents[lane, counter.entry]
-                if 0 <= time - _DELAY - max(extent.least_at, BEFORE) < trips.steps[run]:
-                    counts[run] += _peaks_in_step(counter, extent, trips.per_step)
+                begins = max(extent.least_at, BEFORE) + _DELAY - done  # the count, in this trail
+                for step in range(max(0, begins - SAMPLES), min(steps, begins + trips.steps[run])):
+                    for index in range(SAMPLES - 1):
+                        counter.latest[index] = counter.latest[index + 1]
+                    counter.latest[-1] = values[step]
+                    if step >= begins:
+                        counts[run] += _peaks_in_step(counter, extent, trips.per_step)
+            done += steps
 
 
 @helper
-def _find_extents(space: Workspace, group: np.ndarray, steps: int, trips: _Trips) -> None:
-    for time in range(steps):
-        workspace.step(space, ONE_STEP, NO_EXTRAS, FIRST_RECORD)
+def _find_extents(space: Workspace, group: np.ndarray, longest: int, trips: _Trips) -> None:
+    done = 0
+    while done < longest:
+        steps = workspace.lay_trail(space, longest - done)
         for lane, run in enumerate(group):
-            for entry in range(trips.cells.shape[1] if time < trips.steps[run] else 0):
+            for entry, cell in enumerate(trips.cells[run]):
                 extent = trips.extents[lane, entry]
-                value = space.memory[trips.cells[run, entry], lane]
-                if time == 0 or value < extent.least:
-                    extent.least, extent.least_at = value, time
-                if time == 0 or value > extent.most:
-                    extent.most = value
+                for time in range(done, min(done + steps, trips.steps[run])):
+                    value = space.trail[time - done, cell, lane]
+                    if time == 0 or value < extent.least:
+                        extent.least, extent.least_at = value, time
+                    if time == 0 or value > extent.most:
+                        extent.most = value
+        done += steps
 
 
 @helper

@@ -28,8 +28,8 @@ NEVER = -1.0  # The tolerance that no state meets.
 _NEGLIGIBLE = 1e-17  # A change by this share of a variable's earlier size prevents no skipping.
 
 # The two anchors.
-FIXED = np.int64(0)  # stays at the start of the window or of a lap, and finds periods that long
-MOVING = np.int64(1)  # follows the orbit, and finds cycles that are reached later
+FIXED = np.int64(at.FIXED)  # stays at the start of the window or a lap, and finds periods that long
+MOVING = np.int64(at.MOVING)  # follows the orbit, and finds cycles that are reached later
 
 _NOTES = np.dtype(
     [

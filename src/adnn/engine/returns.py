@@ -20,7 +20,7 @@ from adnn.engine.recurrence import RECURS
 from adnn.engine.sizes import ONLY_ROUNDING
 from adnn.engine.stepping import load_groups, state_places
 from adnn.engine.window import Window
-from adnn.engine.workspace import FIRST_RECORD, NO_EXTRAS, ONE_STEP, Workspace, new_workspace
+from adnn.engine.workspace import Workspace, new_workspace
 
 KEPT = 24  # of each run's returns: the latest
 NEAR = 10  # A return may miss by so many times what `_allowance` gives.
@@ -35,7 +35,7 @@ _LANE = np.dtype(
     [
         ("arc_at", np.int64),  # the time at which the arc begins, or -1 while there is none
         ("lead", np.int64),
-        ("lead_cell", np.uint64),  # where that lies in the memory
+        ("lead_cell", np.uint64),
         ("begins", np.float64),  # its value at the arc's beginning
         ("previous", np.float64),  # the lead's value one step ago
         ("swing", np.float64),  # its greatest distance from the arc so far
@@ -57,7 +57,7 @@ class Returns(NamedTuple):
 
 
 class _Search(NamedTuple):
-    cells: np.ndarray  # (run, entry): where each lies in the memory
+    cells: np.ndarray  # (run, entry): where each lies in a state of the trail
     scale: np.ndarray  # (run, entry)
     step_error: np.ndarray  # (run,): of the state
     rounding: np.ndarray  # (run,): a swing that may come from that of the largest variable
@@ -85,7 +85,7 @@ def find_returns(
     space = new_workspace(prepared, 0, every)
     lanes = space.memory.shape[1]
     search = _Search(
-        cells=space.layout["state_at"] + state_places(space, prepared.packed.label),
+        cells=state_places(space, prepared.packed.label),
         scale=np.ascontiguousarray(scale),
         step_error=np.ascontiguousarray(step_error),
         rounding=_ROUNDING * scale.max(axis=1, initial=0, where=scale < np.inf),
@@ -120,25 +120,50 @@ def _follow(
     given_returns: Returns,
 ) -> None:
     space, search, found = refer_to(given), refer_to(given_search), refer_to(given_returns)
-    for time in range(first + 1, stop + 1):
-        workspace.step(space, ONE_STEP, NO_EXTRAS, FIRST_RECORD)
-        for lane in range(np.uint64(len(group))):
-            own = search.lanes[lane]
-            if own.arc_at < 0:
-                _seek_arc(space, np.int64(lane), group[lane], time, search)
-                continue
-            value = space.memory[own.lead_cell, lane]
-            own.swing = larger(abs(value - own.begins), own.swing)
-            own.stride = larger(abs(value - own.previous), own.stride)
-            if (value >= own.begins) != (own.previous >= own.begins):
-                _try_pass(space, np.int64(lane), group[lane], time, search, found)
-            own.previous = value
+    while first < stop:
+        steps = workspace.lay_trail(space, stop - first)
+        for lane, run in enumerate(group):
+            _read_trail(space.trail[:steps], lane, run, first + 1, search, found)
+        first += steps
     for lane, run in enumerate(group):
         workspace.unload(space, lane, packed, run)
 
 
 @helper
-def _seek_arc(space: Workspace, lane: int, run: int, time: int, search: _Search) -> None:
+def _read_trail(
+    trail: np.ndarray, lane: int, run: int, time: int, search: _Search, found: Returns
+) -> None:
+    """Follow one lane through these states, the first of which is that at `time`."""
+    own, step = search.lanes[lane], np.int64(0)
+    while step < len(trail) and own.arc_at < 0:
+        _seek_arc(trail[step], lane, run, time + step, search)
+        step += 1
+    leads = trail[:, own.lead_cell, lane]
+    step = _until_pass(own, leads, step)
+    while step < len(trail):
+        _try_pass(trail[step], lane, run, time + step, search, found)
+        own.previous = leads[step]
+        step = _until_pass(own, leads, step + 1)
+
+
+@helper
+def _until_pass(own: Any, leads: np.ndarray, first: int) -> int:
+    """Follow the lead from that step, and return the one at which it passes the arc's beginning."""
+    begins, previous, swing, stride = own.begins, own.previous, own.swing, own.stride
+    step = first
+    while step < len(leads):
+        value = leads[np.uint64(step)]
+        swing, stride = larger(abs(value - begins), swing), larger(abs(value - previous), stride)
+        if (value >= begins) != (previous >= begins):
+            break
+        previous = value
+        step += 1
+    own.previous, own.swing, own.stride = previous, swing, stride
+    return step
+
+
+@helper
+def _seek_arc(state: np.ndarray, lane: int, run: int, time: int, search: _Search) -> None:
     """Keep this step, and make the arc if the latest ones lend themselves to it."""
     own, arc, scale = search.lanes[lane], search.arcs[lane], search.scale[run]
     fastest = 0.0
@@ -146,7 +171,7 @@ def _seek_arc(space: Workspace, lane: int, run: int, time: int, search: _Search)
         samples = arc[entry]
         for index in range(SAMPLES):
             samples[index] = samples[index + 1]
-        samples[SAMPLES] = space.memory[search.cells[run, entry], lane]
+        samples[SAMPLES] = state[search.cells[run, entry], lane]
         speed = abs(samples[BEFORE + 1] - samples[BEFORE]) / scale[entry]
         if speed > fastest:
             fastest, own.lead = speed, entry
@@ -175,11 +200,11 @@ def _moves_evenly(samples: np.ndarray) -> bool:
 
 @helper
 def _try_pass(
-    space: Workspace, lane: int, run: int, time: int, search: _Search, found: Returns
+    state: np.ndarray, lane: int, run: int, time: int, search: _Search, found: Returns
 ) -> None:
     """For a lead that has just gone past its value at the arc's beginning, in either direction."""
     own, arc, scale = search.lanes[lane], search.arcs[lane], search.scale[run]
-    value = space.memory[own.lead_cell, lane]
+    value = state[own.lead_cell, lane]
     ends = interpolation.evaluate(arc[own.lead], BEFORE + 1.0)[0]
     if (value > own.previous) != (ends > own.begins):
         return
@@ -193,7 +218,7 @@ def _try_pass(
     miss = 0.0
     for entry in range(len(arc)):
         expected = interpolation.evaluate(arc[entry], position)[0]
-        gap = abs(space.memory[search.cells[run, entry], lane] - expected)
+        gap = abs(state[search.cells[run, entry], lane] - expected)
         if not gap <= NEAR * allowed * scale[entry]:
             return
         miss = max(miss, gap / scale[entry] if gap > 0 else 0.0)

@@ -2,7 +2,7 @@
 
 Each run has its own time. Runs that get their lanes together mostly stop together too, which is far
 cheaper than stopping apart. So a lane whose run has ended may wait for others before it takes the
-next. The lanes share the tape, of which each reads its own part when it stops, or when that is full.
+next. The lanes share the tape, of which each reads its own part when it stops or the tape is full.
 """
 
 import numpy as np

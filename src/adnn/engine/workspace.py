@@ -12,7 +12,7 @@ import numpy as np
 from adnn.compiler.llvm import extras, team
 from adnn.compiler.llvm import memory_map as at
 from adnn.compiler.llvm.kernel import compiled
-from adnn.compiler.llvm.memory_map import aligned_zeros
+from adnn.compiler.llvm.memory_map import MemoryMap, aligned_zeros
 from adnn.compiler.llvm.products import in_panels
 from adnn.engine.arrangement import choose_arrangement
 from adnn.engine.jit import call, helper
@@ -20,6 +20,7 @@ from adnn.engine.packing import Packed, Prepared
 
 LONGEST_TAPE = 64  # records
 _TAPE_CELLS = 2**16  # A tape of large records has fewer of them.
+_TRAIL_NUMBERS = 2**11  # So many stay in the nearest cache.
 _WORK_PER_CALL = 3e8  # Operations between returns to Python, which can then see Ctrl-C.
 _WORK_OF_STOPS = 2e6  # operations that take as long as the stops of a run that starts by itself
 
@@ -38,6 +39,8 @@ class Workspace(NamedTuple):
     memory: np.ndarray  # (cell, lane)
     tangents: np.ndarray  # (vector, cell, lane)
     tape: np.ndarray  # (record, cell, lane)
+    # (step, cell, lane): the states in the latest steps. For a large one it is the state itself.
+    trail: np.ndarray
     settings: np.ndarray
     board: np.ndarray  # as in `adnn.compiler.llvm.team`
     panels: np.ndarray  # the matrices with a row per pattern, if the lanes share them
@@ -45,6 +48,7 @@ class Workspace(NamedTuple):
     stretch: int
     refresh: int
     observe: int
+    average: int  # 0 if vectors step in blocks
     escaped: int  # 0 if the model cannot tell
     assist: int  # 0 if there is nothing for other threads to do
     steps_per_call: int  # between returns to Python
@@ -84,17 +88,26 @@ def new_workspace(
         memory=memory,
         tangents=aligned_zeros(vectors, layout.used["tangent"], lanes),
         tape=aligned_zeros(records, record_cells, lanes),
+        trail=_new_trail(layout, memory),
         settings=settings,
         board=board,
         panels=panels,
         stretch=code.address("stretch"),
         refresh=code.address("refresh"),
         observe=code.address("observe"),
+        average=code.address("average") if layout.sizes.block == 1 else 0,
         escaped=code.address("escaped") if kernel.can_escape else 0,
         assist=code.address("assist") if kernel.takes_assistants else 0,
         steps_per_call=1 + int(_WORK_PER_CALL / (work + 100)),
         patience=int(_WORK_OF_STOPS / work) if layout.is_small else 0,
     )
+
+
+def _new_trail(layout: MemoryMap, memory: np.ndarray) -> np.ndarray:
+    state = memory[layout.state_at :][: layout.state_cells]
+    if not layout.is_small:
+        return state[None]
+    return aligned_zeros(max(2, _TRAIL_NUMBERS // state.size), *state.shape)
 
 
 def _shared_panels(prepared: Prepared, run: int, settings: np.ndarray) -> np.ndarray:
@@ -275,6 +288,21 @@ def step(space: Workspace, steps: int, asked: int, record: int) -> int:
     settings[at.RECORD] = record * record_cells
     settings[at.RECORD_STRIDE] = record_cells if asked & extras.RECORDED else 0
     return call(space.stretch, space.memory, space.tangents, space.tape, settings)
+
+
+@helper
+def lay_trail(space: Workspace, steps: int) -> int:
+    """Take as many of these steps as the `trail` holds, and return how many. It has their states.
+
+    For a small state that is several times as fast as a call for each step.
+    """
+    if len(space.trail) == 1:
+        return step(space, ONE_STEP, NO_EXTRAS, FIRST_RECORD)
+    settings = space.settings
+    settings[at.STEPS] = min(steps, len(space.trail))
+    settings[at.EXTRAS] = extras.STATE
+    settings[at.RECORD], settings[at.RECORD_STRIDE] = 0, space.trail.shape[1]
+    return call(space.stretch, space.memory, space.tangents, space.trail, settings)
 
 
 @helper

@@ -7,5 +7,6 @@ OBSERVE = 2  # Write the observables into the record, and add them to their stat
 LAP = 4
 WITHIN = 8  # Advance the differences within classes, if there are tangent vectors too.
 SIZES = 16  # Raise each variable's cell, from `sizes_at` on, to its largest absolute value.
+STATE = 32  # Write a small state in place of the record. It excludes all else, and tangent vectors.
 
 RECORDED = FRAME | LAP  # With either of these, each step has a record of its own on the tape.

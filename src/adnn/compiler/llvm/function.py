@@ -99,6 +99,12 @@ class Function:
                 cell = code.add(INTEGER(first), times(code, number, layout.row_length))
                 yield code.add(INTEGER(index), number), cell, self.width, True
 
+    def each_turn(self) -> Iterator[ir.Value]:
+        """Loop over the state. A turn gets its first cell."""
+        for _, first, cells, _ in self.each_variable():
+            with loop(self.code, 0, cells, self.layout.together) as index:
+                yield self.code.add(integer(first), index)
+
     def each_entry(self) -> Iterator[tuple[ir.Value, Callable[[], Vector]]]:
         """Loop over a tangent vector. A turn gets its first cell, and a loader of its members."""
         code, together = self.code, self.layout.together

@@ -85,8 +85,14 @@ def _renew(
     (this + at.POWER).store((this + at.POWER).load() + binary_exponent(product))
 
 
-def one_by_one(function: Function, tangent: Program, count: int | None = None) -> None:
-    """Advance the vectors one after another, with a run in each lane. Their `count` may be known."""
+def only_vector(function: Function, tangent: Program) -> None:
+    """Finish the step of a single vector, which the update has multiplied by the Jacobian."""
+    longest = Register(function.number(0))
+    _renew(function, INTEGER(0), longest, lambda this: _square(function, this, tangent))
+
+
+def one_by_one(function: Function, tangent: Program) -> None:
+    """Advance the vectors one after another, with a run in each lane."""
     code = function.code
     longest = Register(function.number(0))
 
@@ -97,7 +103,7 @@ def one_by_one(function: Function, tangent: Program, count: int | None = None) -
             _take_out(function, _vector(function, earlier), this)
         return square
 
-    with loop(code, 0, count or function.setting(at.TANGENTS)) as number:
+    with loop(code, 0, function.setting(at.TANGENTS)) as number:
         _renew(function, number, longest, advance)
 
 

@@ -36,7 +36,8 @@ PANELS = {  # of the matrices with a row per pattern, if the lanes share them
     ("project", "patterns"): 10,
     ("expand", "patterns"): 11,
 }
-FIRST_MATRIX = 12  # From here on, each of `Sizes.matrices` has these addresses:
+STEP_WEIGHTS = 12  # of a weight for each step, in the function `average`
+FIRST_MATRIX = 13  # From here on, each of `Sizes.matrices` has these addresses:
 VALUES = 0  # of its entries
 COLUMNS = 1  # of their columns, if it is sparse
 ROW_ENDS = 2  # of the places at which its sparse rows begin and end
@@ -53,6 +54,7 @@ ALARM = 3  # 1 if the lane has ended the stretch, else 0
 SOUGHT = 4  # ANCHORS cells: the STATE_SUMs of earlier states
 REACH = 6  # ANCHORS cells. One that is negative raises no alarm.
 ANCHORS = 2  # the earlier states that each lane can look out for
+FIXED, MOVING = 0, 1  # The first of them may be ignored in steps that do not note SIZES.
 _NAMED_CELLS = 8
 
 # The first cells of a tangent vector.
@@ -180,6 +182,7 @@ class MemoryMap:
         shapes = {name: node.shape for name, node in (equations.step | programs.output).items()}
         # The state variables, then any x, and last the members.
         self.variable_places = self._variable_places([*shapes.values(), Shape.NEURON])
+        self.state_cells = int(self.variable_places["at"][self.variables])
         cells = dict(zip(equations.step, self.variable_places["cells"].tolist(), strict=False))
 
         frame_words = math.ceil(self.row_length / 64) * self.outputs

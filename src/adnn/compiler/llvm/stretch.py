@@ -6,6 +6,7 @@ All of them take the four arrays of `memory_map.py`.
 - `refresh` computes x from the state, with the slopes that the tangent vectors need of it.
 - `escaped` writes the model's verdict into the tape's first record.
 - `observe` writes the observables of the present state there.
+- `average` takes steps, and adds each to the sums of `moments.py`.
 
 The other functions here are the parts of a step, which `stretch` calls.
 """
@@ -13,25 +14,33 @@ The other functions here are the parts of a step, which `stretch` calls.
 import operator
 from collections.abc import Callable
 from functools import partial, reduce
-from typing import Any
+from typing import Any, NamedTuple
 
 from llvmlite import ir
 
-from adnn.compiler.llvm import extras, gram_schmidt
+from adnn.compiler.llvm import extras, gram_schmidt, moments
 from adnn.compiler.llvm import memory_map as at
 from adnn.compiler.llvm.function import Function
 from adnn.compiler.llvm.machine import NATIVE_LANES
 from adnn.compiler.llvm.memory_map import MemoryMap
-from adnn.compiler.llvm.vectors import INTEGER, Register, Vector, integer, least, loop, new_function
+from adnn.compiler.llvm.vectors import (
+    INTEGER,
+    POINTER,
+    Register,
+    Vector,
+    entry_at,
+    integer,
+    least,
+    loop,
+    new_function,
+)
+from adnn.compiler.tracing.equations import Equations
 from adnn.compiler.tracing.graph import OUTPUT
 from adnn.compiler.tracing.programs import Program, Programs
 
-# The numbers of tangent vectors and the extras of a transient, a warm-up and a window.
-_COMMONEST = ((0, 0), (1, 0), (1, extras.SIZES))
 
-
-def emit_kernel(programs: Programs, layout: MemoryMap, threshold: float | None) -> ir.Module:
-    module = ir.Module()
+def emit_kernel(programs: Programs, layout: MemoryMap, equations: Equations) -> ir.Module:
+    module, threshold = ir.Module(), equations.threshold
 
     def begin(name: str) -> Function:
         code = new_function(module, name, 4)
@@ -68,6 +77,7 @@ def emit_kernel(programs: Programs, layout: MemoryMap, threshold: float | None) 
     define("within and log", programs.within | programs.within_logs)
     define("close_calls", programs.close_calls)
     define("sizes", _sizes)
+    define("copy state", _copy_state if layout.is_small else {})
     define("statistics", _statistics)
     define("escaped", programs.escaped)
     observed = [f"record.observable.{name}" for name in layout.sizes.observed]
@@ -76,8 +86,11 @@ def emit_kernel(programs: Programs, layout: MemoryMap, threshold: float | None) 
     method = gram_schmidt.in_blocks if in_blocks else gram_schmidt.one_by_one
     define("tangents", partial(method, tangent=programs.tangent))
     if _has_tight_loops(layout):
-        define("one tangent", partial(gram_schmidt.one_by_one, tangent=programs.tangent, count=1))
+        define("update with the vector", programs.update_and_tangent)
+        define("only vector", partial(gram_schmidt.only_vector, tangent=programs.tangent))
     _stretch(begin("stretch"))
+    if not in_blocks:
+        _average(begin("average"), with_slopes=equations.may_wrap)
     return module
 
 
@@ -137,46 +150,69 @@ def _sizes(function: Function) -> None:
         cell.store(reduce(_larger, largest.load().split(function.lanes)))
 
 
+def _copy_state(function: Function) -> None:
+    for _, first, cells, _ in function.each_variable():
+        values = (function.memory + function.layout.state_at + first).load(cells)
+        (function.record + first).store(values)
+
+
 def _has_tight_loops(layout: MemoryMap) -> bool:
     """Whether the step is so quick that testing what it is to do would take much of its time."""
     return layout.is_small and layout.is_short
+
+
+class _Loop(NamedTuple):
+    """What a loop over steps is to do. Each number is Python's own, or is known only as it runs."""
+
+    vectors: Any
+    asked: Any  # the extras
+    stride: Any  # from one record to the next
+    linearised: tuple[str, str]  # the parts that advance the state, and then any vectors
+    anchors: tuple[int, ...]  # that it looks out for
 
 
 def _stretch(function: Function) -> None:
     """Take `settings[STEPS]` steps, or fewer if a lane raises an alarm."""
     code = function.code
     vectors, asked = function.setting(at.TANGENTS), function.setting(at.EXTRAS)
+    stride = function.setting(at.RECORD_STRIDE)
     if _has_tight_loops(function.layout):
         # In a loop that knows what it is to do, LLVM keeps the state in registers.
-        for own_vectors, own_extras in _COMMONEST:
-            has_vectors = code.icmp_signed("==", vectors, INTEGER(own_vectors))
-            has_extras = code.icmp_signed("==", asked, INTEGER(own_extras))
+        parts = "update with the vector", "only vector"
+        transient = _Loop(0, 0, 0, parts, (at.MOVING,))
+        warm_up = _Loop(1, 0, 0, parts, (at.MOVING,))
+        window = _Loop(1, extras.SIZES, 0, parts, (at.MOVING, at.FIXED))
+        trail = _Loop(0, extras.STATE, stride, parts, ())
+        for tight in (transient, warm_up, window, trail):
+            has_vectors = code.icmp_signed("==", vectors, INTEGER(tight.vectors))
+            has_extras = code.icmp_signed("==", asked, INTEGER(tight.asked))
             with code.if_then(code.and_(has_vectors, has_extras)):
-                _steps(function, INTEGER(own_vectors), INTEGER(own_extras), "one tangent", 0)
-    _steps(function, vectors, asked, "tangents", function.setting(at.RECORD_STRIDE))
+                _steps(function, tight)
+    parts = _update_with_vectors(code), "tangents"
+    _steps(function, _Loop(vectors, asked, stride, parts, (at.MOVING, at.FIXED)))
 
 
-def _steps(
-    function: Function, vectors: ir.Value, asked: ir.Value, of_vectors: str, stride: Any
-) -> None:
-    """Emit the loop, and return from it. The part `of_vectors` advances the tangent vectors."""
-    code = function.code
-    steps = function.setting(at.STEPS)
-    has_keeps = "update and keep" in code.module.globals
-
+def _steps(function: Function, plan: _Loop) -> None:
+    """Emit the loop, and return from it."""
+    code, steps = function.code, function.setting(at.STEPS)
+    with_vectors = code.icmp_signed(">", integer(plan.vectors), INTEGER(0))
     with loop(code, 0, steps) as step:
-        record = function.record + function.setting(at.RECORD) + code.mul(step, integer(stride))
+        record = (
+            function.record + function.setting(at.RECORD) + code.mul(step, integer(plan.stride))
+        )
 
         def call(name: str, if_asked: int = 0, unless: int = 0) -> None:
             """Call a part of the step, if all extras of `if_asked` are set and none of `unless`."""
-            relevant = code.and_(asked, INTEGER(if_asked | unless))
-            with code.if_then(code.icmp_signed("==", relevant, INTEGER(if_asked))):
+            if isinstance(plan.asked, int) and plan.asked & (if_asked | unless) != if_asked:
+                return
+            asked = code.and_(integer(plan.asked), INTEGER(if_asked | unless))
+            with code.if_then(code.icmp_signed("==", asked, INTEGER(if_asked))):
                 function.call(name, function.tangent, record)
 
-        with code.if_else(code.icmp_signed(">", vectors, INTEGER(0))) as (linearised, plain):
+        with code.if_else(with_vectors) as (linearised, plain):
             with linearised:
-                call("update and keep" if has_keeps else "update")
-                call(of_vectors)
+                for name in plan.linearised:
+                    call(name)
                 call("within", extras.WITHIN, unless=extras.LAP)
                 call("within and log", extras.WITHIN | extras.LAP)
                 call("refresh")
@@ -188,29 +224,52 @@ def _steps(
         call("observe", extras.OBSERVE)
         call("statistics", extras.OBSERVE)
         call("sizes", extras.SIZES)
+        call("copy state", extras.STATE)
 
-        alarms = _alarms(function)
-        with code.if_then(reduce(operator.or_, alarms).any(), likely=False):
-            flags = reduce(Vector.followed_by, (part.choose(1.0, 0.0) for part in alarms))
-            (function.memory + at.ALARM).store(flags)
-            code.ret(code.add(step, INTEGER(1)))
+        if plan.anchors:
+            alarms = _alarms(function, plan.anchors)
+            with code.if_then(reduce(operator.or_, alarms).any(), likely=False):
+                flags = reduce(Vector.followed_by, (part.choose(1.0, 0.0) for part in alarms))
+                (function.memory + at.ALARM).store(flags)
+                code.ret(code.add(step, INTEGER(1)))
     (function.memory + at.ALARM).store(function.number(0))
     code.ret(steps)
 
 
-def _alarms(function: Function) -> list[Vector]:
-    """The active lanes whose state is not finite, or may be near an earlier one.
+def _average(function: Function, with_slopes: bool) -> None:
+    code = function.code
+    weights = entry_at(code, function.settings, at.STEP_WEIGHTS, POINTER)
+    parts = (
+        [_update_with_vectors(code), "tangent", "refresh"] if with_slopes else ["update", "output"]
+    )
+    with loop(code, 0, function.setting(at.STEPS)) as step:
+        for name in parts:
+            function.call(name, function.tangent, function.record)
+        weight = Vector.loaded(code, weights, [step]).tiled(function.lanes)
+        moments.add_state(function, weight)
+        if with_slopes:
+            moments.add_slopes(function, weight)
+    code.ret(INTEGER(0))
+
+
+def _update_with_vectors(code: ir.IRBuilder) -> str:
+    return "update and keep" if "update and keep" in code.module.globals else "update"
+
+
+def _alarms(function: Function, anchors: tuple[int, ...]) -> list[Vector]:
+    """The active lanes whose state is not finite, or may be near one of these anchors.
 
     They come a SIMD register at a time, since LLVM is slow to combine wider truth values.
     """
 
-    def alarm(state_sum: Vector, active: Vector, *sought_and_reach: Vector) -> Vector:
-        is_calm = abs(state_sum) < float("inf")
-        for anchor in range(at.ANCHORS):
-            sought, reach = sought_and_reach[anchor :: at.ANCHORS]
-            is_calm = is_calm & ~(abs(state_sum - sought) <= reach)
-        return ~is_calm & (active > 0.0)
+    def in_parts(cell: int) -> list[Vector]:
+        return (function.memory + cell).load().split(min(function.lanes, NATIVE_LANES))
 
-    cells = [at.STATE_SUM, at.ACTIVE, *range(at.SOUGHT, at.REACH + at.ANCHORS)]
-    size = min(function.lanes, NATIVE_LANES)
-    return list(map(alarm, *((function.memory + cell).load().split(size) for cell in cells)))
+    alarms = []
+    for part, state_sum in enumerate(in_parts(at.STATE_SUM)):
+        gaps = [abs(state_sum - in_parts(at.SOUGHT + anchor)[part]) for anchor in anchors]
+        gaps[0] = state_sum.fma(0.0, gaps[0])  # It becomes NaN unless the sum is finite.
+        reaches = [in_parts(at.REACH + anchor)[part] for anchor in anchors]
+        is_far = reduce(operator.and_, map(operator.gt, gaps, reaches))
+        alarms.append(~is_far & (in_parts(at.ACTIVE)[part] > 0.0))
+    return alarms

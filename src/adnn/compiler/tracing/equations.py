@@ -141,6 +141,11 @@ class Equations:
         kinks = [n for n in self._map if operation_of(n).selects or n.op in ("absolute", "largest")]
         return self.continuous and not any(node.varies for node in kinks)
 
+    @property
+    def may_wrap(self) -> bool:
+        """Whether the state of a map may jump, as an angle does. A flow's never does."""
+        return not (self.continuous or self.is_flow)
+
     def observed_time(self, names: Iterable[str]) -> bool:
         """Whether one of these observables can change while the state repeats."""
         return _reads_time(ancestors(self.observables[name] for name in names))

@@ -39,9 +39,8 @@ def is_steady(
     Where nothing contracts, the errors of a flow's steps add up to a drift. Given the inputs
     `of_flow`, an autonomous run that may have only that drift is tried again with a finer step.
     """
-    equations = prepared.equations
-    steps, may_wrap = min(steps, _LONGEST), not (equations.continuous or equations.is_flow)
-    found = compare_halves(prepared, steps, size, slopes=may_wrap)
+    steps, may_wrap = min(steps, _LONGEST), prepared.equations.may_wrap
+    found = compare_halves(prepared, steps, size)
     slopes_agree = np.isnan(found.of_slopes) | (found.of_slopes <= _SMOOTH)  # NaN: constant ones
     agree = (found.of_state <= _SMOOTH) | (may_wrap & (found.of_state <= _WRAPPED) & slopes_agree)
     steady = agree & (found.closest_return > _NEAR_CYCLE / steps)

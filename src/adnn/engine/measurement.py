@@ -35,7 +35,7 @@ class Measurement:
         self.window = Window(self.at_start(slice(None)), request)
         self.window.growth[self.window.outcome["diverged"]] = np.nan
         self._check_ranks()
-        if inputs.units is None:
+        if inputs.units is None and request.exponents > 1:
             self._check_units()
 
     def at_start(self, chosen: np.ndarray | slice) -> Prepared:

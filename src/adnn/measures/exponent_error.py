@@ -3,6 +3,7 @@
 A *mark* is the step at which a block ends. The engine reports a tangent vector's growth up to each.
 """
 
+from functools import reduce
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
@@ -29,19 +30,24 @@ def standard_error(growth: np.ndarray, marks: np.ndarray) -> np.ndarray:
     It is 0 for an exponent of minus infinity, and otherwise NaN if there is only one block.
     """
     with np.errstate(invalid="ignore", divide="ignore"):
-        rates = _rates(growth, marks)
-        rates -= rates.mean(axis=1, keepdims=True)
-        squares = np.square(rates, out=rates).sum(axis=1)
+        squares = _mean_and_squares(_rates(growth, marks))[1]
         error = np.sqrt(squares / (len(marks) * (len(marks) - 1)))
     return np.where(growth[:, -1] == -np.inf, 0, error)
 
 
 def _rates(growth: np.ndarray, marks: np.ndarray) -> np.ndarray:
-    """The growth per step in each block. It is worked out in place, since a plane has many runs."""
-    rates = growth.astype(float)
-    rates[:, 1:] -= growth[:, :-1]
-    rates /= np.diff(marks, prepend=0)
+    """(block, run): the growth per step. NumPy is many times as fast along the runs."""
+    rates = np.array(growth.T, float, order="C")
+    for block in range(len(marks) - 1, 0, -1):
+        rates[block] -= rates[block - 1]
+    rates /= np.diff(marks, prepend=0)[:, None]
     return rates
+
+
+def _mean_and_squares(rates: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Each run's mean, and its summed squared deviations. The order is one for any number of runs."""
+    mean = reduce(np.add, rates) / len(rates)
+    return mean, reduce(np.add, (np.square(rate - mean) for rate in rates))
 
 
 class Estimate(NamedTuple):
@@ -56,9 +62,9 @@ class Estimate(NamedTuple):
         return cls(growth, marks, standard_error(growth, marks) * marks[-1])
 
     @classmethod
-    def of_window(cls, window: "Window") -> "Estimate":
-        """That of the largest exponent."""
-        return cls.of(window.growth[:, :, 0], window.request.marks)
+    def of_window(cls, window: "Window", chosen: np.ndarray | slice = slice(None)) -> "Estimate":
+        """That of the largest exponent, of all its runs or the chosen ones."""
+        return cls.of(window.growth[chosen, :, 0], window.request.marks)
 
     def take(self, chosen: np.ndarray) -> "Estimate":
         return Estimate(self.growth[chosen], self.marks, self.error[chosen])
@@ -86,13 +92,13 @@ class Estimate(NamedTuple):
     def ends_shrinking(self) -> np.ndarray:
         """Whether the vector has shrunk in each of the last two blocks."""
         with np.errstate(invalid="ignore"):
-            return np.diff(self.growth[:, -3:], prepend=0)[:, -2:].max(axis=1) < 0
+            return self._last_two_blocks().max(axis=0) < 0
 
     @property
     def ends_level(self) -> np.ndarray:
         """Whether the vector has hardly grown in the last two blocks, beside its total."""
         with np.errstate(invalid="ignore"):
-            last = np.diff(self.growth[:, -3:], prepend=0)[:, -2:].sum(axis=1)
+            last = self._last_two_blocks().sum(axis=0)
         return last < np.maximum(_BOUNDED_SWING, self.total / 20)
 
     @property
@@ -114,12 +120,15 @@ class Estimate(NamedTuple):
             return np.zeros(len(self.growth), bool)
         with np.errstate(invalid="ignore"):
             rates = _rates(self.growth, self.marks)
-            others, last = rates[:, :-1], rates[:, -1]
-            stands_out = np.abs(last - others.mean(axis=1)) > deviations * others.std(
-                axis=1, ddof=1
-            )
-        falls = (last < others.min(axis=1)) & (stands_out | (last < 0))
+            others, last = rates[:-1], rates[-1]
+            mean, squares = _mean_and_squares(others)
+            stands_out = np.abs(last - mean) > deviations * np.sqrt(squares / (len(others) - 1))
+        falls = (last < others.min(axis=0)) & (stands_out | (last < 0))
         return np.where(self.total > 0, falls, stands_out & (last > 0))
+
+    def _last_two_blocks(self) -> np.ndarray:
+        """(block, run): the log growth in them."""
+        return np.diff(np.ascontiguousarray(self.growth[:, -3:].T), axis=0, prepend=0)[-2:]
 
     def _exceeds(self, growth: float) -> np.ndarray:
         """Whether the total exceeds that in size, and lies over three standard errors from 0."""

@@ -8,7 +8,7 @@ from adnn.engine.measurement import Measurement
 from adnn.engine.packing import parts
 from adnn.engine.runs import WARM_UP, Measured, Runs
 from adnn.engine.window import Request
-from adnn.measures.exponent_error import CLEAR_GROWTH, Estimate
+from adnn.measures.exponent_error import CLEAR_GROWTH
 from adnn.measures.labels import DOUBLINGS
 from adnn.measures.labels.cycles import check_cycles
 from adnn.measures.labels.limit_cycles import find_limit_cycles
@@ -114,7 +114,7 @@ def _regimes(
         Regime.UNSTABLE: repels,
         # Such growth belongs to the chaos that came before the cycle. Its error says nothing, since
         # the change itself makes the blocks differ.
-        Regime.PERIODIC: on_cycle & ~(Estimate.of_window(window).total > CLEAR_GROWTH),
+        Regime.PERIODIC: on_cycle & ~(window.growth[:, -1, 0] > CLEAR_GROWTH),
     }
     regime = np.select(list(cases.values()), list(cases), Regime.UNDECIDED).astype(np.int8)
     chosen = np.flatnonzero(~on_cycle & ~escaped & (runs_away | labels))

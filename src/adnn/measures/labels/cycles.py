@@ -136,7 +136,7 @@ class _Cycles:
 
     def _read_window(self, chosen: np.ndarray) -> None:
         """A cycle attracts if the window's generic vector has clearly shrunk, up to its end."""
-        exponent = Estimate.of_window(self.window).take(chosen)
+        exponent = Estimate.of_window(self.window, chosen)
         self.growth[chosen[(exponent.sign < 0) & (exponent.last_block < 0)]] = -1
 
     def _measure_again(self, chosen: np.ndarray) -> None:

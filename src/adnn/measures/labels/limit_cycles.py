@@ -168,7 +168,7 @@ def _repel(measurement: Measurement, runs: np.ndarray) -> np.ndarray:
             return exponent.sign > 0
         return (exponent.total > 0) & ~exponent.may_be_zero
 
-    exponent = Estimate.of_window(window).take(runs)
+    exponent = Estimate.of_window(window, runs)
     repels = grows(exponent)
     if not equations.autonomous:
         return repels & (exponent.last_block > 0)

@@ -1,5 +1,7 @@
 """The regimes of runs without a period. Those that are unclear are run on until they are not."""
 
+from functools import reduce
+
 import numpy as np
 
 from adnn.engine.graph_inputs import GraphInputs
@@ -27,12 +29,13 @@ def regimes_without_period(measurement: Measurement, chosen: np.ndarray) -> np.n
         return _of_driven_runs(measurement, chosen)
 
     window = measurement.window
-    first = Estimate.of_window(window).take(chosen)
+    first = Estimate.of_window(window, chosen)
     regime = _by_window(window, chosen, first)
     _mark_steady(regime, window, chosen, first, measurement.inputs)
     # What the window has shown, and a longer run cannot take back.
     ran_away = window.outcome["runs_away"][chosen]
-    expanded = (first.growth > CLEAR_GROWTH).any(axis=1) & ~window.outcome["grows"][chosen]
+    expanded = reduce(np.fmax, first.growth.T) > CLEAR_GROWTH
+    expanded &= ~window.outcome["grows"][chosen]
     collapsed = first.total == -np.inf
 
     going = np.flatnonzero(regime == _OPEN)  # indices into `chosen`
@@ -103,7 +106,8 @@ def _mark_steady(
     """
     # A run that has come back to an earlier state is on its way to a cycle.
     may_be = (regime == _OPEN) & exponent.may_be_zero & (window.outcome["period"][runs] <= 0)
-    tried = np.flatnonzero(may_be & may_be_steady(Estimate.of_window(window).take(runs)))
+    tried = np.flatnonzero(may_be)
+    tried = tried[may_be_steady(Estimate.of_window(window, runs[tried]))]
     if len(tried) == 0:
         return
     own, steps = runs[tried], int(exponent.marks[-1])
@@ -117,7 +121,7 @@ def _mark_steady(
 def _of_driven_runs(measurement: Measurement, chosen: np.ndarray) -> np.ndarray:
     """What drives a run may change after the window, so only the window can speak for it."""
     window, request = measurement.window, measurement.request
-    exponent = Estimate.of_window(window).take(chosen)
+    exponent = Estimate.of_window(window, chosen)
     regime = _by_sign(exponent.sign, Regime.UNDECIDED)
     turned = np.sign(exponent.last_block) == -exponent.sign
     regime[turned & exponent.ends_otherwise(_HAS_CHANGED)] = Regime.UNDECIDED

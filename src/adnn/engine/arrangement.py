@@ -37,11 +37,14 @@ def choose_arrangement(prepared: Prepared, vectors: int, chosen: np.ndarray, cla
     runs = len(chosen)
     groups = sharing_groups(prepared, chosen)
     shared = bool(runs > 0 and 0 <= groups.min() == groups.max())
-    sizes = prepared.kernel.layout.sizes._replace(shared=shared)
+    sizes = prepared.kernel.layout.sizes._replace(shared=shared, one_vector=vectors <= 1)
     if prepared.kernel.layout.is_small:
         # Four registers' worth hide the CPU's waiting. Widths between are not worth compiling.
         return sizes._replace(lanes=FEWEST_LANES if runs <= FEWEST_LANES else 4 * NATIVE_LANES)
     equations, entries = prepared.equations, prepared.entries(classes)
+    if prepared.kernel.has_classes:
+        is_unlike = prepared.packed.runs["classes"][chosen] == sizes.neurons
+        sizes = sizes._replace(unlike=bool(is_unlike.all()))
 
     matrix_entries = prepared.shared_entries  # of the matrices that all lanes share
     if shared:

@@ -20,6 +20,7 @@ from adnn.compiler.llvm.kernel import Kernel, compiled
 from adnn.compiler.llvm.memory_map import MemoryMap, Sizes
 from adnn.compiler.llvm.products import in_panels
 from adnn.compiler.tracing.equations import Equations
+from adnn.compiler.tracing.rewrite import cyclic_shifts
 from adnn.engine.graph_inputs import GraphInputs
 from adnn.engine.jit import bits, call, helper, kernel
 from adnn.engine.runs import Runs
@@ -163,8 +164,10 @@ def prepare(
         lanes=FEWEST_LANES,
         exponents=min(exponents, len(equations.step)),
         observed=observed,
+        one_vector=exponents <= 1,
         in_units=inputs.units is not None,
         matrices=tuple(zip(equations.matrices, is_sparse, strict=True)),
+        shifts=cyclic_shifts(equations.recording.arrays),
     )
     model = compiled(equations, sizes)
     grouping = _grouping(inputs, model, use_classes)

@@ -48,7 +48,7 @@ class Workspace(NamedTuple):
     stretch: int
     refresh: int
     observe: int
-    average: int  # 0 if vectors step in blocks
+    average: int  # 0 with several tangent vectors
     escaped: int  # 0 if the model cannot tell
     assist: int  # 0 if there is nothing for other threads to do
     steps_per_call: int  # between returns to Python
@@ -95,7 +95,7 @@ def new_workspace(
         stretch=code.address("stretch"),
         refresh=code.address("refresh"),
         observe=code.address("observe"),
-        average=code.address("average") if layout.sizes.block == 1 else 0,
+        average=code.address("average") if layout.sizes.one_vector else 0,
         escaped=code.address("escaped") if kernel.can_escape else 0,
         assist=code.address("assist") if kernel.takes_assistants else 0,
         steps_per_call=1 + int(_WORK_PER_CALL / (work + 100)),

@@ -211,7 +211,7 @@ class _Emitter:
         values: dict[Node, Vector] = {}
 
         def is_ready(node: Node) -> bool:
-            return node in values or node not in computed
+            return node in values or node not in computed or node.op == "roll"
 
         def value(root: Node) -> Vector:
             for node in ancestors([root], stop=is_ready):
@@ -223,6 +223,8 @@ class _Emitter:
                     values[node] = (self._row(node) + turn.at).load(turn.cells)
                 elif node.op == "expand":
                     values[node] = self._expand(node, turn.at)
+                elif node.op == "roll":
+                    values[node] = moves.rolled(self.env, self._row(node.args[0]), node.value, turn)
                 elif node.op == "spread":
                     values[node] = self._spread(node, turn)
                 else:

@@ -46,7 +46,7 @@ def compiled(equations: Equations, sizes: Sizes) -> Kernel:
 
 
 def _compile(equations: Equations, sizes: Sizes) -> Kernel:
-    programs = build(equations, sizes.form, sizes.exponents, sizes.in_units)
+    programs = build(equations, sizes.form, sizes.exponents, sizes.in_units, dict(sizes.shifts))
     layout = MemoryMap(programs, equations, sizes)
     module = emit_kernel(programs, layout, equations)
     inputs, scratch = _emit_prepare(module, layout.constants, sizes)

@@ -15,7 +15,8 @@ _TOTALS = ("sum", "largest", "project")  # A loop works these out as it goes.
 # Each fills a row of memory, before the other loops.
 OWN_LOOP = ("weights", "gather", "series", "take", "concatenate", "matmul")
 _IN_MEMORY = ("input", "variable", *_TOTALS, *OWN_LOOP)
-_OF_OTHER_SHAPE = ("expand", "spread")  # A loop computes these from a row that lies in memory.
+# A loop computes these from other entries than its present ones, of a row that lies in memory.
+_FROM_ELSEWHERE = ("expand", "spread", "roll")
 # One of these on values at hand is quicker to compute again than to store for a later loop.
 _CHEAP = ("add", "multiply", "negative", "fma", "fill", "spread")
 
@@ -53,9 +54,9 @@ class Phase:
 
     @property
     def reads_across(self) -> set[Node]:
-        """The rows that a loop of another shape reads. They must last to the end of the phase."""
+        """The rows that a loop reads at other entries. They must last to the end of the phase."""
         computed = (node for loop in self.loops.values() for node in loop.computes)
-        return {node.args[0] for node in computed if node.op in _OF_OTHER_SHAPE}
+        return {node.args[0] for node in computed if node.op in _FROM_ELSEWHERE}
 
 
 def plan_loops(program: Program) -> list[Phase]:
@@ -86,7 +87,7 @@ def _earliest_phases(nodes: list[Node]) -> dict[Node, int]:
     products = Counter(node.value for node in nodes if node.op == "weights")
     for node in nodes:
         earliest[node] = max((earliest[arg] for arg in node.args), default=0)
-        reads_memory = node.op in ("pick", "spread", *OWN_LOOP)
+        reads_memory = node.op in ("pick", "spread", "roll", *OWN_LOOP)
         awaits_row = reads_memory and any(arg.op not in LEAVES for arg in node.args)
         # A product waits for others with its matrix, so that one pass may serve them all.
         awaits_products = node.op == "weights" and products[node.value] > 1
@@ -110,7 +111,7 @@ def _plan(
             phases[earliest[node]].before_loops.append(node)
         if node.op in _TOTALS:
             first_loop_with(node.args[0]).totals.append(node)
-        elif node.op in ("pick", *_OF_OTHER_SHAPE, *OWN_LOOP):
+        elif node.op in ("pick", *_FROM_ELSEWHERE, *OWN_LOOP):
             for arg in node.args:  # These read their arguments from memory.
                 if arg.op not in _IN_MEMORY and arg.shape is not Shape.ONE:
                     first_loop_with(arg).stores.append((None, arg))
@@ -131,6 +132,8 @@ def _fill(loop: Loop, computed_in: dict[Node, Loop]) -> None:
     def worth_storing(node: Node) -> bool:
         if any(node is value for _, value in computed_in[node].stores):
             return True
+        if node.op == "roll":
+            return False
         costly = any(not at_hand(arg) and arg.op != "spread" for arg in node.args)
         return node.op not in _CHEAP or costly
 
@@ -138,7 +141,7 @@ def _fill(loop: Loop, computed_in: dict[Node, Loop]) -> None:
         return at_hand(node) or (node in computed_in and worth_storing(node))
 
     wanted = [node for _, node in loop.stores] + [node.args[0] for node in loop.totals]
-    for node in ancestors(wanted, stop=is_read):
+    for node in ancestors(wanted, stop=lambda node: is_read(node) or node.op == "roll"):
         if not is_read(node):
             loop.computes.append(node)
         elif node.shape is loop.shape:

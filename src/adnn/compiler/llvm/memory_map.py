@@ -128,10 +128,12 @@ class Sizes(NamedTuple):
     observed: tuple[str, ...] = ()  # the observables that are wanted
     # With a single lane: how many tangent vectors step side by side. At 1 there is only one.
     block: int = 1
-    # Whether all lanes have the same stored patterns, and a class for each neuron.
-    shared: bool = False
+    shared: bool = False  # whether all lanes have the same stored patterns, and are `unlike`
+    unlike: bool = False  # whether all lanes have a class for each neuron
+    one_vector: bool = True  # whether there is at most one tangent vector
     in_units: bool = False  # whether tangent vectors count each variable in a unit of its own
     matrices: tuple[tuple[SharedMatrix, bool], ...] = ()  # each with whether it is sparse
+    shifts: tuple[tuple[str, int], ...] = ()  # as `rewrite.cyclic_shifts` gives them
 
     @property
     def lengths(self) -> Lengths:
@@ -175,7 +177,8 @@ class MemoryMap:
         )
         self.together = self._cells_per_turn()
         # Whether each cell of a row is one neuron, so that there are neither classes nor padding.
-        self.has_single_members = not programs.within and sizes.neurons % self.together == 0
+        has_no_classes = sizes.unlike or not programs.within
+        self.has_single_members = has_no_classes and sizes.neurons % self.together == 0
         # An odd number of turns, so that the rows do not compete for the same cache lines.
         turns = math.ceil(sizes.neurons / self.together) | 1
         self.row_length = self.together * turns

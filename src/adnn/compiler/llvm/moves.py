@@ -1,10 +1,13 @@
-"""The operations that fill a row by a loop of their own, from rows that lie in memory."""
+"""The operations that move entries of rows in memory. Most fill a row by a loop of their own."""
 
 import math
 from collections.abc import Callable
+from functools import reduce
 
-from adnn.compiler.llvm.environment import Environment
-from adnn.compiler.llvm.vectors import INTEGER, Cells, Vector, in_turns, loop, times
+from llvmlite import ir
+
+from adnn.compiler.llvm.environment import Environment, Turn
+from adnn.compiler.llvm.vectors import INTEGER, Cells, Register, Vector, in_turns, loop, times
 from adnn.compiler.tracing.graph import Node
 
 
@@ -27,6 +30,28 @@ def _gathered(source: Cells, indices: Vector, size: int, shared: bool) -> Vector
         code.add(code.mul(cell, INTEGER(lanes)), INTEGER(lane)) for lane, cell in enumerate(cells)
     ]
     return inside.choose(Vector.loaded(code, source.pointer, places), math.nan)
+
+
+def rolled(env: Environment, source: Cells, first: int, turn: Turn) -> Vector:
+    """One turn's cells of a row that begins with the source's entry `first`."""
+    code, neurons = env.code, INTEGER(env.sizes.neurons)
+
+    def place_of(cell: ir.Value) -> ir.Value:
+        is_padding = code.icmp_signed(">=", cell, neurons)
+        place = code.add(code.select(is_padding, INTEGER(0), cell), INTEGER(first))
+        return code.select(code.icmp_signed("<", place, neurons), place, code.sub(place, neurons))
+
+    begins = place_of(turn.at)
+    last_start = INTEGER(env.sizes.neurons - turn.cells)
+    is_whole = code.and_(*(code.icmp_signed("<=", one, last_start) for one in (begins, turn.at)))
+    values = Register(Vector.of(code, 0.0, turn.cells * source.lanes))
+    with code.if_else(is_whole, likely=True) as (whole, broken):
+        with whole:
+            values.store((source + begins).load(turn.cells))
+        with broken:  # at the seam, or by the padding
+            places = [place_of(code.add(turn.at, INTEGER(cell))) for cell in range(turn.cells)]
+            values.store(reduce(Vector.followed_by, ((source + one).load() for one in places)))
+    return values.load()
 
 
 def take(env: Environment, node: Node, result: Cells, source: Cells) -> None:

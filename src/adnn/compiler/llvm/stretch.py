@@ -62,9 +62,8 @@ def emit_kernel(programs: Programs, layout: MemoryMap, equations: Equations) -> 
     define("output", programs.output)
 
     # With tangent vectors, these two take their place, and also keep what the Jacobian needs.
-    # A lone run with one vector advances it in the update, so that a matrix is read once for both.
-    in_blocks = layout.sizes.block > 1
-    tangent_in_update = layout.sizes.lanes == 1 and not in_blocks
+    # A single vector is advanced in the update, so that rows and matrices are read once for both.
+    in_blocks, tangent_in_update = layout.sizes.block > 1, layout.sizes.one_vector
     if tangent_in_update:
         define("update and keep", programs.update_and_tangent)
     elif programs.update_keeps:
@@ -83,13 +82,13 @@ def emit_kernel(programs: Programs, layout: MemoryMap, equations: Equations) -> 
     observed = [f"record.observable.{name}" for name in layout.sizes.observed]
     define("observe", {name: programs.observables[name] for name in observed})
     define("frame", {} if threshold is None else partial(_frame, threshold=threshold))
-    method = gram_schmidt.in_blocks if in_blocks else gram_schmidt.one_by_one
-    define("tangents", partial(method, tangent=programs.tangent))
-    if _has_tight_loops(layout):
-        define("update with the vector", programs.update_and_tangent)
-        define("only vector", partial(gram_schmidt.only_vector, tangent=programs.tangent))
+    method = gram_schmidt.only_vector if tangent_in_update else gram_schmidt.one_by_one
+    define(
+        "tangents",
+        partial(gram_schmidt.in_blocks if in_blocks else method, tangent=programs.tangent),
+    )
     _stretch(begin("stretch"))
-    if not in_blocks:
+    if layout.sizes.one_vector:
         _average(begin("average"), with_slopes=equations.may_wrap)
     return module
 
@@ -158,7 +157,7 @@ def _copy_state(function: Function) -> None:
 
 def _has_tight_loops(layout: MemoryMap) -> bool:
     """Whether the step is so quick that testing what it is to do would take much of its time."""
-    return layout.is_small and layout.is_short
+    return layout.is_small and layout.is_short and layout.sizes.one_vector
 
 
 class _Loop(NamedTuple):
@@ -167,7 +166,6 @@ class _Loop(NamedTuple):
     vectors: Any
     asked: Any  # the extras
     stride: Any  # from one record to the next
-    linearised: tuple[str, str]  # the parts that advance the state, and then any vectors
     anchors: tuple[int, ...]  # that it looks out for
 
 
@@ -178,18 +176,16 @@ def _stretch(function: Function) -> None:
     stride = function.setting(at.RECORD_STRIDE)
     if _has_tight_loops(function.layout):
         # In a loop that knows what it is to do, LLVM keeps the state in registers.
-        parts = "update with the vector", "only vector"
-        transient = _Loop(0, 0, 0, parts, (at.MOVING,))
-        warm_up = _Loop(1, 0, 0, parts, (at.MOVING,))
-        window = _Loop(1, extras.SIZES, 0, parts, (at.MOVING, at.FIXED))
-        trail = _Loop(0, extras.STATE, stride, parts, ())
+        transient = _Loop(0, 0, 0, (at.MOVING,))
+        warm_up = _Loop(1, 0, 0, (at.MOVING,))
+        window = _Loop(1, extras.SIZES, 0, (at.MOVING, at.FIXED))
+        trail = _Loop(0, extras.STATE, stride, ())
         for tight in (transient, warm_up, window, trail):
             has_vectors = code.icmp_signed("==", vectors, INTEGER(tight.vectors))
             has_extras = code.icmp_signed("==", asked, INTEGER(tight.asked))
             with code.if_then(code.and_(has_vectors, has_extras)):
                 _steps(function, tight)
-    parts = _update_with_vectors(code), "tangents"
-    _steps(function, _Loop(vectors, asked, stride, parts, (at.MOVING, at.FIXED)))
+    _steps(function, _Loop(vectors, asked, stride, (at.MOVING, at.FIXED)))
 
 
 def _steps(function: Function, plan: _Loop) -> None:
@@ -211,8 +207,8 @@ def _steps(function: Function, plan: _Loop) -> None:
 
         with code.if_else(with_vectors) as (linearised, plain):
             with linearised:
-                for name in plan.linearised:
-                    call(name)
+                call(_update_with_vectors(code))
+                call("tangents")
                 call("within", extras.WITHIN, unless=extras.LAP)
                 call("within and log", extras.WITHIN | extras.LAP)
                 call("refresh")
@@ -239,9 +235,7 @@ def _steps(function: Function, plan: _Loop) -> None:
 def _average(function: Function, with_slopes: bool) -> None:
     code = function.code
     weights = entry_at(code, function.settings, at.STEP_WEIGHTS, POINTER)
-    parts = (
-        [_update_with_vectors(code), "tangent", "refresh"] if with_slopes else ["update", "output"]
-    )
+    parts = [_update_with_vectors(code), "refresh"] if with_slopes else ["update", "output"]
     with loop(code, 0, function.setting(at.STEPS)) as step:
         for name in parts:
             function.call(name, function.tangent, function.record)

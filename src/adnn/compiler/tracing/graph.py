@@ -15,7 +15,7 @@ LEAVES = ("number", "input", "variable")
 # These go by the places of entries, in arrays of any shape.
 OF_ARRAYS = ("take", "spread", "concatenate", "matmul")
 # Their result at one entry depends on others. Every other operation works entry by entry.
-ACROSS = ("sum", "largest", "pick", "gather", "project", "expand", "weights", *OF_ARRAYS)
+ACROSS = ("sum", "largest", "pick", "gather", "roll", "project", "expand", "weights", *OF_ARRAYS)
 # The variables that are not the state's. A dot keeps them apart from any name of a user's.
 OUTPUT = "net.x"
 TIME = "net.time"
@@ -167,6 +167,10 @@ class Graph:
     def gather(self, node: Node, indices: Node, shared: bool) -> Node:
         """node.flat[indices]. They are `shared` if they are the same in every run."""
         return self._node("gather", (node, indices), shared, indices.shape)
+
+    def roll(self, node: Node, first: int) -> Node:
+        """A row over the neurons from its entry `first` on, and round to that again."""
+        return self._node("roll", (node,), first, node.shape)
 
     def take(self, node: Node, strided: Strided, shape: Shape) -> Node:
         if node.shape is Shape.ONE:

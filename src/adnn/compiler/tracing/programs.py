@@ -5,7 +5,7 @@ ones. One step runs `update`, then `tangent` for each tangent vector and `within
 """
 
 import operator
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import reduce
 from graphlib import CycleError, TopologicalSorter
@@ -14,7 +14,7 @@ from adnn.compiler.tracing.close_calls import count_close_calls
 from adnn.compiler.tracing.constants import Constants
 from adnn.compiler.tracing.equations import Equations
 from adnn.compiler.tracing.graph import MEMBERS, OUTPUT, TIME, Node, ancestors, replace_nodes
-from adnn.compiler.tracing.rewrite import Form, for_the_machine, fuse_sums
+from adnn.compiler.tracing.rewrite import Form, for_the_machine, fuse_sums, with_rolls
 from adnn.compiler.tracing.shapes import Shape
 from adnn.compiler.tracing.singularities import Derivative
 
@@ -88,15 +88,18 @@ def _sum_of_entries(nodes: list[Node]) -> Node:
     return _total([node.graph.sum(node) for node in alike])
 
 
-def build(equations: Equations, form: Form, exponents: int, in_units: bool = False) -> Programs:
+def build(
+    equations: Equations, form: Form, exponents: int, in_units: bool, shifts: Mapping[str, int]
+) -> Programs:
     """`exponents` is the most that are wanted of a difference within a class.
 
     With `in_units`, tangent vectors count the j-th variable in multiples of the input `unit.<j>`.
+    `shifts` are the inputs whose indices only roll a row.
     """
     graph = equations.recording.graph
 
     def lowered(program: Program) -> Program:
-        return for_the_machine(program, form, equations.reordered)
+        return for_the_machine(with_rolls(program, shifts), form, equations.reordered)
 
     def lowered_if_any(name: str, node: Node | None) -> Program:
         return {} if node is None else lowered({name: node})

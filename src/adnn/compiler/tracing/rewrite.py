@@ -5,8 +5,11 @@ Only the rounding changes. It is the same on every CPU, since nothing here depen
 
 import math
 from collections import Counter
+from collections.abc import Mapping
 from enum import Enum
 from typing import NamedTuple
+
+import numpy as np
 
 from adnn.compiler.tracing.graph import (
     MEMBERS,
@@ -68,6 +71,32 @@ def _lower(roots: dict[str, Node], form: Form, reordered: bool) -> dict[str, Nod
         return node
 
     return replace_nodes(roots, rule)
+
+
+def cyclic_shifts(arrays: Mapping[str, np.ndarray]) -> tuple[tuple[str, int], ...]:
+    """The plain arrays that count up from some index and round to it again, with that index."""
+    found = []
+    for name, indices in arrays.items():
+        if indices.ndim == 1 and len(indices) > 1 and 0 <= indices[0] < len(indices):
+            first = int(indices[0])
+            if np.array_equal(indices, np.roll(np.arange(len(indices)), -first)):
+                found.append((name, first))
+    return tuple(found)
+
+
+def with_rolls(roots: dict[str, Node], shifts: Mapping[str, int]) -> dict[str, Node]:
+    """Neurons that are gathered by one of these `cyclic_shifts` need no indices."""
+
+    def rule(_: Node, node: Node) -> Node:
+        if node.op != "gather":
+            return node
+        row, indices = node.args
+        is_shift = indices.op == "input" and indices.value in shifts
+        if is_shift and row.varies and row.shape is node.shape is Shape.NEURON:
+            return node.graph.roll(row, shifts[indices.value])
+        return node
+
+    return replace_nodes(roots, rule) if shifts else roots
 
 
 def _can_be_infinite(node: Node) -> bool:

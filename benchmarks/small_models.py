@@ -14,7 +14,7 @@ import adnn
 class Plane(NamedTuple):
     name: str
     equations: Callable
-    start: tuple  # a number for each variable, or an array over the neurons
+    start: tuple  # for each variable a number, or the distribution of its neurons
     p: np.ndarray
     q: np.ndarray
     dt: float | None = None  # for a flow, whose equations give its derivative
@@ -27,11 +27,7 @@ class Plane(NamedTuple):
         members = {"state": state, "neurons": self.neurons, "p": 0.0, "q": 0.0}
         members["__annotations__"] = {"p": float, "q": float}
         members["step" if self.dt is None else "derivative"] = _method(self.equations, len(state))
-        start = self.start
-        if self.neurons == 1:
-            members["initial"] = dict(zip(state, start, strict=True))
-        else:
-            members["initial"] = lambda self, net: start
+        members["initial"] = dict(zip(state, self.start, strict=True))
         if self.dt is not None:
             members["dt"] = self.dt
         variant = type("Small", (adnn.Model if self.dt is None else adnn.Flow,), members)
@@ -113,7 +109,7 @@ def _plane(name, equations, start, p, q, size, **more):
     return Plane(name, equations, start, np.linspace(*p, size), np.linspace(*q, size), **more)
 
 
-_SCATTERED = np.random.default_rng(0).uniform(-1, 1, 256)
+_SCATTERED = {"uniform": [-1, 1]}
 PLANES = [
     _plane("The Hénon map", henon, (0.1, 0.1), (1, 1.4), (0.1, 0.3), 256),
     _plane("Two tanh neurons", two_neurons, (0.1, 0.1), (-6, -2), (-3, 3), 96),
@@ -122,7 +118,7 @@ PLANES = [
     _plane(
         "256 Rulkov neurons with a mean field",
         rulkov,
-        (_SCATTERED, _SCATTERED / 10 - 2.9),
+        (_SCATTERED, {"uniform": [-3, -2.8]}),
         (4.1, 4.6),
         (0, 0.1),
         12,

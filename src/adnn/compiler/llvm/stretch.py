@@ -65,7 +65,7 @@ def emit_kernel(programs: Programs, layout: MemoryMap, equations: Equations) -> 
     # A single vector is advanced in the update, so that rows and matrices are read once for both.
     in_blocks, tangent_in_update = layout.sizes.block > 1, layout.sizes.one_vector
     if tangent_in_update:
-        define("update and keep", programs.update_and_tangent)
+        define("update and keep", programs.update_and_tangent(not layout.sizes.unlike))
     elif programs.update_keeps:
         define("update and keep", programs.update | programs.update_keeps)
     define("refresh", programs.output | programs.output_keeps)

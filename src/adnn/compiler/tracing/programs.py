@@ -53,14 +53,13 @@ class Programs:
     escaped: Program
     observables: Program  # `record.observable.<name>`, for all that the model has
 
-    @property
-    def update_and_tangent(self) -> Program:
+    def update_and_tangent(self, with_classes: bool) -> Program:
         """Both at once for a single tangent vector, so that they can share a pass over a matrix."""
 
         def rule(old: Node, new: Node) -> Node:
             return self.update_keeps.get(old.value, new) if old.op == "variable" else new
 
-        keeps = self.update_keeps if self.within else {}  # Nothing else would read them.
+        keeps = self.update_keeps if self.within and with_classes else {}  # for `within` alone
         return self.update | keeps | replace_nodes(self.tangent, rule)
 
 

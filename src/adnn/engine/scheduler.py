@@ -65,7 +65,8 @@ def _attend_to(lane: int, scheduler: Scheduler, stopped: bool, tape_is_full: boo
     job, due = scheduler.job, scheduler.due
     status = scheduler.status[lane]
     _catch_up(lane, scheduler)
-    _read_tape(lane, scheduler)
+    if status.extras & extras.RECORDED:
+        _read_tape(lane, scheduler)
     status.unread = 0 if tape_is_full else job.next_record
     if stopped and handle_stop(lane, scheduler):
         _free_lane(lane, scheduler)
@@ -204,8 +205,6 @@ def _read_tape(lane: int, scheduler: Scheduler) -> None:
     """Count the frames of a lane's unread records, and add the records to the log of its lap."""
     counter, space = scheduler.counter, scheduler.space
     status = scheduler.status[lane]
-    if not status.extras & extras.RECORDED:
-        return
     records = space.tape[status.unread : scheduler.job.next_record]
     since = status.time - len(records)  # the time before the first of them
     in_window = since >= scheduler.job.transient

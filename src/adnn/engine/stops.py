@@ -97,11 +97,12 @@ def _compare_with_anchors(lane: int, scheduler: Scheduler) -> tuple[bool, bool]:
     sizes_known = status.time > job.transient or status.mode == LAPPING
     seeks_period = sizes_known and status.lag == 0
     lap_ends = status.mode == LAPPING and status.time == status.lap_start + status.lap
-    on_cycle = False
+    on_cycle, has_alarm = False, space.memory[at.ALARM, lane] > 0
     for anchor in range(at.ANCHORS):
         closes_lap = lap_ends and anchor == FIXED
-        if space.memory[at.REACH + anchor, lane] < 0 and not closes_lap:
-            continue  # This anchor is not watched.
+        may_be_near = has_alarm and space.memory[at.REACH + anchor, lane] >= 0
+        if not (may_be_near or closes_lap):
+            continue
         notes = anchors.notes[lane, anchor]
         lag = status.time - notes.time
         found = recurrence.compare(anchors, anchor, space, scheduler.sizes, lane, status)

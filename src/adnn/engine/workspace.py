@@ -20,9 +20,9 @@ from adnn.engine.packing import Packed, Prepared
 
 LONGEST_TAPE = 64  # records
 _TAPE_CELLS = 2**16  # A tape of large records has fewer of them.
-_TRAIL_NUMBERS = 2**11  # So many stay in the nearest cache.
+_TRAIL_NUMBERS = 2**12  # So many stay in the nearest cache.
 _WORK_PER_CALL = 3e8  # Operations between returns to Python, which can then see Ctrl-C.
-_WORK_OF_STOPS = 2e6  # operations that take as long as the stops of a run that starts by itself
+_WORK_OF_STOPS = 4e5  # operations that take as long as the stops of a run that starts by itself
 
 # Arguments of `step`.
 NO_EXTRAS = np.int64(0)

@@ -20,7 +20,10 @@ from unittest.mock import patch
 
 import jax
 import jax.numpy as jnp
+import lyapax
+import numba
 import numpy as np
+from pynamicalsys import ContinuousDynamicalSystem
 from small_models import PLANES
 
 import adnn
@@ -32,6 +35,7 @@ from adnn.study.cost import box_seconds
 
 jax.config.update("jax_enable_x64", True)
 TRANSIENT, WARM_UP, STEPS = 5000, 1000, 2000
+HENON, _, LORENZ, *_ = PLANES
 
 
 def step_of(plane, p, q):
@@ -146,6 +150,100 @@ def compare(plane):
     )
 
 
+def short_runs():
+    axes = {"p": np.linspace(1, 1.4, 500), "q": np.linspace(0.1, 0.3, 500)}
+    sweep = partial(adnn.sweep, **HENON.keys | axes | {"transient": 200, "steps": 200})
+    more = 1 + further_steps(sweep) / (250_000 * 400)
+    (seconds,), _ = timing.best_times(sweep, rounds=5)
+    each = 1e6 * seconds / 250_000
+    result = f"{each:.1f} µs, or {each / more:.1f} µs for each 400 steps that are taken"
+    timing.row("A Hénon run of 200 + 200 steps, in a 500 × 500 plane", result)
+
+
+@numba.njit
+def henon_exponent(a, b, steps):
+    x = y = 0.1
+    dx, dy, growth = 1.0, 0.0, 0.0
+    for _ in range(steps):
+        x, y, dx, dy = 1 - a * x * x + y, b * x, dy - 2 * a * x * dx, b * dx
+        length = np.sqrt(dx * dx + dy * dy)
+        dx, dy, growth = dx / length, dy / length, growth + np.log(length)
+    return growth / steps
+
+
+def long_run():
+    keys = HENON.keys | {"p": 1.4, "q": 0.3, "steps": 50_000_000}
+    both = partial(adnn.sweep, **keys), partial(henon_exponent, 1.4, 0.3, keys["steps"])
+    times, (runs, exponent) = timing.best_times(*both, rounds=4)
+    if abs(runs.lyapunov.item() - exponent) > 1e-3:
+        raise SystemExit("the numba loop has another exponent than adnn")
+    result = f"{times[0] / times[1]:.2f} times as long"
+    timing.row("One long Hénon run, against a plain numba loop", result)
+
+
+def own_measure():
+    def nothing(orbit):
+        return 0
+
+    sweep = partial(adnn.sweep, **HENON.keys | {"p": HENON.p[::4], "q": HENON.q[::4]})
+    times, (runs, _) = timing.best_times(partial(sweep, measures=[nothing]), sweep)
+    result = f"{1e3 * (times[0] - times[1]) / runs.regime.size:.2f} ms per run"
+    timing.row("A measure of your own that does nothing, on the Hénon map", result)
+
+
+@numba.njit
+def lorenz_rates(time, state, parameters):
+    (x, y, z), (rho, sigma) = state, parameters
+    return np.array([sigma * (y - x), x * (rho - z) - y, x * y - 8 / 3 * z])
+
+
+@numba.njit
+def lorenz_jacobian(time, state, parameters):
+    (x, y, z), (rho, sigma) = state, parameters
+    return np.array([[-sigma, sigma, 0], [rho - z, -1, -x], [y, x, -8 / 3]])
+
+
+def spectra():
+    """lyapax may orthonormalise at every tenth step only, and both peers run a sample."""
+    keys = LORENZ.keys | {"exponents": 3}
+    rho, sigma = (one.ravel() for one in np.meshgrid(LORENZ.p, LORENZ.q, indexing="ij"))
+    start, dt = np.array(LORENZ.start, float), LORENZ.dt
+
+    def by_lyapax(every, rho, sigma):
+        step = step_of(LORENZ, rho, sigma)
+        window = {"t_transient": TRANSIENT * dt, "renorm_every": every}
+        return lyapax.lyapunov_spectrum(
+            lambda state: jnp.stack(step(state)), start, dt, STEPS, **window
+        ).exponents
+
+    system = ContinuousDynamicalSystem(
+        equations_of_motion=lorenz_rates,
+        jacobian=lorenz_jacobian,
+        system_dimension=3,
+        number_of_parameters=2,
+    )
+    system.integrator("rk4", time_step=dt)
+
+    def by_pynamicalsys(rho, sigma):
+        window = {"total_time": (TRANSIENT + STEPS) * dt, "transient_time": TRANSIENT * dt}
+        return [system.lyapunov(start, parameters=one, **window) for one in np.c_[rho, sigma]]
+
+    programs = [jax.jit(jax.vmap(partial(by_lyapax, every))) for every in (1, 10)]
+    strides = [16, 16, 256]
+    peers = [
+        lambda run=run, stride=stride: np.asarray(run(rho[::stride], sigma[::stride]))
+        for run, stride in zip([*programs, by_pynamicalsys], strides, strict=True)
+    ]
+    times, (runs, *found) = timing.best_times(partial(adnn.sweep, **keys), *peers)
+    ours = runs.lyapunov.squeeze().transpose("p", "q", ...).values.reshape(-1, 3)
+    for theirs, stride in zip(found, strides, strict=True):
+        if np.abs(np.median(theirs - ours[::stride], axis=0)).max() > 0.2:
+            raise SystemExit("a peer has other spectra than adnn")
+    ratios = ", ".join(f"{ratio:,.1f}" for ratio in times[1:] * strides / times[0])
+    peers = "lyapax, lyapax with a QR at every tenth step, and pynamicalsys"
+    timing.row(f"The Lorenz system's spectra, against {peers}", f"{ratios} times as fast")
+
+
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--only", default="", help="a part of the workloads' names")
@@ -155,3 +253,7 @@ if __name__ == "__main__":
     for plane in PLANES:
         if only in plane.name:
             compare(plane)
+    timing.header("Also", "Result")
+    for other in (short_runs, long_run, own_measure, spectra):
+        if only in other.__name__:
+            other()

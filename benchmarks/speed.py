@@ -14,13 +14,17 @@ import os
 import subprocess
 import sys
 import tempfile
+import time
+from contextlib import ExitStack
 from dataclasses import replace
 from functools import partial
 from itertools import product
 from pathlib import Path
+from unittest.mock import patch
 
 import numpy as np
 import peers
+from numba.extending import is_jitted
 from timing import best_times
 from workloads import AROUND_THE_PAPER, Delayed
 
@@ -39,7 +43,7 @@ COMPARISONS = []  # the rows of the second table
 
 def report(workload, unit, own, *theirs):
     """A row of the first table. The peers are plain JAX, if it is timed, and JAX with shortcuts."""
-    ratios = [f"{time / own:.1f}" for time in theirs]
+    ratios = [f"{other / own:.1f}" for other in theirs]
     timing.row(workload, f"{own:.3g} {unit}", "".join(ratios[:-1]), f"**{ratios[-1]}**")
 
 
@@ -263,6 +267,34 @@ def threads():
     compared("Two threads, against one", f"{times[1] / times[0]:.1f} times as fast")
 
 
+def locked_share():
+    """All time outside the engine's compiled loops counts, though NumPy releases the lock too."""
+    sweep = partial(adnn.sweep, **AROUND_THE_PAPER, trials=32, threads=1)
+    modules = [module for name, module in sys.modules.items() if name.startswith("adnn.engine.")]
+    spent, shares = [], []
+
+    def timed(function):
+        def call(*arguments):
+            began = time.perf_counter()
+            result = function(*arguments)
+            spent.append(time.perf_counter() - began)
+            return result
+
+        return call
+
+    sweep()  # Compiled code must not see the timed functions.
+    with ExitStack() as stack:
+        for module in modules:
+            for name, member in list(vars(module).items()):
+                if is_jitted(member):
+                    stack.enter_context(patch.object(module, name, timed(member)))
+        for _ in range(5):
+            spent.clear()
+            (seconds,), _ = best_times(sweep, rounds=1)
+            shares.append(1 - sum(spent) / seconds)
+    compared("The share of the ordinary sweep that holds Python's lock", f"{min(shares):.1%}")
+
+
 @timing.two_cores()
 def workflow():
     compileall.compile_dir(Path(adnn.__file__).parent, quiet=1)  # as installing it does
@@ -296,6 +328,7 @@ WORKLOADS = {
     "system": system,
     "first": first_call,
     "threads": threads,
+    "lock": locked_share,
     "workflow": workflow,
 }
 

@@ -36,8 +36,9 @@ def random_runs(seed, operations, first, form, neurons, patterns=11, alike=False
 
 
 def arrange(monkeypatch, **sizes):
-    def chosen(prepared, *_):
-        return prepared.kernel.layout.sizes._replace(**sizes)
+    def chosen(prepared, vectors, *_):
+        one_vector = vectors <= 1 and "block" not in sizes
+        return prepared.kernel.layout.sizes._replace(one_vector=one_vector, **sizes)
 
     monkeypatch.setattr(workspace, "choose_arrangement", chosen)
 

@@ -169,7 +169,7 @@ class UserMeasure:
 
 def _labels_in(orbit: Any) -> OrbitLabels:
     """They are read before the call, since a function may change what it is given."""
-    return {dim: orbit[dim].values.copy() for dim in ORBIT_DIMS if dim in orbit.dims}
+    return {dim: orbit.variables[dim].values.copy() for dim in ORBIT_DIMS if dim in orbit.variables}
 
 
 # The measures that this process has written as JSON or read from it, so that it runs no file twice.

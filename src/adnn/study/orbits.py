@@ -51,32 +51,16 @@ def orbit_dataset(
     """The orbit of one of the runs, whose first recorded step is t = before + 1."""
     import xarray as xr  # Most simulations do without it, and it takes a second to load.
 
+    variables = _orbit_variables(design, values, runs, stretch, before, run)
     steps = stretch.steps.stop - stretch.steps.start
     coords: dict[str, Any] = {
         "time": in_time(before + 1 + np.arange(steps), design.variant.dt),
         "neuron": np.arange(design.neurons),
     }
-    variables: dict[str, Any] = {}
     for name, dims in design.variant.dimensions.items():
-        states = stretch.states[name][run]
-        variables[name] = ("time", *dims), states, {"long_name": design.variant.long_name(name)}
-        for dim, length in zip(dims, states.shape[1:], strict=True):
+        for dim, length in zip(dims, stretch.states[name].shape[2:], strict=True):
             if dim not in ("neuron", "pattern"):
                 coords[dim] = entry_coordinate(dim, length)
-    variables |= {name: ("time", series[run]) for name, series in stretch.observed.items()}
-    variables |= design.presented(runs.cues, run)
-    declared = len(design.variant.cls.state)
-    if delayed := list(design.traits(values).state)[declared:]:  # With these the orbit can go on.
-        about = {"long_name": "delayed values at the last step", "time": before + steps}
-        last = stretch.end[run, -len(delayed) * design.neurons :].reshape(len(delayed), -1)
-        variables["delayed_state"] = ("delayed_name", "neuron"), last, about
-        variables["delayed_name"] = "delayed_name", delayed
-    if stretch.delayed.shape[1] > 0:
-        variables[DELAYED] = (
-            ("delayed_name", "time", "neuron"),
-            stretch.delayed[run],
-            {"long_name": "delayed values"},
-        )
     attrs = {
         "variant": design.variant.name,
         **shown_parameters(design, of_run(values, run)),
@@ -88,6 +72,32 @@ def orbit_dataset(
     if design.variant.cls.output is not None:
         attrs["threshold"] = float(design.variant.cls.threshold)
     return xr.Dataset(variables, coords, attrs)
+
+
+def _orbit_variables(
+    design: Design, values: Values, runs: Runs, stretch: Stretch, before: int, run: int
+) -> dict[str, Any]:
+    """Each as its dimensions, its values and any attributes."""
+    last_step = before + stretch.steps.stop - stretch.steps.start
+    variables: dict[str, Any] = {}
+    for name, dims in design.variant.dimensions.items():
+        states = stretch.states[name][run]
+        variables[name] = ("time", *dims), states, {"long_name": design.variant.long_name(name)}
+    variables |= {name: ("time", series[run]) for name, series in stretch.observed.items()}
+    variables |= design.presented(runs.cues, run)
+    declared = len(design.variant.cls.state)
+    if delayed := list(design.traits(values).state)[declared:]:  # With these the orbit can go on.
+        about = {"long_name": "delayed values at the last step", "time": last_step}
+        last = stretch.end[run, -len(delayed) * design.neurons :].reshape(len(delayed), -1)
+        variables["delayed_state"] = ("delayed_name", "neuron"), last, about
+        variables["delayed_name"] = "delayed_name", delayed
+    if stretch.delayed.shape[1] > 0:
+        variables[DELAYED] = (
+            ("delayed_name", "time", "neuron"),
+            stretch.delayed[run],
+            {"long_name": "delayed values"},
+        )
+    return variables
 
 
 def measure_orbits(design: Design, batch: Batch, found: Arrays) -> Arrays:
@@ -106,6 +116,8 @@ def measure_orbits(design: Design, batch: Batch, found: Arrays) -> Arrays:
     size = max(
         1, _VALUES_AT_ONCE // max(design.steps * design.orbit_entries(batch.values), with_delayed)
     )
+    template: Any = None
+    per_run = {axis for axis, value in batch.values.items() if isinstance(value, np.ndarray)}
     for first in range(0, len(kept), size):
         chosen = kept[first : first + size]
         runs = batch.runs.take(chosen)
@@ -114,14 +126,20 @@ def measure_orbits(design: Design, batch: Batch, found: Arrays) -> Arrays:
         )
         for number, run in enumerate(chosen):
             values = of_run(batch.values, run)
-            orbit = orbit_dataset(design, values, runs, stretch, design.transient, number)
-            orbit = with_measures(orbit, found["lyapunov"][run], found["period"][run])
+            orbit_of = design, values, runs, stretch, design.transient, number
+            measured = found["lyapunov"][run], found["period"][run]
+            if template is None:
+                template = with_measures(orbit_dataset(*orbit_of), *measured)
+            # Filling a copy takes a fifth as long as making a Dataset.
+            variables = _orbit_variables(*orbit_of) | _measures_of_orbit(*measured)
+            orbit = template.copy(data={name: variables[name][1] for name in template.data_vars})
+            orbit.attrs |= {axis: values[axis] for axis in orbit.attrs.keys() & per_run}
             system: Any = None
             if takes_system:
                 system = open_system(design, values, runs.take(slice(number, number + 1)))
             for own in design.orbit_measures:
                 # A function may change what it is given.
-                given = orbit.copy(deep=own is not design.orbit_measures[-1])
+                given = orbit if own is design.orbit_measures[-1] else orbit.copy(deep=True)
                 with design.at_point(values, 0, runs.trial[number]):
                     for name, value in own(given, system).items():
                         results[name][run] = value
@@ -130,9 +148,11 @@ def measure_orbits(design: Design, batch: Batch, found: Arrays) -> Arrays:
 
 def with_measures(orbit: "xr.Dataset", lyapunov: np.ndarray, period: int) -> "xr.Dataset":
     """The orbit with its run's exponents and period."""
-    return orbit.assign(
-        lyapunov=("exponent", lyapunov.copy()), period=period, exponent=np.arange(len(lyapunov))
-    )
+    return orbit.assign(**_measures_of_orbit(lyapunov, period), exponent=np.arange(len(lyapunov)))
+
+
+def _measures_of_orbit(lyapunov: np.ndarray, period: int) -> dict[str, Any]:
+    return {"lyapunov": ("exponent", lyapunov.copy()), "period": ((), np.array(period))}
 
 
 def learn_variables(own: UserMeasure, design: Design, box: Box, place: int) -> UserMeasure:

@@ -146,3 +146,50 @@ def test_a_sweep_gives_its_idle_threads_to_a_large_run(trials, monkeypatch):
     assert np.isfinite(alone.lyapunov).all() and not helped
     assert adnn.sweep(**keys, threads=4).identical(alone)
     assert len(helped) == 4 - trials
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("gain", [2, 6])
+def test_pairs_of_vectors_give_the_exponents_of_single_ones_on_any_cpu(gain, monkeypatch):
+    class Random(adnn.Model):
+        state, neurons, initial = ("h",), 101, {"h": {"normal": [0, 1]}}
+
+        def step(self, net, h):
+            return gain * (net.weights @ np.tanh(h))
+
+    def spectrum():
+        weights = np.random.default_rng(0).normal(size=(101, 101)) / 10
+        keys = {"weights": weights, "exponents": "all", "transient": 20, "steps": 100}
+        return adnn.sweep(variant=Random, **keys).lyapunov.values.ravel()
+
+    usual = spectrum()
+    arrange(monkeypatch, lanes=1, block=8, in_pairs=True)
+    np.testing.assert_equal(spectrum(), usual)
+    arrange(monkeypatch)
+    single = spectrum()
+    assert (single != usual).any() and np.isneginf(single).any() == (gain == 6)
+    np.testing.assert_allclose(usual, single, atol=1e-6, rtol=0)
+
+
+@pytest.mark.parametrize(("neurons", "shifts"), [(3, (1, -1)), (37, (1, -1)), (37, (20, 3))])
+def test_a_roll_is_numpys_in_every_arrangement(neurons, shifts, monkeypatch):
+    class Ring(adnn.Model):
+        state, initial = ("x",), {"x": {"uniform": [-1, 1]}}
+
+        def step(self, net, x):
+            squared = x * x
+            return np.roll(x, shifts[0]) / 2 - np.roll(squared, shifts[1]) * squared.max()
+
+    x = np.random.default_rng(0).uniform(-1, 1, (5, neurons))
+    first, second = (np.roll(np.eye(neurons), shift, axis=0) for shift in shifts)
+    largest = (x * x).max(axis=1, keepdims=True)
+    by_largest = 2 * x * (x * x == largest)
+    jacobians = first / 2 - second * (2 * x * largest)[:, None]
+    jacobians -= ((x * x) @ second.T)[..., None] * by_largest[:, None]
+    for lanes in (4, 8) if neurons == 3 else (1, 4, 8):
+        arrange(monkeypatch, lanes=lanes)
+        system = adnn.Network(Ring, neurons=neurons).system()
+        np.testing.assert_allclose(
+            system.step(x), [Ring().step(None, row) for row in x], atol=1e-15
+        )
+        np.testing.assert_allclose(system.jacobian(x), jacobians, atol=1e-14)

@@ -52,7 +52,9 @@ def choose_arrangement(prepared: Prepared, vectors: int, chosen: np.ndarray, cla
 
     if _blocks_pay(runs, vectors, vectors * entries, matrix_entries):
         block = 2 * NATIVE_LANES if vectors > NATIVE_LANES else NATIVE_LANES
-        return sizes._replace(lanes=1, block=block)
+        # Pairs round differently, so they are only for runs that step in blocks among any others.
+        in_pairs = _fill_the_cache(vectors, vectors * entries) and not prepared.kernel.has_classes
+        return sizes._replace(lanes=1, block=block, in_pairs=in_pairs)
     # Large arrays of a run's own stay in the cache only if it steps alone.
     mostly_own_arrays = equations.array_entries > matrix_entries // 4
     has_large_arrays = mostly_own_arrays and equations.array_entries >= ALONE_FROM
@@ -78,7 +80,11 @@ def _blocks_pay(runs: int, vectors: int, vector_entries: int, matrix_entries: in
     """A block of one run's vectors fills idle lanes, and fits the cache if several runs' do not."""
     is_large = matrix_entries >= ALONE_FROM or (runs == 1 and vector_entries >= ALONE_FROM)
     fills_idle_lanes = is_large and runs < min(vectors, FEWEST_LANES)
-    return fills_idle_lanes or (vectors > MANY_EXPONENTS and vector_entries >= _BLOCKS_FROM)
+    return fills_idle_lanes or _fill_the_cache(vectors, vector_entries)
+
+
+def _fill_the_cache(vectors: int, vector_entries: int) -> bool:
+    return vectors > MANY_EXPONENTS and vector_entries >= _BLOCKS_FROM
 
 
 def _stepping_alone_pays(runs: int, matrix_entries: int, form: Form) -> bool:

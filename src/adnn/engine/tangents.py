@@ -44,16 +44,20 @@ def vectors_in_use(space: Workspace, classes: int) -> int:
 @helper
 def _dot(space: Workspace, lane: int, classes: int, one: int, other: int) -> float:
     """The inner product of two vectors' entries, in which a class counts as all its members."""
-    tangents = space.tangents
     total = 0.0
     for variable in range(space.layout.variables):
-        for c in range(entries(space, variable, classes)):
-            cell = _cell(space, variable, c)
-            total += (
-                members(space, lane, variable, c)
-                * tangents[one, cell, lane]
-                * tangents[other, cell, lane]
-            )
+        first, count = (
+            _cell(space, variable, np.int64(0)),
+            np.uint64(entries(space, variable, classes)),
+        )
+        these, those = space.tangents[one, first:, lane], space.tangents[other, first:, lane]
+        if space.variables[variable].length > 0 or classes == space.layout.neurons:
+            for c in range(count):
+                total += these[c] * those[c]
+        else:
+            weights = space.memory[space.layout.members_at :, lane]
+            for c in range(count):
+                total += weights[c] * these[c] * those[c]
     return total
 
 
@@ -88,9 +92,10 @@ def seed(space: Workspace, lane: int, classes: int, all_anew: bool) -> None:
             if scale > 0 and other != vector:
                 share = _dot(space, lane, classes, other, vector) * scale * scale
                 for variable in range(variables):
-                    for c in range(cells_in_use(space, variable)):
-                        cell = _cell(space, variable, c)
-                        tangents[vector, cell, lane] -= share * tangents[other, cell, lane]
+                    first = _cell(space, variable, np.int64(0))
+                    own, others = tangents[vector, first:, lane], tangents[other, first:, lane]
+                    for c in range(np.uint64(cells_in_use(space, variable))):
+                        own[c] -= share * others[c]
         tangents[vector, SCALE, lane] = 1 / math.sqrt(_dot(space, lane, classes, vector, vector))
 
 

@@ -35,7 +35,7 @@ from adnn.study.wiring import weights_for, wire
 Arrays = dict[str, np.ndarray]
 
 _BATCH_SECONDS = 3.0  # Short enough to show progress and to answer Ctrl-C.
-_LANES = 16  # the most runs that step side by side
+_LANES = 16  # the most runs of a network that step side by side
 _ARRAY_ENTRIES = 2**21  # of the matrices and further vectors in a batch's states and constants
 _RESULTS_PER_BATCH = 2**22  # the most numbers that the engine returns at once
 _BATCHES_PER_THREAD = 8  # so that the threads end at about the same time

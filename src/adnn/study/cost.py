@@ -20,22 +20,24 @@ from adnn.study.possible_axes import START_AXES
 
 # Seconds on one core. AVX-512 takes somewhat less, and AVX2 up to twice as long.
 _PER_OPERATION = 0.03e-9  # on one class of neurons, for the state or one tangent
+_PER_SMALL_OPERATION = 0.012e-9  # the same for a small state, which stays in registers
 _PER_LINK, _PER_SPARSE_LINK = 0.07e-9, 0.13e-9
 _PER_LINK_OF_MANY, _MANY_LINKS = 0.03e-9, 2**15  # A large dense product nears the CPU's peak.
-_PER_VECTOR_PAIR = 0.05e-9  # to orthogonalise one entry
+_PER_VECTOR_PAIR = 0.03e-9  # to orthogonalise one entry
 _PER_COPY = 3e-9  # of a large array's entry into a lane and back, where vectors step in blocks
 _PER_RUN_AND_NEURON = 5e-8
 _PER_INPUT_AND_PIXEL = 1e-8  # to draw it and to run the baselines, per stored pixel
-_PER_STEP = 1e-9  # however small the network is
-_PER_PROJECTED_STEP = 3e-9  # to sum a signature's projections
+_PER_STEP = 0.5e-9  # however small the network is
+_PER_PROJECTED_STEP = 2e-9  # to sum a signature's projections
 _PER_PYTHON_CALL = 5e-5  # of `setup` or `initial`
 _PER_LINK_BUILT = 1e-7
 _PER_LINK_FITTED = 1e-4
 _PER_SETTING = 2e-3
-_PER_USER_CALL = 2e-3  # of a measure that is given an orbit
+_PER_USER_CALL = 5e-4  # of a measure that is given an orbit
 
 _PASSES_OF_A_FLOW = 2
 _FEWEST_VECTORS = 4  # A batch's step takes as long as for this many, since lanes stay idle.
+_SMALL_LANES = 16  # Fewer runs of a small state take about as long as so many.
 _LINKS_PER_THREAD, _VECTORS_PER_THREAD = 2**17, 32  # that keep it busy within one step
 
 # Bytes in a shard, beside the 8 of each exponent and measure.
@@ -137,7 +139,8 @@ def _seconds_per_vector(design: Design, values: Values, classes: int) -> float:
     operations = classes * facts.traits.operations + facts.traits.array_operations
     # A flow multiplies by its weights in each stage of a step.
     links += (links - facts.traits.further_links) * max(0, facts.traits.weight_products - 1)
-    return operations * _PER_OPERATION + links * per_link
+    per_operation = _PER_SMALL_OPERATION if facts.traits.is_small else _PER_OPERATION
+    return operations * per_operation + links * per_link
 
 
 def _steps_alone(design: Design, values: Values) -> bool:
@@ -157,6 +160,11 @@ def seconds_per_run(design: Design, values: Values, batch: float = math.inf) -> 
     step_with_tangents += tangents**2 * state_size * _PER_VECTOR_PAIR
     if batch < min(tangents, _FEWEST_VECTORS):
         step_with_tangents += tangents * _facts(design, values).traits.array_entries * _PER_COPY
+
+    if _facts(design, values).traits.is_small:
+        idle = max(1, _SMALL_LANES / batch)
+        step_alone = idle * (per_vector + _PER_STEP)
+        step_with_tangents = step_alone + idle * tangents * per_vector
 
     passes = 1 + sum(MEASURES[name].extra_passes for name in design.measures)
     if design.orbit_measures:

@@ -7,10 +7,10 @@ nothing but rounding is left of it. Its SCALE and its growth are then 0; until t
 
 The SIMD lanes hold either several runs (`one_by_one`) or a block of one run's vectors
 (`in_blocks`). Each vector goes through the same operations in the same order either way, and so
-gets the same bits.
+gets the same bits. Only very many vectors, which always step in blocks, are taken out `in_pairs`.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, nullcontext
 
 from llvmlite import ir
@@ -33,6 +33,8 @@ from adnn.compiler.tracing.operations.floats import binary_exponent, leading_dig
 from adnn.compiler.tracing.programs import COLLAPSED, UNRESOLVED, Program
 
 _PAIR = 2  # the cells that a turn takes together, in a kernel that steps blocks of vectors
+# Pairs go up to the last multiple of this before a vector, so that no CPU's size of block matters.
+_WIDEST_BLOCK = 16
 
 
 def _vector(function: Function, number: ir.Value) -> Cells:
@@ -174,17 +176,37 @@ class _Block:
                         self._in_lane(number, code.add(cell, INTEGER(offset))).store(entry)
 
     def _take_out_earlier_blocks(self) -> None:
-        """Go through the earlier vectors, each as soon as its own block is finished."""
+        code, paired = self.code, INTEGER(0)
+        if self.run.layout.sizes.in_pairs:
+            paired = code.and_(self.first, INTEGER(-_WIDEST_BLOCK))
+            self._take_out_groups(INTEGER(0), paired, size=2)
+        self._take_out_groups(paired, self.first, size=1)
+
+    def _take_out_groups(self, first: ir.Value, stop: ir.Value, size: int) -> None:
+        """Go through these vectors, `size` at a time, each as soon as its own block is finished."""
         code = self.code
-        last = code.sub(self.first, INTEGER(1))
-        self.task.wait_for(INTEGER(1))
-        multiples = Register(self._pass(project_on=INTEGER(0)))
-        with loop(code, 0, last) as number:
-            following = code.add(number, INTEGER(1))
-            its_block = code.sdiv(following, INTEGER(self.size))
-            self.task.wait_for(code.add(its_block, INTEGER(1)))
-            multiples.store(self._pass(add=(number, multiples.load()), project_on=following))
-        self._pass(add=(last, multiples.load()))
+
+        def group(begins: ir.Value) -> list[ir.Value]:
+            return [code.add(begins, INTEGER(index)) for index in range(size)]
+
+        def when_finished(begins: ir.Value) -> list[ir.Value]:
+            self.task.wait_for(code.add(code.sdiv(begins, INTEGER(self.size)), INTEGER(1)))
+            return group(begins)
+
+        with code.if_then(code.icmp_signed("<", first, stop)):
+            last = code.sub(stop, INTEGER(size))
+            multiples = [Register(one) for one in self._pass(project_on=when_finished(first))]
+
+            def due(begins: ir.Value) -> list[tuple[ir.Value, Vector]]:
+                return list(zip(group(begins), (one.load() for one in multiples), strict=True))
+
+            with loop(code, first, last, size) as number:
+                following = when_finished(code.add(number, INTEGER(size)))
+                for register, one in zip(
+                    multiples, self._pass(due(number), following), strict=True
+                ):
+                    register.store(one)
+            self._pass(add=due(last))
 
     def _finish_vectors(self, has_earlier: ir.Value) -> None:
         code, run = self.code, self.run
@@ -198,9 +220,18 @@ class _Block:
             (vector + at.SQUARE).store(longest.load())
             with _if_alive(run, self._in_lane(number, INTEGER(0))):  # as it was before this step
                 self._write_weighted(vector)
-            with _if_alive(run, vector):
-                multiples = self._pass(project_on=number)
-                self._pass(add=(number, multiples))
+            has_later = code.icmp_signed("<", code.add(number, INTEGER(1)), self.stop)
+            with code.if_then(has_later), _if_alive(run, vector):
+                (multiples,) = self._pass(project_on=[number])
+                self._pass(add=[(number, multiples)])
+            if run.layout.sizes.in_pairs:
+                self._note_overlap(number)
+
+    def _note_overlap(self, number: ir.Value) -> None:
+        code, run = self.code, self.run
+        with code.if_then(code.trunc(number, ir.IntType(1))):  # It is odd.
+            second, first = _vector(run, number), _vector(run, code.sub(number, INTEGER(1)))
+            (second + at.OVERLAP).store(run.dot(first, second))
 
     def _in_lane(self, number: ir.Value, cell: ir.Value) -> Cells:
         """The single float of that cell which belongs to the vector with this number."""
@@ -216,39 +247,46 @@ class _Block:
 
     def _write_weighted(self, vector: Cells) -> None:
         """Note its entries times their members. A collapsed one becomes 0, and so has no effect."""
-        alive = ((vector + at.SCALE).load() > 0.0).tiled(_PAIR)
-        for cell, members in self.run.each_entry():
-            entries = alive.choose((vector + cell).load(_PAIR), 0.0)
-            (vector + cell).store(entries)
-            weighted = entries * members()
-            (vector + self.run.layout.to_weighted + cell).store(weighted)
+        alive, to_weighted = (vector + at.SCALE).load() > 0.0, self.run.layout.to_weighted
+        with nullcontext() if to_weighted else self.code.if_then((~alive).any()):
+            for cell, members in self.run.each_entry():
+                entries = alive.tiled(_PAIR).choose((vector + cell).load(_PAIR), 0.0)
+                (vector + cell).store(entries)
+                (vector + to_weighted + cell).store(entries * members())
 
     def _pass(
-        self, add: tuple[ir.Value, Vector] | None = None, project_on: ir.Value | None = None
-    ) -> Vector:
-        """Go over the block once, and do one or both halves of taking out a finished vector.
+        self, add: Sequence[tuple[ir.Value, Vector]] = (), project_on: Sequence[ir.Value] = ()
+    ) -> list[Vector]:
+        """Go over the block once, and do one or both halves of taking out finished vectors.
 
-        `add` is a vector's number, and the multiple of it that is added to each lane. The result is
-        the multiple of the vector `project_on` that would then cancel each lane's part along it.
+        `add` has vectors' numbers, each with the multiple of it that is added to each lane. The
+        result is the multiples of the vectors `project_on` that would then cancel each lane's parts
+        along them. That of a pair's second allows for what the first will add along it, so that a
+        pair is as stable as one after the other (Świrydowicz and others, 2021).
         """
         lanes, block = self.lanes, self.lanes.tangent
-        total = Register(lanes.number(0).tiled(_PAIR))
+        totals = [Register(lanes.number(0).tiled(_PAIR)) for _ in project_on]
 
         def in_every_lane(number: ir.Value) -> Cells:
             return Repeated(self.code, _vector(self.run, number).pointer, self.size)
 
         for cell, _ in lanes.each_entry():
             entries = (block + cell).load(_PAIR)
-            if add is not None:
-                number, multiples = add
+            for number, multiples in add:
                 added = (in_every_lane(number) + cell).load(_PAIR)
                 entries = added.fma(multiples.tiled(_PAIR), entries)
+            if add:
                 (block + cell).store(entries)
-            if project_on is not None:
-                weighted = (in_every_lane(project_on) + lanes.layout.to_weighted + cell).load(_PAIR)
+            for number, total in zip(project_on, totals, strict=True):
+                weighted = (in_every_lane(number) + lanes.layout.to_weighted + cell).load(_PAIR)
                 total.store(weighted.fma(entries, total.load()))
-        if project_on is None:
-            return lanes.number(0)
-        even, odd = total.load().split(self.size)
-        scale = (in_every_lane(project_on) + at.SCALE).load()
-        return -((even + odd) * scale * scale)
+
+        found: list[Vector] = []
+        for number, total in zip(project_on, totals, strict=True):
+            even, odd = total.load().split(self.size)
+            part = even + odd
+            if found:
+                part = found[0].fma((in_every_lane(number) + at.OVERLAP).load(), part)
+            scale = (in_every_lane(number) + at.SCALE).load()
+            found.append(-(part * scale * scale))
+        return found

@@ -63,6 +63,7 @@ SQUARE = 1  # its squared length after the Jacobian, before it is orthogonalised
 # Its growth so far is MANTISSA * 2 ** POWER, which can neither overflow nor underflow.
 MANTISSA = 2
 POWER = 3
+OVERLAP = 4  # If vectors are taken out in pairs: a second one's inner product with the first.
 TANGENT_ROWS = 8  # The state variables follow, from the start of a cache line.
 
 # Each observable's cells, from `statistics_at` on. Its deviation is summed about its first value,
@@ -113,7 +114,6 @@ _FOR_THE_ENGINE = (
 _AS_RECORD = np.dtype([(name, np.int64) for name in _FOR_THE_ENGINE.split()])
 
 _SHORT = 120  # The most operations per neuron and step of a program that counts as short.
-_SMALL_NEURONS, _SMALL_STATE = 4, 16  # the most neurons and numbers of a state that is small
 _CACHE_LINE = 8  # floats
 
 
@@ -128,6 +128,7 @@ class Sizes(NamedTuple):
     observed: tuple[str, ...] = ()  # the observables that are wanted
     # With a single lane: how many tangent vectors step side by side. At 1 there is only one.
     block: int = 1
+    in_pairs: bool = False  # whether those of earlier blocks are taken out two at a time
     shared: bool = False  # whether all lanes have the same stored patterns, and are `unlike`
     unlike: bool = False  # whether all lanes have a class for each neuron
     one_vector: bool = True  # whether there is at most one tangent vector
@@ -169,12 +170,7 @@ class MemoryMap:
         self.observables = len(sizes.observed)
 
         self.is_short = equations.operations <= _SHORT
-        # A small state is stepped without any loop, and many lanes then hide the CPU's waiting.
-        self.is_small = (
-            sizes.neurons <= _SMALL_NEURONS
-            and equations.state.size <= _SMALL_STATE
-            and not (sizes.patterns or sizes.matrices or equations.array_entries)
-        )
+        self.is_small = equations.is_small
         self.together = self._cells_per_turn()
         # Whether each cell of a row is one neuron, so that there are neither classes nor padding.
         has_no_classes = sizes.unlike or not programs.within
@@ -246,8 +242,8 @@ class MemoryMap:
     def _place_tangent(self, variables: dict[str, int]) -> None:
         self._add("tangent", {f"tangent.{name}": cells for name, cells in variables.items()})
         # Vectors that step in blocks have a second copy of their entries, this many cells further
-        # on, with each entry times its class's members.
-        self.to_weighted = sum(variables.values())
+        # on, with each entry times its class's members, unless those are all 1.
+        self.to_weighted = 0 if self.has_single_members else sum(variables.values())
         if self.sizes.block > 1:
             self.used["tangent"] += self.to_weighted
 

@@ -26,6 +26,7 @@ from adnn.compiler.tracing.state import StateShapes
 from adnn.compiler.tracing.values import Recording
 
 EVENT = "event."  # An event's number is an observable, whose name begins so.
+_SMALL_NEURONS, _SMALL_STATE = 4, 16  # the most neurons and numbers of a state that is small
 
 
 @dataclass(frozen=True, eq=False)
@@ -220,6 +221,14 @@ class Equations:
         """Roughly how many numbers a run keeps in such arrays: its variables and its inputs."""
         kept = [n for n in self._everything if n.op in (*LEAVES, "take", "concatenate", "matmul")]
         return sum(self.recording.lengths.size(n.shape) for n in kept if _is_other_array(n))
+
+    @property
+    def is_small(self) -> bool:
+        """Whether a step needs no loop, so that its time is mostly that of the CPU's waiting."""
+        lengths = self.recording.lengths
+        has_arrays = lengths.patterns or self.matrices or self.array_entries
+        is_short = lengths.neurons <= _SMALL_NEURONS and self.state.size <= _SMALL_STATE
+        return is_short and not has_arrays
 
     @property
     def weight_products(self) -> int:

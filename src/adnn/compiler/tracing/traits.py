@@ -37,6 +37,7 @@ class Traits(NamedTuple):
     # Roughly, in matrices and in vectors of any other length than the neurons' and the patterns'.
     array_operations: int  # per step
     array_entries: int  # that a run keeps
+    is_small: bool  # whether its step needs no loop
     weight_products: int  # per step, with the one matrix of weights
     # The entries of the plain arrays, and of the matrices among several, that multiply vectors.
     further_links: int
@@ -87,6 +88,7 @@ def describe(
         operations=equations.operations,
         array_operations=equations.array_operations,
         array_entries=equations.array_entries,
+        is_small=equations.is_small,
         weight_products=equations.weight_products,
         further_links=equations.further_links,
     )

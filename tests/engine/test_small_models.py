@@ -1,0 +1,83 @@
+"""A small state has loops of its own, many lanes, and rests from laps. None changes a result."""
+
+from functools import partial
+
+import numpy as np
+import pytest
+
+import adnn
+from adnn.engine import interpolation, maxima, window
+from adnn.engine.jit import kernel
+from adnn.study import simulate
+
+from support.flows import Rossler
+from support.maps import CircleMap, Henon, model
+
+
+def lozi(self, net, x, y):
+    return 1 - self.a * np.abs(x) + y, self.b * x
+
+
+def three_neurons(self, net, x):
+    return self.a * np.tanh(x) - self.b * np.tanh(x).sum() + 0.3
+
+
+def plane(a, b):
+    return {"a": np.linspace(*a, 9), "b": np.linspace(*b, 8)}
+
+
+PLANES = {
+    "henon": {"variant": Henon, **plane((0.3, 1.45), (0.1, 0.35))},
+    "lozi": {"variant": model(lozi, {"a": 1, "b": 1}, x=0.1, y=0.1), **plane((1, 1.7), (0.1, 0.5))},
+    "three neurons": {
+        "variant": model(three_neurons, {"a": 1, "b": 1}, x={"uniform": [-1, 1]}),
+        "neurons": 3,
+        **plane((-3, 1), (0, 2)),
+    },
+    "circle": {"variant": CircleMap, "omega": np.linspace(0, 1, 9), "k": np.linspace(0, 2, 8)},
+    "flow": {"variant": Rossler, "c": np.linspace(2, 6, 40), "duration": 200},
+}
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", PLANES)
+def test_a_run_among_many_has_the_bits_that_it_has_among_few(name):
+    keys = PLANES[name] | {"measures": "attractor", "threads": 1}
+    whole = adnn.sweep(**keys).drop_vars("attractor")
+    assert len(np.unique(whole.period)) > 1
+    axes = [axis for axis, values in keys.items() if isinstance(values, np.ndarray)]
+    for first in range(0, 8, 2):  # So few have the narrow kernel.
+        some = {axis: keys[axis][[first, -1 - first]] for axis in axes}
+        assert adnn.sweep(**keys | some).drop_vars("attractor").equals(whole.sel(some))
+
+
+@pytest.mark.parametrize("name", ["henon", "lozi"])
+def test_runs_that_rest_from_laps_have_the_results_of_runs_that_take_every_step(name, monkeypatch):
+    sweep = partial(adnn.sweep, **PLANES[name], threads=1)
+    usual = sweep()
+    monkeypatch.setattr(window, "FIRST_REST", 0)
+    restless = sweep()
+    assert not usual.lyapunov.equals(restless.lyapunov)  # So some have rested.
+    monkeypatch.setattr(simulate, "measure", partial(simulate.measure, shortcuts=False))
+    plain = sweep()
+    for other in (restless, plain):
+        assert usual[["period", "regime"]].equals(other[["period", "regime"]])
+    np.testing.assert_allclose(usual.lyapunov, plain.lyapunov, atol=1e-6, rtol=0)
+
+
+@kernel
+def _least_slope_if_one_way(samples, polynomial):
+    if not maxima._moves_one_way(samples):
+        return np.nan
+    interpolation.fit(samples, polynomial)
+    least = np.inf
+    for index in range(33):
+        least = min(least, interpolation.evaluate(polynomial, 2 + index / 32)[1])
+    return least
+
+
+def test_no_maximum_hides_in_a_step_that_is_not_interpolated():
+    steps = np.random.default_rng(0).choice([-0.1, 0.001, 1, 1.999, 2.5], (3000, 6))
+    steps[:, 3] = 1
+    slopes = np.array([_least_slope_if_one_way(row, np.empty(6)) for row in steps.cumsum(axis=1)])
+    assert 100 < np.isfinite(slopes).sum() < 1000 and np.nanmin(slopes) > 0

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 import adnn
-from adnn.engine import workspace
 
+from support.arranged import arrange
 from support.shaped_models import on_numpy, shaped_model
 
 pytestmark = pytest.mark.slow
@@ -63,10 +63,7 @@ def test_every_arrangement_has_the_same_bits(seed, monkeypatch):
     cls, _, stored = network_for(seed)
 
     def exponents(count, **sizes):
-        def chosen(prepared, *_):
-            return prepared.kernel.layout.sizes._replace(**sizes)
-
-        monkeypatch.setattr(workspace, "choose_arrangement", chosen)
+        arrange(monkeypatch, **sizes)
         keys = {"transient": 20, "steps": 20, "exponents": count, "decay": [0.2, 0.5]}
         runs = adnn.sweep(stored, variant=cls, others=SIZES[seed][2], stimuli=["rest"], **keys)
         return np.append(runs.lyapunov, runs.asymmetry)

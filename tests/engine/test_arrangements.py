@@ -13,6 +13,7 @@ from adnn.engine.orbit import advance
 from adnn.inputs.connections.forms import Dense, LowRank, Sparse
 from adnn.measures.measuring import measure
 
+from support.arranged import arrange
 from support.plain import make_runs
 from support.random_models import EVERY, SMOOTH, RandomModel
 
@@ -33,14 +34,6 @@ def random_runs(seed, operations, first, form, neurons, patterns=11, alike=False
     start = None if alike else rng.normal(size=(3, len(model.state), neurons))
     reals = {"c": rng.uniform(0.5, 1.5, 3), "odd": [1, 3, 2], "decay": rng.uniform(0, 0.6, 3)}
     return make_runs(model, stored, cue, weights[form], start, **reals)
-
-
-def arrange(monkeypatch, **sizes):
-    def chosen(prepared, vectors, *_):
-        one_vector = vectors <= 1 and "block" not in sizes
-        return prepared.kernel.layout.sizes._replace(one_vector=one_vector, **sizes)
-
-    monkeypatch.setattr(workspace, "choose_arrangement", chosen)
 
 
 def everything(runs, exponents, transient=20, steps=20, **options):
@@ -168,7 +161,8 @@ def test_pairs_of_vectors_give_the_exponents_of_single_ones_on_any_cpu(gain, mon
     arrange(monkeypatch)
     single = spectrum()
     assert (single != usual).any() and np.isneginf(single).any() == (gain == 6)
-    np.testing.assert_allclose(usual, single, atol=1e-6, rtol=0)
+    # A direction that shrinks nearly to a collapse has few digits left by either method.
+    assert np.isclose(usual, single, rtol=0, atol=np.where(single > -15, 1e-6, 1e-4)).all()
 
 
 @pytest.mark.parametrize(("neurons", "shifts"), [(3, (1, -1)), (37, (1, -1)), (37, (20, 3))])

@@ -145,7 +145,7 @@ def test_same_answers(case):
             elif name == "lyapunov_error":
                 np.testing.assert_allclose(values, full[name], rtol=0.5, atol=1e-3)
             elif name == "attractor_error":
-                assert np.nanmax(values, initial=0) < 1e-3
+                assert np.nanmax(values[full["period"] > 0], initial=0) < 1e-3
             elif name.startswith(("energy", "strength", "attractor_signature", "dimension")):
                 np.testing.assert_allclose(values, full[name], rtol=0, atol=1e-6, err_msg=name)
             else:

@@ -46,9 +46,11 @@ def test_a_run_among_many_has_the_bits_that_it_has_among_few(name):
     whole = adnn.sweep(**keys).drop_vars("attractor")
     assert len(np.unique(whole.period)) > 1
     axes = [axis for axis, values in keys.items() if isinstance(values, np.ndarray)]
-    for first in range(0, 8, 2):  # So few have the narrow kernel.
-        some = {axis: keys[axis][[first, -1 - first]] for axis in axes}
-        assert adnn.sweep(**keys | some).drop_vars("attractor").equals(whole.sel(some))
+    for first in range(4):  # So few runs have the narrow kernel.
+        two = [first, first + 4]
+        some = {axis: keys[axis][two] for axis in axes}
+        expected = whole.isel(dict.fromkeys(axes, two))
+        assert adnn.sweep(**keys | some).drop_vars("attractor").equals(expected)
 
 
 @pytest.mark.parametrize("name", ["henon", "lozi"])

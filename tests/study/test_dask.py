@@ -101,7 +101,7 @@ def test_every_table(both, table):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("name", plot.__all__)
+@pytest.mark.parametrize("name", sorted(set(plot.__all__) - {"branch"}))  # It draws no runs.
 def test_every_figure(both, name):
     loaded, chunked = both(FIGURES.get(name, "plane"))
     draw = getattr(plot, name)

@@ -45,7 +45,7 @@ def _rates(growth: np.ndarray, marks: np.ndarray) -> np.ndarray:
 
 
 def _mean_and_squares(rates: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Each run's mean, and its summed squared deviations. The order is one for any number of runs."""
+    """Each run's mean and summed squared deviations, in one order for any number of runs."""
     mean = reduce(np.add, rates) / len(rates)
     return mean, reduce(np.add, (np.square(rate - mean) for rate in rates))
 

@@ -42,7 +42,7 @@ class Workload(NamedTuple):
     peers: dict
 
 
-def spectrum_step(xp, every, weights, state):
+def spectrum_step(every, xp, weights, state):
     """That many steps of all runs' tangent vectors, and then LAPACK's QR."""
     h, vectors, growth = state
     for _ in range(every):
@@ -52,26 +52,25 @@ def spectrum_step(xp, every, weights, state):
     return h, vectors, growth + xp.log(abs(xp.diagonal(triangle, axis1=-2, axis2=-1)))
 
 
-def largest_step(xp, stacked, weights, state):
+def largest_step(xp, weights, state):
     h, vector, growth = state
     x = xp.tanh(h)
-    both = x, (1 - x * x) * vector
-    h, vector = xp.stack(both) @ weights.T if stacked else (weights @ part for part in both)
+    h, vector = weights @ x, weights @ ((1 - x * x) * vector)
     length = xp.linalg.norm(vector)
     return h, vector / length, growth + xp.log(length)
 
 
-def both_peers(step, option, turns, steps, weights, start):
+def both_peers(step, turns, steps, weights, start):
     """A Python loop over NumPy, and JAX's compiled loop."""
 
     def with_numpy():
         state = start
         for _ in range(turns):
-            state = step(np, option, weights, state)
+            state = step(np, weights, state)
         return state[-1] / steps
 
     def loop(weights, start):
-        return jax.lax.fori_loop(0, turns, lambda _, s: step(jnp, option, weights, s), start)[-1]
+        return jax.lax.fori_loop(0, turns, lambda _, s: step(jnp, weights, s), start)[-1]
 
     given = jax.device_put((weights, start))
     compiled = jax.jit(loop).lower(*given).compile()
@@ -97,7 +96,7 @@ def spectrum(neurons, runs, steps):
     start = h, np.tile(np.eye(neurons), (runs, 1, 1)), 0 * h
     name = f"All exponents, N {neurons}" + f", {runs} runs" * (runs > 1)
     peers = {
-        row: both_peers(spectrum_step, every, steps // every, steps, weights, start)
+        row: both_peers(partial(spectrum_step, every), steps // every, steps, weights, start)
         for row, every in {name: 1, "Peers' QR every second step": 2}.items()
     }
     return Workload(keys, peers)
@@ -107,12 +106,8 @@ def largest(neurons, steps):
     weights, keys = random_network(neurons, steps)
     h, vector = runs_of(keys).start[0], np.random.default_rng(1).normal(size=neurons)
     start = h, vector / np.linalg.norm(vector), np.zeros(1)
-    rows = {f"Largest exponent, N {neurons:,}": False, "Peers' two products as one": True}
-    peers = {
-        row: both_peers(largest_step, stacked, steps, steps, weights, start)
-        for row, stacked in rows.items()
-    }
-    return Workload(keys, peers)
+    peers = both_peers(largest_step, steps, steps, weights, start)
+    return Workload(keys, {f"Largest exponent, N {neurons:,}": peers})
 
 
 def many_patterns(neurons, patterns, count, steps):

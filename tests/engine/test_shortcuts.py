@@ -14,6 +14,8 @@ from adnn.measures.regimes import Regime
 from adnn.study.batches import batches
 from adnn.study.simulate import measure_batch
 
+from support.maps import DelayedLogistic
+
 
 class Delayed(adnn.models.AdNN):
     k_c: float = 0.5
@@ -167,6 +169,16 @@ def test_a_chaotic_orbit_that_lingers_at_an_unstable_cycle_is_not_cut_short():
         early, full = (measure(runs, transient, [3000], 1, shortcuts=s) for s in (True, False))
         assert early.stepped == transient + 3000 and early.growth[0, 0, 0] > 0.1 * 3000
         assert early.growth == full.growth and early.period == full.period == 0
+
+
+def test_a_vector_that_has_nearly_settled_does_not_bias_the_skipped_laps():
+    """In these windows of periods the two directions are nearly parallel."""
+    keys = {"variant": DelayedLogistic, "r": np.linspace(2.19, 2.24, 1000)}
+    for design, batch in all_batches(keys):
+        early, full = (measure_batch(design, batch, shortcuts) for shortcuts in (True, False))
+        on_cycle = full["period"] > 0
+        assert on_cycle.sum() > 200
+        assert np.abs(early["lyapunov"] - full["lyapunov"])[on_cycle].max() < 1e-6
 
 
 def test_settled_runs_do_skip_most_steps():

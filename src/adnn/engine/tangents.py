@@ -13,9 +13,11 @@ from adnn.engine.jit import helper
 from adnn.engine.workspace import Workspace, cells_in_use, entries, entries_before, members
 
 # How the unit vectors have changed in a lap.
-SAME = 0  # Each entry is as it was, to within _SETTLED of its own size for each step of the lap.
-FADING = 1  # The other entries have only shrunk, and by no more than _SETTLED in all.
+SAME = 0  # Each entry is as it was, to within _AT_REST of its own size for each step of the lap.
+NEAR = 1  # The same for _SETTLED, but for entries that have shrunk by no more than that in all.
 CHANGED = 2
+# Where two directions are nearly parallel, the growth changes far more than a vector does.
+_AT_REST = 1e-9
 _SETTLED = 1e-7
 _FLOOR_NOISE = 1e-140  # Smaller changes come from the FLOOR that the kernel adds to every entry.
 ROUNDING = 1e-16  # A part of a unit vector that changes its length by nothing.
@@ -202,7 +204,7 @@ def any_collapsed(space: Workspace, lane: int, classes: int) -> bool:
 
 @helper
 def compare(space: Workspace, lane: int, classes: int, lap: int, before: np.ndarray) -> int:
-    """Whether the unit vectors are the SAME as `before` up to signs, are FADING, or have CHANGED.
+    """Whether the unit vectors are the SAME as `before` up to signs, are NEAR, or have CHANGED.
 
     It notes them there anew: the rows of the tangent vectors, and then those within classes.
     """
@@ -224,10 +226,11 @@ def compare(space: Workspace, lane: int, classes: int, lap: int, before: np.ndar
         for c in range(count):
             exists = scale > 0 and (is_vector or members(space, lane, variable, c) > 1)
             new = abs(cells[c]) * scale if exists else 0.0
-            if not abs(new - old[c]) <= _SETTLED * lap * new + _FLOOR_NOISE:
+            change = abs(new - old[c]) - _FLOOR_NOISE
+            if not change <= _AT_REST * lap * new:
                 # However small, a part that still grows may take over later.
-                fades = 0 < old[c] - new <= _SETTLED
-                verdict = max(verdict, FADING if fades else CHANGED)
+                is_near = change <= _SETTLED * lap * new or 0 < old[c] - new <= _SETTLED
+                verdict = max(verdict, NEAR if is_near else CHANGED)
             old[c] = new
         old = old[count:]
     return verdict

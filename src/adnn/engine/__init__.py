@@ -25,6 +25,7 @@ The course of a run:
 - A *stop* is a step after which the kernel returns, so that the engine can attend to one run.
 - An *anchor* is a copy of an earlier state. The state *recurs* when it comes back to one.
 - A *lap* is one trip round a cycle, or several round a very short one. A *phase* is a step of it.
+- A *rest* is a time in which a run on a cycle just steps, since its laps could not be skipped.
 
 What is computed:
 
@@ -43,6 +44,7 @@ Where it is kept (`adnn.compiler.llvm.memory_map` has the details):
 - A *cell* is one float for each lane, and a *row* is one cell for each class.
 - The *pool* holds each run's constants and state while it is in no lane.
 - The kernel reports on each step in a *record*. The *tape* holds the latest records.
+- The *trail* holds the states of the latest steps, for the checks that read every one.
 """
 
 # Stored with results. It goes up when the order of operations changes, and chaotic orbits with it.

@@ -19,10 +19,10 @@ multiplies it up to the end of the window. That is right only if all of the foll
 lap, or skips only the laps before its warm-up (`may_skip_to_warm_up`). A cycle too long for the log
 is stepped through.
 
-The state counts as back to within 1e-12 of its size. The unit vectors do so to within 1e-9 per step,
-or to within 1e-7 if they have also grown as in the lap before.
-The counts and the period are then those of a run that takes every step, and the exponents agree
-with that run's to within their standard error or 1e-6.
+The state counts as back to within 1e-12 of its size. The unit vectors do so to within 1e-9 per
+step, or to within 1e-7 if they have also grown as in the lap before. The counts and the period are
+then those of a run that takes every step, and the exponents agree with that run's to within their
+standard error or 1e-6.
 `measure(..., shortcuts=False)` takes every step, and `tests/engine/test_shortcuts.py` compares.
 """
 

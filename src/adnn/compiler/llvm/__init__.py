@@ -3,8 +3,8 @@
 Begin with `kernel.py`, which puts a kernel together, and `memory_map.py`, which says where its data
 lie. `stretch.py` emits the loop over steps, and `gram_schmidt.py` the step of the tangent vectors.
 `loops.py` cuts a program into loops, and `emit.py` writes them, with each operation's own code,
-and with `totals.py`, `moves.py`, `products.py` and `vectors.py`. `team.py` shares a large step
-among threads, and `machine.py` has LLVM translate it all.
+and with `totals.py`, `moves.py`, `products.py` and `vectors.py`. `moments.py` adds a step to an
+average. `team.py` shares a large step among threads, and `machine.py` has LLVM translate it all.
 
 The Python here runs once, and *emits* the code that runs later. So Python's `if` and `for` choose
 what is emitted, while `with code.if_then(...)` and `with loop(...)` emit a branch and a loop.
@@ -17,5 +17,6 @@ what is emitted, while `with code.if_then(...)` and `with loop(...)` emit a bran
   that have no members, and so add exact zeros to every sum. An array of any other shape is a
   cell for each entry, in C order, and has no padding.
 - A *turn* is one pass through the body of a loop over a row. It takes several cells `together`.
+- A *small* state has so few numbers that a step needs no loop over them.
 - A *record* holds what one step reports to the engine, and the *tape* is an array of records.
 """

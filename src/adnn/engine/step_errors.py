@@ -147,14 +147,10 @@ def _note_sizes(whole: Workspace, space: Workspace, sums: _Sums) -> None:
 def _set_out(whole: Workspace, halves: Workspace, sums: _Sums) -> None:
     """Give both the same state, and the same vector. Each variable's part follows its size."""
     lanes, largest = np.uint64(len(sums.tangent)), sums.largest_size
-    state, same_state = (
-        whole.memory[whole.layout.state_at :],
-        halves.memory[whole.layout.state_at :],
-    )
-    vector, same_vector = (
-        whole.tangents[0, at.TANGENT_ROWS :],
-        halves.tangents[0, at.TANGENT_ROWS :],
-    )
+    state = whole.memory[whole.layout.state_at :]
+    same_state = halves.memory[whole.layout.state_at :]
+    vector = whole.tangents[0, at.TANGENT_ROWS :]
+    same_vector = halves.tangents[0, at.TANGENT_ROWS :]
     for lane in range(lanes):
         halves.memory[at.TIME, lane] = 2 * whole.memory[at.TIME, lane]
         largest[lane] = _LEAST_SIZE
@@ -185,10 +181,8 @@ def _compare(whole: Workspace, halves: Workspace, sums: _Sums) -> None:
     lanes, total = np.uint64(len(sums.tangent)), sums.tangent
     vector_error, vector_size = sums.vector_error, sums.vector_size
     coarse, fine = whole.memory[whole.layout.state_at :], halves.memory[whole.layout.state_at :]
-    vector, fine_vector = (
-        whole.tangents[0, at.TANGENT_ROWS :],
-        halves.tangents[0, at.TANGENT_ROWS :],
-    )
+    vector = whole.tangents[0, at.TANGENT_ROWS :]
+    fine_vector = halves.tangents[0, at.TANGENT_ROWS :]
     for lane in range(lanes):
         vector_error[lane], vector_size[lane] = 0.0, 1.0
     for variable in range(whole.layout.variables):

@@ -48,10 +48,8 @@ def _dot(space: Workspace, lane: int, classes: int, one: int, other: int) -> flo
     """The inner product of two vectors' entries, in which a class counts as all its members."""
     total = 0.0
     for variable in range(space.layout.variables):
-        first, count = (
-            _cell(space, variable, np.int64(0)),
-            np.uint64(entries(space, variable, classes)),
-        )
+        first = _cell(space, variable, np.int64(0))
+        count = np.uint64(entries(space, variable, classes))
         these, those = space.tangents[one, first:, lane], space.tangents[other, first:, lane]
         if space.variables[variable].length > 0 or classes == space.layout.neurons:
             for c in range(count):

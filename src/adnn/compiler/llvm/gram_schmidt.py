@@ -202,9 +202,8 @@ class _Block:
 
             with loop(code, first, last, size) as number:
                 following = when_finished(code.add(number, INTEGER(size)))
-                for register, one in zip(
-                    multiples, self._pass(due(number), following), strict=True
-                ):
+                found = self._pass(due(number), following)
+                for register, one in zip(multiples, found, strict=True):
                     register.store(one)
             self._pass(add=due(last))
 

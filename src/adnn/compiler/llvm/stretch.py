@@ -193,9 +193,8 @@ def _steps(function: Function, plan: _Loop) -> None:
     code, steps = function.code, function.setting(at.STEPS)
     with_vectors = code.icmp_signed(">", integer(plan.vectors), INTEGER(0))
     with loop(code, 0, steps) as step:
-        record = (
-            function.record + function.setting(at.RECORD) + code.mul(step, integer(plan.stride))
-        )
+        later = code.mul(step, integer(plan.stride))
+        record = function.record + function.setting(at.RECORD) + later
 
         def call(name: str, if_asked: int = 0, unless: int = 0) -> None:
             """Call a part of the step, if all extras of `if_asked` are set and none of `unless`."""

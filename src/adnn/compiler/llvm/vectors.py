@@ -305,9 +305,8 @@ def new_function(
 ) -> ir.IRBuilder:
     """Begin a function that takes pointers, to `separate` arrays, and returns an integer."""
     function = ir.Function(module, ir.FunctionType(INTEGER, [POINTER] * pointers), name)
-    function.attributes.alignstack = (
-        64  # A register that is spilled across two cache lines is slow.
-    )
+    # A register that is spilled across two cache lines is slow.
+    function.attributes.alignstack = 64
     if separate:
         for argument in function.args:
             argument.add_attribute("noalias")

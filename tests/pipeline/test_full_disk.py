@@ -14,7 +14,6 @@ import pytest
 from snakemake_interface_logger_plugins.common import LogEvent
 
 from adnn.pipeline.exits import plain_errors
-from adnn.pipeline.template import workflow_folder
 from adnn.pipeline.terminal import LogHandler
 
 from support import SUPPORT
@@ -124,13 +123,12 @@ def test_an_edited_result_stays_until_its_whole_copy_is_kept(folder):
 @pytest.mark.slow
 def test_renewing_a_folder_on_a_full_disk_keeps_its_profiles(folder):
     profile, command = folder / "profiles/default/config.yaml", ["adnn", "init", "--refresh", "."]
-    profile.write_text("mine")
+    profile.write_text("cores: 1\n")
     how = folder.how | {"env": filling(folder, "default"), "text": True, "capture_output": True}
     assert_names_the_disk(subprocess.run([sys.executable, "-m", *command], **how).stderr)
-    assert profile.read_text() == "mine"
+    assert profile.read_text() == "cores: 1\n"
     subprocess.run([sys.executable, "-m", *command], check=True, **folder.how)
-    assert profile.read_text() == (workflow_folder() / "profiles/default/config.yaml").read_text()
-    assert profile.with_name("config.yaml.old").read_text() == "mine"
+    assert profile.read_text().startswith("cores: 1\nlogger: adnn\n")
 
 
 def test_an_error_that_follows_a_failed_write_does_not_hide_it():

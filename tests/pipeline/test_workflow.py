@@ -205,14 +205,6 @@ def test_init_starts_a_folder_and_overwrites_nothing(tmp_path):
     assert Folder(tmp_path).due().keys() == {"simulate", "merge", "tables", "figures", "report"}
 
 
-def test_refresh_renews_the_profiles_and_keeps_the_old_ones(tmp_path):
-    folder = Folder(tmp_path)
-    (folder / "profiles/default/config.yaml").write_text("keep-going: true")
-    main(["init", "--refresh", str(tmp_path)])
-    assert (folder / "profiles/default/config.yaml.old").read_text() == "keep-going: true"
-    assert "nolock" in (folder / "profiles/default/config.yaml").read_text()
-
-
 def test_a_storage_provider_is_refused():
     storage = SimpleNamespace(default_storage_provider="fs")
     modifier = SimpleNamespace(modify_path=str, skip_configfile=False)

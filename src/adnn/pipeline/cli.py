@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from adnn.base.errors import InputError
-from adnn.pipeline import template
 from adnn.pipeline.exits import plain_errors
 
 if TYPE_CHECKING:
@@ -29,9 +28,17 @@ _JOBS = {
 
 
 def _init(given: argparse.Namespace) -> None:
-    for note in template.start_folder(given.folder, given.refresh):
+    from adnn.pipeline.template import start_folder
+
+    for note in start_folder(given.folder, given.refresh):
         print(note)
     print(f"Edit {given.folder / 'config.yaml'}, then run `snakemake --cores N` in its folder.")
+
+
+def _schema(_: argparse.Namespace) -> None:
+    from adnn.pipeline.template import config_schema
+
+    print(config_schema(), end="")
 
 
 def _settings(given: argparse.Namespace) -> "Settings":
@@ -93,7 +100,8 @@ def _parser() -> argparse.ArgumentParser:
 
     command = commands.add_parser("init", help="start a study folder")
     command.add_argument("folder", type=Path)
-    command.add_argument("--refresh", action="store_true", help="renew its profiles and schema")
+    renew = "after an upgrade, renew its schema and profiles; your own settings are kept"
+    command.add_argument("--refresh", action="store_true", help=renew)
     command.set_defaults(action=_init)
 
     command = commands.add_parser("plan", parents=[configs], help="estimate runs, time and disk")
@@ -114,7 +122,7 @@ def _parser() -> argparse.ArgumentParser:
     command.set_defaults(action=_clean)
 
     command = commands.add_parser("schema", help="print the config's JSON schema")
-    command.set_defaults(action=lambda _: print(template.config_schema(), end=""))
+    command.set_defaults(action=_schema)
 
     for name, purpose in _JOBS.items():
         command = commands.add_parser(name, help=f"a job of the workflow: {purpose}")

@@ -2,10 +2,12 @@
 site_name: adnn
 site_description: Parameter studies of chaotic neural networks and other maps and flows
 strict: true
-use_directory_urls: false
 hooks: [scripts/site_hooks.py]
 watch: [README.md, src]
 extra_css: [site.css]
+extra:
+  # With this name, the plugin `offline` does not fetch its own from the network.
+  polyfills: [iframe-worker.js]
 
 validation:
   omitted_files: warn
@@ -18,23 +20,23 @@ theme:
   features: [content.code.copy, navigation.footer, navigation.sections, search.highlight]
 
 markdown_extensions:
+  - attr_list
   - tables
   - toc: {permalink: true}
   - pymdownx.arithmatex: {generic: true}
   - pymdownx.highlight
-  - pymdownx.superfences:
-      custom_fences:
-        - name: mermaid
-          class: mermaid
-          format: !!python/name:pymdownx.superfences.fence_code_format
+  - pymdownx.superfences
 
 plugins:
-  - search
+  - search:
+      separator: '[\s\-,:=()]+|\.(?!\d)' # so that "sweep" finds adnn.sweep
+  - offline
   - mkdocstrings:
       handlers:
         python:
           paths: [src]
           options:
+            docstring_options: {returns_multiple_items: false}
             heading_level: 3
             merge_init_into_class: true
             separate_signature: true
@@ -45,18 +47,20 @@ plugins:
 
 nav:
   - Home: README.md
+  - Installation and upgrading: installation.md
   - Tutorial: tutorial.md
   - Gallery: gallery.md
   - Guides:
       - Your own model: own-model.md
       - Flows and events: flows.md
+      - State shapes: shapes.md
       - Your own patterns: own-patterns.md
       - Your own connections: connections.md
       - Many parameters: many-parameters.md
       - Schedules and bifurcations: protocols.md
       - Working in Python: python.md
       - Stepping and differentiating: system.md
-      - Cycles, bifurcations and vectors: analyses.md
+      - Analyses of a system: analyses.md
       - A figure for a paper: paper-figure.md
       - Rules of your own: own-rules.md
       - A cluster: cluster.md

@@ -1,5 +1,7 @@
 """Write docs/reference/ from the config's schema and the package's public names.
 
+It also draws the workflow's diagram there.
+
 python scripts/reference.py
 """
 
@@ -33,6 +35,22 @@ MAPPINGS = {
 TYPES = {"string": "text", "boolean": "`true`, `false`", "object": "mapping", "array": "list"}
 BOUNDS = {"minimum": "≥", "exclusiveMinimum": ">", "maximum": "≤", "exclusiveMaximum": "<"}
 CONNECTIONS = ("weights", "weight_scale", "self_coupling", "graph", "degree", "rewire", "symmetric")
+# The column and row of each rule in the diagram, and the rules that follow it.
+RULES = {
+    "simulate": (0, 3, ["merge", "switching", "trajectories", "bifurcation", "paper_merge"]),
+    "search": (1, 0, ["tables", "figures"]),
+    "merge": (1, 1, ["tables", "figures"]),
+    "switching": (1, 2, ["tables", "figures"]),
+    "trajectories": (1, 3, ["figures"]),
+    "bifurcation": (1, 4, ["figures"]),
+    "paper_merge": (1, 5, ["paper_claims", "paper_figures"]),
+    "paper_experiments": (1, 6, ["paper_claims", "paper_figures"]),
+    "tables": (2, 1, ["report"]),
+    "figures": (2, 3, ["report"]),
+    "paper_claims": (2, 5, ["report"]),
+    "paper_figures": (2, 6, ["report"]),
+    "report": (3, 3, []),
+}
 Schema = dict[str, Any]
 
 
@@ -154,8 +172,34 @@ def api_page() -> str:
     return "\n\n".join(parts) + "\n"
 
 
+def diagram() -> str:
+    width, height, across, down = 140, 30, 195, 44
+    shapes = []
+    for name, (column, row, followers) in RULES.items():
+        x, y = 5 + across * column, 5 + down * row
+        shapes += [
+            f'<rect x="{x}" y="{y}" width="{width}" height="{height}" rx="5" fill="#e8eaf6"/>',
+            f'<text x="{x + width // 2}" y="{y + 20}">{name}</text>',
+        ]
+        for follower in followers:
+            rise = RULES[follower][1] - row
+            # Arrows from different rows end a little apart, so that their heads stay distinct.
+            line = f"M{x + width} {y + height // 2}l{across - width - 2} {(down - 4) * rise}"
+            shapes.append(f'<path d="{line}" stroke="#555" marker-end="url(#head)"/>')
+    lines = [
+        NOTICE,
+        '<svg xmlns="http://www.w3.org/2000/svg" width="735" height="304" viewBox="0 0 735 304"',
+        'font-family="sans-serif" font-size="13" text-anchor="middle">',
+        '<marker id="head" markerWidth="7" markerHeight="6" refX="7" refY="3" orient="auto">',
+        '<path d="M0 0L7 3L0 6z" fill="#555"/></marker>',
+        '<rect width="100%" height="100%" fill="white"/>',
+    ]
+    return "\n".join([*lines, *shapes, "</svg>\n"])
+
+
 def pages() -> dict[Path, str]:
-    return {FOLDER / "keys.md": keys_page(), FOLDER / "api.md": api_page()}
+    texts = {"keys.md": keys_page(), "api.md": api_page(), "workflow.svg": diagram()}
+    return {FOLDER / name: text for name, text in texts.items()}
 
 
 if __name__ == "__main__":

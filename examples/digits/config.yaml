@@ -2,7 +2,7 @@
 #   uv run --extra digits python examples/digits/prepare.py
 #   uv run snakemake --directory examples/digits --cores 2
 studies:
-  digits:
+  digits: &study
     stored: # a prototype of each of 0 to 4
       <<: &digits
         file: patterns/digits.npz
@@ -20,3 +20,14 @@ studies:
     weights: [hebbian, projection]
     # Other digits are far nearer than random pixels are, so the default tolerance is too wide.
     tolerance: [0.09375, 0.125, 0.15625, 0.1875] # 6, 8, 10 and 12 of the 64 pixels
+
+  # The same images, for docs/higher-order.md.
+  higher-order:
+    <<: *study
+    variant: higher-order-adnn
+    weights: hebbian
+    tolerance: 0.15625
+    order: [5, 15]
+    seed: 2027
+    transient: 1000
+    steps: 1000

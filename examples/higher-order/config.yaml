@@ -1,5 +1,4 @@
 # The measurements in docs/higher-order.md.
-#   uv run --extra digits python examples/digits/prepare.py
 #   uv run snakemake --directory examples/higher-order --cores 2
 # Seed 2027 played no part in choosing any parameter.
 studies:
@@ -61,23 +60,6 @@ studies:
     stimuli: [random, rest]
     noise: 0
 
-  # The prototypes, cues and untrained digits of examples/digits.
-  digits:
-    stored:
-      <<: &digits {file: ../digits/patterns/digits.npz, labels: digit, threshold: 7.5}
-      take: {stop: 519}
-      only: [0, 1, 2, 3, 4]
-      average: true
-    cues: {<<: *digits, take: {start: 720}, only: [0, 1, 2, 3, 4]}
-    untrained: {<<: *digits, take: {start: 720}, only: [5, 6, 7, 8, 9]}
-    stimuli: [cue, untrained]
-    variant: higher-order-adnn
-    seed: 2027
-    tolerance: 0.15625 # 10 of the 64 pixels
-    order: [5, 15]
-    transient: 1000
-    steps: 1000
-
   # How near can networks with ordinary synapses come? Only ratios matter, so alpha stays at 10.
   ideal-m-1: &ideal-m
     stored: table1
@@ -119,7 +101,7 @@ studies:
   through-weights-2: {<<: *through-weights, seed: 2}
   through-weights-3: {<<: *through-weights, seed: 3}
 
-  # At full length: a reference point from a longer search, and then the best point of each seed above.
+  # At full length: a given point, and then the best point of each seed above.
   ideal-m: &judged
     stored: table1
     variant: ideal-m-adnn

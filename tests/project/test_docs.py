@@ -14,10 +14,12 @@ import adnn
 from adnn.pipeline.settings import load_settings
 
 from support import CLONE
-from support.manual import BLOCK, check_examples, follow
+from support.folder import Folder
+from support.manual import BLOCK, check_examples, follow, run_shell
 
 RESULTS = shutil.ignore_patterns("results", ".snakemake")
 PAGES = sorted([*CLONE.glob("*.md"), *CLONE.glob("docs/**/*.md")])
+EXAMPLES = sorted(path.parent for path in CLONE.glob("examples/*/config.yaml"))
 GUIDES = [
     "tutorial",
     "own-model",
@@ -29,6 +31,7 @@ GUIDES = [
     "system",
     "analyses",
     "flows",
+    "shapes",
     "paper-figure",
     "own-rules",
 ]
@@ -80,16 +83,51 @@ def test_the_generated_reference_is_current():
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(
-    "name", sorted(p.parent.name for p in CLONE.glob("examples/*/config.yaml"))
-)
-def test_example_configs_are_valid(name, tmp_path, monkeypatch):
-    shutil.copytree(CLONE / "examples", tmp_path, dirs_exist_ok=True, ignore=RESULTS)
-    if "digits" in (tmp_path / name / "config.yaml").read_text():
+@pytest.mark.parametrize("example", EXAMPLES, ids=lambda path: path.name)
+def test_the_gallery_shows_all_that_a_copy_of_an_example_needs(example, tmp_path, monkeypatch):
+    gallery = (CLONE / "docs/gallery.md").read_text("utf-8")
+    shown = set(re.findall(rf"\(\.\./examples/{example.name}/([^)]+)\)", gallery))
+    assert shown == {path.name for path in example.iterdir() if path.is_file()}
+    for name in shown:
+        shutil.copy(example / name, tmp_path)
+    monkeypatch.chdir(tmp_path)
+    if "prepare.py" in shown:
         pytest.importorskip("sklearn", reason="the `digits` extra is not installed")
-        subprocess.run([sys.executable, "prepare.py"], cwd=tmp_path / "digits", check=True)
-    monkeypatch.chdir(tmp_path / name)
+        subprocess.run([sys.executable, "prepare.py"], check=True)
     assert load_settings([Path("config.yaml")], {}).studies
+
+
+@pytest.mark.slow
+def test_snakemake_accepts_an_example_that_is_copied_as_the_gallery_says(tmp_path, monkeypatch):
+    clone = tmp_path / "clone"
+    shutil.copytree(CLONE / "examples/sequence", clone / "examples/sequence", ignore=RESULTS)
+    monkeypatch.chdir(clone)
+    (commands,) = (code for _, code in BLOCK.findall((CLONE / "docs/gallery.md").read_text()))
+    run_shell(f"{commands.rstrip()} --dry-run results/report.html")
+
+
+@pytest.mark.slow
+def test_the_diagram_has_the_workflows_rules_and_arrows(tmp_path):
+    small = {"stored": "adachi", "stimuli": ["p1"], "transient": 100, "steps": 100}
+    protocols = {"trajectories": True, "bifurcation": "a", "schedule": [{"cue": "p1"}]}
+    search = {"ranges": {"a": [1, 3]}, "maximise": "ideal", "budget": 20}
+    studies = {"one": small | protocols | {"a": [1, 2]}, "two": small | {"search": search}}
+    graph = Folder(tmp_path, {"paper": True, "studies": studies}).run("--rulegraph")
+    names = {
+        number: re.sub(r"^(tables|figures|paper_experiments)_.*", r"\1", name)
+        for number, name in re.findall(r'(\d+)\[label = "(\w+)"', graph)
+    }
+    real = {(names[one], names[other]) for one, other in re.findall(r"(\d+) -> (\d+)", graph)}
+    rules = runpy.run_path(str(CLONE / "scripts/reference.py"))["RULES"]
+    drawn = {(name, other) for name, (*_, followers) in rules.items() for other in followers}
+    assert rules.keys() == set(names.values()) - {"all"}
+    assert drawn <= real and {other for _, other in real - drawn} == {"report", "all"}
+
+
+def test_the_readme_lists_every_page():
+    readme = (CLONE / "README.md").read_text("utf-8")
+    pages = [page.relative_to(CLONE) for page in PAGES if page.parent != CLONE]
+    assert [page for page in pages if f"({page})" not in readme] == []
 
 
 def prose(page):

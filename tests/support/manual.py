@@ -2,7 +2,8 @@
 
 A block whose first line is `# name.yaml` or `# name.py` is that file, and with `, continued` it is
 added to its end. Shell blocks are run, apart from those that install. Other Python blocks run in
-one session, and what a `pycon` block shows is checked.
+one session, and what a `pycon` block shows is checked. `import` reads a file anew once it has
+changed, as it does after a reader has started Python again.
 """
 
 import doctest
@@ -42,6 +43,7 @@ def follow(page):
         if file := FILE.match(code):
             with Path(file[1]).open("a" if file[2] else "w", encoding="utf-8") as out:
                 out.write(code)
+            sys.modules.pop(file[1].removesuffix(".py"), None)
         elif language == "sh" and not code.startswith("uv "):
             run_shell(code)
         elif language == "pycon":

@@ -20,6 +20,7 @@ from adnn.figures.orbits import draw_series as series
 from adnn.figures.overview import draw_overview as overview
 from adnn.figures.overview import draw_spread as spread
 from adnn.figures.patterns import draw_patterns as patterns
+from adnn.figures.phase import draw_phase as phase
 from adnn.figures.points import draw_pairs as pairs
 from adnn.figures.points import draw_scatter as scatter
 from adnn.figures.search import draw_search as search
@@ -39,6 +40,7 @@ __all__ = [
     "overview",
     "pairs",
     "patterns",
+    "phase",
     "raster",
     "retrievals",
     "scatter",

@@ -16,6 +16,8 @@ from adnn.study.store import merge
 from adnn.study.store.placement import SimulatedBox
 from adnn.study.trajectories import orbit_records
 
+from support.maps import Henon, Logistic
+
 VARIANTS = ["adnn", "m-adnn", "ideal-m-adnn", "gated-adnn"]
 QUICK = {"transient": 200, "steps": 100}
 
@@ -228,3 +230,26 @@ def test_arrays_serve_wherever_files_do(published):
     assert runs.target.sel(stimulus="p5") == "p4" and (runs.cue.sel(stimulus="p5") == cue).all()
     by_name = adnn.sweep("adachi", **QUICK).lyapunov
     assert runs.lyapunov[:4].equals(by_name[:4]) and "note" not in runs.attrs
+
+
+def test_a_class_in_first_place_is_the_variant():
+    keys = {"a": [1.0, 1.4], **QUICK}
+    assert adnn.sweep(Henon, **keys).equals(adnn.sweep(variant=Henon, **keys))
+    assert adnn.sweep([Henon, Logistic], **QUICK)["variant"].values.tolist() == [
+        "Henon",
+        "Logistic",
+    ]
+    diagram = adnn.bifurcation(Henon, "a", **keys)
+    assert diagram.equals(adnn.bifurcation(along="a", variant=Henon, **keys))
+    drawn = {"initial": {"x": {"uniform": [0, 0.1]}}, **QUICK}
+    best = adnn.search(Henon, ranges={"a": [1, 1.4]}, budget=20, maximise="lyapunov", **drawn)
+    assert best["variant"].item() == "Henon"
+    with pytest.raises(adnn.InputError, match="first place too"):
+        adnn.sweep(Henon, variant=Logistic)
+    with pytest.raises(adnn.InputError, match=r"variant: .*Model"):
+        adnn.sweep(dict)
+
+
+def test_a_study_of_one_neuron_is_described_by_its_variables():
+    assert make_study(variant=Henon).summary() == ["2 variables (x, y), and no stored patterns"]
+    assert make_study(variant=Henon, neurons=3).summary()[0].startswith("3 neurons")

@@ -567,4 +567,23 @@ def test_only_the_axis_tolerance_stands_in_for_the_note_on_the_tolerance():
 
     runs = adnn.sweep("adachi", variant=Lenient, gain_tolerance=[0, 1], stimuli=["p1"], **QUICK)
     caption = plot.overview(runs).caption
-    assert "gain_tolerance = 0" in caption and "nearest-pattern rule's tolerance is" in caption
+    assert "gain_tolerance = 0" in caption and "a tolerance of 0.34 of the pixels" in caption
+
+
+def test_every_figure_of_the_nearest_pattern_rule_says_that_it_rejects():
+    keys = {"stimuli": ["p1"], **QUICK}
+    grid = adnn.sweep("adachi", noise=[0, 0.4], a=[1, 2], **keys)
+    assert adnn.recognition_table(grid.sel(noise=0.4))["nearest_rule"].max() == 0
+    points = adnn.sweep("adachi", points=[{"a": 1, "k_r": 0.8}, {"a": 2, "k_r": 0.9}], **keys)
+    for figure in (
+        plot.overview(grid),
+        plot.curve(grid),
+        plot.curve(grid, "nearest_rule"),
+        plot.map(grid, "nearest_rule"),
+        plot.scatter(points, "nearest_rule"),
+        plot.pairs(points, "nearest_rule"),
+        plot.capacity(adnn.sweep({"random": [2, 4]}, **keys)),
+        plot.confusion(adnn.sweep("adachi", cues="adachi", **QUICK)),
+    ):
+        assert "even where the nearest one is right" in figure.notes
+    assert "nearest" not in plot.curve(grid, "lyapunov").notes

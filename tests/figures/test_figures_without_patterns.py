@@ -198,8 +198,8 @@ def test_listed_points(logistic):
 @pytest.mark.parametrize(
     ("keys", "expected"),
     [
-        ({}, "overview"),
-        ({"initial": {"x": {"uniform": [0, 1]}}, "trials": 5}, "overview level"),
+        ({}, "phase"),
+        ({"initial": {"x": {"uniform": [0, 1]}}, "trials": 5}, "phase overview level"),
         ({"r": [3, 4], "bifurcation": "r"}, "lyapunov_r regime_r bifurcation_r level_r"),
         (
             {"r": range(5), "shift": range(5), "trajectories": True},

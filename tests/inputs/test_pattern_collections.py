@@ -7,6 +7,7 @@ from PIL import Image
 from scipy.io import savemat
 
 import adnn
+from adnn.api.config import make_study
 from adnn.inputs.patterns import sources
 
 GRIDS = np.random.default_rng(1).integers(0, 2, (3, 5, 5)).astype(np.uint8)
@@ -156,7 +157,7 @@ def test_grey_digits_split_alike_whatever_is_taken():
     assert read("a.csv", **some)[0] == ["0-3", "2-5", "0-6", "2-8", "0-9", "2-11"]
     majorities = [(ink[first:12:3].sum(axis=0) > 1).tolist() for first in (3, 5)]
     assert read("a.csv", **some, average=True) == (["0", "2"], majorities)
-    assert sources.to_bits(greys).tolist() == ink.tolist()
+    assert sources.to_bits(greys).values.tolist() == ink.tolist()
 
 
 @pytest.mark.parametrize(
@@ -284,3 +285,18 @@ def test_a_shape_that_is_given_is_kept(tmp_path):
         for untrained in ([], GRIDS[:1]):
             runs = adnn.sweep(stored, untrained=untrained, steps=1, transient=0)
             assert (runs.rows, runs.columns) == shape, stored
+
+
+def test_a_remark_says_when_real_values_were_made_black_and_white(tmp_path):
+    def remarked(stored):
+        return [said for said in make_study(stored=stored).remarks() if "black and white" in said]
+
+    real = np.random.default_rng(0).normal(size=(2, 4, 4))
+    np.save(stack := tmp_path / "stack.npy", real)
+    np.savetxt(single := tmp_path / "single.txt", real[0])
+    assert "p1 and p2" in remarked(real)[0]
+    assert "p1 and p2" in remarked({"file": str(stack)})[0]
+    assert "values of single had" in remarked([str(single)])[0]
+    assert not remarked(np.sign(real))
+    assert not remarked({"file": str(stack), "threshold": 0})
+    assert not remarked("adachi")

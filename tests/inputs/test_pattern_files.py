@@ -89,7 +89,7 @@ TEXTS = {
 @pytest.mark.parametrize("form", TEXTS)
 def test_text(tmp_path, form):
     (tmp_path / "a.CSV").write_bytes(TEXTS[form].encode())
-    assert read_pattern(tmp_path / "a.CSV").tolist() == GRID.tolist()
+    assert read_pattern(tmp_path / "a.CSV").values.tolist() == GRID.tolist()
 
 
 @pytest.mark.parametrize(
@@ -145,7 +145,7 @@ def test_bad_text_names_the_file_and_the_cause(tmp_path, content, message):
 )
 def test_blanks_are_a_drawings_ground(tmp_path, content, grid):
     (tmp_path / "a.txt").write_text(content)
-    assert read_pattern(tmp_path / "a.txt").tolist() == grid
+    assert read_pattern(tmp_path / "a.txt").values.tolist() == grid
 
 
 @settings(max_examples=150, derandomize=True, deadline=None)
@@ -164,7 +164,7 @@ def test_any_grid_is_read_back(tmp_path_factory, grid, marks, separator):
         separator = ""
     path = tmp_path_factory.mktemp("grid") / "a.txt"
     path.write_text("".join(separator.join(marks[bit] for bit in row) + "\n" for row in grid))
-    assert read_pattern(path).tolist() == grid.tolist()
+    assert read_pattern(path).values.tolist() == grid.tolist()
 
 
 PIXELS = np.random.default_rng(0).integers(0, 2, 100)
@@ -186,7 +186,7 @@ PIXELS = np.random.default_rng(0).integers(0, 2, 100)
 @pytest.mark.parametrize("separator", [",", "\t", ";"])
 def test_the_index_of_pandas_is_no_pixel(tmp_path, table, separator):
     table.to_csv(tmp_path / "a.csv", sep=separator)
-    assert read_pattern(tmp_path / "a.csv").ravel().tolist() == PIXELS.tolist()
+    assert read_pattern(tmp_path / "a.csv").values.ravel().tolist() == PIXELS.tolist()
 
 
 @pytest.mark.parametrize("name", ["rows.csv", "rows.npy", "rows.mat"])
@@ -247,7 +247,7 @@ IMAGES = {
 @pytest.mark.parametrize("form", IMAGES)
 def test_images(tmp_path, form):
     IMAGES[form].save(tmp_path / "a.PNG")
-    assert read_pattern(tmp_path / "a.PNG").tolist() == GRID.tolist()
+    assert read_pattern(tmp_path / "a.PNG").values.tolist() == GRID.tolist()
 
 
 @pytest.mark.parametrize(
@@ -256,18 +256,18 @@ def test_images(tmp_path, form):
 def test_tiffs_of_either_polarity(tmp_path, white):
     path = tmp_path / "a.tif"
     Image.fromarray(white * GRID).save(path)
-    assert read_pattern(path).tolist() == GRID.tolist()
+    assert read_pattern(path).values.tolist() == GRID.tolist()
     photometric = b"\x06\x01\x03\x00\x01\x00\x00\x00"  # The tag, and then 1 if black is zero.
     path.write_bytes(path.read_bytes().replace(photometric + b"\1", photometric + b"\0"))
-    assert read_pattern(path).tolist() == (1 - GRID).tolist()
+    assert read_pattern(path).values.tolist() == (1 - GRID).tolist()
 
 
 def test_a_plainly_dark_and_light_image_splits_at_mid_grey(tmp_path):
     greys = np.array([[0] * 20 + [95, 100, 127, 128] + [160] * 20], np.uint8)
     Image.fromarray(greys).save(tmp_path / "a.png")
-    assert read_pattern(tmp_path / "a.png").tolist() == (greys > 127).tolist()
+    assert read_pattern(tmp_path / "a.png").values.tolist() == (greys > 127).tolist()
     Image.fromarray(255 - greys // 32).save(tmp_path / "a.png")
-    assert read_pattern(tmp_path / "a.png").all()
+    assert read_pattern(tmp_path / "a.png").values.all()
 
 
 @settings(max_examples=50, derandomize=True, deadline=None)
@@ -293,7 +293,7 @@ def test_photographs_of_mixed_sizes(tmp_path):
     photograph(8).save(tmp_path / "a.png")
     photograph(200).save(tmp_path / "b.jpg")
     (tmp_path / "c.txt").write_text(text("", ".", "#"))
-    assert read_pattern(tmp_path / "a.png")[::8, ::8].tolist() == GRID.tolist()
+    assert read_pattern(tmp_path / "a.png").values[::8, ::8].tolist() == GRID.tolist()
     for files in (tmp_path, [tmp_path / "a.png", tmp_path / "c.txt"]):
         with pytest.raises(adnn.InputError, match="resize"):
             adnn.sweep(files)
@@ -326,7 +326,7 @@ def test_ambiguous_images(tmp_path, image, message):
 @pytest.mark.parametrize("array", [GRID, GRID > 0, 2.0 * GRID - 1, 255 * GRID, GRID[None]])
 def test_arrays(tmp_path, array):
     np.save(tmp_path / "a.npy", array)
-    assert read_pattern(tmp_path / "a.npy").tolist() == GRID.tolist()
+    assert read_pattern(tmp_path / "a.npy").values.tolist() == GRID.tolist()
 
 
 @pytest.mark.parametrize("name", ["a.npy", "a.npz", "a.mat", "a.png", "a.txt", "a.xlsx"])

@@ -224,7 +224,7 @@ def test_a_measure_may_return_numbers_arrays_and_rates():
     np.testing.assert_allclose(runs.profile, runs.h.mean("time"), atol=1e-12)
     row = adnn.summary_table(runs).iloc[1]
     assert row.expands_low < row.expands == runs.expands[1].mean() < row.expands_high
-    assert "profile" not in row and "cycle_low" not in row
+    assert "profile" not in row and row.cycle_low <= row.cycle
     assert summarise(runs, means=["profile"]).profile.dims == ("neurons", "neuron")
     orbit = adnn.replay(runs.isel(neurons=1, trial=3), variant=Recurrent)
     assert several(orbit)["expands"] == runs.expands[1, 3]

@@ -6,7 +6,7 @@ Begin with main_table.py, which makes summary.csv and recognition.csv, and follo
 2. blocks.py cuts it into blocks, and pieces.py reads each block in pieces, so that no table loads a
    whole result. repeats.py finds the distinct runs.
 3. rates.py and cells.py reduce the runs of each cell to shares, means and intervals.
-   exponents.py says how a mean treats -inf.
+   sums.py adds up the pieces, and exponents.py says how a mean treats -inf.
 
 The other tables are built on the same steps, and table_files.py says which ones a study gets.
 metadata.py reads what a Dataset says of its own axes and models.

@@ -10,11 +10,12 @@ import xarray as xr
 from adnn.analysis.blocks import broadcast, count_along, run_dims
 from adnn.analysis.checking import grid_dims
 from adnn.analysis.exponents import mean_from_sums
-from adnn.analysis.intervals import effective_runs, interval
+from adnn.analysis.intervals import effective_runs, interval, mean_interval, variance_between_groups
 from adnn.analysis.metadata import has_patterns, is_exponent, is_noisy
 from adnn.analysis.modes import NO_CYCLE, ValueCounts
 from adnn.analysis.outcomes import outcomes_of
 from adnn.analysis.pieces import Piece, pieces
+from adnn.analysis.sums import Scatter, Sum
 from adnn.measures.regimes import Regime
 from adnn.study.memory.stimuli import KINDS
 
@@ -68,34 +69,6 @@ def reduce_block(
     return cells.columns()
 
 
-class _Sum:
-    """One quantity's sum over the runs of each cell, which grows piece by piece."""
-
-    def __init__(self, shape: tuple[int, ...], group: np.ndarray, trials: int = 0) -> None:
-        self.group = group
-        self.total = np.zeros(shape)
-        # With `trials`, each trial's part of the total is kept too.
-        self.per_trial = np.zeros((*shape, trials), np.int32)
-
-    def add(self, piece: Piece, values: np.ndarray) -> None:
-        """`values` is (point, stimulus, trial, ...), and 0 for a run that does not count."""
-        group = self.group[piece.stimuli]
-        _add_by_group(self.total, values.sum(axis=2), group)
-        if self.per_trial.size:
-            _add_by_group(self.per_trial[..., piece.trials], values, group)
-
-
-def _add_by_group(total: np.ndarray, values: np.ndarray, group: np.ndarray) -> None:
-    """Add `values[:, s]` to `total[:, group[s]]`, for each stimulus s.
-
-    Tables print every digit of a mean, and the last ones depend on the order of this sum. A
-    `groupby` of pandas would change them.
-    """
-    order = np.argsort(group, kind="stable")
-    groups, begins = np.unique(group[order], return_index=True)
-    total[:, groups] += np.add.reduceat(values[:, order], begins, axis=1, dtype=total.dtype)
-
-
 class _Cells:
     """The cells of one block. `add` takes in each piece, and `columns` then gives the result."""
 
@@ -112,10 +85,14 @@ class _Cells:
             for name, outcome in self.outcomes.items()
         }
         # For each variable, the sum of its values and the number of runs that have one.
-        self.sums = {n: self._new_sum(n, n in wanted.rates) for n in wanted.variables}
-        self.counts = {n: self._new_sum(n, n in wanted.rates) for n in wanted.variables}
+        averaged = [*wanted.means, *wanted.rates]
+        self.sums = {n: self._new_sum(n, n in averaged, float) for n in wanted.variables}
+        self.counts = {n: self._new_sum(n, n in averaged) for n in wanted.variables}
+        self.scatters = {name: Scatter(self._shape(name), self.group) for name in wanted.means}
         # For each exponent that is averaged, the number of runs in which it is -inf.
-        self.minus_inf = {n: self._new_sum(n) for n in wanted.means if is_exponent(block[n])}
+        self.minus_inf = {
+            n: self._new_sum(n, for_interval=True) for n in wanted.means if is_exponent(block[n])
+        }
         self.value_counts = {name: ValueCounts(name, self._shape(name)) for name in wanted.modes}
 
     def _shape(self, variable: str | None) -> tuple[int, ...]:
@@ -123,10 +100,12 @@ class _Cells:
         own = own_dims(self.block, variable) if variable else []
         return (points, self.group.max() + 1, *(self.block.sizes[dim] for dim in own))
 
-    def _new_sum(self, variable: str | None = None, for_interval: bool = False) -> _Sum:
+    def _new_sum(
+        self, variable: str | None = None, for_interval: bool = False, dtype: type = np.int32
+    ) -> Sum:
         needs_trials = for_interval and self.drawn_networks.any()
         trials = self.block.sizes["trial"] if needs_trials else 0
-        return _Sum(self._shape(variable), self.group, trials)
+        return Sum(self._shape(variable), self.group, trials, dtype)
 
     def add(self, piece: Piece, counted: np.ndarray) -> None:
         self.runs.add(piece, counted)
@@ -152,7 +131,14 @@ class _Cells:
         if name in self.minus_inf:
             self.minus_inf[name].add(piece, known & np.isneginf(values))
             known &= ~np.isneginf(values)
-        self.sums[name].add(piece, np.where(known, values, 0))
+        values = np.where(known, values, 0)
+        self.sums[name].add(piece, values)
+        if name in self.scatters and not self._has_single_runs:
+            self.scatters[name].add(piece, values, known)
+
+    @property
+    def _has_single_runs(self) -> bool:
+        return self.block.sizes["trial"] == 1 and np.bincount(self.group).max() == 1
 
     def columns(self) -> Columns:
         columns = {"runs": self.runs.total.astype(int)}
@@ -178,25 +164,37 @@ class _Cells:
         columns: Columns = {}
         if name in self.wanted.rates:
             columns |= _with_interval(name, sums, counts, counts.total, self.drawn_networks)
-        elif name in self.minus_inf:
-            columns |= self._exponent_columns(name)
         elif name in self.wanted.means:
-            columns[name] = _ratio(sums, counts)
+            columns |= self._mean_columns(name)
         if name in self.wanted.modes:
             columns[f"{name}_mode"] = self.value_counts[name].most_common()
         columns[f"{name}_runs"] = counts.total.astype(int)
         return columns
 
-    def _exponent_columns(self, name: str) -> Columns:
-        """The mean of the runs that are not -inf, and the share of all runs that are."""
-        minus_inf = self.minus_inf[name].total
-        others = self.counts[name].total - minus_inf
-        runs = np.where(self.runs.total > 0, self.runs.total, np.nan)
-        own_axes = tuple(range(runs.ndim, minus_inf.ndim))
-        return {
-            name: mean_from_sums(self.sums[name].total, others, minus_inf),
-            f"{name}_minus_inf": minus_inf / np.expand_dims(runs, own_axes),
-        }
+    def _mean_columns(self, name: str) -> Columns:
+        """The mean and its interval. Those of an exponent are of the runs that are not -inf."""
+        sums, counts = self.sums[name], self.counts[name]
+        own_axes = tuple(range(self.runs.total.ndim, sums.total.ndim))
+        runs, runs_per_trial = counts.total, counts.per_trial
+        mean, left_out = _ratio(sums, counts), {}
+        if minus_inf := self.minus_inf.get(name):
+            runs, runs_per_trial = runs - minus_inf.total, runs_per_trial - minus_inf.per_trial
+            mean = mean_from_sums(sums.total, runs, minus_inf.total)
+            all_runs = np.where(self.runs.total > 0, self.runs.total, np.nan)
+            left_out[f"{name}_minus_inf"] = minus_inf.total / np.expand_dims(all_runs, own_axes)
+
+        samples = runs
+        variance = self.scatters[name].total / np.maximum(runs * (runs - 1), 1)  # of the mean
+        if self.drawn_networks.any():  # A trial's runs then count as one sample together.
+            correlated = np.expand_dims(self.drawn_networks, own_axes)
+            between = variance_between_groups(sums.per_trial, runs_per_trial)
+            variance = np.where(correlated, between, variance)
+            samples = np.where(correlated, (runs_per_trial > 0).sum(axis=-1), runs)
+        low, high = mean_interval(mean, variance, samples)
+        bounds = {f"{name}_low": low, f"{name}_high": high}
+        if bounds.keys() & self.block.variables.keys():  # The user has given these names a meaning.
+            bounds = {}
+        return {name: mean} | left_out | bounds
 
     def _is_undefined(self, name: str) -> np.ndarray | bool:
         """In which cells an outcome has no meaning."""
@@ -211,12 +209,12 @@ class _Cells:
         return np.bincount(self.group, np.isin(self.block["kind"].values, kinds)) > 0
 
 
-def _ratio(part: _Sum, whole: _Sum) -> np.ndarray:
+def _ratio(part: Sum, whole: Sum) -> np.ndarray:
     return part.total / np.where(whole.total > 0, whole.total, np.nan)
 
 
 def _with_interval(
-    name: str, successes: _Sum, runs: _Sum, cases: np.ndarray, correlated: np.ndarray
+    name: str, successes: Sum, runs: Sum, cases: np.ndarray, correlated: np.ndarray
 ) -> Columns:
     """A share and its interval, which rests on `cases` observations in each cell.
 

@@ -21,6 +21,7 @@ from adnn.study.store.migrations import upgrade
 
 REPLICATES = ("seed", "trial")  # Along these, runs differ only in their random draws.
 WINDOW = ("transient", "steps", "dt")
+_MOST_EXPONENTS = 10  # in a table
 _OWN_DIMS = ("neuron", "exponent", "signature")
 _PATTERN_DIMS = ("pattern", "next_pattern")
 _NEEDED = ("regime", "lyapunov", "period", "run_id", "model", "seed")
@@ -82,9 +83,12 @@ def restored(dataset: xr.Dataset, main: str) -> xr.Dataset:
 
 
 def checked(runs: xr.Dataset) -> xr.Dataset:
-    """The runs in the shape that tables take, with only the largest exponent as `lyapunov`."""
+    """The runs in the shape that tables take.
+
+    `lyapunov` is then the largest exponent, and any further ones are `lyapunov_2` and so on.
+    """
     runs = with_axes(restored(runs, "regime"), _NEEDED)
-    runs = _largest_exponent(runs)
+    runs = _exponents_apart(runs)
     for dim in _own_dims(runs):
         if dim in runs["regime"].dims:
             raise InputError(
@@ -205,14 +209,25 @@ def require(dataset: xr.Dataset, names: Iterable[str]) -> None:
             )
 
 
-def _largest_exponent(runs: xr.Dataset) -> xr.Dataset:
+def _exponents_apart(runs: xr.Dataset) -> xr.Dataset:
     if "exponent" in runs.coords and 0 not in runs["exponent"].values:
         raise InputError("the selection along 'exponent' lacks the largest, which is number 0")
     if "exponent" not in runs["lyapunov"].dims:
         return runs
     if "exponent" not in runs["regime"].dims:
-        largest = int(np.argmin(runs["exponent"].values))
-        return runs.assign(lyapunov=runs["lyapunov"].variable.isel(exponent=largest))
+        numbers, spectrum = runs["exponent"].values, runs["lyapunov"].variable
+        largest, *further = np.argsort(numbers)
+        apart = {"lyapunov": spectrum.isel(exponent=largest)}
+        for position in further:
+            rank = int(numbers[position]) + 1
+            if 1 < rank <= _MOST_EXPONENTS and (name := f"lyapunov_{rank}") not in runs.variables:
+                apart[name] = spectrum.isel(exponent=position)
+                apart[name].attrs = {
+                    "long_name": f"Lyapunov exponent number {rank}",
+                    "colour_scale": "exponent",
+                    "rank": rank,
+                }
+        return runs.assign(apart)
     if runs.sizes["exponent"] > 1:
         raise InputError("a mask over 'exponent' has split the runs; mask by one exponent")
     return runs.isel(exponent=0)

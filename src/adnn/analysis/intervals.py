@@ -1,4 +1,4 @@
-"""Confidence intervals for rates."""
+"""Confidence intervals for rates and means."""
 
 from statistics import NormalDist
 from typing import Any
@@ -44,3 +44,29 @@ def effective_runs(successes: np.ndarray, runs: np.ndarray) -> np.ndarray:
         binomial = (total + 2 * size) * share * (1 - share)
         effect = between / binomial * (groups + 2) / (groups + 1)  # with Bessel's correction
         return total / np.clip(effect, 1, size)
+
+
+def mean_interval(
+    mean: np.ndarray, variance: np.ndarray, samples: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Student's 95% interval, from the variance of the mean itself. NaN for a single sample."""
+    half = np.full(mean.shape, np.nan)
+    if (several := samples > 1).any():
+        from scipy.special import stdtrit  # It is slow to load, and slow for each number.
+
+        counts, which = np.unique(samples[several], return_inverse=True)
+        half[several] = stdtrit(counts - 1, 0.975)[which] * np.sqrt(variance[several])
+    return mean - half, mean + half
+
+
+def variance_between_groups(sums: np.ndarray, runs: np.ndarray) -> np.ndarray:
+    """The variance of a mean over runs that come in groups, which the last axis lists.
+
+    It is the cluster-robust estimate (Liang and Zeger, 1986), with Bessel's correction. For groups
+    of one size, that is the variance of the groups' means over their number.
+    """
+    total, groups = runs.sum(axis=-1), (runs > 0).sum(axis=-1)
+    with np.errstate(invalid="ignore", divide="ignore", over="ignore"):
+        mean = sums.sum(axis=-1) / total
+        scatter = ((sums - mean[..., None] * runs) ** 2).sum(axis=-1)
+        return scatter / total.astype(float) ** 2 * groups / (groups - 1)

@@ -63,19 +63,19 @@ def summary_blocks(runs: xr.Dataset) -> Iterator[pd.DataFrame]:
 def summary_table(runs: xr.Dataset) -> pd.DataFrame:
     """Tabulate the regimes and the measures at each grid point, over all trials and starts.
 
-    Identical runs count once, and masked ones not at all. Intervals are Wilson's at 95%. A grid of
-    starts is no random sample, and gets none.
+    Identical runs count once, and masked ones not at all. The 95% intervals are Wilson's for
+    shares and Student's for means. A grid of starts is no random sample, and gets none.
 
     Args:
         runs: A result of a sweep, which may have been sliced, masked or joined.
 
     Returns:
         What summary.csv holds: a row per grid point, with the number of `runs`, the share of each
-        regime with its interval, and the mean of each measure. That of an exponent leaves out the
-        runs with -inf, whose share is beside it. A plane of starts with the measure `attractor`
-        adds `basin_entropy` and `boundary_entropy` (Daza and others, 2016), in boxes of 5 by 5
-        starts. With stored patterns there is a row for each stimulus, with the columns of
-        `recognition_table`.
+        regime, and the mean of each measure, all with their intervals. Up to ten exponents are
+        `lyapunov`, `lyapunov_2` and so on. Their means leave out the runs with -inf, whose share is
+        beside them. A plane of starts with the measure `attractor` adds `basin_entropy` and
+        `boundary_entropy` (Daza and others, 2016), in boxes of 5 by 5 starts. With stored patterns
+        there is a row for each stimulus, with the columns of `recognition_table`.
 
     Examples:
         >>> class Logistic(adnn.Model):
@@ -102,8 +102,9 @@ def recognition_blocks(runs: xr.Dataset) -> Iterator[pd.DataFrame]:
 def recognition_table(runs: xr.Dataset) -> pd.DataFrame:
     """Tabulate how often a network recognises its cues, beside the two baselines.
 
-    Trials in which nothing is drawn count as one run, and masked runs not at all. Intervals are
-    Wilson's at 95%, widened by the design effect where cues share a drawn set or network.
+    Trials in which nothing is drawn count as one run, and masked runs not at all. The 95%
+    intervals are Wilson's for shares and Student's for means. Both allow for cues that share a
+    drawn set or network.
 
     Args:
         runs: A result of a sweep with patterns, which may have been sliced, masked or joined.

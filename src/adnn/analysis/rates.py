@@ -26,8 +26,8 @@ def summarise(
 ) -> xr.Dataset:
     """Reduce the distinct runs of each grid point to shares, means and most common values.
 
-    Intervals are Wilson's at 95%, widened by the design effect where several cues share a drawn
-    network. A cell with no runs has NaN.
+    `<name>_low` and `<name>_high` are a 95% interval: Wilson's for a share, and Student's for a
+    mean. Both allow for cues that share a drawn network. A cell with no runs has NaN.
 
     Args:
         runs: A result of a sweep, which may have been sliced, masked or joined.
@@ -38,12 +38,12 @@ def summarise(
             is their share of all runs.
         shares: Only these outcomes, and then none of the usual means. By default, all columns of
             recognition.csv or summary.csv.
-        rates: Variables that are 1, 0 or NaN, whose means get an interval.
+        rates: Variables that are 1, 0 or NaN, whose means are shares.
         modes: Variables whose most common value is wanted, as `<name>_mode`. Ties go to the least.
             That of `period` is 0 unless most of the runs that did not diverge have a period, and
             is otherwise the most common of their periods.
-        pool: Dimensions whose runs are pooled with the trials. A grid is no random sample, so the
-            shares then get no interval.
+        pool: Dimensions whose runs are pooled with the trials. A grid is no random sample, so there
+            are then no intervals.
 
     Returns:
         The columns over the grid's dimensions and `by`, with the number of `runs`.
@@ -74,14 +74,15 @@ def summarise(
 
 
 def usual_columns(runs: xr.Dataset) -> Wanted:
-    """Every outcome, the largest exponent, and the further measures that have one value per run."""
+    """Of checked runs: every outcome, the exponents, and the measures with one value per run."""
     measures = [
         str(name)
         for name in runs
         if role(runs, str(name)) == "measure" and set(runs[name].dims) <= set(runs["regime"].dims)
     ]
     rates = [name for name in measures if runs[name].attrs.get("rate")]
-    means = ["lyapunov", *(name for name in measures if name not in rates)]
+    further = [str(name) for name in runs if "rank" in runs[name].attrs]
+    means = ["lyapunov", *further, *(name for name in measures if name not in rates)]
     if "hopfield_overlap" in runs:
         means.insert(0, "hopfield_overlap")
     return Wanted(list(outcomes_of(runs)), means, rates)
@@ -97,7 +98,8 @@ def reduced_blocks(
         raise InputError(f"pool: '{unknown[0]}' is not a swept axis; {hint}")
     widths = [count_along(runs, own_dims(runs, name)) for name in wanted.variables]
     width = max([runs.sizes.get("pattern", 1), *widths])
-    bounds = [f"{n}_{end}" for n in (*wanted.shares, *wanted.rates) for end in ("low", "high")]
+    names = [*wanted.shares, *wanted.variables]
+    bounds = {f"{name}_{end}" for name in names for end in ("low", "high")} - set(names)
     for block in point_blocks(runs, whole=pool, width=width):
         block = as_trials(block, pool)
         columns = reduce_block(block, by, wanted, width=width)
@@ -131,8 +133,8 @@ def _as_dataset(
     if by and has_patterns(runs):
         summary = summary.assign_coords({by: groups_of(runs, by)[0]})
         dims = [*dims, by]
-    ends = ("", "_runs", "_mode", "_minus_inf")
-    variable_of = {name + end: name for name in variables for end in ends}
+    ends = ("_runs", "_mode", "_minus_inf", "_low", "_high", "")
+    variable_of = {name + end: name for end in ends for name in variables}
     for column in parts[0]:
         own = own_dims(runs, variable_of[column]) if column in variable_of else []
         own_coords = {dim: runs[dim].variable for dim in own if dim in runs.coords}

@@ -129,9 +129,21 @@ class Config(Strict):
         return {str(name): study for name, study in given.items()}
 
 
+def names_models(given: Any) -> bool:
+    """Whether an argument in the place of the stored patterns is a class, or a list with one."""
+    entries = given if isinstance(given, list | tuple) else [given]
+    return any(isinstance(entry, type) for entry in entries)
+
+
 def make_study(**keys: Any) -> Study:
     """A Study from Python keywords, where None means that a key is left out."""
     given = {key: value for key, value in keys.items() if value is not None}
+    if names_models(given.get("stored")):  # as in sweep(Henon)
+        if "variant" in given:
+            raise InputError(
+                "variant: a model is given in first place too; give it once, and any patterns first"
+            )
+        given["variant"] = given.pop("stored")
     if "stored" in given:
         return resolve(parse(MemoryConfig, given))
     return resolve(parse(PlainConfig, given))

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from adnn.api.config import make_study
+from adnn.api.config import make_study, names_models
 from adnn.api.presenting import presenter_of
 from adnn.base import limits
 from adnn.base.errors import InputError, suggest, under_key
@@ -68,7 +68,7 @@ class Network:
         trial: int = 0,
         **parameters: Any,
     ) -> None:
-        if isinstance(stored, type) and variant == DEFAULT_VARIANT:  # as in Network(Henon)
+        if names_models(stored) and variant == DEFAULT_VARIANT:  # as in Network(Henon)
             stored, variant = None, stored
         if is_listed(variant):
             raise InputError("variant: a Network takes one value; use adnn.sweep for several")

@@ -21,7 +21,7 @@ from adnn.study.simulate import simulate
 from adnn.study.spec import NO_FRESH_TRIALS, Study
 from adnn.study.store.placement import SimulatedBox
 from adnn.study.threads import on_threads, thread_count
-from adnn.study.trajectories import orbit_records
+from adnn.study.trajectories import all_orbits
 
 _progress = partial(tqdm, delay=3, leave=False, disable=None)
 
@@ -31,7 +31,7 @@ def sweep(stored: Any = None, *, threads: int | None = None, **keys: Any) -> xr.
 
     Args:
         stored: The patterns of an associative memory: a built-in set's name, files, or an array
-            with one pattern per row. Leave it out for a model that stores none.
+            with one pattern per row. For a model that stores none, give its class here.
         threads: How many cores to use; all by default. It never changes a result.
         **keys: A study's keys, as in config.yaml. Each of the model's parameters is one, and takes
             a value, a list or a range. Arrays serve wherever files do, a class as a `variant`, a
@@ -64,10 +64,8 @@ def run_study(study: Study, threads: int) -> xr.Dataset:
         for design, box in boxes:
             measures = simulate(design, box, threads, bar.update)
             parts.append(SimulatedBox(design, box, read=measures.__getitem__))
-        # These are computed only if they are read.
-        orbits = ((design, box, orbit_records(design, box, bar.update)) for design, box in boxes)
         merge = merge_of(study, parts)
-        runs = in_memory(merge, orbits)
+        runs = in_memory(merge, all_orbits(study, bar.update))
     for doubt in [*study.doubts(), *merge.doubts]:
         warnings.warn(doubt, stacklevel=3)
     return runs
@@ -94,7 +92,7 @@ def search(
     the worst. The search is fixed by the key `seed`.
 
     Args:
-        stored: The stored patterns, as for `sweep`, if the model has any.
+        stored: The stored patterns, or the class of a model that has none, as for `sweep`.
         ranges: The least and the greatest value of each parameter that is searched.
         budget: How many points to try.
         log: The parameters that are searched by their logarithm.
@@ -181,7 +179,7 @@ def bifurcation(
     held nearest the variant's default.
 
     Args:
-        stored: The stored patterns, as for `sweep`, if the model has any.
+        stored: The stored patterns, or the class of a model that has none, as for `sweep`.
         along: The swept axis, or a dict with all of the config's key `bifurcation`.
         carry: With "up", "down" or "both", each value starts in the state in which the one before
             it ended, which shows hysteresis. That state is first moved a millionth of the way

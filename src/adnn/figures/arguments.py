@@ -4,6 +4,8 @@ The checks read only an `Outline`, which keys.py makes from a study before any j
 selection.py from a Dataset.
 """
 
+import math
+import re
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
@@ -47,6 +49,8 @@ NOT_MEASURES = (
 )
 ONE_EXPONENT = "a spectrum needs more than one exponent; set 'exponents' to a number or to 'all'"
 FEW_VALUES = 4  # An axis with no more values gets points or a line for each, and no default map.
+MOST_ORBIT_VALUES = 2**24  # steps times neurons, in one panel
+PHASE_STEPS = 100_000  # that a phase portrait shows, unless `at` gives a time
 # Nobody types a log range's values in full, so 0.0133 finds 0.0133352. Whole numbers must match.
 _RELATIVE_TOLERANCE = 5e-3
 
@@ -166,6 +170,25 @@ def check_value(outline: Outline, key: str, value: str) -> None:
         raise InputError(
             f"{key}: there is no '{value}' to draw; {suggest(value, outline.variables)}"
         )
+
+
+def name_and_entry(given: str) -> tuple[str, int | None]:
+    """ "x[1]" gives ("x", 1), and "x" gives ("x", None)."""
+    match = re.fullmatch(r"\s*(\w+)\s*\[\s*([0-9]{1,9})\s*\]\s*", str(given))
+    return (match[1], int(match[2])) if match else (str(given), None)
+
+
+def check_entry(outline: Outline, key: str, given: str) -> None:
+    """Refuse a variable, or an entry of one, that the trajectories will not have."""
+    name, entry = name_and_entry(given)
+    check_value(outline, key, name)
+    sizes = [len(outline.others[dim]) for dim in outline.variables[name] if dim != "time"]
+    check_entry_number(key, given, entry or 0, range(math.prod(sizes)))
+
+
+def check_entry_number(key: str, given: str, entry: int, known: Sequence[int]) -> None:
+    if entry not in known:
+        raise InputError(f"{key}: there is no {given}; its entries are {known[0]} to {known[-1]}")
 
 
 def check_dimensions(outline: Outline, value: str, dims: Mapping[str, str | None]) -> None:

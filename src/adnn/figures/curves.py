@@ -16,7 +16,7 @@ from adnn.figures.arguments import FEW_VALUES
 from adnn.figures.entries import DECADES, faintest, without_faint_end
 from adnn.figures.marks import LINE, POSITION, draw_intervals, draw_lines, draw_stacks, line_markers
 from adnn.figures.panels import AxesLike, PanelGrid, facets
-from adnn.figures.reduction import KIND, no_value, reduce_runs, zero_period_note
+from adnn.figures.reduction import KIND, has_intervals, no_value, reduce_runs, zero_period_note
 from adnn.figures.scales import is_numeric, set_scale
 from adnn.figures.selection import At, Selection, outline_of, select
 from adnn.figures.text import GROUP, axis_symbol, entry_name
@@ -76,7 +76,7 @@ def draw_panel(
     table = panel.to_dataframe([by, x])
     if not joined:
         width = 0.8
-    elif as_points and f"{value}_low" in table:
+    elif as_points and has_intervals(panel, value):
         width = 0.25
     else:
         width = 0
@@ -140,7 +140,11 @@ def _draw_regimes(grid: PanelGrid, x: str) -> None:
 
 def _scale_values(axes: Axes, values: xr.DataArray, log: bool) -> None:
     if log:
+        # An interval may reach below 0, so the scale follows the values alone.
         axes.set_yscale("log")
+        if (least := float(values.min())) < (most := float(values.max())) < np.inf:
+            margin = (most / least) ** 0.1
+            axes.set_ylim(least / margin, most * margin)
         style.plain_numbers(axes.yaxis)
         marks = style.log_ticks(float(values.min()), float(values.max()))
         axes.yaxis.set(major_locator=marks["ticks"], major_formatter=marks["format"])
@@ -164,8 +168,8 @@ def draw_curve(
 ) -> Figure:
     """Draw a variable or a rate along an axis, with a panel per kind of cue.
 
-    A rate has its 95% interval where there is more than one run, and `ideal` and `recognised` have
-    both baselines. `regime` is drawn as stacked shares.
+    A rate or a mean has its 95% interval where there is more than one run, and `ideal` and
+    `recognised` have both baselines. `regime` is drawn as stacked shares.
 
     Args:
         runs: A result of a sweep.
@@ -229,12 +233,11 @@ def draw_curve(
 
     against = f" against {axis_symbol(table[along])}" if along != GROUP else ""
     caption = f"The {reduced.label}{against}. {reduced.method}"
-    if f"{curve}_low" in table and table[f"{curve}_low"].notnull().any():
+    if has_intervals(table, curve):
         caption += " Bands and bars are 95% intervals."
     notes = [left_out, zero_period_note(table[known]), *decade_notes]
     if "nearest_rule" in drawn_beside:
         caption += " A baseline is right if it names the cue's pattern or rejects an untrained cue."
-        notes.insert(0, selection.tolerance_note())
     if table.sizes[by] < count:
         notes.append(f"{_MOST_LINES} of {count} values of {axis_symbol(table[by])} are drawn.")
     if infinite := int(np.isinf(table[known]).sum()):

@@ -26,6 +26,15 @@ class FigurePlan(NamedTuple):
     source: str = "runs"  # the result file that it draws
 
 
+_PHASE = FigurePlan("phase", "phase", {}, "trajectories")
+
+
+def is_one_system(study: Study) -> bool:
+    """Whether it has one grid point and no patterns. Its phase portrait then needs no file."""
+    sizes = [size for dim, size in study.sizes.items() if dim not in ("variant", "trial")]
+    return not study.patterns and not study.search and math.prod(sizes) == 1
+
+
 def _along(function: str, x: str | None, source: str = "runs") -> FigurePlan:
     return FigurePlan(f"{function}_{x}" if x else function, function, {"x": x}, source)
 
@@ -69,6 +78,8 @@ class Catalogue:
     def named(self) -> dict[str, FigurePlan]:
         """Every figure that the study can give by its name alone, the default ones included."""
         plans = [*self._by_interest(), self.overview]
+        if self.study.trajectories:
+            plans.append(_PHASE)
         plans += [*self._of_analyses([]), *self._of_analyses(self.axes)]
         numbers = [*self.main_values, "period", *self.measures]
         plans += [self._of_value(value, []) for value in numbers if value != "ideal"]
@@ -110,8 +121,12 @@ class Catalogue:
         yield from self._of_measures(["point"])
 
     def _of_grid(self) -> Iterator[FigurePlan]:
+        if is_one_system(self.study):
+            yield _PHASE
         # Figures along a distortion of the cue leave rest out, so it needs the overview.
-        if not self.axes or ("rest" in self.cue_kinds and self.distortions == self.axes):
+        lacks_rest = "rest" in self.cue_kinds and self.distortions == self.axes
+        is_single_run = self.study.runs == 1 and not self.cue_kinds  # The table tells all of it.
+        if lacks_rest or not (self.axes or is_single_run):
             yield self.overview
         yield from self._basin_map()
 

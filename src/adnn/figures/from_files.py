@@ -6,16 +6,22 @@ import sys
 import threading
 from collections.abc import Mapping
 from concurrent.futures import ProcessPoolExecutor
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
+import xarray as xr
+
 import adnn.plot
 from adnn.figures.animation import save_animation
+from adnn.figures.arguments import MOST_ORBIT_VALUES, PHASE_STEPS
 from adnn.figures.defaults import Catalogue, FigurePlan
 from adnn.figures.keys import ANIMATION, optional_figures, planned_figures
 from adnn.figures.orbits import clips
 from adnn.figures.saving import save_captions, save_figure
 from adnn.figures.style import NamedFigure
+from adnn.study.datasets import trajectories_in_memory
+from adnn.study.memory.layout import layout_of
 from adnn.study.spec import Study
 from adnn.study.store.netcdf import open_results
 
@@ -23,8 +29,28 @@ from adnn.study.store.netcdf import open_results
 _START_METHOD = "fork" if sys.platform == "linux" else "spawn"
 
 
-def _draw(plan: FigurePlan, folder: Path, out: Mapping[str, Path]) -> str:
-    with open_results(folder / f"{plan.source}.nc") as results:
+def _first_orbits(study: Study) -> xr.Dataset:
+    """As much of the trajectories.nc that a study lacks as a phase portrait shows."""
+    from adnn.study.trajectories import all_orbits  # It loads the engine.
+
+    layout = layout_of(replace(study, trajectories=True, trials=1, steps=1))
+    steps = min(study.steps, max(2, MOST_ORBIT_VALUES * 8 // layout.trajectory_bytes), PHASE_STEPS)
+    first = replace(study, trials=1, steps=steps)
+    return trajectories_in_memory(first, all_orbits(first))
+
+
+def _sources(study: Study, folder: Path, plans: list[FigurePlan]) -> list[Path | xr.Dataset]:
+    """What each figure draws: a result file, or the orbits that are computed in place of one."""
+    found: dict[str, Path | xr.Dataset] = {
+        plan.source: folder / f"{plan.source}.nc" for plan in plans
+    }
+    if "trajectories" in found and not study.trajectories:
+        found["trajectories"] = _first_orbits(study)
+    return [found[plan.source] for plan in plans]
+
+
+def _draw(plan: FigurePlan, source: Path | xr.Dataset, out: Mapping[str, Path]) -> str:
+    with open_results(source) if isinstance(source, Path) else source as results:
         figure = getattr(adnn.plot, plan.function)(results, **plan.arguments)
         return save_figure(NamedFigure(plan.name, figure, figure.caption), out)
 
@@ -47,13 +73,13 @@ def draw_figures(study: Study, folder: Path, out: Mapping[str, Path], processes:
     named = Catalogue(study).named()
     plans = [*planned_figures(study), *(named[name] for name in optional_figures(study))]
     plans = [plan for plan in plans if {f"{plan.name}.png", f"{plan.name}.pdf"} & set(out)]
-    draw = partial(_draw, folder=folder, out=dict(out))
+    draw, sources = partial(_draw, out=dict(out)), _sources(study, folder, plans)
     if (workers := min(processes, len(plans))) > 1:
         context = multiprocessing.get_context(_START_METHOD)
         with ProcessPoolExecutor(workers, context, _end_with_parent) as pool:
-            captions = list(pool.map(draw, plans))
+            captions = list(pool.map(draw, plans, sources))
     else:
-        captions = [draw(plan) for plan in plans]
+        captions = list(map(draw, plans, sources))
     save_captions({plan.name: text for plan, text in zip(plans, captions, strict=True)}, out)
     if set(ANIMATION) <= set(out):
         with open_results(folder / "trajectories.nc") as orbits:

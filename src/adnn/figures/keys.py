@@ -12,7 +12,7 @@ from adnn.base.errors import InputError, suggest, under_key
 from adnn.base.parsing import Strict
 from adnn.figures import arguments
 from adnn.figures.arguments import Outline
-from adnn.figures.defaults import Catalogue, FigurePlan
+from adnn.figures.defaults import Catalogue, FigurePlan, is_one_system
 from adnn.measures.variables import labels_of
 from adnn.study.memory.layout import layout_of
 from adnn.study.spec import Study
@@ -45,6 +45,7 @@ _KINDS = {
     "retrievals": _FigureKind(needs_patterns=True),
     "transitions": _FigureKind(needs_patterns=True, needs_measure="transitions"),
     "raster": _FigureKind(source="trajectories"),
+    "phase": _FigureKind(("x", "y"), source="trajectories"),
     "series": _FigureKind(source="trajectories", names_a_value=True),
     "distances": _FigureKind(source="trajectories", needs_patterns=True),
     "energy": _FigureKind(source="trajectories", needs_measure="energy"),
@@ -64,6 +65,11 @@ class FigureRequest(Strict):
         None,
         description="A space-time picture of the output, or of this state variable; "
         "needs `trajectories`",
+    )
+    phase: Literal[True] | None = Field(
+        None,
+        description="Draw the orbit over the variables `x` and `y`, or the return map of `x` "
+        "alone; needs `trajectories`, unless the study has one grid point and no patterns",
     )
     series: str | None = Field(
         None, description="The observable or state variable to draw in time; needs `trajectories`"
@@ -230,12 +236,14 @@ def _outline(study: Study, source: str, at: dict[str, Any]) -> Outline:
     return Outline(axes, others, variables, starts, measures)
 
 
-def _check_needs(study: Study, kind: str) -> None:
+def _check_needs(study: Study, kind: str, at: dict[str, Any]) -> None:
     """Refuse a kind of figure for which the study computes nothing."""
     record = _KINDS[kind]
     if record.needs_patterns and not study.patterns:
         raise InputError(f"'{kind}' draws stored patterns, and the study has none; remove it")
-    if record.source == "trajectories" and not study.trajectories:
+    # The start of one system's first trial is computed for its figure.
+    is_computed = kind == "phase" and is_one_system(study) and not {"time", "trial"} & at.keys()
+    if record.source == "trajectories" and not (study.trajectories or is_computed):
         raise InputError(f"'{kind}' draws trajectories; add 'trajectories: true' to the study")
     if record.needs_measure and record.needs_measure not in study.measures:
         raise InputError(f"'{kind}' needs a measure; add 'measures: [{record.needs_measure}]'")
@@ -260,6 +268,10 @@ def _check_arguments(study: Study, figure: FigurePlan) -> None:
         arguments.curve_axis(outline, value, x, given.get("by"), at)
     elif kind in ("scatter", "pairs"):
         arguments.check_points(outline, kind, value, at)
+    elif kind == "phase":
+        arguments.check_along(outline, None, at)
+        for key in given.keys() & {"x", "y"}:
+            arguments.check_entry(outline, key, given[key])
     elif kind == "basins":
         arguments.check_basins(outline, x, at)
     else:
@@ -280,5 +292,5 @@ def check_figures(study: Study) -> None:
             names.add(request["name"].casefold())
             figure = _planned(study, request)
             if kind := _kind(request):
-                _check_needs(study, kind)
+                _check_needs(study, kind, figure.arguments.get("at", {}))
                 _check_arguments(study, figure)

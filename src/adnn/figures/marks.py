@@ -17,6 +17,7 @@ POSITION = "position on x"
 LINE = "name of line"
 _MARKERS = "osD^vP<>Xh"
 _MOST_MARKERS = 30  # along one line
+_MOST_OUTLINED = 100  # points of a band. The outline of more would hide the line.
 
 
 def line_markers(colours: Mapping[str, Any]) -> dict[str, str]:
@@ -67,15 +68,22 @@ def draw_intervals(
         return
     for name, line in table.groupby(LINE, sort=False):
         x, low, high = line[[POSITION, f"{value}_low", f"{value}_high"]].to_numpy(float).T
-        colour = colours[name]
-        known = np.isfinite(low)
-        has_neighbour = np.append(known[1:], False) | np.append(False, known[:-1])
-        in_band = known & has_neighbour & bands
-        if in_band.any():  # The outline keeps it apart from the bands that it overlaps.
-            fill, edge = to_rgba(colour, 0.1), to_rgba(colour, 0.5)
-            axes.fill_between(x, low, high, in_band, fc=fill, ec=edge, linewidth=0.4)
-        if (bars := known & ~in_band).any():
-            axes.vlines(x[bars], low[bars], high[bars], color=colour, linewidth=1)
+        draw_band(axes, x, low, high, colours[name], bands)
+
+
+def draw_band(
+    axes: Axes, x: np.ndarray, low: np.ndarray, high: np.ndarray, colour: Any, joined: bool = True
+) -> None:
+    """One line's intervals. Those that are not `joined`, or have no neighbour, are bars."""
+    known = np.isfinite(low)
+    has_neighbour = np.append(known[1:], False) | np.append(False, known[:-1])
+    in_band = known & has_neighbour & joined
+    if in_band.any():  # The outline keeps it apart from the bands that it overlaps.
+        fill, edge = to_rgba(colour, 0.1), to_rgba(colour, 0.5)
+        width = 0.4 if len(x) <= _MOST_OUTLINED else 0
+        axes.fill_between(x, low, high, in_band, fc=fill, ec=edge, linewidth=width)
+    if (bars := known & ~in_band).any():
+        axes.vlines(x[bars], low[bars], high[bars], color=colour, linewidth=1)
 
 
 def _edges_around(centres: np.ndarray) -> np.ndarray:

@@ -10,20 +10,23 @@ from matplotlib.axes import Axes
 from matplotlib.colors import Normalize
 from matplotlib.figure import Figure
 
-from adnn.analysis.metadata import model_of, models, role
-from adnn.base.errors import InputError, suggest
+from adnn.analysis.metadata import model_of
 from adnn.figures import style
 from adnn.figures.animation import Clip
-from adnn.figures.arguments import pick
+from adnn.figures.orbit_panels import (
+    entries_of,
+    entries_per_step,
+    has_output,
+    is_continuous,
+    orbit_panels,
+    own_dims,
+    variable_to_draw,
+)
 from adnn.figures.panels import AxesLike, Panel, PanelGrid
 from adnn.figures.patterns import picture, stored_patterns
-from adnn.figures.selection import At, first_trial, outline_of, select, state_dims
+from adnn.figures.selection import At, outline_of
 from adnn.figures.text import short, symbol, untypeset
 
-_SOURCE = "trajectories.nc or an orbit from adnn.replay"
-_STEPS = 500  # unless `at` gives a time
-_STEPS_OF_A_FLOW = 10_000  # which takes many steps for one turn
-_MOST_VALUES = 2**24  # steps times neurons, in one panel
 _MOST_ROWS = 1024  # of a raster
 _MOST_TICKS = 6  # that name a raster's rows
 _MOST_SERIES = 5  # entries that get a line
@@ -35,31 +38,9 @@ _MOST_CLIP_PIXELS = 2**20  # in all its frames together
 _EXACT = {0: ("the pattern", style.RED, "o"), 1: ("its negative", style.INK, "s")}
 
 
-def _panels(orbits: xr.Dataset, needed: str, at: At) -> tuple[list[Panel], list[str]]:
-    """A panel for the first trial of each variant and kind of cue, and the figure's notes."""
-    selection = select(orbits, at, needed, pool_starts=False)
-    entries = _entries_per_step(orbits, needed)
-    times = np.sort(orbits["time"].values)
-    most = max(2, _MOST_VALUES // max(orbits.sizes.get("neuron", 1), entries))
-    if "time" in at:
-        times = times[pick("time", times, at["time"])]
-    else:
-        most = min(most, _STEPS_OF_A_FLOW if _is_continuous(orbits) else _STEPS)
-    notes = selection.notes
-    if orbits.sizes.get("trial", 1) > 1:
-        notes = [f"Trial {selection.first['trial'].values[0]}.", *notes]
-    if len(times) > most:
-        notes = [f"The first {most:,} of {len(times):,} steps.", *notes]
-    panels = [
-        Panel(name, first_trial(runs).sel(time=times[:most]))
-        for name, runs, _ in selection.by_stimulus()
-    ]
-    return panels, notes
-
-
 def _panels_with_values(orbits: xr.Dataset, needed: str, at: At) -> tuple[list[Panel], list[str]]:
-    """`_panels` without the runs that have no value, having diverged or lacking the variable."""
-    panels, notes = _panels(orbits, needed, at)
+    """`orbit_panels` without the runs that have diverged or that lack the variable."""
+    panels, notes = orbit_panels(orbits, needed, at)
     kept, empty = [], []
     for panel in panels:
         if panel.data[needed].isnull().all():
@@ -71,13 +52,8 @@ def _panels_with_values(orbits: xr.Dataset, needed: str, at: At) -> tuple[list[P
     return kept, notes
 
 
-def _is_continuous(orbits: xr.Dataset | xr.DataArray) -> bool:
-    """Whether the time is a flow's. A map's counts steps."""
-    return orbits["time"].dtype.kind == "f"
-
-
 def _time_label(orbits: xr.Dataset | xr.DataArray) -> str:
-    return "time" if _is_continuous(orbits) else "step"
+    return "time" if is_continuous(orbits) else "step"
 
 
 def _frames(run: xr.Dataset) -> np.ndarray:
@@ -86,65 +62,17 @@ def _frames(run: xr.Dataset) -> np.ndarray:
     return picture(run, run["x"]) > model.get("threshold", 0.5)
 
 
-def _has_output(orbits: xr.Dataset) -> bool:
-    """Whether `x` is the output. In a model without one, it may be a state variable."""
-    if "x" not in orbits:
-        return False
-    if "model" not in orbits.coords:  # A single orbit has a threshold only if it has an output.
-        return "threshold" in orbits.attrs
-    described = models(orbits).values()
-    if any("x" in model["state"] for model in described):
-        return False
-    return any(model.get("output", True) for model in described)  # Before format 3, all had one.
-
-
-def _variable_to_draw(orbits: xr.Dataset, key: str, name: str | None) -> str:
-    """The variable that is asked for: by default the output, or else the first state variable."""
-    variables = getattr(orbits, "data_vars", {})  # What is no Dataset has none, and is refused.
-    over_time = [str(name) for name, values in variables.items() if "time" in values.dims]
-    if not over_time:
-        raise InputError(f"this figure needs variables over time, as in {_SOURCE}")
-    if not name:
-        states = [name for name in over_time if role(orbits, name) != "measure"]
-        name = "x" if _has_output(orbits) else (states or over_time)[0]
-    # `adnn.sweep` returns one Dataset, in which an observable's own name is that of its mean.
-    if f"{name}_trace" in over_time:
-        return f"{name}_trace"
-    if name not in over_time:
-        raise InputError(f"{key}: there is no '{name}' over time; {suggest(name, over_time)}")
-    return name
-
-
-def _own_dims(orbits: xr.Dataset, name: str) -> list[str]:
-    """Those along which a variable has several entries at one step."""
-    possible = "neuron", "pattern", *state_dims(orbits)
-    return [str(dim) for dim in orbits[name].dims if dim in possible]
-
-
-def _entries_per_step(orbits: xr.Dataset, name: str) -> int:
-    return math.prod(orbits.sizes[dim] for dim in _own_dims(orbits, name))
-
-
-def _entry_word(own_dims: list[str]) -> str:
-    return own_dims[0] if own_dims in (["neuron"], ["pattern"]) else "entry"
+def _entry_word(dims: list[str]) -> str:
+    return dims[0] if dims in (["neuron"], ["pattern"]) else "entry"
 
 
 def _chosen_entries(run: xr.Dataset, name: str, at: At, most: int) -> tuple[xr.DataArray, str]:
     """The values over (entry, time) of at most so many of the entries in `at`, and a note."""
-    values, dims = run[name], _own_dims(run, name)
-    for dim in dims:
-        if dim in at:
-            values = values.isel({dim: pick(dim, values[dim].values, at[dim])})
-        if dim in values.coords and dim != "pattern":
-            values = values.sortby(dim)
-    if len(dims) == 2:  # A matrix is read row by row.
-        values = values.stack(entry=dims)
-    else:
-        values = values.rename({dims[0]: "entry"}) if dims else values.expand_dims("entry")
+    values = entries_of(run, name, at)
     every = math.ceil(values.sizes["entry"] / most)
     values = values.isel(entry=slice(None, None, every)).dropna("entry", how="all")
-    note = f"One {_entry_word(dims)} in {every} is drawn." if every > 1 else ""
-    return values.transpose("entry", "time"), note
+    note = f"One {_entry_word(own_dims(run, name))} in {every} is drawn." if every > 1 else ""
+    return values, note
 
 
 def _row_places(values: xr.DataArray) -> np.ndarray:
@@ -184,12 +112,12 @@ def draw_raster(
         >>> orbit = adnn.Network("adachi").run("p4", steps=100)
         >>> figure = adnn.plot.raster(orbit, "xi", at={"time": slice(1, 50)})
     """
-    name = _variable_to_draw(orbits, "raster", raster)
+    name = variable_to_draw(orbits, "raster", raster)
     at = at or {}
-    if _entries_per_step(orbits, name) == 1:
+    if entries_per_step(orbits, name) == 1:
         return draw_series(orbits, name, at=at, ax=ax)
     runs, notes = _panels_with_values(orbits, name, at)
-    word = _entry_word(_own_dims(orbits, name))
+    word = _entry_word(own_dims(orbits, name))
     panels = []
     for run in runs:
         values, thinned = _chosen_entries(run.data, name, at, _MOST_ROWS)
@@ -198,7 +126,7 @@ def draw_raster(
             notes = [*notes, thinned]
     size = (6.4, 1.7) if len(panels) > 1 else (5.2, 2.4)
     grid = PanelGrid(panels, ax, size, share="x", columns=1)
-    is_output = name == "x" and _has_output(orbits)
+    is_output = name == "x" and has_output(orbits)
     norm = _raster_norm([values for _, values in grid], is_output)
     # A value that is not finite would otherwise be left white, like an output of 1.
     colours = mpl.colormaps["gray" if is_output else "viridis"].with_extremes(bad=style.RED)
@@ -209,7 +137,7 @@ def draw_raster(
         places = values["time"].values, _row_places(values)
         mesh = axes.pcolormesh(*places, values.values, shading="nearest", **look)  # type: ignore[arg-type]
         axes.set(xlabel=_time_label(values), ylabel=word)
-        whole_numbers: Literal["y", "both"] = "y" if _is_continuous(values) else "both"
+        whole_numbers: Literal["y", "both"] = "y" if is_continuous(values) else "both"
         axes.locator_params(whole_numbers, integer=True, steps=[1, 2, 5, 10])
         if values["entry"].dtype.kind not in "iuf":
             rows = range(0, len(values), math.ceil(len(values) / _MOST_TICKS))
@@ -246,7 +174,7 @@ def draw_series(
         >>> orbit = adnn.Network("adachi").run("p4", steps=100)
         >>> figure = adnn.plot.series(orbit, "eta", at={"neuron": [0, 1]})
     """
-    name = _variable_to_draw(orbits, "series", series)
+    name = variable_to_draw(orbits, "series", series)
     at = at or {}
     panels, notes = _panels_with_values(orbits, name, at)
     grid = PanelGrid(panels, ax, (6.6, 1.5), share="x", columns=1)
@@ -256,7 +184,7 @@ def draw_series(
         values, thinned = _chosen_entries(run, name, at, _MOST_SERIES)
         lines = axes.plot(values["time"], values.T, linewidth=0.7)
         if len(lines) > 1:
-            word = _entry_word(_own_dims(run, name))
+            word = _entry_word(own_dims(run, name))
             for line, entry in zip(lines, values["entry"].values, strict=True):
                 grid.legend_line(f"{word} {short(entry)}", color=line.get_color())
         axes.set(xlabel=_time_label(run), ylabel=label, xmargin=0.005)
@@ -316,7 +244,7 @@ def draw_distances(orbits: xr.Dataset, *, at: At | None = None, ax: AxesLike = N
     """
     at = at or {}
     outline_of(orbits, "stored")  # It refuses a result without patterns.
-    panels, notes = _panels_with_values(orbits, _variable_to_draw(orbits, "distances", "x"), at)
+    panels, notes = _panels_with_values(orbits, variable_to_draw(orbits, "distances", "x"), at)
     panels = [panel._replace(data=_distances(panel.data, at)) for panel in panels]
     lanes = max((len(panel.data) for panel in panels), default=1)
     grid = PanelGrid(panels, ax, (6.6, 0.4 + 0.45 * lanes), share="x", columns=1)
@@ -348,7 +276,7 @@ def draw_energy(orbits: xr.Dataset, *, at: At | None = None, ax: AxesLike = None
 
 def clips(orbits: xr.Dataset) -> list[Clip]:
     """The first frames of the first few runs that the other figures show."""
-    panels, _ = _panels(orbits, "x", {})
+    panels, _ = orbit_panels(orbits, "x", {})
     found = []
     for name, run, _ in panels[:_MOST_CLIPS]:
         steps = int(np.clip(_MOST_CLIP_PIXELS // run.sizes["neuron"], 2, _MOST_FRAMES))

@@ -17,7 +17,14 @@ from adnn.figures import arguments, style
 from adnn.figures.curves import COMPARISONS, OPEN_MARKER, TRAINED
 from adnn.figures.marks import draw_stacks
 from adnn.figures.panels import AxesLike, Panel, PanelGrid
-from adnn.figures.reduction import KIND, no_value, per_run, reduce_runs, stimulus_groups
+from adnn.figures.reduction import (
+    KIND,
+    has_intervals,
+    no_value,
+    per_run,
+    reduce_runs,
+    stimulus_groups,
+)
 from adnn.figures.selection import At, Selection, outline_of, select
 from adnn.figures.text import GROUP, percentage, title
 from adnn.measures.regimes import Regime
@@ -45,6 +52,7 @@ def _regimes(grid: PanelGrid, axes: Axes, rows: pd.DataFrame) -> None:
 
 
 def _exponents(grid: PanelGrid, axes: Axes, rows: pd.DataFrame) -> None:
+    axes.hlines(rows.index, rows["lyapunov_low"], rows["lyapunov_high"], style.INK, linewidth=1.2)
     axes.plot(rows["lyapunov"], rows.index, "D", color=style.INK, markersize=4)
     for y in rows.index[np.isneginf(rows["lyapunov"])]:
         axes.text(0.02, y, "−∞", transform=axes.get_yaxis_transform(), va="center")
@@ -90,10 +98,9 @@ def draw_overview(runs: xr.Dataset, *, at: At | None = None, ax: AxesLike = None
         axes.grid(axis="y", color=style.PALE, linewidth=0.5)
     what = "Recognition, regimes" if rates else "The regimes"
     caption = f"{what} and the largest Lyapunov exponent, over the distinct runs."
-    if rates and rows["ideal_low"].notna().any():
+    if any(has_intervals(reduced.table, name) for name in ("ideal", "lyapunov")):
         caption += " Bars are 95% intervals."
-    tolerance = selection.tolerance_note() if rates and rows["nearest_rule"].notna().any() else ""
-    return grid.finish(caption, tolerance, *reduced.notes)
+    return grid.finish(caption, *reduced.notes)
 
 
 class _Strip(NamedTuple):
@@ -102,9 +109,12 @@ class _Strip(NamedTuple):
     name: str
     values: np.ndarray  # the finite ones, sorted
     colour: Any
+    interval: list[float]  # of the mean; empty if there is none
 
 
 def _strips(selection: Selection, value: str) -> Iterator[_Strip]:
+    table = reduce_runs(selection, value, "mean").table
+    ends = [f"{value}_low", f"{value}_high"] if has_intervals(table, value) else []
     for variant in selection.variants:
         for group, runs in stimulus_groups(selection, variant.data).items():
             values, _ = per_run(selection, runs, value)
@@ -116,7 +126,8 @@ def _strips(selection: Selection, value: str) -> Iterator[_Strip]:
             finite = np.sort(values.values[(counted & np.isfinite(values)).values].astype(float))
             if count := int(counted.sum()):
                 name = f"{title(variant.label, group)}\n{len(finite):,} of {count:,} runs"
-                yield _Strip(name, finite, variant.colour)
+                cell = table.sel({"variant": variant.label, GROUP: group})
+                yield _Strip(name, finite, variant.colour, [cell[end].item() for end in ends])
 
 
 @style.styled()
@@ -147,13 +158,15 @@ def draw_spread(
     grid = PanelGrid(panels, ax, (4.6, 0.55 + 0.36 * len(strips)))
     mean: dict[str, Any] = {"marker": "|", "markersize": 14, "color": style.INK, "linestyle": ""}
     for axes, _ in grid:
-        for y, (_, values, colour) in enumerate(strips):
+        for y, (_, values, colour, interval) in enumerate(strips):
             if len(values):
                 # seaborn's stripplot would scatter them by NumPy's global random numbers.
                 dots = values[:: math.ceil(len(values) / _MOST_DOTS)]
                 heights = y + 0.5 * ((0.5 + _GOLDEN * np.arange(len(dots))) % 1 - 0.5)
                 style.dots(axes, dots, heights, size=3.5, alpha=0.6, colour=colour)
                 axes.plot(values.mean(), y, **mean)
+                if interval:
+                    axes.hlines(y, interval[0], interval[1], style.INK, linewidth=1.2, zorder=3)
         grid.legend_line("mean", **mean)
         axes.set_yticks(range(len(strips)), [strip.name for strip in strips])
         axes.set(ylim=(len(strips) - 0.5, -0.5), xlabel=label)
@@ -161,4 +174,6 @@ def draw_spread(
         f"The {label} in each distinct run that has a finite value. A row has at most "
         f"{_MOST_DOTS} dots, taken evenly from the sorted values."
     )
+    if any(strip.interval for strip in strips):
+        caption += " Bars are the means' 95% intervals."
     return grid.finish(caption, *selection.notes, empty=no_value(spread))

@@ -1,5 +1,7 @@
 """Listed or sampled points: a value against each of their parameters, and over each pair."""
 
+from itertools import product
+
 import numpy as np
 import pandas as pd
 import seaborn as sns
@@ -12,13 +14,15 @@ from adnn.analysis.exponents import mean_exponent
 from adnn.analysis.metadata import is_exponent, point_axes
 from adnn.figures import arguments, style
 from adnn.figures.maps import colour_scale
+from adnn.figures.marks import draw_band
 from adnn.figures.panels import AxesLike, Panel, PanelGrid, facets
-from adnn.figures.reduction import Reduction, no_value, reduce_runs, zero_period_note
+from adnn.figures.reduction import Reduction, has_intervals, no_value, reduce_runs, zero_period_note
 from adnn.figures.scales import is_numeric, set_scale
 from adnn.figures.selection import At, outline_of, select
 from adnn.figures.text import GROUP
 
 _MOST_POINTS = 20_000
+_MOST_BARS = 100  # More points get no intervals, which would hide them.
 _BINS = 10
 _MOST_PAIRED = 8  # parameters, which make 28 pairs
 
@@ -178,6 +182,12 @@ def draw_scatter(
     rows = [(name, group[value]) for name, group, _ in groups]
     grid = scatter_grid(rows, parameters, reduced.label, ax, log)
     caption = f"The {reduced.label} at each point, against each parameter. {reduced.method}"
+    if has_intervals(reduced.table, value) and reduced.table.sizes["point"] <= _MOST_BARS:
+        caption += " Bars are 95% intervals."
+        for axes, (group, parameter) in zip(grid.axes, product(groups, parameters), strict=False):
+            low, high = (group.data[f"{value}_{end}"].values for end in ("low", "high"))
+            x = _positions(axes, "x", parameter)
+            draw_band(axes, x, low, high, (*style.BLUE, 0.4), joined=False)
     return grid.finish(caption, left_out, *reduced.notes, empty=no_value(value))
 
 

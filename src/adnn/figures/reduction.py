@@ -57,6 +57,11 @@ class Reduction(NamedTuple):
         return name if name in self.table.dims else GROUP
 
 
+def has_intervals(table: xr.Dataset, value: str) -> bool:
+    """Whether any point of a Reduction's table has an interval for this value."""
+    return f"{value}_low" in table.data_vars and bool(table[f"{value}_low"].notnull().any())
+
+
 def no_value(value: str) -> str:
     """Why a point, or a whole figure, can lack a value of this variable."""
     if value in QUANTITIES and QUANTITIES[value].when_missing:
@@ -162,7 +167,9 @@ def _of_variant(
             rates.append(drawn)
         else:
             means.append(drawn)
-        renamed |= {drawn + end: name + end for end in ("", "_low", "_high", "_runs", "_minus_inf")}
+        renamed |= {drawn + end: name + end for end in ("", "_runs", "_minus_inf")}
+        if not {f"{name}_low", f"{name}_high"} & set(runs["regime"].dims):  # as a user's parameter
+            renamed |= {drawn + end: name + end for end in ("_low", "_high")}
         renamed[f"{drawn}_mode"] = name
 
     table = summarise(
@@ -229,12 +236,14 @@ def reduce_runs(
         _, label = per_run(selection, first, value)
         if statistic == "mode":
             label = f"most common {label}"
-        if f"{value}_low" in table:  # Only shares get an interval.
+        if first[value].attrs.get("rate") and statistic == "mean":
             table[value].attrs["rate"] = 1
         table[value].attrs.update(drawing_attributes(first[value]) | window_attributes(first))
 
     table, unaffected_note = _without_unaffected(table, selection.shown)
     notes = [unaffected_note]
+    if "nearest_rule" in selection.rates and "nearest_rule" in (value, *also):
+        notes.insert(0, selection.tolerance_note() if table["nearest_rule"].count() else "")
     if value != "regime":
         notes += _missing_value_notes(table, value)
         notes.append(_minus_inf_note(table, value))

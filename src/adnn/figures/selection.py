@@ -102,16 +102,20 @@ class Selection:
         return panels
 
     def tolerance_note(self) -> str:
-        """The nearest-pattern rule's tolerance, unless the figure shows it or says it otherwise."""
+        """For any figure of the nearest-pattern rule, whose name alone would mislead."""
         used = []
         for variant in self.variants:
             default = variant.data["default_tolerance"]
             used.append(np.unique(variant.data.coords.get("tolerance", default).fillna(default)))
         varies = any(len(values) > 1 for values in used)
-        if varies or "tolerance" in self.stated:
-            return ""
-        texts = dict.fromkeys(map(value_text, np.unique(used).tolist()))
-        return f"The nearest-pattern rule's tolerance is {' or '.join(texts)}."
+        tolerance = "the tolerance"
+        if not (varies or "tolerance" in self.stated):  # The figure does not say it otherwise.
+            texts = dict.fromkeys(map(value_text, np.unique(used).tolist()))
+            tolerance = f"a tolerance of {' or '.join(texts)} of the pixels"
+        return (
+            f"The nearest-pattern rule rejects a cue that is further than {tolerance} from every "
+            "pattern, even where the nearest one is right."
+        )
 
 
 def stimulus_title(run: xr.Dataset) -> str:

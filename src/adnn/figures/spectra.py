@@ -15,13 +15,15 @@ from adnn.analysis.metadata import has_flows
 from adnn.base.errors import InputError
 from adnn.figures import arguments, style
 from adnn.figures.curves import draw_panel, line_colours
+from adnn.figures.marks import draw_band
 from adnn.figures.panels import AxesLike, PanelGrid, facets
-from adnn.figures.reduction import no_value, reduce_runs
+from adnn.figures.reduction import has_intervals, no_value, reduce_runs
 from adnn.figures.scales import set_scale
 from adnn.figures.selection import At, select
 from adnn.figures.text import axis_symbol
 
 _MOST_LINES = 200
+_FEW_LINES = 20  # More are drawn thin, and without their intervals.
 _LOWEST = -5  # A saturated neuron can give an exponent of -200, which would flatten the others.
 
 
@@ -35,7 +37,12 @@ def _draw_along(grid: PanelGrid, x: str, ranks: np.ndarray) -> None:
         drawn = panel["lyapunov"].transpose(x, "exponent")[:, ::every]
         axes.set_prop_cycle(color=scale.to_rgba(drawn["exponent"].values[::-1]))
         marks = ".-" if len(positions) <= 12 else "-"
-        axes.plot(positions, drawn[:, ::-1], marks, linewidth=1 if len(ranks) <= 20 else 0.5, ms=2)
+        width = 1 if len(ranks) <= _FEW_LINES else 0.5
+        axes.plot(positions, drawn[:, ::-1], marks, linewidth=width, ms=2)
+        if has_intervals(panel, "lyapunov") and len(ranks) <= _FEW_LINES:
+            for rank in ranks:
+                low, high = (panel[f"lyapunov_{end}"].sel(exponent=rank) for end in ("low", "high"))
+                draw_band(axes, positions, low.values, high.values, scale.to_rgba(rank))
     grid.colour_bar(scale, "rank, largest first", ticks=MaxNLocator(integer=True))
 
 
@@ -89,4 +96,6 @@ def draw_spectrum(
         axes.set_ylabel(label)
     along = f" along {axis_symbol(table[x])}" if x else ""
     caption = f"The Lyapunov spectrum{along}: each exponent's mean over the distinct runs."
+    if has_intervals(table, "lyapunov") and (not x or table.sizes["exponent"] <= _FEW_LINES):
+        caption += " Bands and bars are 95% intervals."
     return grid.finish(caption, hidden, left_out, *notes, empty=no_value("lyapunov"))

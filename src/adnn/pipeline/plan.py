@@ -12,6 +12,7 @@ from adnn.analysis.table_files import table_names
 from adnn.api.config import PaperConfig, make_study
 from adnn.base.errors import under_key
 from adnn.base.fingerprint import digest
+from adnn.figures.defaults import is_one_system
 from adnn.figures.keys import figure_names, optional_figures
 from adnn.paper import contents
 from adnn.paper.bitmaps import load_bitmaps
@@ -117,6 +118,10 @@ def _add_study(plan: Plan, name: str, study: Study, shard_seconds: float) -> Non
         after=for_figures,
         seconds=tables.seconds,
     )
+    if is_one_system(study) and not study.trajectories:  # Its phase portrait repeats a trial.
+        parts = plan.parts[f"merge/{name}"]
+        seconds = figures.seconds + sum(part.seconds for part in parts) / study.trials
+        figures = replace(figures, seconds=seconds, unchanged=users_files(parts))
     plan.add(figures, depends_on=study.figures)
     for stem in optional_figures(study):
         files = [f"{name}/figures/{stem}.png", f"{name}/figures/{stem}.pdf"]

@@ -63,6 +63,7 @@ def orbit_dataset(
                 coords[dim] = entry_coordinate(dim, length)
     attrs = {
         "variant": design.variant.name,
+        "state": " ".join(design.variant.cls.state),
         **shown_parameters(design, of_run(values, run)),
         "rows": design.shape[0],
         "columns": design.shape[1],

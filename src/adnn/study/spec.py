@@ -13,7 +13,7 @@ from typing import Any, ClassVar, Self
 
 from adnn.base.axes import Axis, reference_index
 from adnn.base.fingerprint import digest
-from adnn.base.wording import span
+from adnn.base.wording import some, span
 from adnn.compiler.tracing.state import StateShapes
 from adnn.inputs.connections.build import WITH_DEGREE
 from adnn.inputs.connections.matrices import Matrix, is_rule
@@ -366,8 +366,18 @@ class Study:
         return lines
 
     def _sizes_in_words(self) -> list[str]:
-        noun = "neurons" if self.neurons > 1 else "neuron"
-        return [f"{span(list(self.shapes))} {noun}, and no stored patterns"]
+        if self.neurons > 1:
+            return [f"{span(list(self.shapes))} neurons, and no stored patterns"]
+        return list(dict.fromkeys(map(self._variables_in_words, self.variants.values())))
+
+    def _variables_in_words(self, variant: Variant) -> str:
+        shapes = self.largest_state(variant, neurons=1, patterns=0)
+        named = [
+            name if math.prod(shape) == 1 else f"{name} of {' x '.join(map(str, shape))}"
+            for name, shape in shapes.items()
+        ]
+        noun = "variable" if len(named) == 1 else "variables"
+        return f"{len(named):,} {noun} ({some(named)}), and no stored patterns"
 
     def _sized_defaults(self) -> dict[str, list[Any]]:
         """The values of the parameters that are left at a default which depends on the size."""

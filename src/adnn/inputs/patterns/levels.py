@@ -1,5 +1,7 @@
 """From grey levels to bits: thresholds, resizing and inversion."""
 
+from typing import NamedTuple
+
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -9,6 +11,18 @@ from adnn.inputs.patterns.options import Treatment
 from adnn.inputs.reading.opening import check_values, sized
 
 _SAY_THRESHOLD = "mend that, or give a threshold, as in {file: ..., threshold: 0.5}"
+
+
+class Bits(NamedTuple):
+    values: np.ndarray  # of 0 and 1
+    from_grey: bool  # They had more than two levels, which a default threshold has split.
+
+
+def is_split_unasked(values: np.ndarray, treatment: Treatment) -> bool:
+    """Whether the values have more than two levels, although the user gave no threshold."""
+    if treatment.threshold is not None:
+        return False
+    return bool(((values != values.min()) & (values != values.max())).any())
 
 
 def check_finite(values: np.ndarray) -> None:
@@ -108,7 +122,7 @@ def choose_threshold(
     return treatment.threshold
 
 
-def to_bits(values: ArrayLike) -> np.ndarray:
+def to_bits(values: ArrayLike) -> Bits:
     """An array from Python as 0 and 1, split at the default threshold."""
     try:
         array = np.asarray(values, dtype=float)
@@ -116,4 +130,4 @@ def to_bits(values: ArrayLike) -> np.ndarray:
         raise InputError("it is not a regular array of numbers") from None
     check_finite(array)
     threshold = default_threshold(array, fix="give 0 and 1, as array > 0.5 does")
-    return (array > threshold).astype(np.uint8)
+    return Bits((array > threshold).astype(np.uint8), is_split_unasked(array, Treatment()))

@@ -24,6 +24,7 @@ class Pattern:
     label: str = ""  # from a file's labels or a subfolder: which stored pattern a cue belongs to
     keeps_shape: bool = False  # The user gave it, so a single row is not folded into a square.
     from_array: bool = False  # It was given in Python, and has no file.
+    from_grey: bool = False  # Its source had more than two levels, and no threshold was given.
     stack_file: str = ""  # the file of many patterns that it is one of, if any
 
 
@@ -88,9 +89,20 @@ def check_names(patterns: list[Pattern]) -> None:
 
 
 def remarks(stored: Sequence[Pattern], others: Sequence[Pattern] = ()) -> list[str]:
-    """Sentences on likely mistakes: blank or identical stored patterns, and files left out."""
+    """Sentences on likely mistakes: grey, blank or identical patterns, and files left out."""
     on_reading = dict.fromkeys(pattern.remark for pattern in (*stored, *others) if pattern.remark)
-    return _on_blanks(stored) + _on_twins(stored) + list(on_reading)[:10]
+    on_grey = _on_grey_levels([*stored, *others])
+    return on_grey + _on_blanks(stored) + _on_twins(stored) + list(on_reading)[:10]
+
+
+def _on_grey_levels(patterns: Sequence[Pattern]) -> list[str]:
+    names = [pattern.name for pattern in patterns if pattern.from_grey]
+    if not names:
+        return []
+    return [
+        f"The values of {in_words(names)} had more than two levels, and were made black and white "
+        "at a default threshold. To choose it, give a file's `threshold`, or an array of 0 and 1."
+    ]
 
 
 def _on_blanks(stored: Sequence[Pattern]) -> list[str]:

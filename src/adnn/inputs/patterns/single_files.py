@@ -9,7 +9,7 @@ from adnn.base.errors import InputError
 from adnn.inputs.patterns.columns import has_index
 from adnn.inputs.patterns.drawings import drawn_rows
 from adnn.inputs.patterns.images import IMAGES, read_image
-from adnn.inputs.patterns.levels import binarise, choose_threshold
+from adnn.inputs.patterns.levels import Bits, binarise, choose_threshold, is_split_unasked
 from adnn.inputs.patterns.options import Treatment
 from adnn.inputs.patterns.pattern import as_square
 from adnn.inputs.patterns.texts import numeric_rows, one_grid, pixel_table, titled_blocks
@@ -19,9 +19,7 @@ from adnn.inputs.reading.opening import ARRAYS, is_text_file, read_text, reading
 UNREADABLE = "it is not a .txt, .csv, .dat, .npy, .npz, .mat or image file; convert it"
 
 
-def read_pattern(
-    path: Path, treatment: Treatment | None = None, named_alone: bool = False
-) -> np.ndarray:
+def read_pattern(path: Path, treatment: Treatment | None = None, named_alone: bool = False) -> Bits:
     """A file's one pattern as a grid of 0 and 1.
 
     A file that is `named_alone`, as in `stored: a.csv`, may as well be meant to hold a pattern in
@@ -37,7 +35,8 @@ def read_pattern(
         threshold = choose_threshold(grid, treatment, image_threshold)
         if treatment.resize and treatment.shape is None and 1 in grid.shape:
             grid = grid.reshape(as_square(grid.size) or grid.shape)  # Scale it as a picture.
-        return binarise(grid[None], threshold, treatment)[0]
+        bits = binarise(grid[None], threshold, treatment)[0]
+        return Bits(bits, is_split_unasked(grid, treatment))
 
 
 def _read_grid(path: Path, named_alone: bool) -> tuple[np.ndarray, float | None]:

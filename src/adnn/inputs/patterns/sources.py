@@ -117,12 +117,14 @@ def _check_name(path: Path) -> None:
 def _from_file(path: Path, treatment: Treatment, named_alone: bool = False) -> Pattern:
     _check_name(path)
     is_our_cue = path.parent in (DATA / "adachi/cues", DATA / "adachi/untrained")
+    grid, from_grey = read_pattern(path, treatment, named_alone)
     return Pattern(
         path.stem,
-        read_pattern(path, treatment, named_alone),
+        grid,
         origin=str(path),
         note=OWN_CUES_NOTE if is_our_cue else "",
         keeps_shape=bool(treatment.shape or treatment.resize),
+        from_grey=from_grey,
     )
 
 
@@ -152,7 +154,7 @@ def _from_stack(
     _check_name(path)
     if path.is_dir():
         raise InputError(f"{path}: it is a folder; write {{folder: {path}}}")
-    grids, labels, positions, keeps_shape = read_stack(path, source, shape)
+    grids, labels, positions, keeps_shape, from_grey = read_stack(path, source, shape)
     uses = Counter(labels or ())
     patterns = []
     for index, grid in enumerate(grids):
@@ -166,13 +168,21 @@ def _from_stack(
             name = next(names)
         origin = f"{path}[{place}]"
         patterns.append(
-            Pattern(name, grid, origin, label=label, keeps_shape=keeps_shape, stack_file=str(path))
+            Pattern(
+                name,
+                grid,
+                origin,
+                label=label,
+                keeps_shape=keeps_shape,
+                stack_file=str(path),
+                from_grey=from_grey,
+            )
         )
     return patterns
 
 
 def _from_array(source: Any, names: Iterator[str], shape: Shape | None) -> list[Pattern]:
-    bits = to_bits(source)
+    bits, from_grey = to_bits(source)
     if not 1 <= bits.ndim <= 3:
         raise InputError(f"the array has shape {bits.shape}; give one pattern per row")
     if bits.ndim == 3:
@@ -182,7 +192,14 @@ def _from_array(source: Any, names: Iterator[str], shape: Shape | None) -> list[
     else:  # a flat pattern in each row
         grids = np.atleast_2d(bits)[:, None]
     return [
-        Pattern(name, grid, f"array {name}", keeps_shape=bits.ndim == 3, from_array=True)
+        Pattern(
+            name,
+            grid,
+            f"array {name}",
+            keeps_shape=bits.ndim == 3,
+            from_array=True,
+            from_grey=from_grey,
+        )
         for grid, name in zip(grids, names, strict=False)
     ]
 

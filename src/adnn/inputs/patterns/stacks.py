@@ -9,7 +9,7 @@ import numpy as np
 from adnn.base.errors import InputError, suggest
 from adnn.inputs.patterns.columns import one_hot_labels
 from adnn.inputs.patterns.images import IMAGES, read_image
-from adnn.inputs.patterns.levels import binarise, check_finite, choose_threshold
+from adnn.inputs.patterns.levels import binarise, check_finite, choose_threshold, is_split_unasked
 from adnn.inputs.patterns.options import FileSource, label_text
 from adnn.inputs.patterns.pattern import Shape
 from adnn.inputs.patterns.single_files import UNREADABLE
@@ -24,6 +24,7 @@ class Stack(NamedTuple):
     labels: list[str] | None
     positions: list[int] | None  # in the file; none for averages
     keeps_shape: bool  # The keys or a 3-D array gave it.
+    from_grey: bool
 
 
 def read_stack(path: Path, source: FileSource, expected: Shape | None = None) -> Stack:
@@ -54,10 +55,11 @@ def read_stack(path: Path, source: FileSource, expected: Shape | None = None) ->
         is_numpy = suffix in (".npy", ".npz")
         was_saved_in_3d = is_numpy and contents.values.ndim == 3 and not contents.labels
         keeps_shape = bool(source.shape or source.resize or was_saved_in_3d)
+        from_grey = is_split_unasked(grids, source)
         if labels and source.average:
             averages, labels = _averaged(bits, labels)
-            return Stack(averages, labels, None, keeps_shape)
-        return Stack(bits, labels, positions, keeps_shape)
+            return Stack(averages, labels, None, keeps_shape, from_grey)
+        return Stack(bits, labels, positions, keeps_shape, from_grey)
 
 
 def _read(

@@ -124,6 +124,14 @@ def test_the_diagram_has_the_workflows_rules_and_arrows(tmp_path):
     assert drawn <= real and {other for _, other in real - drawn} == {"report", "all"}
 
 
+@pytest.mark.slow
+def test_the_readmes_model_prints_what_is_shown(tmp_path):
+    blocks = dict(BLOCK.findall((CLONE / "README.md").read_text("utf-8")))
+    (tmp_path / "henon.py").write_text(blocks["python"])
+    printed = subprocess.check_output([sys.executable, "henon.py"], cwd=tmp_path, text=True)
+    assert printed == blocks["text"] and (tmp_path / "henon.png").exists()
+
+
 def test_the_readme_lists_every_page():
     readme = (CLONE / "README.md").read_text("utf-8")
     pages = [page.relative_to(CLONE) for page in PAGES if page.parent != CLONE]

@@ -105,11 +105,13 @@ class _Setting(NamedTuple):
 
 def _settings(text: str) -> dict[str, _Setting]:
     """The top-level keys of a profile."""
-    values = yaml.safe_load(text) or {}
+    values, tree = yaml.safe_load(text), yaml.compose(text, yaml.SafeLoader)
+    if tree is None:
+        return {}
     if not isinstance(values, dict):
         raise yaml.YAMLError("a profile is a mapping")
     settings = {}
-    for key, value in yaml.compose(text, yaml.SafeLoader).value if values else ():
+    for key, value in tree.value:
         # A value of several lines ends at the start of the line that follows it.
         stop = value.end_mark.line + (value.end_mark.column > 0)
         settings[key.value] = _Setting(values.get(key.value), range(key.start_mark.line, stop))

@@ -91,9 +91,8 @@ def test_a_file_without_edits_is_replaced(study, release):
 
 def test_a_folder_of_an_earlier_release_has_no_originals(study, release):
     (study / "profiles/.originals.json").unlink()
-    first = "rerun-triggers: mtime\nignore-incomplete: true\nkeep-incomplete: true\n"
     edit(study / SLURM, "jobs: 100\n", f"jobs: 100\n{SITE}")
-    (study / DEFAULT).write_text(f"{first}cores: 8\n# logger: adnn")
+    (study / DEFAULT).write_text("cores: 8\n# logger: adnn")
     assert refresh(study) == [DEFAULT]
     slurm, default = (yaml.safe_load((release / name).read_text()) for name in (SLURM, DEFAULT))
     del default["logger"]

@@ -1,23 +1,18 @@
 """The workflow files that ship with the package, and new study folders made from them."""
 
 import json
-import re
 from pathlib import Path
-from typing import Any, NamedTuple
-
-import yaml
 
 from adnn.base.disk import NO_ROOM
 from adnn.base.errors import InputError
 from adnn.base.fingerprint import PACKAGE
 from adnn.pipeline.atomic import read_json, replacing
+from adnn.pipeline.profiles import merge_profile
 
 SCHEMA_FILE = "config.schema.json"
 _USERS_FILES = (Path("Snakefile"), Path("config.yaml"))
 # Each profile's text as adnn last shipped it to the folder, which tells the user's edits apart.
 _ORIGINALS = Path("profiles/.originals.json")
-# The default profile of 0.1.0, which kept no originals, switched off Snakemake's protections.
-_RETIRED = {"rerun-triggers": "mtime", "ignore-incomplete": True, "keep-incomplete": True}
 
 
 def workflow_folder() -> Path:
@@ -87,7 +82,7 @@ def _renew_profile(path: Path, original: str | None, shipped: str) -> list[str]:
         return [f"Renewed {path}."]
     notes, complete = [], False
     if path.suffix == ".yaml":
-        merged, changed, complete = _merge(mine, original, shipped)
+        merged, changed, complete = merge_profile(mine, original, shipped)
         if changed:
             _write(path, merged)
             notes.append(f"Renewed {', '.join(changed)} in {path}, and kept the rest.")
@@ -96,68 +91,3 @@ def _renew_profile(path: Path, original: str | None, shipped: str) -> list[str]:
         _write(new, shipped)
         notes.append(f"Kept your changes to {path}. Compare it with this release's, {new.name}.")
     return notes
-
-
-class _Setting(NamedTuple):
-    value: Any
-    lines: range
-
-
-def _settings(text: str) -> dict[str, _Setting]:
-    """The top-level keys of a profile."""
-    values, tree = yaml.safe_load(text), yaml.compose(text, yaml.SafeLoader)
-    if tree is None:
-        return {}
-    if not isinstance(values, dict):
-        raise yaml.YAMLError("a profile is a mapping")
-    settings = {}
-    for key, value in tree.value:
-        # A value of several lines ends at the start of the line that follows it.
-        stop = value.end_mark.line + (value.end_mark.column > 0)
-        settings[key.value] = _Setting(values.get(key.value), range(key.start_mark.line, stop))
-    return settings
-
-
-def _values(text: str) -> dict[str, Any]:
-    return {key: setting.value for key, setting in _settings(text).items()}
-
-
-def _comments(text: str) -> set[str]:
-    return set(re.findall(r"^#.*", text, re.M))
-
-
-def _merge(mine: str, original: str | None, shipped: str) -> tuple[str, list[str], bool]:
-    """Merge a profile key by key. Outdated lines become comments, and new ones go to the end.
-
-    It returns the text, the keys that it changed, and whether all that is new could be taken in.
-    """
-    try:
-        own, wanted = _settings(mine), _values(mine)
-        before = _values(original or "")
-        if original is None and _RETIRED.items() <= wanted.items():
-            before = _RETIRED
-        new, after = _settings(shipped), _values(shipped)
-        lines, changed = mine.removesuffix("\n").split("\n"), []
-        # The commands for other schedulers are comments, which their users have made settings.
-        complete = _comments(shipped) <= _comments(original or mine)
-        for key in before | after:
-            if after.get(key) in (before.get(key), wanted.get(key)):
-                continue
-            switched_off = key not in own and re.search(rf"^# *{re.escape(key)}:", mine, re.M)
-            if switched_off or wanted.get(key) != before.get(key):
-                complete &= key not in after
-                continue
-            changed.append(key)
-            if key in own:
-                del wanted[key]
-                for number in own[key].lines:
-                    lines[number] = f"# {lines[number]}"
-            if key in new:
-                wanted[key] = after[key]
-                lines += [shipped.split("\n")[number] for number in new[key].lines]
-        merged = "\n".join(lines) + "\n"
-        if _values(merged) == wanted:  # Lines cannot be edited in every layout that YAML allows.
-            return merged, changed, complete
-    except yaml.YAMLError:
-        pass
-    return mine, [], False

@@ -249,7 +249,7 @@ def test_the_address_gives_back_the_variable_slice_zoom_and_cell(page):
     )
 
     # Pasted into a page that is already open, and with parts that this study does not have.
-    page.driver.get(address.partition("?")[0] + "?show=gone&x=gone&at.a=99&zoom=1_2")
+    page.driver.get(address.partition("?")[0] + "?study=cube&show=gone&x=gone&at.a=99&zoom=1_2")
     page.until(lambda: view() == opening)
 
 
@@ -282,8 +282,8 @@ def test_the_keyboard_zooms_about_the_chosen_cell_and_a_hint_says_how(page):
     section = page.study("cube")
     assert all(word in section.texts(".hint")[0] for word in ("buttons", "drag", "double-click"))
     whole = section.ranges()
-    section.choose(a=2.0)
-    for name, across in (("zoom-in", [0.45, 3.55]), ("zoom-out", [-1.1, 5.1]), ("reset", whole[0])):
+    section.choose(a=1.0)
+    for name, across in (("zoom-in", [-0.55, 2.55]), ("zoom-out", [-2.1, 4.1]), ("reset", whole[0])):
         section.button(name).send_keys(Keys.ENTER)
         assert section.ranges()[0] == pytest.approx(across)
 
@@ -362,6 +362,14 @@ def test_each_part_says_what_was_run(page, results):
     assert {"ideal", "hit, retrieval"} <= set(page.texts("#glossary dt"))
 
 
+def test_wherever_the_nearest_pattern_rule_is_shown_it_is_said_to_reject(page):
+    section = page.study("cues")
+    tables = ("recognition.csv", "answers.csv")
+    for part in (".explorer .notes", *(f"[data-file='{file}']" for file in tables)):
+        assert "beyond a tolerance" in section.texts(part)[0]
+    assert "beyond a tolerance" not in section.texts("[data-file='retrievals.csv']")[0]
+
+
 def test_names_stay_text(page):
     section = page.study("cues")
     assert {labels["truth"] for labels, _ in section.table("confusion.csv")} == {*NAMES, "(none)"}
@@ -393,12 +401,13 @@ def test_in_print_tables_fit_the_sheet_and_nothing_refers_to_a_chart(page):
 def test_a_large_grid_is_thinned_to_its_budget_and_says_so(results, monkeypatch):
     runs = adnn.open_results(results / "cube/runs.nc")
     whole = explorer.explorer(runs, "cube", {}, budget=10**6)
-    assert whole["thinned"] == []
-    budget = len(json.dumps(whole["columns"])) * 4 // 5
+    assert whole["thinned"] is None
+    budget = len(json.dumps([whole["axes"], whole["columns"]])) * 4 // 5
     small = explorer.explorer(runs, "cube", {}, budget)
-    assert small["thinned"] and len(json.dumps(small["columns"])) <= budget
+    assert small["thinned"] and len(json.dumps([small["axes"], small["columns"]])) <= budget
     monkeypatch.setattr(explorer, "MOST_CELLS", 100)
-    assert explorer.explorer(runs, "cube", {}, 10**6)["thinned"] == ["8 of the 31 values of a"]
+    notice = explorer.explorer(runs, "cube", {}, 10**6)["thinned"]
+    assert "8 of the 31 values of a. results/cube/recognition.csv has them all" in notice
 
 
 @pytest.fixture(scope="module")

@@ -11,7 +11,7 @@ from adnn.pipeline.report import facts, html_tables
 
 from support.browser import Page, chromium
 from support.folder import Folder
-from support.report_checks import assert_shows, assert_tables_match, read_csv, replayed
+from support.report_checks import assert_shows, assert_tables_match, numbers, read_csv, replayed
 
 MODELS = """
 import numpy as np
@@ -38,6 +38,26 @@ class Coupled(adnn.Model):
         mapped = 3.9 * u * (1 - u)
         return ((1 - self.kind) * mapped + self.kind * mapped.mean(),)
 
+class Lorenz(adnn.Flow):
+    state = ("x", "y", "z")
+    initial = {"x": {"normal": [0, 5]}, "y": 1, "z": 20}
+    rho: float = 28
+
+    def derivative(self, net, x, y, z):
+        return 10 * (y - x), x * (self.rho - z) - y, x * y - 8 / 3 * z
+
+    def events(self, net, x, y, z):
+        return {"turn": x[0]}
+
+class Shaped(adnn.Model):
+    state = ("u", "g", "w")
+    shapes = {"g": (), "w": ("neurons", 2)}
+    neurons = 3
+    initial = {"u": 0.1, "g": 0.1, "w": 0.1}
+
+    def step(self, net, u, g, w):
+        return u / 2 + g, g / 2 + w.mean(), w / 2 + 1
+
 def reach(orbit):
     return {"far": bool(orbit["x"].max() > 1.2), "last": float(orbit["x"][-1, 0])}
 """
@@ -56,7 +76,13 @@ STUDIES = {
         **{"variant": "models.py:Coupled", "neurons": [2, 5], "kind": [0.1, 0.2, 0.9]},
         **{"measures": ["transverse"], "transient": 100, "steps": 300},
     },
-    "single": HENON,
+    "single": {**HENON, "exponents": 2},
+    "flow": {
+        **{"variant": "models.py:Lorenz", "rho": [0.5, 28, 160], "dt": 0.005, "trials": 3},
+        **{"duration": 60, "transient_time": 60, "exponents": "all"},
+        "measures": ["covariant_angle", "power_spectrum"],
+    },
+    "shaped": {"variant": "models.py:Shaped", "transient": 100, "steps": 50},
 }
 
 
@@ -102,7 +128,7 @@ def test_the_chart_gives_observables_users_measures_and_the_period(page, results
     assert '{"uniform": [0.0, 0.5]}' in section.texts(".fixed dd")[0]
     section.choose(a=1.0, b=0.3)
     readout, row = section.readout(), summary.query("a == '1.0' and b == '0.3'").iloc[0]
-    assert readout.pop("period") == "4"
+    assert (readout.pop("regime"), readout.pop("period")) == ("periodic", "4")
     assert {"size", "size_max", "far", "last", "unstable"} <= readout.keys()
     assert readout["far"].startswith("1 [0.51")
     for name, text in readout.items():
@@ -144,7 +170,7 @@ def test_the_line_of_points_names_only_points_that_were_run(results):
 
 
 @pytest.mark.slow
-def test_basins_open_as_a_map_of_attractors(page, results):
+def test_basins_open_as_a_map_of_attractors(page, results, tmp_path):
     section = page.study("basins")
     runs = adnn.open_results(results / "basins/runs.nc").squeeze("trial")
     runs = runs.transpose("initial_y", "initial_x", ...)
@@ -154,6 +180,7 @@ def test_basins_open_as_a_map_of_attractors(page, results):
     ticks = np.array(section.texts(".colorbar .cbaxis text"))
     np.testing.assert_array_equal(ticks[np.array(section.traces()[0]["z"])], expected)
     assert section.readout()["attractor"] in ticks
+    assert read_csv(section.save("csv", tmp_path)).attractor.tolist() == expected.ravel().tolist()
 
 
 @pytest.mark.slow
@@ -192,6 +219,50 @@ def test_it_says_when_a_synchronous_orbit_is_unstable(page):
     (remark,) = [text for text in page.study("sizes").texts(".caveat") if "synchronous" in text]
     assert "in 4 of its 6 records" in remark
     assert not any("synchronous" in text for text in page.study("plane").texts(".caveat"))
+
+
+@pytest.mark.slow
+def test_a_model_is_described_by_its_variables(page):
+    (flow,), (shaped,) = (page.study(name).texts(".fixed dd") for name in ("flow", "shaped"))
+    assert "State variables: x, y, z." in flow and "neuron" not in flow
+    assert "u, g (one number), w (shape: neurons × 2)." in shaped and "neurons = 3" in shaped
+
+
+@pytest.mark.slow
+def test_a_flow_has_its_regimes_units_and_terms(page):
+    section = page.study("flow")
+    section.view("lyapunov")
+    assert section.texts(".ytitle") == ["lyapunov (per unit of time)"]
+    readouts = []
+    for rho in (0.5, 28.0, 160.0):
+        section.choose(rho=rho)
+        readouts.append(section.readout())
+    assert [one["regime"] for one in readouts] == ["equilibrium", "chaotic", "periodic"]
+    assert readouts[1]["period_time"] == "not defined"
+    cycle = {name: numbers(readouts[2][name])[0] for name in ("period_time", "turn_interval")}
+    assert cycle["period_time"] == pytest.approx(1.153, abs=0.001) and cycle["turn_interval"] > 0
+
+    section.view("regime")
+    assert section.texts(".cartesianlayer .ytick text")[:2] == ["equilibrium", "periodic"]
+    explained = {term for terms in page.texts("#glossary dt") for term in terms.split(", ")}
+    assert {"covariant_angle_min", "dimension", "power", "transverse", "event"} <= explained
+
+
+def test_a_table_leaves_out_regimes_that_never_occur_and_says_so(tmp_path):
+    path = tmp_path / "summary.csv"
+    path.write_text(
+        "a,runs,periodic,chaotic,size,size_runs,last,last_runs,last_low\n1,2,1.0,0.0,0.0,2,5,1,4\n"
+    )
+    shown = html_tables.table(path, ["a"])
+    assert shown["columns"] == ["runs", "periodic", "size", "last", "last_runs", "last_low"]
+    assert shown["notes"] == ["Left out where 0 in every row: chaotic."]
+
+
+def test_a_table_gives_enough_digits_for_a_narrow_interval(tmp_path):
+    path = tmp_path / "summary.csv"
+    path.write_text("a,size,size_low,size_high\n1,-14.57213,-14.57391,-14.57035\n")
+    (cell,) = html_tables.table(path, ["a"])["rows"][0]["cells"]
+    assert (cell["text"], cell["interval"]) == ("-14.5721", "[-14.574, -14.57]")
 
 
 def test_a_table_that_the_page_does_not_know_is_shown_by_its_form(tmp_path):

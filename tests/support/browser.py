@@ -51,6 +51,15 @@ class Page:
         self.driver.get(address)
         self.until(lambda: self.all("body[data-ready]"))
 
+    def reload(self):
+        self.driver.refresh()
+        self.until(lambda: self.all("body[data-ready]"))
+
+    def is_in_view(self, element):
+        code = """const {top, bottom, left, right} = arguments[0].getBoundingClientRect();
+            return top >= 0 && left >= 0 && bottom <= innerHeight && right <= innerWidth"""
+        return self.script(code, element)
+
     @contextmanager
     def printed(self):
         self.resize(680, 1000)
@@ -70,12 +79,12 @@ class Page:
         finally:
             self.driver.execute_cdp_cmd("Emulation.setTouchEmulationEnabled", {"enabled": False})
 
-    def tap(self, element, offset=(0, 0)):
+    def tap(self, element, offset=(0, 0), scrolled_to="center"):
         """With a finger, at that offset from the element's middle."""
-        code = """arguments[0].scrollIntoView({block: "center"});
+        code = """arguments[0].scrollIntoView({block: arguments[1]});
             const {x, y, width, height} = arguments[0].getBoundingClientRect();
             return [x + width / 2, y + height / 2]"""
-        x, y = self.script(code, element)
+        x, y = self.script(code, element, scrolled_to)
         finger = {"x": x + offset[0], "y": y + offset[1]}
         for kind, points in (("touchStart", [finger]), ("touchEnd", [])):
             touch = {"type": kind, "touchPoints": points}
@@ -145,9 +154,27 @@ class Section:
         menus = self.page.all(f"{self.selector} .controls.cell select")
         return [menu.get_attribute("name") for menu in menus]
 
-    def traces(self):
-        code = "return arguments[0].data.map(({name, x, y, z}) => ({name, x, y, z}))"
+    def _drawn(self):
+        code = """return arguments[0].data.map(
+            ({name, x, y, z, fill, visible}) => ({name, x, y, z, fill, visible}))"""
         return self.page.script(code, self.chart)
+
+    def traces(self):
+        return [trace for trace in self._drawn() if not trace["fill"]]
+
+    def bands(self):
+        return [trace for trace in self._drawn() if trace["fill"]]
+
+    def curves_in_sight(self):
+        return [trace["name"] for trace in self.traces() if trace["visible"] is True]
+
+    def hide(self, label):
+        """Click that curve's entry in the legend."""
+        self.page.script("arguments[0].scrollIntoView({block: 'center'})", self.chart)
+        position = self.texts(".legendtext").index(label)
+        entry = self.page.all(f"{self.selector} .legendtoggle")[position]
+        ActionChains(self.page.driver, 0).pause(_NO_DOUBLE_CLICK).click(entry).perform()
+        self.page.until(lambda: label not in self.curves_in_sight())
 
     def ranges(self):
         code = "const {xaxis, yaxis} = arguments[0].layout; return [xaxis.range, yaxis.range]"
@@ -186,9 +213,10 @@ class Section:
         self.page.script("Date.prototype.getTime = clock")
 
     def drag(self, start, end):
+        before = self.ranges()
         actions = self.mouse_at(*start).pause(_NO_DOUBLE_CLICK).click_and_hold()
         actions.move_to_element_with_offset(self.chart, *self.offset(*end)).release().perform()
-        self.page.until(lambda: "zoom=" in self.page.driver.current_url)
+        self.page.until(lambda: self.ranges() != before and "zoom=" in self.page.driver.current_url)
 
     def button(self, name):
         return self.page.one(f"{self.selector} button[name='{name}']")

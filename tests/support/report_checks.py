@@ -31,7 +31,7 @@ def assert_shows(text, row, name, digits):
 def assert_readout(section, row):
     readout = section.readout()
     assert {"runs", "ideal", "stable", "hopfield", "lyapunov"} <= readout.keys()
-    del readout["period"]  # It is in no table.
+    del readout["period"], readout["regime"]  # They are in no table.
     for name, text in readout.items():
         assert_shows(text, row, name, digits=4)
 

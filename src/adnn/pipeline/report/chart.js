@@ -47,7 +47,7 @@ function isToScale(view, axis) {
 }
 
 function positions(view, axis) {
-  return isToScale(view, axis) ? axis.numbers : axis.texts.map((text) => axis.labels.indexOf(text));
+  return isToScale(view, axis) ? axis.numbers : axis.evenPlaces;
 }
 
 /** In single precision, since an axis that spans only rounding errors cannot be drawn. */
@@ -63,7 +63,7 @@ function placer(view) {
   return (cell) => [across[cell[view.x.dim]], up[cell[view.y.dim]]];
 }
 
-/** What each trace shows: a column, its label and its cells. */
+/** What each trace shows: a column, its label and its cells. A curve also has a `key` and a colour. */
 function seriesOf(view) {
   const { x, y, cell, variable, variant } = view;
   // All cells that differ from one only along this axis.
@@ -76,50 +76,84 @@ function seriesOf(view) {
   const series = (perVariant ? along(variant, cell) : [cell]).map((from, index) => ({
     name: variable.name,
     label: perVariant ? variant.texts[index] : variable.name,
+    key: perVariant ? `variant.${variant.texts[index]}` : variable.name,
+    colour: COLOURS[index % COLOURS.length],
     cells: along(x, from),
   }));
   if (["ideal", "recognised"].includes(variable.name) && view.columns.has("nearest_rule")) {
     // Each variant may have its own tolerance, so this rule's rates are the chosen variant's.
     const whose = perVariant ? ` (at ${variant.texts[cell[variant.dim]]})` : "";
-    series.push({ name: "nearest_rule", label: `nearest_rule${whose}`, cells: along(x, cell) });
-    series.push({ name: "hopfield", label: "hopfield", cells: along(x, cell) });
+    const labels = { nearest_rule: `nearest_rule${whose}`, hopfield: "hopfield" };
+    for (const [name, label] of Object.entries(labels)) series.push({ name, label, key: name, colour: "#555555", cells: along(x, cell) });
   }
-  return series;
+  // A lone curve has no legend by which to bring it back.
+  return series.map((one) => ({ ...one, isHidden: series.length > 1 && view.hidden.includes(one.key) }));
 }
 
-function curve(view, { name, label, cells }, index) {
-  const values = (column) => cells.map((cell) => height(view, column, cell));
-  const y = values(name);
-  const distanceTo = (end) => values(`${name}_${end}`).map((bound, place) => Math.abs(bound - y[place]));
-  const joined = view.x.numbers && !view.x.scattered && !view.variable.classes;
+function isJoined({ x, variable }) {
+  return Boolean(x.numbers) && !x.scattered && !variable.classes;
+}
+
+/** A mean's intervals are a band. A share's are bars, unless these would crowd. */
+function hasBand(view) {
+  return isJoined(view) && (!view.variable.isShare || view.x.texts.length > MOST_MARKERS);
+}
+
+function curve(view, { name, label, colour, cells, isHidden }) {
+  const [y, low, high] = withInterval(name).map((column) => cells.map((cell) => height(view, column, cell)));
+  const distanceTo = (bounds) => bounds.map((bound, place) => Math.abs(bound - y[place]));
+  const bars = { array: distanceTo(high), arrayminus: distanceTo(low), symmetric: false, thickness: 1, width: 0 };
   const lineMode = cells.length > MOST_MARKERS ? "lines" : "lines+markers";
   const baseline = name === view.variable.name ? null : BASELINES[name];
   return {
     x: positions(view, view.x),
     y,
     name: plain(label),
-    mode: joined ? lineMode : "markers",
-    error_y: { array: distanceTo("high"), arrayminus: distanceTo("low"), symmetric: false, thickness: 1, width: 0 },
-    marker: baseline ? { color: "#555", size: 9, symbol: baseline.symbol } : { color: COLOURS[index % COLOURS.length], size: 8 },
-    line: baseline ? { dash: baseline.dash, width: 1 } : {},
+    visible: isHidden ? "legendonly" : true,
+    mode: isJoined(view) ? lineMode : "markers",
+    error_y: { ...bars, visible: !hasBand(view) },
+    marker: { color: colour, ...(baseline ? { size: 9, symbol: baseline.symbol } : { size: 8 }) },
+    line: { color: colour, ...(baseline && { dash: baseline.dash, width: 1 }) },
     hovertext: cells.map((cell) => `${plain(label)}: ${view.reading(name, cell)}`),
     hoverinfo: "text",
   };
 }
 
+/** A curve's intervals, as an outline around each stretch of cells that have one. */
+function band(view, { name, colour, cells }) {
+  const across = positions(view, view.x);
+  const stretches = [[]];
+  cells.forEach((cell, index) => {
+    const [, low, high] = withInterval(name).map((column) => height(view, column, cell));
+    if (Number.isFinite(low + high)) stretches.at(-1).push({ x: across[index], low, high });
+    else if (stretches.at(-1).length) stretches.push([]);
+  });
+  const outline = (out, back) =>
+    stretches.flatMap((ends) => [...ends.map((end) => end[out]), ...ends.map((end) => end[back]).reverse(), null]);
+  const pale = `${colour}33`;
+  const looks = { mode: "lines", fill: "toself", fillcolor: pale, line: { color: pale, width: 1 } };
+  return { x: outline("x", "x"), y: outline("low", "high"), ...looks, showlegend: false, hoverinfo: "skip" };
+}
+
+/** The bands come last, so that a curve's trace has the index of its series. */
+function curves(view, series) {
+  const banded = hasBand(view) ? series.filter(({ isHidden }) => !isHidden) : [];
+  return { data: [...series.map((one) => curve(view, one)), ...banded.map((one) => band(view, one))] };
+}
+
 /** A map's colour axis, and the place of each value on it. */
 function colouring(variable, values) {
   if (variable.classes) return classColouring(variable, values);
-  if (variable.isExponent) return exponentColouring(values);
+  if (variable.isExponent) return exponentColouring(values, variable.linearUpTo);
   const range = variable.isShare ? { cmin: 0, cmax: 1 } : {};
   return { shades: values, colorscale: "Viridis", ...range };
 }
 
-/** A band for each `uncoloured` class, one for each listed period or attractor, and one for all others. */
-function classColouring({ classes, uncoloured, names }, values) {
+/** A band for each `uncoloured` class, one for each listed period, regime or attractor, and one for all others. */
+function classColouring({ classes, uncoloured, names, colours }, values) {
   const listed = [...uncoloured, ...classes];
-  const colours = [...["#111", "#f4f1ea"].slice(-uncoloured.length), ...COLOURS]; // "diverged", then "none"
-  const bands = listed.map((value, index) => [names[value] ?? String(value), colours[index]]);
+  const inTurn = [...["#111", "#f4f1ea"].slice(2 - uncoloured.length), ...COLOURS]; // "diverged", then "none"
+  const bands = listed.map((value, index) => [names[value] ?? String(value), colours[value] ?? inTurn[index]]);
   if (classes.length === COLOURS.length) bands.push(["other", "#444"]);
   const bandOf = (value) => [...listed, value].indexOf(value); // One that is not listed comes last.
   return {
@@ -132,12 +166,13 @@ function classColouring({ classes, uncoloured, names }, values) {
 }
 
 /** As in the figures: centred on 0, linear near it and logarithmic beyond. -inf is the floor. */
-function exponentColouring(values) {
-  const linearUpTo = 0.03;
+function exponentColouring(values, linearUpTo) {
   const stretch = (exponent) => Math.asinh(exponent / linearUpTo);
   const largest = values.filter(Number.isFinite).reduce((most, value) => Math.max(most, Math.abs(value)), linearUpTo);
   const end = stretch(largest);
-  const ticks = [-10, -1, -0.1, -0.03, 0, 0.03, 0.1, 1, 10];
+  const firstPower = Math.ceil(Math.log10(2 * linearUpTo));
+  const sizes = [linearUpTo, ...Array.from({ length: 8 }, (_, index) => Number(`1e${firstPower + index}`))];
+  const ticks = [0, ...sizes.flatMap((size) => [-size, size])];
   return {
     shades: values.map((exponent) => Math.max(stretch(exponent), -end)),
     colorscale: [[0, "#2166ac"], [0.5, "#f7f7f7"], [1, "#b2182b"]],
@@ -161,10 +196,15 @@ function heatMap(view, cells, shades) {
   return traces;
 }
 
+/** Named classes speak for themselves, and need the room on a phone. */
+function valueTitle({ name, label, isNamed }) {
+  return isNamed ? "" : plain(label ?? name);
+}
+
 /** A variable's colours over two axes, as a heat map or as dots. */
 function colourMap(view, { name, cells }) {
   const { shades, ...coloraxis } = colouring(view.variable, cells.map((cell) => view.value(name, cell)));
-  coloraxis.colorbar = { ...coloraxis.colorbar, title: { text: plain(name), side: "right" }, thickness: 12 };
+  coloraxis.colorbar = { ...coloraxis.colorbar, title: { text: valueTitle(view.variable), side: "right" }, thickness: 12 };
   if (isHeatMap(view)) return { coloraxis, data: heatMap(view, cells, shades) };
   const place = placer(view);
   const [x, y] = [0, 1].map((side) => cells.map((cell) => place(cell)[side]));
@@ -183,26 +223,33 @@ function axisLayout(view, axis) {
   return { title, type: "linear", tickvals, ticktext: tickvals.map((index) => plain(labels[index])) };
 }
 
+/** The upright axis of curves. */
+function valueLayout(variable) {
+  const title = { text: valueTitle(variable) };
+  if (variable.isShare) return { title, range: [-0.04, 1.04] };
+  if (!variable.isNamed) return { title };
+  return { title, tickvals: Object.keys(variable.names).map(Number), ticktext: Object.values(variable.names) };
+}
+
 /** The traces and the layout, with a ring around the chosen cell. */
 function figureOf(view, series) {
   const { variable, zoom } = view;
-  const { data, coloraxis } = view.y
-    ? colourMap(view, series[0])
-    : { data: series.map((one, index) => curve(view, one, index)) };
-  const valueAxis = { title: { text: plain(variable.name) } };
-  if (variable.isShare) valueAxis.range = [-0.04, 1.04];
+  const { data, coloraxis } = view.y ? colourMap(view, series[0]) : curves(view, series);
   const common = { zeroline: false, automargin: true, exponentformat: "power", showgrid: !isHeatMap(view) };
   const xaxis = { ...common, ...axisLayout(view, view.x) };
-  const yaxis = { ...common, ...(view.y ? axisLayout(view, view.y) : valueAxis) };
+  const yaxis = { ...common, ...(view.y ? axisLayout(view, view.y) : valueLayout(variable)) };
   if (zoom) [xaxis.range, yaxis.range] = zoom.map((ends) => [...ends]); // Copies, since plotly writes to them.
   const [xanchor, yanchor] = placer(view)(view.cell, variable.name);
   const size = { xsizemode: "pixel", ysizemode: "pixel", x0: -8, x1: 8, y0: -8, y1: 8 };
   const ring = (color, width) => ({ type: "circle", xanchor, yanchor, ...size, line: { color, width } });
+  const isOnHiddenCurve = series.some(
+    ({ name, cells, isHidden }) => isHidden && name === variable.name && String(cells[view.cell[view.x.dim]]) === String(view.cell),
+  );
   const layout = {
     xaxis,
     yaxis,
     coloraxis,
-    shapes: Number.isFinite(yanchor) ? [ring("#fff", 4), ring("#000", 2)] : [],
+    shapes: Number.isFinite(yanchor) && !isOnHiddenCurve ? [ring("#fff", 4), ring("#000", 2)] : [],
     margin: { l: 50, r: 10, t: 28, b: 45 },
     font: { size: 13 },
     showlegend: series.length > 1,

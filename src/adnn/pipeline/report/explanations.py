@@ -16,14 +16,19 @@ TABLE_TITLES = {
     "basins.csv": "Attractors and their shares of the starts",
 }
 WINNERS_LEGEND = (
-    "The search ranked these points by search_worst, the value in their worst row. All other "
-    "columns come from fresh trials, unless a note says otherwise; held_out_worst is the value in "
-    "the worst row there."
+    "held_out_worst is a point's score on fresh trials, which is the value in its worst row, and "
+    "search_worst is the score by which the search chose it. All other columns come from fresh "
+    "trials, unless a note says otherwise."
+)
+NEAREST_RULE = (
+    "The baseline nearest_rule names the nearest stored pattern, but rejects a cue that is beyond "
+    "a tolerance from it. So it can score 0% where the nearest pattern is always the right one."
 )
 TABLE_LEGENDS = {
     "search.csv": (
         "score is the value in a point's worst cell, and mean that of all its cells. These scores "
-        "chose the winners, so the best of them are too good."
+        "chose the winners, so the best of them are too good. Between equal scores, the other "
+        "cells decide the rank."
     ),
     "sensitivity.csv": (
         "The first-order Sobol index is the share of a quantity's variance between the points "
@@ -82,10 +87,11 @@ GLOSSARY = {
         "step. It is positive for chaos. An exponent is clear if its size times the steps measured "
         "is above 10, and it is over three standard errors from zero."
     ),
+    "regime": "Of a cell with several runs: the most common of the regimes below.",
     "lyapunov_minus_inf": (
         "The share of runs whose exponent is −∞, because a perturbation vanishes outright, as in a "
         "saturated state. The mean exponent leaves them out, and is −∞ only if no other run has "
-        "one. The same holds for transverse."
+        "one. The same holds for every other exponent."
     ),
     "periodic, unstable": (
         "The state repeats, and the period is the number of steps that this takes. The run is "
@@ -114,9 +120,40 @@ GLOSSARY = {
         "the finite exponents of its measured steps, but they enter no mean."
     ),
     "intervals": (
-        "Brackets give 95% Wilson intervals, widened where runs share a draw. A single run has "
-        "none, and nor has a grid of starts."
+        "Brackets, bars and bands give 95% intervals. Those of shares are Wilson's, widened where "
+        "runs share a draw. Those of means are over the trials. A single run has none, and nor has "
+        "a grid of starts."
     ),
+    "name_runs": "The number of runs in which that quantity has a value, and so enters its mean.",
+}
+# Each entry is given if some study has the variable by which it is keyed.
+MEASURE_GLOSSARY = {
+    "dimension": {
+        "lyapunov_2, lyapunov_3, …": "The further exponents in falling order, up to the tenth.",
+        "dimension": (
+            "The Kaplan-Yorke dimension: how many of the leading exponents it takes for their sum "
+            "to fall to zero, counted as a fraction. It estimates the attractor's dimension."
+        ),
+    },
+    "transverse": {
+        "transverse": (
+            "The largest exponent of a difference between neurons that have been exactly alike "
+            "from the start. Where it is positive, any perturbation would end their synchrony."
+        ),
+    },
+    "covariant_angle": {
+        "covariant_angle, covariant_angle_min": (
+            "The mean and the least angle, from 0 to π/2, between the first two covariant Lyapunov "
+            "vectors: the directions in which perturbations grow at the two largest exponents. "
+            "Near 0 they are almost tangent. A run in which they do not converge has no value."
+        ),
+    },
+    "power_frequency": {
+        "power": (
+            "How the variance of an orbit is spread over frequencies, by Welch's method. A cycle "
+            "gives sharp lines, and chaos a broad band. Only the figures show it."
+        ),
+    },
 }
 FLOW_GLOSSARY = {
     "flow, dt": (
@@ -174,9 +211,9 @@ PATTERN_GLOSSARY = {
         "The cue's stored pattern, another stored pattern, or the cue itself has appeared."
     ),
     "nearest_rule, hopfield": (
-        "Two baselines on the same cues: how often the nearest stored pattern (rejected past the "
-        "tolerance), or a plain Hopfield network, gives the right answer. For an untrained cue the "
-        "right answer is none."
+        "Two baselines on the same cues: how often the nearest-pattern rule, or a plain Hopfield "
+        "network, gives the right answer. For an untrained cue the right answer is none. "
+        + NEAREST_RULE
     ),
     "adachi, numerals": (
         "Built-in patterns: the four of Adachi and Aihara (1997), and four 10 × 10 digits."

@@ -13,44 +13,53 @@ function rounded(value, digits) {
   return Number.isInteger(value) ? String(value) : String(Number(value.toPrecision(digits)));
 }
 
-/** A field of a CSV file. As in the study's own tables, text that looks like a formula gets an apostrophe. */
-function csvText(text) {
-  return `"${text.replace(/^(?=\s*[=+\-@])/, "'").replaceAll('"', '""')}"`;
+/** A variable's column, and those of its interval's ends. */
+function withInterval(name) {
+  return [name, `${name}_low`, `${name}_high`];
 }
 
-function download(name, href) {
-  element("a", { download: name, href }).click();
+/** Four digits, or as many more as tell the ends apart. */
+function intervalText(low, high) {
+  const digits = [4, 5].find((count) => rounded(low, count - 1) !== rounded(high, count - 1)) ?? 6;
+  return `[${rounded(low, digits)}, ${rounded(high, digits)}]`;
 }
 
 /**
  * A study's chart, with its controls. The view is a `variable`, drawn along the axis `x` as curves or
- * over `x` and `y` as a map, a `zoom`, and the chosen `cell`, which fixes the slice that is drawn.
- * A cell is an index per dimension. Each axis lies along one dimension, and `point` carries several.
+ * over `x` and `y` as a map, a `zoom`, the keys of the `hidden` curves, and the chosen `cell`, which
+ * fixes the slice that is drawn. A cell is an index per dimension. Each axis lies along one dimension,
+ * and `point` carries several.
  */
 class Explorer {
-  static async open(root) {
+  static async open(root, address) {
     const data = dataOf(root);
     const columns = new Map();
     for (const [name, column] of Object.entries(data.columns)) columns.set(name, await unpackColumn(column));
-    const explorer = new Explorer(root, data, columns);
-    await explorer.draw();
+    const explorer = new Explorer(root, address, data, columns);
+    await explorer.followAddress();
     explorer.listen();
     return explorer;
   }
 
-  constructor(root, { study, axes, variables, opening, replay }, columns) {
-    Object.assign(this, { root, study, axes, variables, replay, columns });
-    for (const axis of axes) axis.labels = [...new Set(axis.texts)];
+  constructor(root, address, { study, axes, variables, opening, thinned, replay }, columns) {
+    Object.assign(this, { root, address, study, axes, variables, opening, thinned, replay, columns });
+    for (const axis of axes) {
+      axis.labels = [...new Set(axis.texts)];
+      const places = new Map(axis.labels.map((label, index) => [label, index]));
+      axis.evenPlaces = axis.texts.map((text) => places.get(text));
+    }
     this.dims = axes.filter((axis, index) => axis.dim === index);
     this.variant = this.axisNamed("variant");
     this.chart = root.querySelector(".chart");
-    this.opening = opening;
-    this.setView(new URLSearchParams());
     this.addControls();
   }
 
   axisNamed(name) {
     return this.axes.find((axis) => axis.name === name);
+  }
+
+  variableNamed(name) {
+    return this.variables.find((variable) => variable.name === name);
   }
 
   /** A column holds its cells in C order. */
@@ -61,26 +70,36 @@ class Explorer {
 
   /** A value in words, with its interval. */
   reading(name, cell) {
-    const [value, low, high] = [name, `${name}_low`, `${name}_high`].map((column) => this.value(column, cell));
+    const [value, low, high] = withInterval(name).map((column) => this.value(column, cell));
     if (Number.isNaN(value)) return "not defined";
-    const className = this.variables.find((variable) => variable.name === name)?.names?.[value];
+    const className = this.variableNamed(name)?.names?.[value];
     if (className) return className;
-    return rounded(value, 6) + (Number.isNaN(low) ? "" : ` [${rounded(low, 4)}, ${rounded(high, 4)}]`);
+    return rounded(value, 6) + (Number.isNaN(low + high) ? "" : ` ${intervalText(low, high)}`);
   }
 
   where(cell, axes = this.axes) {
     return axes.map(({ name, texts, dim }) => `${name} = ${texts[cell[dim]]}`).join(", ");
   }
 
-  /** The view as the end of an address. */
-  address() {
-    const query = new URLSearchParams({ show: this.variable.name, x: this.x.name, y: this.y?.name ?? "" });
+  /** The view as a part of the address. */
+  query() {
+    const query = new URLSearchParams({ study: this.study, show: this.variable.name, x: this.x.name, y: this.y?.name ?? "" });
     for (const { name, texts, dim } of this.dims) query.set(`at.${name}`, texts[this.cell[dim]]);
+    for (const key of this.hidden) query.append("hide", key);
     if (this.zoom) query.set("zoom", this.zoom.flat().join("_"));
-    return `#${this.root.id}?${query}`;
+    return query;
   }
 
-  /** Take the view from an address. Whatever that leaves out, or this chart lacks, is as at the opening. */
+  /** Draw the address's view, unless it is drawn already. */
+  followAddress() {
+    const before = this.variable && String(this.query());
+    this.setView(this.address.viewOf(this.study));
+    if (String(this.query()) === before) return;
+    this.zoomsOnCell = false;
+    return this.draw();
+  }
+
+  /** Whatever the query leaves out, or this chart lacks, is as at the opening. */
   setView(query) {
     const find = (list, key) => list.find(({ name }) => name === query.get(key)) ?? list.find(({ name }) => name === this.opening[key]);
     this.variable = find(this.variables, "show");
@@ -91,6 +110,7 @@ class Explorer {
       const index = texts.indexOf(query.get(`at.${name}`));
       return index < 0 ? start : index;
     });
+    this.hidden = query.getAll("hide");
     const ends = query.get("zoom")?.split("_").map(Number) ?? [];
     this.zoom = ends.length === 4 && ends.every(Number.isFinite) ? [ends.slice(0, 2), ends.slice(2)] : null;
   }
@@ -98,7 +118,7 @@ class Explorer {
   /** Every change that the reader makes comes through here. */
   change(view) {
     Object.assign(this, view);
-    history.replaceState(null, "", this.address());
+    this.address.keep(this.root.id, this.query());
     this.draw();
   }
 
@@ -114,7 +134,7 @@ class Explorer {
     const axes = this.axes.map(({ name }) => [name, name]);
     this.viewSelects = [
       add("view", "variable", "Show", variables, (name) => ({
-        variable: this.variables.find((variable) => variable.name === name),
+        variable: this.variableNamed(name),
         zoom: this.y ? this.zoom : null,
       })),
       add("view", "x", "Across", axes, (name) => {
@@ -128,14 +148,17 @@ class Explorer {
       }),
     ];
     this.cellSelects = this.dims.map(({ name, texts, dim }) =>
-      add("cell", name, name, [...texts.entries()], (index) => ({ cell: this.cell.with(dim, Number(index)) })),
+      add("cell", name, name, [...texts.entries()], (index) => ({
+        cell: this.cell.with(dim, Number(index)),
+        zoomsOnCell: this.zoomsOnCell || [this.x.dim, this.y?.dim].includes(dim),
+      })),
     );
     const actions = {
       "zoom-in": () => this.zoomBy(2),
       "zoom-out": () => this.zoomBy(1 / 2),
       reset: () => this.change({ zoom: null }),
-      image: () => this.saveImage(),
-      csv: () => this.saveNumbers(),
+      image: () => saveImage(this),
+      csv: () => saveNumbers(this),
     };
     for (const button of this.root.querySelectorAll(".controls button")) button.onclick = actions[button.name];
   }
@@ -154,7 +177,12 @@ class Explorer {
     this.chart.on("plotly_unhover", () => this.showReadout(this.cell));
     this.chart.on("plotly_relayout", (changed) => {
       if (changed["xaxis.autorange"] || changed["yaxis.autorange"]) this.change({ zoom: null });
-      else if (Object.keys(changed).some((key) => key.includes("axis.range"))) this.change({ zoom: this.ranges() });
+      else if (Object.keys(changed).some((key) => key.includes("axis.range"))) this.change({ zoom: this.ranges(), zoomsOnCell: false });
+    });
+    // A click on the legend hides or shows curves.
+    this.chart.on("plotly_restyle", () => {
+      const hidden = this.series.filter((_, index) => this.chart.data[index].visible === "legendonly");
+      this.change({ hidden: hidden.map(({ key }) => key) });
     });
     // Both clicks of a double click also arrive as single ones. The first is undone, and the second ignored.
     let cellsAtPresses = [];
@@ -164,11 +192,15 @@ class Explorer {
       doubled = false;
     });
     this.chart.on("plotly_click", (event) => {
-      if (!doubled) this.change({ cell: pointedAt(event).cell });
+      if (doubled) return;
+      this.change({ cell: pointedAt(event).cell, zoomsOnCell: true });
+      // A click follows a tap, and would hit whatever has scrolled under the finger by then.
+      if (event.event.type === "touchend") event.event.preventDefault();
+      this.revealReadout();
     });
     this.chart.on("plotly_doubleclick", () => {
       doubled = true;
-      this.change({ cell: cellsAtPresses[0] ?? this.cell, zoom: null });
+      this.change({ cell: cellsAtPresses[0] ?? this.cell, zoom: null, zoomsOnCell: false });
     });
   }
 
@@ -182,11 +214,14 @@ class Explorer {
     return [xaxis, yaxis].map(({ type }, side) => (type === "log" ? Math.log10(place[side]) : place[side]));
   }
 
-  /** About the chosen cell, so that a finger or the keyboard can reach any part of a map. */
+  /**
+   * About the middle. If the reader has chosen a cell since the last drag it is about that cell, so
+   * that a finger or the keyboard can reach any part of a map.
+   */
   zoomBy(factor) {
     const chosen = this.inRangeUnits(placer(this)(this.cell, this.variable.name));
     const zoom = this.ranges().map(([from, to], side) => {
-      const middle = Number.isFinite(chosen[side]) ? chosen[side] : (from + to) / 2;
+      const middle = this.zoomsOnCell && Number.isFinite(chosen[side]) ? chosen[side] : (from + to) / 2;
       const half = (to - from) / 2 / factor;
       return [middle - half, middle + half];
     });
@@ -208,9 +243,17 @@ class Explorer {
     this.root.querySelector(".where").textContent = this.where(cell);
     const rows = ["runs", ...this.variables.map(({ name }) => name)].flatMap((name) => {
       const className = name === marked ? "shown" : "";
-      return [element("dt", { className }, name), element("dd", { className }, this.reading(name, cell))];
+      const title = this.variableNamed(name)?.meaning ?? "";
+      return [element("dt", { className, title }, name), element("dd", { className }, this.reading(name, cell))];
     });
     this.root.querySelector(".readout dl").replaceChildren(...rows);
+  }
+
+  /** On a narrow screen the readout lies below the chart, and may be out of sight. */
+  revealReadout() {
+    const readout = this.root.querySelector(".readout");
+    const isBelow = readout.getBoundingClientRect().top >= this.chart.getBoundingClientRect().bottom;
+    if (isBelow) readout.querySelector("dd.shown").scrollIntoView({ block: "nearest" });
   }
 
   replayCall() {
@@ -224,35 +267,5 @@ class Explorer {
       `record = runs.sel({${[...selection.filter(Boolean), "'trial': 0"].join(", ")}})`,
       `orbit = adnn.replay(record${own ? `, variant=${own}` : ""})`,
     ].join("\n");
-  }
-
-  /** The view without its ring, and with a title that says which slice it is. */
-  async saveImage() {
-    const { data, layout } = figureOf(this, this.series);
-    const drawn = [this.x, this.y ?? this.variant].map((axis) => axis?.dim);
-    const slice = this.where(this.cell, this.axes.filter(({ dim }) => !drawn.includes(dim)));
-    const title = { text: plain(`${this.study}: ${this.variable.meaning}`), subtitle: { text: plain(slice) }, y: 0.95 };
-    const slide = { ...layout, title, shapes: [], font: { size: 18 }, margin: { t: 120 } };
-    const image = await Plotly.toImage({ data, layout: slide }, { format: "png", width: 1120, height: 630, scale: 2 });
-    download(`${this.study}-${this.variable.name}.png`, image);
-  }
-
-  /** Every column, for the cells that are in sight. */
-  saveNumbers() {
-    const place = placer(this);
-    const ranges = this.ranges();
-    const isOutside = (at, [from, to]) => at < from || at > to; // A cell without a value is never outside.
-    const isInSight = (cell) =>
-      !this.inRangeUnits(place(cell, this.variable.name)).some((at, side) => isOutside(at, ranges[side]));
-    const own = this.series.filter(({ name }) => name === this.variable.name);
-    const cells = own.flatMap((one) => one.cells).filter((cell) => !this.zoom || isInSight(cell));
-    const names = [...this.columns.keys()];
-    const rows = cells.map((cell) => [
-      ...this.axes.map(({ numbers, texts, dim }) => (numbers ? texts[cell[dim]] : csvText(texts[cell[dim]]))),
-      ...names.map((name) => rounded(this.value(name, cell), 7).replace("NaN", "").replace("Infinity", "inf")),
-    ]);
-    const header = [...this.axes.map(({ name }) => name), ...names].map(csvText);
-    const file = new Blob([header, ...rows].map((row) => `${row.join(",")}\n`), { type: "text/csv" });
-    download(`${this.study}-${this.variable.name}.csv`, URL.createObjectURL(file));
   }
 }

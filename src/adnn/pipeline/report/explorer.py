@@ -11,16 +11,21 @@ import xarray as xr
 
 from adnn.analysis import metadata
 from adnn.analysis.checking import grid_dims
+from adnn.analysis.main_table import pooled_dims
 from adnn.analysis.modes import NO_CYCLE
 from adnn.analysis.rates import summarise, usual_columns
-from adnn.pipeline.report.attractor_classes import attractor_classes
+from adnn.measures.exponent_error import CLEAR_GROWTH
+from adnn.pipeline.report.classes import attractor_classes, regime_classes
 from adnn.pipeline.report.embedding import packed
+from adnn.pipeline.report.explanations import NEAREST_RULE
+from adnn.pipeline.report.winners import FRESH_SCORE, fresh_scores
 
 MOST_CELLS = 400_000
-_MOST_VALUES = 1000  # along one axis
+_MOST_VALUES = 10_000  # along one axis, whose menu lists them all
 _LABELLED_CELLS = 8  # Up to so many cells along an axis of a map each get a label.
 _COLOURED_CLASSES = 12  # as many as chart.js has colours
-_LISTED_FIRST = ("ideal", "recognised", "lyapunov", "lyapunov_minus_inf", *NO_CYCLE)
+_LISTED_FIRST = (FRESH_SCORE, "ideal", "recognised", "regime", *NO_CYCLE, "lyapunov")
+_LINEAR_EXPONENTS = 0.03  # A map's exponents have a linear colour scale up to this size.
 
 
 def explorer(runs: xr.Dataset, study: str, keys: Mapping[str, Any], budget: int) -> dict[str, Any]:
@@ -30,7 +35,8 @@ def explorer(runs: xr.Dataset, study: str, keys: Mapping[str, Any], budget: int)
     summary = _summary(runs.isel(_every(strides)))
     variables = _variables(runs, summary)
     while True:  # The packed size is known only now, and may call for more thinning.
-        excess = len(json.dumps(_columns(summary, variables))) / budget
+        grid = _grid(runs, summary, variables)
+        excess = len(json.dumps(grid)) / budget
         sizes = {dim: summary.sizes[dim] for dim in strides}
         more = _strides(sizes, int(math.prod(sizes.values()) / max(1, excess)))
         if all(stride == 1 for stride in more.values()):
@@ -38,22 +44,36 @@ def explorer(runs: xr.Dataset, study: str, keys: Mapping[str, Any], budget: int)
         summary = summary.isel(_every(more))
         strides = {dim: strides[dim] * more[dim] for dim in strides}
 
-    summary = summary.sortby([dim for dim in strides if summary[dim].dtype.kind in "iuf"])
-    dims = [str(dim) for dim in summary["runs"].dims]
-    chart_axes = [_axis(runs, summary, name) for name in (*dims, *metadata.point_axes(runs))]
-    return {
+    kept = {dim: summary.sizes[dim] for dim, stride in strides.items() if stride > 1}
+    return grid | {
         "study": study,
-        "axes": chart_axes,
-        "columns": _columns(summary, variables),
         "variables": variables,
-        "opening": _opening_view(chart_axes, [variable["name"] for variable in variables]),
-        "thinned": [
-            f"{summary.sizes[dim]:,} of the {runs.sizes[dim]:,} values of {dim}"
-            for dim, stride in strides.items()
-            if stride > 1
-        ],
+        "opening": _opening_view(runs, grid["axes"], [one["name"] for one in variables]),
+        "thinned": _thinning_notice(runs, study, kept) if kept else None,
         "replay": {"path": repr(f"results/{study}/runs.nc"), "classes": _model_classes(runs, keys)},
     }
+
+
+def _grid(runs: xr.Dataset, summary: xr.Dataset, variables: list[dict[str, Any]]) -> dict[str, Any]:
+    """The axes and the columns, which are what grows with a study."""
+    dims = [str(dim) for dim in summary["runs"].dims]
+    summary = summary.sortby([dim for dim in dims if summary[dim].dtype.kind in "iuf"])
+    return {
+        "axes": [_axis(runs, summary, name) for name in (*dims, *metadata.point_axes(runs))],
+        "columns": _columns(summary, variables),
+    }
+
+
+def _thinning_notice(runs: xr.Dataset, study: str, kept: Mapping[str, int]) -> str:
+    counts = (f"{count:,} of the {runs.sizes[d]:,} values of {d}" for d, count in kept.items())
+    if pooled_dims(runs):  # The main table has no row for a single start.
+        whole = "runs.nc"
+    else:
+        whole = "recognition.csv" if metadata.has_patterns(runs) else "summary.csv"
+    return (
+        f"The chart, and what is saved from it, is thinned to {' and '.join(counts)}. "
+        f"results/{study}/{whole} has them all."
+    )
 
 
 def _summary(runs: xr.Dataset) -> xr.Dataset:
@@ -63,6 +83,9 @@ def _summary(runs: xr.Dataset) -> xr.Dataset:
     summary["period"] = summary["period_mode"].assign_attrs(
         long_name="most common period, where most runs have one"
     )
+    summary["regime"] = regime_classes(summary)
+    if "search" in runs.dims:
+        summary[FRESH_SCORE] = fresh_scores(runs).broadcast_like(summary["runs"])
     # Each cue and each drawn network numbers its own attractors, so their numbers are not pooled.
     if "attractor" in runs and summary["runs"].max() == 1:
         summary["attractor"] = attractor_classes(summary)
@@ -86,22 +109,47 @@ def _variables(runs: xr.Dataset, summary: xr.Dataset) -> list[dict[str, Any]]:
             meaning = f"share of runs in which {name} is true"
         elif name in usual.means:  # An observable is already a mean, over the steps.
             meaning = f"mean {meaning.removeprefix('mean ')}"
-        elif name in NO_CYCLE:
-            names = summary[name].attrs.get("names", {NO_CYCLE[name]: "none"})
-            variable |= {
-                "classes": _coloured_classes(summary, name),
-                "uncoloured": sorted(value for value in names if value <= NO_CYCLE[name]),
-                "names": names,
-            }
+            variable |= _scale(runs, name, is_exponent=name in exponents)
+        elif name == "period" or "names" in summary[name].attrs:
+            variable |= _classes(summary[name])
+        elif name == FRESH_SCORE:
+            variable["label"] = summary[name].attrs["label"]
+        elif name == "nearest_rule":
+            variable["note"] = NEAREST_RULE
         variables.append(variable | {"meaning": meaning})
     return variables
 
 
-def _coloured_classes(summary: xr.Dataset, name: str) -> list[float]:
-    """The most common periods or attractors, each of which gets a colour of its own in a map."""
-    values = pd.Series(summary[name].values.ravel())
-    commonest = values[values > NO_CYCLE[name]].value_counts().index[:_COLOURED_CLASSES]
-    return sorted(commonest.tolist())
+def _scale(runs: xr.Dataset, name: str, is_exponent: bool) -> dict[str, Any]:
+    """A mean's label with units, and for an exponent the size below which its colour is pale."""
+    if not is_exponent:
+        units = metadata.drawing_attributes(runs[name]).get("units")
+        return {"label": f"{name} ({units})"} if units else {}
+    if not metadata.has_flows(runs):
+        return {"label": f"{name} (per step)", "linearUpTo": _LINEAR_EXPONENTS}
+    # A flow's unit of time is arbitrary, so the least exponent that is clear sets the scale.
+    least_clear = CLEAR_GROWTH / metadata.window_attributes(runs)["duration"]
+    return {"label": f"{name} (per unit of time)", "linearUpTo": float(f"{least_clear:.1g}")}
+
+
+def _classes(column: xr.DataArray) -> dict[str, Any]:
+    """How a map colours periods, regimes or attractors. The most common get a colour each.
+
+    A period is a number. The others' numbers mean nothing to the reader, and each has a name.
+    """
+    is_named = "names" in column.attrs
+    names = column.attrs.get("names", {NO_CYCLE["period"]: "none"})
+    uncoloured = sorted(value for value in names if value < 0 or not is_named)
+    values = pd.Series(column.values.ravel())
+    commonest = values[~values.isin(uncoloured)].value_counts().index[:_COLOURED_CLASSES]
+    classes = sorted(commonest.tolist())
+    return {
+        "classes": classes,
+        "uncoloured": uncoloured,
+        "names": names,
+        "isNamed": is_named,
+        "colours": column.attrs.get("colours", {}),
+    }
 
 
 def _columns(summary: xr.Dataset, variables: list[dict[str, Any]]) -> dict[str, dict[str, str]]:
@@ -109,8 +157,15 @@ def _columns(summary: xr.Dataset, variables: list[dict[str, Any]]) -> dict[str, 
     return {name: _column(summary[name].values) for name in ("runs", *names) if name in summary}
 
 
-def _opening_view(chart_axes: list[dict[str, Any]], variables: list[str]) -> dict[str, str | None]:
-    """A map over the two longest numeric axes if there are such, and otherwise curves."""
+def _opening_view(
+    runs: xr.Dataset, chart_axes: list[dict[str, Any]], variables: list[str]
+) -> dict[str, str | None]:
+    """A map over the two longest numeric axes if there are such, and otherwise curves.
+
+    A search opens with its winners' scores.
+    """
+    if "search" in runs.dims:
+        return {"x": "point", "y": None, "show": FRESH_SCORE}
     swept = [axis for axis in chart_axes if len(axis["texts"]) > 1 and axis["name"] != "point"]
     swept.sort(key=lambda axis: -len(axis["texts"]))
     numeric = [axis for axis in swept if axis["numbers"]]

@@ -13,7 +13,9 @@ from adnn.analysis import metadata
 from adnn.analysis.blocks import point_blocks
 from adnn.analysis.checking import grid_dims
 from adnn.analysis.scores import goal, search_keys
+from adnn.compiler.tracing.state import declared_dimensions
 from adnn.measures.exponent_error import CLEAR_GROWTH
+from adnn.models.variants import Variant
 from adnn.pipeline.report.explanations import CAVEATS, UNSTABLE_SYNCHRONY
 from adnn.pipeline.settings import TEXT_RESOLVERS
 
@@ -162,9 +164,21 @@ def fixed_parameters(runs: xr.Dataset) -> dict[str, dict[str, str]]:
             if isinstance(start, dict)
         }
         for name in fixed_axes(runs):
-            if metadata.acts(own, name) and not metadata.is_unset(own[name].item()):
-                stated[model["label"]][name] = str(own[name].item())
+            value = own[name].item()
+            is_no_network = name == "neurons" and value == 1  # `state_variables` describes it.
+            if metadata.acts(own, name) and not metadata.is_unset(value) and not is_no_network:
+                stated[model["label"]][name] = str(value)
     return stated
+
+
+def state_variables(variant: Variant) -> str:
+    """The variables of a model's state, with the shape of any that is not a value per neuron."""
+    names = []
+    for name in variant.cls.state:
+        lengths = " × ".join(map(str, declared_dimensions(variant.cls, name)))
+        shape = f"shape: {lengths}" if lengths else "one number"
+        names.append(name if name in variant.per_neuron else f"{name} ({shape})")
+    return f"State variable{'s' if len(names) > 1 else ''}: {', '.join(names)}."
 
 
 def remarks(runs: xr.Dataset) -> list[str]:

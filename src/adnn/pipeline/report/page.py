@@ -1,7 +1,7 @@
 """Gathering finished tables and figures into one self-contained page."""
 
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
@@ -10,6 +10,7 @@ import xarray as xr
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from adnn.analysis import metadata
+from adnn.analysis.scores import goal, search_keys
 from adnn.analysis.table_files import table_names
 from adnn.api.config import PaperConfig
 from adnn.figures.keys import figure_names
@@ -21,17 +22,19 @@ from adnn.pipeline.report.explanations import (
     EVENT_GLOSSARY,
     FLOW_GLOSSARY,
     GLOSSARY,
+    MEASURE_GLOSSARY,
     PATTERN_GLOSSARY,
     WINNERS_LEGEND,
 )
 from adnn.pipeline.report.explorer import explorer
 from adnn.pipeline.report.html_tables import read_rows, table
+from adnn.pipeline.report.winners import FRESH_SCORE, winners
 from adnn.study.spec import Study
 from adnn.study.store.netcdf import open_results
 
 _PICTURE_BYTES = 6_000_000  # for the figures of all studies
 _CHART_BYTES = 2_500_000  # for their interactive charts
-_LEAST_CHART_BYTES = 150_000
+_LEAST_CHART_BYTES = 400_000
 # The chart has all their values, so a long one needs no sample of its rows.
 _CHARTED_TABLES = ("recognition.csv", "summary.csv")
 _VERDICTS = ("fails", "holds in some cases", "holds")
@@ -54,7 +57,7 @@ def write_report(
     with ExitStack() as files:
         data = {n: files.enter_context(open_results(results / n / "runs.nc")) for n in studies}
         sections = _sections(results, studies, keys, data)
-        with_patterns = paper or any(map(metadata.has_patterns, data.values()))
+        glossary = _glossary(studies.values(), data.values(), with_paper=bool(paper))
     pages = Environment(
         loader=PackageLoader("adnn.pipeline", "report"),
         autoescape=True,
@@ -67,15 +70,26 @@ def write_report(
     page = pages.get_template("page.html.jinja").render(
         studies=sections,
         paper=_paper(results / "paper", paper) if paper else None,
-        glossary=GLOSSARY
-        | (FLOW_GLOSSARY if any(study.is_flow for study in studies.values()) else {})
-        | (ATTRACTOR_GLOSSARY if any("attractor" in s.measures for s in studies.values()) else {})
-        | (EVENT_GLOSSARY if any(study.event_names for study in studies.values()) else {})
-        | (PATTERN_GLOSSARY if with_patterns else {}),
+        glossary=glossary,
         library=packed(library),
         notices=licence_notices(library),
     )
     Path(out).write_text(page, encoding="utf-8")
+
+
+def _glossary(
+    studies: Collection[Study], data: Collection[xr.Dataset], with_paper: bool
+) -> dict[str, str]:
+    """The terms that this page uses."""
+    parts = [
+        (GLOSSARY, True),
+        (FLOW_GLOSSARY, any(study.is_flow for study in studies)),
+        *((terms, any(name in runs for runs in data)) for name, terms in MEASURE_GLOSSARY.items()),
+        (ATTRACTOR_GLOSSARY, any("attractor" in study.measures for study in studies)),
+        (EVENT_GLOSSARY, any(study.event_names for study in studies)),
+        (PATTERN_GLOSSARY, with_paper or any(map(metadata.has_patterns, data))),
+    ]
+    return {term: text for terms, is_used in parts if is_used for term, text in terms.items()}
 
 
 def _sections(
@@ -121,18 +135,26 @@ def _film(folder: Path) -> dict[str, Any]:
 
 def _tables(folder: Path, study: Study, runs: xr.Dataset) -> list[dict[str, Any]]:
     names = [name for name in table_names(study) if name != "best.csv" or facts.has_a_choice(runs)]
-    if study.search:  # Its best.csv has all of the main table.
-        names = ["best.csv", *(name for name in names[1:] if name != "best.csv")]
     labels = [*metadata.axes(runs), *metadata.label_coords(runs), "study_noise"]
     shown = []
+    if study.search:  # Its best.csv has all of the main table.
+        names = [name for name in names[1:] if name != "best.csv"]
+        shown.append(_winners_cells(folder / "best.csv", runs, labels))
     for name in names:
         # A schedule's segments have their own noise, whatever the study's is.
         stated = [] if name == "switching.csv" else facts.fixed_axes(runs)
         sampled = name not in _CHARTED_TABLES
         shown.append(table(folder / name, labels, stated, sampled))
-    if study.search:
-        shown[0]["legend"] = WINNERS_LEGEND
     return [one for one in shown if one["count"]]
+
+
+def _winners_cells(path: Path, runs: xr.Dataset, labels: Sequence[str]) -> dict[str, Any]:
+    """A search's best.csv with its scores first, less what the table of the winners says."""
+    keys = search_keys(runs)
+    first = [FRESH_SCORE, "search_worst", "runs", goal(keys)[0], "note"]
+    without = ["rank", *keys["ranges"], *([] if "variant" in runs.dims else ["variant"])]
+    cells = table(path, labels, facts.fixed_axes(runs), first=first, without=without)
+    return cells | {"legend": WINNERS_LEGEND}
 
 
 def _study(
@@ -145,6 +167,7 @@ def _study(
 ) -> dict[str, Any]:
     caveats = facts.caveats(runs)
     models = metadata.models(runs)
+    users = {models[name]["label"]: one for name, one in study.variants.items() if not one.built_in}
     swept = [axis for axis in metadata.swept(runs) if axis != "variant"]
     asked = [request["name"] for request in study.figures]
     figures = _figures(folder / "figures", picture_bytes, asked)
@@ -157,15 +180,13 @@ def _study(
         "swept": [*swept, *metadata.point_axes(runs)],
         "has_patterns": metadata.has_patterns(runs),
         "records": runs["regime"].size,
+        "winners": winners(runs) if study.search else None,
         "facts": facts.described(runs),
+        "states": {label: facts.state_variables(variant) for label, variant in users.items()},
         "fixed": facts.fixed_parameters(runs),
         "config": facts.config_text(folder.name, keys),
         "best_point": facts.best_point_config(folder.name, keys, runs) if study.search else None,
-        "sources": {
-            models[name]["label"]: models[name]["source"]
-            for name, variant in study.variants.items()
-            if not variant.built_in
-        },
+        "sources": {label: models[variant.name]["source"] for label, variant in users.items()},
         "remarks": facts.remarks(runs),
         "caveats": caveats,
         "chart": explorer(runs, folder.name, keys, chart_bytes),

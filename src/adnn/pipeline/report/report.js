@@ -63,7 +63,7 @@ function playFilm(root) {
 /** On a narrow screen the contents are folded, and fold again once a link is followed. */
 function keepContentsInReach() {
   const contents = document.querySelector("nav details");
-  const narrow = matchMedia("(max-width: 62rem)");
+  const narrow = matchMedia("(max-width: 75rem)");
   const fold = () => (contents.open = !narrow.matches);
   narrow.onchange = fold;
   fold();
@@ -72,17 +72,13 @@ function keepContentsInReach() {
   });
 }
 
-/** Go to what the address names, unfold it, and give a chart the view that follows the "?". */
-function followAddress(explorers) {
-  const [id, query] = location.hash.slice(1).split("?");
-  const target = document.getElementById(id);
-  if (!target) return;
-  target.closest("details")?.setAttribute("open", "");
-  target.scrollIntoView();
-  const explorer = explorers.find(({ root }) => root === target);
-  if (!explorer || !query) return;
-  explorer.setView(new URLSearchParams(query));
-  return explorer.draw();
+/** Give each chart its view, and go to the place that the address names, unfolding it. */
+async function followAddress(address, explorers) {
+  address.read();
+  await Promise.all(explorers.map((explorer) => explorer.followAddress()));
+  const target = document.getElementById(address.place);
+  target?.closest("details")?.setAttribute("open", "");
+  target?.scrollIntoView();
 }
 
 /** The text is selected too, for a browser that keeps a page from the clipboard. */
@@ -108,20 +104,22 @@ async function start() {
   unfoldForPrint();
   document.querySelectorAll(".film").forEach(playFilm);
   document.querySelectorAll(".copy").forEach((button) => (button.onclick = () => copyText(button)));
+  const address = new Address();
   const explorers = [];
-  followAddress(explorers); // A claim need not wait for the charts.
+  const follow = () => followAddress(address, explorers);
+  addEventListener("hashchange", follow);
+  // A link to the address that is already shown changes no hash.
+  addEventListener("click", ({ target }) => {
+    if (target.closest("a")?.hash === location.hash) follow();
+  });
+  await follow(); // A claim need not wait for the charts.
   const roots = document.querySelectorAll(".explorer");
   if (roots.length) {
     const library = await unpack(document.getElementById("library").textContent);
     document.head.append(element("script", {}, new TextDecoder().decode(library)));
   }
-  for (const root of roots) explorers.push(await Explorer.open(root));
-  await followAddress(explorers);
-  addEventListener("hashchange", () => followAddress(explorers));
-  // A link to the address that is already shown changes no hash.
-  addEventListener("click", ({ target }) => {
-    if (target.closest("a")?.hash === location.hash) followAddress(explorers);
-  });
+  for (const root of roots) explorers.push(await Explorer.open(root, address));
+  await follow();
   document.body.dataset.ready = "yes";
 }
 

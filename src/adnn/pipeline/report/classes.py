@@ -1,17 +1,38 @@
-"""What the interactive chart calls the end of each run: "period 8", "chaotic" or "diverged"."""
+"""The classes that the interactive chart names, such as "period 8", "chaotic" or "diverged".
+
+Each column has its classes' names in the attribute `names`, and may have their `colours`.
+"""
 
 import numpy as np
 import pandas as pd
 import xarray as xr
+from matplotlib.colors import to_hex
 
 from adnn.analysis.branches import UNASSIGNED
+from adnn.figures.style import REGIME_COLOURS
+from adnn.measures.regimes import regime_names
 
 _DIVERGED = -2
 _MOST_NAMES = 200  # The attractors with smaller basins share one class.
 
 
+def regime_classes(summary: xr.Dataset) -> xr.DataArray:
+    """Each cell's most common regime. In a tie it is the one that the tables list first."""
+    regimes = [name for name in regime_names(True) if name in summary]
+    shares = summary[regimes].to_dataarray("of").fillna(0)
+    return (
+        shares.argmax("of")
+        .where(summary["runs"] > 0)
+        .assign_attrs(
+            long_name="most common regime",
+            names=dict(enumerate(regimes)),
+            colours={index: to_hex(REGIME_COLOURS[name]) for index, name in enumerate(regimes)},
+        )
+    )
+
+
 def attractor_classes(summary: xr.Dataset) -> xr.DataArray:
-    """The class of each cell of single runs, with the classes' names in the attribute `names`.
+    """The class of each cell of single runs.
 
     Attractors are numbered anew at each grid point, so a class is a number together with a kind.
     """

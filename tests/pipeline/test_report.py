@@ -283,7 +283,11 @@ def test_the_keyboard_zooms_about_the_chosen_cell_and_a_hint_says_how(page):
     assert all(word in section.texts(".hint")[0] for word in ("buttons", "drag", "double-click"))
     whole = section.ranges()
     section.choose(a=1.0)
-    for name, across in (("zoom-in", [-0.55, 2.55]), ("zoom-out", [-2.1, 4.1]), ("reset", whole[0])):
+    for name, across in (
+        ("zoom-in", [-0.55, 2.55]),
+        ("zoom-out", [-2.1, 4.1]),
+        ("reset", whole[0]),
+    ):
         section.button(name).send_keys(Keys.ENTER)
         assert section.ranges()[0] == pytest.approx(across)
 

@@ -248,6 +248,28 @@ def test_a_flow_has_its_regimes_units_and_terms(page):
     assert {"covariant_angle_min", "dimension", "power", "transverse", "event"} <= explained
 
 
+@pytest.mark.slow
+def test_further_exponents_are_given_and_means_have_bands(page, results):
+    ((_, henon),) = page.study("single").table("summary.csv")
+    assert float(henon["lyapunov"]) + float(henon["lyapunov_2"]) == pytest.approx(np.log(0.3), 1e-3)
+
+    section, summary = page.study("flow"), read_csv(results / "flow/summary.csv")
+    section.view("lyapunov_3")
+    section.choose(rho=28.0)
+    readout = section.readout()
+    assert [name for name in readout if "lyapunov" in name] == [
+        *("lyapunov", "lyapunov_2", "lyapunov_3", "lyapunov_minus_inf")
+    ]
+    assert len(numbers(readout["lyapunov_3"])) == 3
+    assert_shows(readout["lyapunov_3"], summary.iloc[1], "lyapunov_3", digits=4)
+    (band,) = section.bands()
+    outline = [*summary.lyapunov_3_low, *summary.lyapunov_3_high[::-1]]
+    np.testing.assert_allclose(band["y"][:-1], np.float64(outline), rtol=1e-6)
+
+    section.view("period_time")  # Only the last cell has one, so the band leaves the others bare.
+    assert set(section.bands()[0]["x"]) == {160, None}
+
+
 def test_a_table_leaves_out_regimes_that_never_occur_and_says_so(tmp_path):
     path = tmp_path / "summary.csv"
     path.write_text(

@@ -130,8 +130,8 @@ function band(view, { name, colour, cells }) {
   });
   const outline = (out, back) =>
     stretches.flatMap((ends) => [...ends.map((end) => end[out]), ...ends.map((end) => end[back]).reverse(), null]);
-  const pale = `${colour}33`;
-  const looks = { mode: "lines", fill: "toself", fillcolor: pale, line: { color: pale, width: 1 } };
+  // A stretch of one cell has no area, and its outline shows as a bar.
+  const looks = { mode: "lines", fill: "toself", fillcolor: `${colour}2a`, line: { color: `${colour}66`, width: 1 } };
   return { x: outline("x", "x"), y: outline("low", "high"), ...looks, showlegend: false, hoverinfo: "skip" };
 }
 

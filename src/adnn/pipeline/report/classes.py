@@ -16,9 +16,9 @@ _DIVERGED = -2
 _MOST_NAMES = 200  # The attractors with smaller basins share one class.
 
 
-def regime_classes(summary: xr.Dataset) -> xr.DataArray:
+def regime_classes(summary: xr.Dataset, of_flows: bool) -> xr.DataArray:
     """Each cell's most common regime. In a tie it is the one that the tables list first."""
-    regimes = [name for name in regime_names(True) if name in summary]
+    regimes = list(regime_names(of_flows))
     shares = summary[regimes].to_dataarray("of").fillna(0)
     return (
         shares.argmax("of")

@@ -87,12 +87,12 @@ GLOSSARY = {
         "step. It is positive for chaos. An exponent is clear if its size times the steps measured "
         "is above 10, and it is over three standard errors from zero."
     ),
-    "regime": "Of a cell with several runs: the most common of the regimes below.",
     "lyapunov_minus_inf": (
         "The share of runs whose exponent is −∞, because a perturbation vanishes outright, as in a "
         "saturated state. The mean exponent leaves them out, and is −∞ only if no other run has "
         "one. The same holds for every other exponent."
     ),
+    "regime": "Of a cell with several runs: the most common of the regimes below.",
     "periodic, unstable": (
         "The state repeats, and the period is the number of steps that this takes. The run is "
         "periodic if no multiplier of its cycle lies outside the unit circle. Otherwise it is "
@@ -124,7 +124,7 @@ GLOSSARY = {
         "runs share a draw. Those of means are over the trials. A single run has none, and nor has "
         "a grid of starts."
     ),
-    "name_runs": "The number of runs in which that quantity has a value, and so enters its mean.",
+    "<name>_runs": "The number of runs in which that quantity has a value, and so enters its mean.",
 }
 # Each entry is given if some study has the variable by which it is keyed.
 MEASURE_GLOSSARY = {

@@ -194,9 +194,11 @@ class Explorer {
     this.chart.on("plotly_click", (event) => {
       if (doubled) return;
       this.change({ cell: pointedAt(event).cell, zoomsOnCell: true });
-      // A click follows a tap, and would hit whatever has scrolled under the finger by then.
-      if (event.event.type === "touchend") event.event.preventDefault();
       this.revealReadout();
+    });
+    // The click that follows a tap would hit whatever `revealReadout` has moved under the finger.
+    this.chart.addEventListener("touchend", (event) => {
+      if (event.cancelable && event.target.closest(".draglayer")) event.preventDefault();
     });
     this.chart.on("plotly_doubleclick", () => {
       doubled = true;

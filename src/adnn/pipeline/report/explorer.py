@@ -10,7 +10,7 @@ import pandas as pd
 import xarray as xr
 
 from adnn.analysis import metadata
-from adnn.analysis.checking import grid_dims
+from adnn.analysis.checking import checked, grid_dims
 from adnn.analysis.main_table import pooled_dims
 from adnn.analysis.modes import NO_CYCLE
 from adnn.analysis.rates import summarise, usual_columns
@@ -33,7 +33,7 @@ def explorer(runs: xr.Dataset, study: str, keys: Mapping[str, Any], budget: int)
     kinds = len(set(runs["kind"].values)) if metadata.has_patterns(runs) else 1
     strides = _strides({dim: runs.sizes[dim] for dim in grid_dims(runs)}, MOST_CELLS // kinds)
     summary = _summary(runs.isel(_every(strides)))
-    variables = _variables(runs, summary)
+    variables = _variables(checked(runs), summary)
     while True:  # The packed size is known only now, and may call for more thinning.
         grid = _grid(runs, summary, variables)
         excess = len(json.dumps(grid)) / budget
@@ -83,7 +83,7 @@ def _summary(runs: xr.Dataset) -> xr.Dataset:
     summary["period"] = summary["period_mode"].assign_attrs(
         long_name="most common period, where most runs have one"
     )
-    summary["regime"] = regime_classes(summary)
+    summary["regime"] = regime_classes(summary, metadata.has_flows(runs))
     if "search" in runs.dims:
         summary[FRESH_SCORE] = fresh_scores(runs).broadcast_like(summary["runs"])
     # Each cue and each drawn network numbers its own attractors, so their numbers are not pooled.
@@ -95,12 +95,16 @@ def _summary(runs: xr.Dataset) -> xr.Dataset:
 
 
 def _variables(runs: xr.Dataset, summary: xr.Dataset) -> list[dict[str, Any]]:
-    """What a reader can choose to see."""
+    """What a reader can choose to see of checked runs."""
     usual = usual_columns(runs)
     exponents = [name for name in usual.means if metadata.is_exponent(runs[name])]
     shares = [*usual.shares, *usual.rates, *(f"{name}_minus_inf" for name in exponents)]
     offered = [str(name) for name, column in summary.items() if "long_name" in column.attrs]
-    first = [name for name in _LISTED_FIRST if name in offered]
+    further = [name for name in exponents if "rank" in runs[name].attrs]
+    first = [name for name in (*_LISTED_FIRST, *further) if name in offered]
+    # Ten exponents would otherwise add nine lines of zeros to the readout.
+    rare = [f"{name}_minus_inf" for name in further]
+    offered = [name for name in offered if name not in rare or (summary[name] > 0).any()]
     variables = []
     for name in dict.fromkeys([*first, *offered]):
         variable = {"name": name, "isShare": name in shares, "isExponent": name in exponents}

@@ -39,7 +39,7 @@ async function plotImage(view, shown, leastHeight) {
   const { data, layout } = figureOf(view, shown);
   const labels = shown.map(({ label }) => wrapped(label, SLIDE_FONT.size, SLIDE.legendWidth));
   labels.forEach((lines, index) => (data[index].name = lines.map(plain).join("<br>")));
-  const margin = { l: 80, r: 30, t: 20, b: 80 };
+  const margin = { l: 110, r: 30, t: 20, b: 80 };
   const legendHeight = (labels.flat().length + 1) * (SLIDE_FONT.size * LINE_SPACING + 4);
   const height = Math.ceil(Math.max(leastHeight, legendHeight + margin.t + margin.b));
   const slide = { ...layout, margin, font: { ...SLIDE_FONT }, shapes: [], legend: {}, showlegend: view.series.length > 1 };

@@ -47,8 +47,6 @@ def winners(runs: xr.Dataset) -> dict[str, Any]:
 
     fresh, score, _ = points.iloc[0]
     headline = f"On {_trials(points)}, the first winner has {name} = {fresh:.4g} in its worst cell."
-    if not points["is_fresh"].any():
-        headline += " Nothing is drawn, so there are no fresh trials."
     others = (tried == score).sum() - 1
     ties = f"In the search it scored {score:.4g}"
     ties += f", as did {_points(others)} of the {len(tried):,} tried." if others else "."

@@ -252,4 +252,5 @@ def test_a_class_in_first_place_is_the_variant():
 
 def test_a_study_of_one_neuron_is_described_by_its_variables():
     assert make_study(variant=Henon).summary() == ["2 variables (x, y), and no stored patterns"]
+    assert repr(adnn.Network(Henon)).startswith("<Network Henon of (x, y): a=1.4")
     assert make_study(variant=Henon, neurons=3).summary()[0].startswith("3 neurons")

@@ -183,6 +183,7 @@ def test_a_search_opens_with_its_fresh_score_and_names_ties(page, results):
     best, tried = (pd.read_csv(results / f"search/{name}.csv") for name in ("best", "search"))
     equal = (tried.score == 1).sum()
     assert equal > len(best), "all winners must tie"
+    assert best["rank"].tolist() == [1] * len(best)
 
     (opening,) = section.texts("h2 + .winners p")
     assert opening.startswith(

@@ -144,11 +144,13 @@ def winners_table(runs: xr.Dataset) -> pd.DataFrame:
 
     table = recognition_table(runs) if has_patterns(runs) else summary_table(runs)
     point = table["point"].to_numpy()
-    table.insert(0, "rank", point + 1)
+    # The winners are the best points that were tried, so those with equal scores share a rank.
+    ranks = (sign * scores["score"]).rank(method="min", ascending=False).to_numpy(int)
+    table.insert(0, "rank", ranks[point])
     table["search_worst"] = scores["score"].to_numpy()[point]
     table["held_out_worst"] = worst_of(values[:, usable(values)], sign)[point]
     table["note"] = np.where(_has_fresh_trials(runs, search), table.get("note", ""), NOT_FRESH)
-    return table.sort_values("rank", kind="stable", ignore_index=True)
+    return table.sort_values("point", kind="stable", ignore_index=True)
 
 
 def _has_fresh_trials(runs: xr.Dataset, search: dict[str, Any]) -> np.ndarray:

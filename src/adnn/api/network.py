@@ -99,7 +99,10 @@ class Network:
 
     def __repr__(self) -> str:
         settings = ", ".join(f"{name}={value!r}" for name, value in self.parameters.items())
-        return f"<Network {self.variant} of {self._study.neurons} neurons: {settings}>"
+        size = f"{self._study.neurons} neurons"
+        if self._study.neurons == 1:
+            size = f"({', '.join(self._design.variant.cls.state)})"
+        return f"<Network {self.variant} of {size}: {settings}>"
 
     def __setattr__(self, name: str, value: Any) -> None:
         if not name.startswith("_"):

@@ -12,10 +12,10 @@ FRESH_SCORE = "held_out_worst"  # its column in best.csv
 
 
 def _by_point(runs: xr.Dataset) -> pd.DataFrame:
-    """Each winner's two scores, and whether any of its cells has fresh trials."""
+    """Each winner's two scores and its rank, and whether any of its cells has fresh trials."""
     table = winners_table(runs)
     table["is_fresh"] = table["note"] != NOT_FRESH
-    return table.groupby("point")[[FRESH_SCORE, "search_worst", "is_fresh"]].max()
+    return table.groupby("point")[[FRESH_SCORE, "search_worst", "rank", "is_fresh"]].max()
 
 
 def _trials(points: pd.DataFrame) -> str:
@@ -33,19 +33,19 @@ def fresh_scores(runs: xr.Dataset) -> xr.DataArray:
 def winners(runs: xr.Dataset) -> dict[str, Any]:
     """What the macro `winners` in parts.html.jinja shows. Equal scores share a rank."""
     keys = search_keys(runs)
-    name, sign = goal(keys)
+    name, _ = goal(keys)
     parameters = list(keys["ranges"])
     points = _by_point(runs)
     tried = search_table(runs).drop_duplicates(parameters)["score"]
 
     rows = []
-    for point, (fresh, score, _) in points.iterrows():
-        rank, equal = 1 + (sign * tried > sign * score).sum(), (tried == score).sum()
+    for point, (fresh, score, rank, _) in points.iterrows():
+        equal = (tried == score).sum()
         standing = f"{rank}, tied with {_points(equal - 1)}" if equal > 1 else str(rank)
         values = (str(runs[parameter].sel(point=point).item()) for parameter in parameters)
         rows.append([str(point), f"{fresh:.4g}", f"{score:.4g}", standing, *values])
 
-    fresh, score, _ = points.iloc[0]
+    fresh, score, *_ = points.iloc[0]
     headline = f"On {_trials(points)}, the first winner has {name} = {fresh:.4g} in its worst cell."
     others = (tried == score).sum() - 1
     ties = f"In the search it scored {score:.4g}"

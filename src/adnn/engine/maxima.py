@@ -8,7 +8,7 @@ import numpy as np
 from adnn.engine import interpolation, workspace
 from adnn.engine.following import in_calls
 from adnn.engine.interpolation import BEFORE, SAMPLES
-from adnn.engine.jit import helper, kernel
+from adnn.engine.jit import helper, kernel, larger
 from adnn.engine.numba_internals import refer_to
 from adnn.engine.packing import Packed, Prepared
 from adnn.engine.stepping import state_places
@@ -89,12 +89,10 @@ def _count(
                 values = space.trail[:steps, trips.cells[run, counter.entry], lane]
                 extent = trips.extents[lane, counter.entry]
                 begins = max(extent.least_at, BEFORE) + _DELAY - done  # the count, in this trail
-                for step in range(max(0, begins - SAMPLES), min(steps, begins + trips.steps[run])):
-                    for index in range(SAMPLES - 1):
-                        counter.latest[index] = counter.latest[index + 1]
-                    counter.latest[-1] = values[step]
-                    if step >= begins:
-                        counts[run] += _peaks_in_step(counter, extent, trips.per_step)
+                stop = min(steps, begins + trips.steps[run])
+                counts[run] += _peaks_in_trail(
+                    counter, extent, values, begins, stop, trips.per_step
+                )
             done += steps
 
 
@@ -105,13 +103,16 @@ def _find_extents(space: Workspace, group: np.ndarray, longest: int, trips: _Tri
         steps = workspace.lay_trail(space, longest - done)
         for lane, run in enumerate(group):
             for entry, cell in enumerate(trips.cells[run]):
-                extent = trips.extents[lane, entry]
-                for time in range(done, min(done + steps, trips.steps[run])):
-                    value = space.trail[time - done, cell, lane]
-                    if time == 0 or value < extent.least:
-                        extent.least, extent.least_at = value, time
-                    if time == 0 or value > extent.most:
-                        extent.most = value
+                extent, values = trips.extents[lane, entry], space.trail[:, cell, lane]
+                if done == 0:
+                    extent.least, extent.most, extent.least_at = values[0], values[0], 0
+                least, most, least_at = extent.least, extent.most, extent.least_at
+                for step in range(min(steps, trips.steps[run] - done)):
+                    value = values[np.uint64(step)]
+                    if value < least:
+                        least, least_at = value, done + step
+                    most = larger(value, most)
+                extent.least, extent.most, extent.least_at = least, most, least_at
         done += steps
 
 
@@ -129,30 +130,48 @@ def _first_that_varies(extents: np.ndarray, varies_from: np.ndarray) -> int:
 
 
 @helper
-def _peaks_in_step(counter: Any, extent: Any, values: int) -> int:
-    """How many rises are seen to have ended, in the middle one of the latest steps."""
-    interpolates = values > 1 and not _moves_one_way(counter.latest)
-    if interpolates:
-        interpolation.fit(counter.latest[:], counter.polynomial[:])
-    peaks = 0
-    for index in range(values if interpolates else 1):
-        value = counter.latest[BEFORE]
-        if interpolates:
-            value = interpolation.evaluate(counter.polynomial[:], BEFORE + index / values)[0]
-        back = counter.turn - value if counter.rising else value - counter.turn
-        if back > _RIPPLE * (extent.most - extent.least):
-            peaks += counter.rising
-            counter.rising, counter.turn = not counter.rising, value
-        elif back < 0:
-            counter.turn = value
+def _peaks_in_trail(
+    counter: Any, extent: Any, values: np.ndarray, begins: int, stop: int, per_step: int
+) -> int:
+    """How many rises are seen to have ended, at the steps from `begins` to `stop`."""
+    ripple, peaks = _RIPPLE * (extent.most - extent.least), 0
+    kept = counter.latest
+    latest = kept[0], kept[1], kept[2], kept[3], kept[4], kept[5]  # A tuple stays in registers.
+    for step in range(max(0, begins - SAMPLES), stop):
+        latest = latest[1], latest[2], latest[3], latest[4], latest[5], values[np.uint64(step)]
+        if step < begins:
+            continue
+        if per_step == 1 or _moves_one_way(latest):
+            peaks += _ends_a_rise(counter, latest[BEFORE], ripple)
+            continue
+        for index in range(SAMPLES):
+            counter.polynomial[index] = latest[index]
+        interpolation.fit(counter.polynomial[:], counter.polynomial[:])
+        for index in range(per_step):
+            value = interpolation.evaluate(counter.polynomial[:], BEFORE + index / per_step)[0]
+            peaks += _ends_a_rise(counter, value, ripple)
+    for index in range(SAMPLES):
+        kept[index] = latest[index]
     return peaks
 
 
 @helper
-def _moves_one_way(samples: np.ndarray) -> bool:
+def _ends_a_rise(counter: Any, value: float, ripple: float) -> bool:
+    """Follow the entry to this value, and say whether it has now fallen from a maximum."""
+    back = counter.turn - value if counter.rising else value - counter.turn
+    if back > ripple:
+        counter.rising, counter.turn = not counter.rising, value
+        return not counter.rising
+    if back < 0:
+        counter.turn = value
+    return False
+
+
+@helper
+def _moves_one_way(samples: tuple[float, ...]) -> bool:
     """Whether their steps are so alike that the polynomial cannot turn in the middle one."""
     middle = samples[BEFORE + 1] - samples[BEFORE]
+    alike = True
     for index in range(SAMPLES - 1):
-        if not abs(samples[index + 1] - samples[index] - middle) < abs(middle):
-            return False
-    return True
+        alike &= abs(samples[index + 1] - samples[index] - middle) < abs(middle)
+    return alike

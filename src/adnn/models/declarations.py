@@ -196,12 +196,12 @@ def check_spelling(cls: type[Model], parameters: dict[str, Axis], source: str) -
     read = set(re.findall(r"[.'\"](\w+)", source))  # as an attribute, or by getattr
     for _, method in inspect.getmembers(cls, inspect.isfunction):  # A console keeps no source.
         read.update(method.__code__.co_names)
-    for base in cls.__mro__:
+    for base in (base for base in cls.__mro__ if base not in Flow.__mro__):
         inherited = {name for parent in base.__bases__ for name in dir(parent)}
         known = {*inherited, *CONNECTION_AXES, "events"}
-        for name in vars(base).keys() - known - parameters.keys() - read:
-            meant = get_close_matches(name, sorted(known), n=1, cutoff=0.8)
-            if meant and not name.startswith("_") and base not in Flow.__mro__:
+        unused = vars(base).keys() - known - parameters.keys() - read
+        for name in sorted(name for name in unused if not name.startswith("_")):
+            if meant := get_close_matches(name, sorted(known), n=1, cutoff=0.8):
                 fix = f"did you mean '{meant[0]}'? If not, name it _{name}"
                 refuse(cls, name, f"nothing uses '{name}'; {fix}")
 

@@ -1,5 +1,6 @@
 """Turning emitted code into machine code for this CPU."""
 
+from collections.abc import Callable
 from functools import cache
 
 from llvmlite import binding, ir
@@ -53,6 +54,4 @@ class MachineCode:
         passes.getModulePassManager().run(parsed, passes)
         self._engine = binding.create_mcjit_compiler(parsed, machine)
         self._engine.finalize_object()
-
-    def address(self, function: str) -> int:
-        return self._engine.get_function_address(function)
+        self.address: Callable[[str], int] = cache(self._engine.get_function_address)

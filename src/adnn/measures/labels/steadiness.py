@@ -57,8 +57,10 @@ def fills_a_torus(window: Window, runs: np.ndarray, marks: np.ndarray) -> np.nda
     A torus has a second zero exponent. So has a cycle near a bifurcation, but a run that is
     closing in on one keeps returning to its own path.
     """
-    later = window.try_again(runs, marks, exponents=2)
-    is_zero = Estimate.of(later.growth[:, :, 1], marks).may_be_zero
     scale = entry_scales(window, runs)
     returns = find_returns(window.at_end(runs).copy(), int(marks[-1]), scale, np.zeros(len(runs)))
-    return is_zero & (returns.made <= _CHANCE_RETURNS)
+    fills = returns.made <= _CHANCE_RETURNS
+    if fills.any():  # Two exponents cost several times as much.
+        later = window.try_again(runs[fills], marks, exponents=2)
+        fills[fills] = Estimate.of(later.growth[:, :, 1], marks).may_be_zero
+    return fills

@@ -152,6 +152,8 @@ def _trips(returns: Returns, steps: int) -> tuple[np.ndarray, np.ndarray]:
         closes = np.all(closing.any(axis=2), axis=1)
         trip[runs] = np.where(lasts & closes, length, np.nan)
         last_miss[runs] = miss[runs, -own:].min(axis=1)
+        if (has_pattern | (count[:, 0] < 2 * (own + 1))).all():  # No run can have a longer trip.
+            break
     return trip, last_miss
 
 

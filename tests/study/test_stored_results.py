@@ -296,6 +296,35 @@ def test_version_4_without_patterns():
     np.testing.assert_array_equal(shares, np.eye(4))
 
 
+@pytest.mark.parametrize("path", sorted(DATA.glob("*-v4.nc")), ids=lambda path: path.name)
+def test_version_4_opens_whole(path):
+    stored, opened = xr.load_dataset(path), adnn.open_results(path)
+    assert stored.attrs["format_version"] == 4
+    for name, values in stored.variables.items():
+        assert opened[name].variable.equals(values)
+
+
+def test_version_4_of_a_flow(tmp_path):
+    runs = adnn.open_results(DATA / "runs-flow-v4.nc")
+    table = adnn.summary_table(runs)
+    assert table.chaotic.tolist() == [0, 0, 1] and table.turn_per_cycle[:2].tolist() == [1, 2]
+    assert table.period_time[0] == pytest.approx(5.749, abs=1e-3)
+    assert table.lyapunov_3[2] == pytest.approx(-5.389, abs=1e-3)
+    (tmp_path / "models.py").write_text(metadata.model_of(runs)["source"])
+    variant = f"{tmp_path / 'models.py'}:Roessler"
+    assert adnn.replay(runs.sel(c=5.7, trial=0), variant=variant).matches_record
+    maxima = adnn.open_results(DATA / "bifurcation-v4.nc").x.sel(c=3.5)
+    assert set(maxima.round(3).values.ravel()) == {4.973, 7.068}
+
+
+def test_version_4_with_other_shapes_and_a_schedule():
+    orbits = adnn.open_results(DATA / "trajectories-v4.nc")
+    assert orbits.w.dims == ("trial", "time", "neuron", "neuron_2")
+    np.testing.assert_allclose(orbits.gain.sel(trial=1), 2 - 0.9**orbits.time)
+    table = switching_table(adnn.open_results(DATA / "switching-v4.nc"))
+    assert table.most_steps.tolist() == [2, 25, 25]
+
+
 @pytest.mark.parametrize(
     ("attrs", "fault"),
     [

@@ -143,7 +143,7 @@ def test_a_sweep_gives_its_idle_threads_to_a_large_run(trials, monkeypatch):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("gain", [2, 6])
-def test_pairs_of_vectors_give_the_exponents_of_single_ones_on_any_cpu(gain, monkeypatch):
+def test_groups_of_vectors_give_the_exponents_of_single_ones_on_any_cpu(gain, monkeypatch):
     class Random(adnn.Model):
         state, neurons, initial = ("h",), 101, {"h": {"normal": [0, 1]}}
 
@@ -156,7 +156,7 @@ def test_pairs_of_vectors_give_the_exponents_of_single_ones_on_any_cpu(gain, mon
         return adnn.sweep(variant=Random, **keys).lyapunov.values.ravel()
 
     usual = spectrum()
-    arrange(monkeypatch, lanes=1, block=8, in_pairs=True)
+    arrange(monkeypatch, lanes=1, block=8, in_groups=True)
     np.testing.assert_equal(spectrum(), usual)
     arrange(monkeypatch)
     single = spectrum()

@@ -52,9 +52,9 @@ def choose_arrangement(prepared: Prepared, vectors: int, chosen: np.ndarray, cla
 
     if _blocks_pay(runs, vectors, vectors * entries, matrix_entries):
         block = 2 * NATIVE_LANES if vectors > NATIVE_LANES else NATIVE_LANES
-        # Pairs round differently, so they are only for runs that step in blocks among any others.
-        in_pairs = _fill_the_cache(vectors, vectors * entries) and not prepared.kernel.has_classes
-        return sizes._replace(lanes=1, block=block, in_pairs=in_pairs)
+        # Groups round differently, so they are only for runs that step in blocks among any others.
+        in_groups = _fill_the_cache(vectors, vectors * entries) and not prepared.kernel.has_classes
+        return sizes._replace(lanes=1, block=block, in_groups=in_groups)
     # Large arrays of a run's own stay in the cache only if it steps alone.
     mostly_own_arrays = equations.array_entries > matrix_entries // 4
     has_large_arrays = mostly_own_arrays and equations.array_entries >= ALONE_FROM

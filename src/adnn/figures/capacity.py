@@ -9,6 +9,7 @@ from matplotlib.figure import Figure
 from adnn.base.errors import InputError
 from adnn.figures import style
 from adnn.figures.curves import BASELINES, draw_comparisons, draw_panel, line_colours
+from adnn.figures.marks import LINE, POSITION, draw_intervals
 from adnn.figures.panels import AxesLike, Panel, PanelGrid
 from adnn.figures.reduction import reduce_runs
 from adnn.figures.selection import At, outline_of, select
@@ -22,9 +23,13 @@ _WIDE = 30  # Loads that span more than this factor get a log axis.
 def _draw_overlaps(axes: Axes, table: xr.Dataset) -> None:
     """The Hopfield network's final overlap, which is the same beside every variant."""
     overlaps = table.isel(variant=0).to_dataframe().reset_index()
-    overlaps["$N$"] = overlaps["neurons"].astype(str)
-    look = {"palette": "plasma", "marker": "o", "errorbar": None}
+    overlaps["$N$"] = overlaps[LINE] = overlaps["neurons"].astype(str)
+    overlaps[POSITION] = overlaps["load"]
+    sizes = overlaps[LINE].unique()
+    colours = dict(zip(sizes, sns.color_palette("plasma", len(sizes)), strict=True))
+    look = {"palette": colours, "marker": "o", "errorbar": None}
     sns.lineplot(overlaps, x="load", y="hopfield_overlap", hue="$N$", ax=axes, **look)
+    draw_intervals(axes, overlaps, "hopfield_overlap", colours)
     axes.set_ylabel("final overlap with the cue's pattern")
 
 

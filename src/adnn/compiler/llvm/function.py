@@ -28,6 +28,8 @@ from adnn.compiler.tracing.programs import Program
 from adnn.compiler.tracing.rewrite import with_shared_matrices
 from adnn.compiler.tracing.shapes import Shape
 
+_WIDE = 16  # cells
+
 
 class Function:
     """A function of four pointers: to the memory, a tangent vector, a record and the settings.
@@ -111,17 +113,20 @@ class Function:
         for _, first, cells, has_row in self.each_variable():
             start = code.add(integer(first), INTEGER(at.TANGENT_ROWS))
             with loop(code, 0, cells, together) as index:
-                if has_row and not self.layout.has_single_members:
-                    members = partial((self.place(MEMBERS) + index).load, together)
-                else:
-                    members = partial(self.number(1).tiled, together)
-                yield code.add(start, index), members
+                yield code.add(start, index), partial(self._members, has_row, index, together)
+
+    def _members(self, has_row: bool, index: ir.Value, cells: int) -> Vector:
+        if has_row and not self.layout.has_single_members:
+            return (self.place(MEMBERS) + index).load(cells)
+        return self.number(1).tiled(cells)
 
     def dot(self, one: Cells, other: Cells) -> Vector:
         """The inner product of two tangent vectors, in which a class counts as all its members.
 
         Even and odd classes are summed apart, so that the bits do not depend on `together`.
         """
+        if self.layout.sizes.in_groups and self.lanes == 1:
+            return self._wide_dot(one, other)
         together = self.layout.together
         strands = min(2, together)
         total = Register(self.number(0).tiled(strands))
@@ -131,6 +136,20 @@ class Function:
             for a, b in zip(weighted, entries, strict=True):
                 total.store(a.fma(b, total.load()))
         return reduce(operator.add, total.load().split(self.lanes))
+
+    def _wide_dot(self, one: Cells, other: Cells) -> Vector:
+        """The same in many sums at once, for vectors that never step beside another run's."""
+        code, widths = self.code, (_WIDE, self.layout.together)
+        totals = [Register(self.number(0).tiled(width)) for width in widths]
+        for _, first, cells, has_row in self.each_variable():
+            whole = code.and_(integer(cells), INTEGER(-_WIDE))
+            for width, total, ends in zip(
+                widths, totals, ((0, whole), (whole, cells)), strict=True
+            ):
+                with loop(code, *ends, width) as index:
+                    a, b = ((v + at.TANGENT_ROWS + first + index).load(width) for v in (one, other))
+                    total.store((a * self._members(has_row, index, width)).fma(b, total.load()))
+        return reduce(operator.add, (part for total in totals for part in total.load().split(1)))
 
 
 class BlockFunction(Function):

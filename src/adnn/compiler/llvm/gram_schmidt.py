@@ -7,7 +7,7 @@ nothing but rounding is left of it. Its SCALE and its growth are then 0; until t
 
 The SIMD lanes hold either several runs (`one_by_one`) or a block of one run's vectors
 (`in_blocks`). Each vector goes through the same operations in the same order either way, and so
-gets the same bits. Only very many vectors, which always step in blocks, are taken out `in_pairs`.
+gets the same bits. Only very many vectors, which always step in blocks, are taken out `in_groups`.
 """
 
 from collections.abc import Callable, Sequence
@@ -17,6 +17,7 @@ from llvmlite import ir
 
 from adnn.compiler.llvm import memory_map as at
 from adnn.compiler.llvm.function import BlockFunction, Function
+from adnn.compiler.llvm.machine import NATIVE_LANES
 from adnn.compiler.llvm.team import Task, share
 from adnn.compiler.llvm.vectors import (
     INTEGER,
@@ -33,7 +34,9 @@ from adnn.compiler.tracing.operations.floats import binary_exponent, leading_dig
 from adnn.compiler.tracing.programs import COLLAPSED, UNRESOLVED, Program
 
 _PAIR = 2  # the cells that a turn takes together, in a kernel that steps blocks of vectors
-# Pairs go up to the last multiple of this before a vector, so that no CPU's size of block matters.
+_GROUP = 4  # finished vectors that one pass over a block takes out
+_SUMS_AT_ONCE = NATIVE_LANES // 2  # More would not fit into the CPU's registers.
+# Groups go up to the last multiple of this before a vector, so that no CPU's size of block matters.
 _WIDEST_BLOCK = 16
 
 
@@ -176,11 +179,11 @@ class _Block:
                         self._in_lane(number, code.add(cell, INTEGER(offset))).store(entry)
 
     def _take_out_earlier_blocks(self) -> None:
-        code, paired = self.code, INTEGER(0)
-        if self.run.layout.sizes.in_pairs:
-            paired = code.and_(self.first, INTEGER(-_WIDEST_BLOCK))
-            self._take_out_groups(INTEGER(0), paired, size=2)
-        self._take_out_groups(paired, self.first, size=1)
+        code, grouped = self.code, INTEGER(0)
+        if self.run.layout.sizes.in_groups:
+            grouped = code.and_(self.first, INTEGER(-_WIDEST_BLOCK))
+            self._take_out_groups(INTEGER(0), grouped, size=_GROUP)
+        self._take_out_groups(grouped, self.first, size=1)
 
     def _take_out_groups(self, first: ir.Value, stop: ir.Value, size: int) -> None:
         """Go through these vectors, `size` at a time, each as soon as its own block is finished."""
@@ -223,14 +226,15 @@ class _Block:
             with code.if_then(has_later), _if_alive(run, vector):
                 (multiples,) = self._pass(project_on=[number])
                 self._pass(add=[(number, multiples)])
-            if run.layout.sizes.in_pairs:
-                self._note_overlap(number)
+            if run.layout.sizes.in_groups:
+                self._note_overlaps(number)
 
-    def _note_overlap(self, number: ir.Value) -> None:
+    def _note_overlaps(self, number: ir.Value) -> None:
         code, run = self.code, self.run
-        with code.if_then(code.trunc(number, ir.IntType(1))):  # It is odd.
-            second, first = _vector(run, number), _vector(run, code.sub(number, INTEGER(1)))
-            (second + at.OVERLAP).store(run.dot(first, second))
+        first, this = code.and_(number, INTEGER(-_GROUP)), _vector(run, number)
+        with loop(code, first, number) as earlier:
+            cell = this + at.OVERLAPS + code.sub(earlier, first)
+            cell.store(run.dot(_vector(run, earlier), this))
 
     def _in_lane(self, number: ir.Value, cell: ir.Value) -> Cells:
         """The single float of that cell which belongs to the vector with this number."""
@@ -256,36 +260,42 @@ class _Block:
     def _pass(
         self, add: Sequence[tuple[ir.Value, Vector]] = (), project_on: Sequence[ir.Value] = ()
     ) -> list[Vector]:
-        """Go over the block once, and do one or both halves of taking out finished vectors.
+        """Do one or both halves of taking finished vectors out of the block.
 
         `add` has vectors' numbers, each with the multiple of it that is added to each lane. The
         result is the multiples of the vectors `project_on` that would then cancel each lane's parts
-        along them. That of a pair's second allows for what the first will add along it, so that a
-        pair is as stable as one after the other (Świrydowicz and others, 2021).
+        along them. Each allows for what those before it will add along its vector, so that a group
+        is as stable as one after the other (Świrydowicz and others, 2021).
         """
+        parts = self._add_and_project(add, project_on[:_SUMS_AT_ONCE])
+        if rest := project_on[_SUMS_AT_ONCE:]:
+            parts += self._add_and_project((), rest)
+        found: list[Vector] = []
+        for number, part in zip(project_on, parts, strict=True):
+            vector = self._in_every_lane(number)
+            for earlier, multiple in enumerate(found):
+                part = multiple.fma((vector + at.OVERLAPS + earlier).load(), part)
+            scale = (vector + at.SCALE).load()
+            found.append(-(part * scale * scale))
+        return found
+
+    def _add_and_project(
+        self, add: Sequence[tuple[ir.Value, Vector]], project_on: Sequence[ir.Value]
+    ) -> list[Vector]:
+        """Go over the block once, and return each lane's inner products with `project_on`."""
         lanes, block = self.lanes, self.lanes.tangent
         totals = [Register(lanes.number(0).tiled(_PAIR)) for _ in project_on]
-
-        def in_every_lane(number: ir.Value) -> Cells:
-            return Repeated(self.code, _vector(self.run, number).pointer, self.size)
-
         for cell, _ in lanes.each_entry():
             entries = (block + cell).load(_PAIR)
             for number, multiples in add:
-                added = (in_every_lane(number) + cell).load(_PAIR)
+                added = (self._in_every_lane(number) + cell).load(_PAIR)
                 entries = added.fma(multiples.tiled(_PAIR), entries)
             if add:
                 (block + cell).store(entries)
             for number, total in zip(project_on, totals, strict=True):
-                weighted = (in_every_lane(number) + lanes.layout.to_weighted + cell).load(_PAIR)
-                total.store(weighted.fma(entries, total.load()))
+                weighted = self._in_every_lane(number) + lanes.layout.to_weighted + cell
+                total.store(weighted.load(_PAIR).fma(entries, total.load()))
+        return [even + odd for even, odd in (total.load().split(self.size) for total in totals)]
 
-        found: list[Vector] = []
-        for number, total in zip(project_on, totals, strict=True):
-            even, odd = total.load().split(self.size)
-            part = even + odd
-            if found:
-                part = found[0].fma((in_every_lane(number) + at.OVERLAP).load(), part)
-            scale = (in_every_lane(number) + at.SCALE).load()
-            found.append(-(part * scale * scale))
-        return found
+    def _in_every_lane(self, number: ir.Value) -> Cells:
+        return Repeated(self.code, _vector(self.run, number).pointer, self.size)

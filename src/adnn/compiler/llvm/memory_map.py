@@ -63,7 +63,7 @@ SQUARE = 1  # its squared length after the Jacobian, before it is orthogonalised
 # Its growth so far is MANTISSA * 2 ** POWER, which can neither overflow nor underflow.
 MANTISSA = 2
 POWER = 3
-OVERLAP = 4  # If vectors are taken out in pairs: a second one's inner product with the first.
+OVERLAPS = 4  # 3 cells, if vectors are taken out in groups: its products with those before it.
 TANGENT_ROWS = 8  # The state variables follow, from the start of a cache line.
 
 # Each observable's cells, from `statistics_at` on. Its deviation is summed about its first value,
@@ -128,7 +128,7 @@ class Sizes(NamedTuple):
     observed: tuple[str, ...] = ()  # the observables that are wanted
     # With a single lane: how many tangent vectors step side by side. At 1 there is only one.
     block: int = 1
-    in_pairs: bool = False  # whether those of earlier blocks are taken out two at a time
+    in_groups: bool = False  # whether those of earlier blocks are taken out several at a time
     shared: bool = False  # whether all lanes have the same stored patterns, and are `unlike`
     unlike: bool = False  # whether all lanes have a class for each neuron
     one_vector: bool = True  # whether there is at most one tangent vector

@@ -2,6 +2,7 @@
 
 import operator
 from collections.abc import Callable, Iterator
+from copy import copy
 from functools import partial, reduce
 from itertools import groupby
 from typing import Any
@@ -17,6 +18,7 @@ from adnn.compiler.llvm.vectors import (
     Cells,
     Register,
     Repeated,
+    SomeLanes,
     Vector,
     entry_at,
     integer,
@@ -34,17 +36,34 @@ _WIDE = 16  # cells
 class Function:
     """A function of four pointers: to the memory, a tangent vector, a record and the settings.
 
-    One that goes over all vectors or over many steps is given the first vector or record.
+    One that goes over all vectors or over many steps is given the first vector or record. It sees
+    the layout's `lanes_at_once`, from the lane that the pointers point to.
     """
 
     uses_threads = True  # whether other threads may share in its large products
 
     def __init__(self, code: ir.IRBuilder, pointers: list[ir.Value], layout: MemoryMap) -> None:
-        self.code, self.layout, self.lanes = code, layout, layout.sizes.lanes
+        self.code, self.layout, self.lanes = code, layout, layout.lanes_at_once
         *arrays, self.settings = pointers
-        self.memory, self.tangent, self.record = (Cells(code, a, self.lanes) for a in arrays)
+        self.memory, self.tangent, self.record = map(self._cells, arrays)
         self.width: Any = layout.row_length if layout.is_small else self.setting(at.WIDTH)
         self._scratch_array, self._scratch_end = "memory", layout.scratch_at
+
+    def _cells(self, pointer: ir.Value) -> Cells:
+        all_lanes = self.layout.sizes.lanes
+        if self.lanes == all_lanes:
+            return Cells(self.code, pointer, all_lanes)
+        return SomeLanes(self.code, pointer, self.lanes, all_lanes)
+
+    def through_lanes(self) -> Iterator["Function"]:
+        """Loop over all lanes. A turn gets this function, as it sees that turn's lanes."""
+        with loop(self.code, 0, self.layout.sizes.lanes, self.lanes) as first:
+            some = copy(self)
+            some.memory, some.tangent, some.record = (
+                self._cells((Cells(self.code, array.pointer, 1) + first).pointer)
+                for array in (self.memory, self.tangent, self.record)
+            )
+            yield some
 
     def setting(self, entry: int) -> ir.Value:
         return entry_at(self.code, self.settings, entry)

@@ -113,6 +113,7 @@ _FOR_THE_ENGINE = (
 )
 _AS_RECORD = np.dtype([(name, np.int64) for name in _FOR_THE_ENGINE.split()])
 
+_STATE_IN_REGISTERS = 8 * NATIVE_LANES  # numbers. The step's own values need the other registers.
 _SHORT = 120  # The most operations per neuron and step of a program that counts as short.
 _CACHE_LINE = 8  # floats
 
@@ -172,6 +173,7 @@ class MemoryMap:
         self.is_short = equations.operations <= _SHORT
         self.is_small = equations.is_small
         self.together = self._cells_per_turn()
+        self.lanes_at_once = self._lanes_at_once(equations.state.size)
         # Whether each cell of a row is one neuron, so that there are neither classes nor padding.
         has_no_classes = sizes.unlike or not programs.within
         self.has_single_members = has_no_classes and sizes.neurons % self.together == 0
@@ -224,6 +226,13 @@ class MemoryMap:
         if self.sizes.lanes == 1:  # A lone run fills the SIMD vectors with its neurons.
             return 2 * NATIVE_LANES
         return 4 if self.is_short and self.sizes.lanes <= NATIVE_LANES else 2
+
+    def _lanes_at_once(self, numbers: int) -> int:
+        """A small state is stepped a few lanes at a time, if all would overflow the registers."""
+        lanes = self.sizes.lanes
+        while self.is_small and lanes > NATIVE_LANES and numbers * lanes > _STATE_IN_REGISTERS:
+            lanes //= 2
+        return lanes
 
     def _variable_places(self, shapes: list[Shape]) -> np.ndarray:
         places = np.zeros(len(shapes), _VARIABLE)

@@ -26,9 +26,8 @@ def _gathered(source: Cells, indices: Vector, size: int, shared: bool) -> Vector
     cells = inside.choose(indices, 0.0).integers(1 if shared else lanes)
     if shared:  # The first lane is never empty while another is in use.
         return (source + cells[0]).load()
-    places = [
-        code.add(code.mul(cell, INTEGER(lanes)), INTEGER(lane)) for lane, cell in enumerate(cells)
-    ]
+    stride = INTEGER(source.stride)
+    places = [code.add(code.mul(cell, stride), INTEGER(lane)) for lane, cell in enumerate(cells)]
     return inside.choose(Vector.loaded(code, source.pointer, places), math.nan)
 
 

@@ -3,12 +3,12 @@
 All of them take the four arrays of `memory_map.py`.
 
 - `stretch` takes steps, and returns how many it took.
-- `refresh` computes x from the state, with the slopes that the tangent vectors need of it.
-- `escaped` writes the model's verdict into the tape's first record.
-- `observe` writes the observables of the present state there.
+- `refresh lanes` computes x from the state, with the slopes that the tangent vectors need of it.
+- `escaped lanes` writes the model's verdict into the tape's first record.
+- `observe lanes` writes the observables of the present state there.
 - `average` takes steps, and adds each to the sums of `moments.py`.
 
-The other functions here are the parts of a step, which `stretch` calls.
+The other functions here are the parts of a step, which these call for some or all lanes.
 """
 
 import operator
@@ -26,6 +26,7 @@ from adnn.compiler.llvm.memory_map import MemoryMap
 from adnn.compiler.llvm.vectors import (
     INTEGER,
     POINTER,
+    Cells,
     Register,
     Vector,
     entry_at,
@@ -49,8 +50,7 @@ def emit_kernel(programs: Programs, layout: MemoryMap, equations: Equations) -> 
     def define(name: str, body: Program | Callable[[Function], None]) -> None:
         function = begin(name)
         function.code.function.attributes.add("alwaysinline" if layout.is_short else "noinline")
-        if name not in ("refresh", "escaped", "observe"):
-            function.code.function.linkage = "internal"
+        function.code.function.linkage = "internal"
         if isinstance(body, dict):
             function.run(body)
         else:
@@ -87,6 +87,11 @@ def emit_kernel(programs: Programs, layout: MemoryMap, equations: Equations) -> 
         "tangents",
         partial(gram_schmidt.in_blocks if in_blocks else method, tangent=programs.tangent),
     )
+    for name in ("refresh", "escaped", "observe"):
+        function = begin(f"{name} lanes")
+        for lanes in function.through_lanes():
+            lanes.call(name, lanes.tangent, lanes.record)
+        function.code.ret(INTEGER(0))
     _stretch(begin("stretch"))
     if layout.sizes.one_vector:
         _average(begin("average"), with_slopes=equations.may_wrap)
@@ -191,44 +196,52 @@ def _stretch(function: Function) -> None:
 def _steps(function: Function, plan: _Loop) -> None:
     """Emit the loop, and return from it."""
     code, steps = function.code, function.setting(at.STEPS)
-    with_vectors = code.icmp_signed(">", integer(plan.vectors), INTEGER(0))
+    no_alarm = Vector.of(code, 0, min(function.lanes, NATIVE_LANES), ir.IntType(1))
     with loop(code, 0, steps) as step:
-        later = code.mul(step, integer(plan.stride))
-        record = function.record + function.setting(at.RECORD) + later
-
-        def call(name: str, if_asked: int = 0, unless: int = 0) -> None:
-            """Call a part of the step, if all extras of `if_asked` are set and none of `unless`."""
-            if isinstance(plan.asked, int) and plan.asked & (if_asked | unless) != if_asked:
-                return
-            asked = code.and_(integer(plan.asked), INTEGER(if_asked | unless))
-            with code.if_then(code.icmp_signed("==", asked, INTEGER(if_asked))):
-                function.call(name, function.tangent, record)
-
-        with code.if_else(with_vectors) as (linearised, plain):
-            with linearised:
-                call(_update_with_vectors(code))
-                call("tangents")
-                call("within", extras.WITHIN, unless=extras.LAP)
-                call("within and log", extras.WITHIN | extras.LAP)
-                call("refresh")
-            with plain:
-                call("update")
-                call("output")
-        call("frame", extras.FRAME)
-        call("close_calls", extras.LAP)
-        call("observe", extras.OBSERVE)
-        call("statistics", extras.OBSERVE)
-        call("sizes", extras.SIZES)
-        call("copy state", extras.STATE)
-
+        record_at = code.add(function.setting(at.RECORD), code.mul(step, integer(plan.stride)))
+        raised = Register(no_alarm)
+        for lanes in function.through_lanes():
+            _step(lanes, plan, lanes.record + record_at)
+            raised.store(reduce(operator.or_, _alarms(lanes, plan.anchors), raised.load()))
         if plan.anchors:
-            alarms = _alarms(function, plan.anchors)
-            with code.if_then(reduce(operator.or_, alarms).any(), likely=False):
-                flags = reduce(Vector.followed_by, (part.choose(1.0, 0.0) for part in alarms))
-                (function.memory + at.ALARM).store(flags)
+            with code.if_then(raised.load().any(), likely=False):
+                for lanes in function.through_lanes():
+                    flags = (part.choose(1.0, 0.0) for part in _alarms(lanes, plan.anchors))
+                    (lanes.memory + at.ALARM).store(reduce(Vector.followed_by, flags))
                 code.ret(code.add(step, INTEGER(1)))
-    (function.memory + at.ALARM).store(function.number(0))
+    for lanes in function.through_lanes():
+        (lanes.memory + at.ALARM).store(lanes.number(0))
     code.ret(steps)
+
+
+def _step(function: Function, plan: _Loop, record: Cells) -> None:
+    code = function.code
+
+    def call(name: str, if_asked: int = 0, unless: int = 0) -> None:
+        """Call a part of the step, if all extras of `if_asked` are set and none of `unless`."""
+        if isinstance(plan.asked, int) and plan.asked & (if_asked | unless) != if_asked:
+            return
+        asked = code.and_(integer(plan.asked), INTEGER(if_asked | unless))
+        with code.if_then(code.icmp_signed("==", asked, INTEGER(if_asked))):
+            function.call(name, function.tangent, record)
+
+    with_vectors = code.icmp_signed(">", integer(plan.vectors), INTEGER(0))
+    with code.if_else(with_vectors) as (linearised, plain):
+        with linearised:
+            call(_update_with_vectors(code))
+            call("tangents")
+            call("within", extras.WITHIN, unless=extras.LAP)
+            call("within and log", extras.WITHIN | extras.LAP)
+            call("refresh")
+        with plain:
+            call("update")
+            call("output")
+    call("frame", extras.FRAME)
+    call("close_calls", extras.LAP)
+    call("observe", extras.OBSERVE)
+    call("statistics", extras.OBSERVE)
+    call("sizes", extras.SIZES)
+    call("copy state", extras.STATE)
 
 
 def _average(function: Function, with_slopes: bool) -> None:
@@ -236,12 +249,13 @@ def _average(function: Function, with_slopes: bool) -> None:
     weights = entry_at(code, function.settings, at.STEP_WEIGHTS, POINTER)
     parts = [_update_with_vectors(code), "refresh"] if with_slopes else ["update", "output"]
     with loop(code, 0, function.setting(at.STEPS)) as step:
-        for name in parts:
-            function.call(name, function.tangent, function.record)
         weight = Vector.loaded(code, weights, [step]).tiled(function.lanes)
-        moments.add_state(function, weight)
-        if with_slopes:
-            moments.add_slopes(function, weight)
+        for lanes in function.through_lanes():
+            for name in parts:
+                lanes.call(name, lanes.tangent, lanes.record)
+            moments.add_state(lanes, weight)
+            if with_slopes:
+                moments.add_slopes(lanes, weight)
     code.ret(INTEGER(0))
 
 
@@ -258,7 +272,9 @@ def _alarms(function: Function, anchors: tuple[int, ...]) -> list[Vector]:
     def in_parts(cell: int) -> list[Vector]:
         return (function.memory + cell).load().split(min(function.lanes, NATIVE_LANES))
 
-    alarms = []
+    alarms: list[Vector] = []
+    if not anchors:
+        return alarms
     for part, state_sum in enumerate(in_parts(at.STATE_SUM)):
         gaps = [abs(state_sum - in_parts(at.SOUGHT + anchor)[part]) for anchor in anchors]
         gaps[0] = state_sum.fma(0.0, gaps[0])  # It becomes NaN unless the sum is finite.

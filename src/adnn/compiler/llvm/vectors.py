@@ -193,6 +193,7 @@ class Cells:
 
     def __init__(self, code: ir.IRBuilder, pointer: ir.Value, lanes: int) -> None:
         self.code, self.pointer, self.lanes = code, pointer, lanes
+        self.stride = lanes  # the floats from one cell to the next
 
     def __add__(self, cells: ir.Value | int) -> "Cells":
         cell = ir.ArrayType(FLOAT, self.lanes)
@@ -205,6 +206,25 @@ class Cells:
 
     def store(self, vector: Vector) -> None:
         self.code.store(vector.value, self.pointer, align=8)
+
+
+class SomeLanes(Cells):
+    """A few neighbouring lanes of a memory whose cells have `stride` lanes."""
+
+    def __init__(self, code: ir.IRBuilder, pointer: ir.Value, lanes: int, stride: int) -> None:
+        super().__init__(code, pointer, lanes)
+        self.stride = stride
+
+    def __add__(self, cells: ir.Value | int) -> "Cells":
+        moved = Cells(self.code, self.pointer, self.stride) + cells
+        return SomeLanes(self.code, moved.pointer, self.lanes, self.stride)
+
+    def load(self, cells: int = 1) -> Vector:
+        return reduce(Vector.followed_by, (Cells.load(self + cell) for cell in range(cells)))
+
+    def store(self, vector: Vector) -> None:
+        for cell, part in enumerate(vector.split(self.lanes)):
+            Cells.store(self + cell, part)
 
 
 class Repeated(Cells):

@@ -22,6 +22,27 @@ def three_neurons(self, net, x):
     return self.a * np.tanh(x) - self.b * np.tanh(x).sum() + 0.3
 
 
+class Everything(adnn.Model):
+    """Its state overflows the registers, so its lanes step a few at a time."""
+
+    state = ("u", "v")
+    initial = {"u": {"uniform": [-1, 1]}}
+    a: float = 1
+    b: float = 1
+
+    def setup(self, net):
+        return {"order": np.argsort(np.sin(20 * self.a * np.arange(1, 1 + net.neurons)))}
+
+    def output(self, u, v):
+        return np.tanh(u + v)
+
+    def step(self, net, x, u, v):
+        return self.a * x[self.order] - self.b * np.roll(x, 1), v / 2 - net.delayed(x, 1).mean()
+
+    def observe(self, net, x, u, v):
+        return {"largest": x.max()}
+
+
 def plane(a, b):
     return {"a": np.linspace(*a, 9), "b": np.linspace(*b, 8)}
 
@@ -34,6 +55,8 @@ PLANES = {
         "neurons": 3,
         **plane((-3, 1), (0, 2)),
     },
+    "everything": {"variant": Everything, "neurons": 3, **plane((-3, 3), (0, 3))},
+    "spectra": {"variant": Everything, "neurons": 3, "exponents": 3, **plane((-3, 3), (0, 3))},
     "circle": {"variant": CircleMap, "omega": np.linspace(0, 1, 9), "k": np.linspace(0, 2, 8)},
     "flow": {"variant": Rossler, "c": np.linspace(2, 6, 40), "duration": 200},
 }
@@ -51,6 +74,17 @@ def test_a_run_among_many_has_the_bits_that_it_has_among_few(name):
         some = {axis: keys[axis][two] for axis in axes}
         expected = whole.isel(dict.fromkeys(axes, two))
         assert adnn.sweep(**keys | some).drop_vars("attractor").equals(expected)
+
+
+def test_lanes_that_step_a_few_at_a_time_record_and_differentiate_their_own_runs():
+    keys = PLANES["everything"] | {"transient": 5, "steps": 20, "trajectories": True}
+    runs = adnn.sweep(**keys)
+    record = runs.isel(a=7, b=5, trial=0)
+    orbit = adnn.replay(record, variant=Everything)
+    assert np.array_equal(orbit.x, record.x) and np.array_equal(orbit.largest, record.largest_trace)
+    system = adnn.system(record, variant=Everything)
+    states = np.random.default_rng(0).normal(size=(40, system.size))
+    assert np.array_equal(system.jacobian(states)[-1], system.jacobian(states[-1]))
 
 
 @pytest.mark.parametrize("name", ["henon", "lozi"])

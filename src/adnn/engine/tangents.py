@@ -44,6 +44,20 @@ def vectors_in_use(space: Workspace, classes: int) -> int:
 
 
 @helper
+def _plain_dot(these: np.ndarray, those: np.ndarray, count: np.uint64) -> float:
+    """Even and odd entries are summed apart, so that neither sum waits for the other."""
+    one = np.uint64(1)
+    even = odd = 0.0
+    for pair in range(count >> one):
+        c = pair << one
+        even += these[c] * those[c]
+        odd += these[c + one] * those[c + one]
+    if count & one:
+        even += these[count - one] * those[count - one]
+    return even + odd
+
+
+@helper
 def _dot(space: Workspace, lane: int, classes: int, one: int, other: int) -> float:
     """The inner product of two vectors' entries, in which a class counts as all its members."""
     total = 0.0
@@ -52,8 +66,7 @@ def _dot(space: Workspace, lane: int, classes: int, one: int, other: int) -> flo
         count = np.uint64(entries(space, variable, classes))
         these, those = space.tangents[one, first:, lane], space.tangents[other, first:, lane]
         if space.variables[variable].length > 0 or classes == space.layout.neurons:
-            for c in range(count):
-                total += these[c] * those[c]
+            total += _plain_dot(these, those, count)
         else:
             weights = space.memory[space.layout.members_at :, lane]
             for c in range(count):

@@ -165,7 +165,9 @@ class PanelGrid:
         first = self.axes[0]
         if labels:
             first.legend(list(self.legend.values()), labels, fontsize="small", frameon=True)
-        if lines := textwrap.fill(" ".join(filter(None, notes)), 75, break_long_words=False):
+        # A note that is wider than its panel would squeeze it.
+        letters = int(np.clip(style.LETTERS_PER_INCH * first.bbox.width / self.figure.dpi, 35, 75))
+        if lines := textwrap.fill(" ".join(filter(None, notes)), letters, break_long_words=False):
             place: dict[str, Any] = {"xycoords": first.xaxis.label, "textcoords": "offset points"}
             first.annotate(lines, (0.5, 0), (0, -4), ha="center", va="top", fontsize=7, **place)
         for axes in self.axes:

@@ -25,6 +25,7 @@ from matplotlib.text import Text
 from matplotlib.ticker import LogFormatterSciNotation, LogLocator, NullFormatter, StrMethodFormatter
 
 from adnn.figures.fonts import FONT, find_glyphs
+from adnn.figures.regime_colours import REGIME_COLOURS
 from adnn.measures.catalogue import LYAPUNOV
 
 PALETTE = sns.color_palette("colorblind")
@@ -34,16 +35,6 @@ INK = "#222222"
 GREY = "#8a8a8a"
 PALE = "#dddddd"
 YELLOW = "#e3d26f"
-REGIME_COLOURS: dict[str, Any] = {
-    "equilibrium": "#332288",
-    "periodic": BLUE,
-    "quasiperiodic": "#225522",  # Dark, so that no colour blindness confuses it with the red.
-    "stable": "#8fd0c5",
-    "undecided": YELLOW,
-    "unstable": PALETTE[4],
-    "chaotic": RED,
-    "diverged": INK,
-}
 # The classes of a map of periods: each one's least period, its name and its colour.
 PERIOD_CLASSES = {
     0: ("no period", "#f4f4f4"),
@@ -65,6 +56,7 @@ GAP_COLOURS = {"diverged": INK, "no value": "#b5b5b5", "no runs": "none"}
 COUNT_NAMES = ["0", *(name.removeprefix("period ") for name, _ in [*PERIOD_CLASSES.values()][1:])]
 EXPONENT = LYAPUNOV.label
 MOST_SHAPES = 2500  # More dots or cells than this are an image within the PDF, so that it opens.
+LETTERS_PER_INCH = 17.5  # of small print
 _DPI = 150
 _PDF_IMAGE_DPI = 300
 _SETTINGS: dict[Any, Any] = {
@@ -204,8 +196,7 @@ def footnote(figure: Figure, *texts: str) -> None:
 
 
 def _small_print(figure: Figure, text: str) -> None:
-    letters_per_inch = 17.5
-    width = int(figure.get_figwidth() * letters_per_inch)
+    width = int(figure.get_figwidth() * LETTERS_PER_INCH)
     lines = textwrap.fill(text.strip(), width, break_long_words=False, break_on_hyphens=False)
     figure.supxlabel(lines, fontsize=7, color="#555555")
 

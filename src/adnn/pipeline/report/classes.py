@@ -6,10 +6,9 @@ Each column has its classes' names in the attribute `names`, and may have their 
 import numpy as np
 import pandas as pd
 import xarray as xr
-from matplotlib.colors import to_hex
 
 from adnn.analysis.branches import UNASSIGNED
-from adnn.figures.style import REGIME_COLOURS
+from adnn.figures.regime_colours import REGIME_COLOURS
 from adnn.measures.regimes import regime_names
 
 _DIVERGED = -2
@@ -26,7 +25,7 @@ def regime_classes(summary: xr.Dataset, of_flows: bool) -> xr.DataArray:
         .assign_attrs(
             long_name="most common regime",
             names=dict(enumerate(regimes)),
-            colours={index: to_hex(REGIME_COLOURS[name]) for index, name in enumerate(regimes)},
+            colours={index: REGIME_COLOURS[name] for index, name in enumerate(regimes)},
         )
     )
 

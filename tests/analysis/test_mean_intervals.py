@@ -116,3 +116,10 @@ def test_listed_points_have_bars():
     runs = adnn.sweep(Logistic, points=[{"r": 3.9}, {"r": 3.7}], trials=4, **DRAWN)
     bars = plot.scatter(runs, "lyapunov").axes[0].collections[-1].get_segments()
     assert np.array(bars)[:, :, 1] == pytest.approx(bounds(adnn.summary_table(runs)).T)
+
+
+def test_an_infinite_or_huge_measure_has_no_finite_interval(henon):
+    values = henon["lyapunov"].isel(exponent=0, drop=True)
+    runs = henon.assign(far=values.where(values["trial"] > 0, np.inf), huge=values * 1e300)
+    table = summarise(runs, means=["far", "huge"])
+    assert not np.isfinite([bounds(table, "far"), bounds(table, "huge")]).any()

@@ -99,6 +99,13 @@ def test_a_sweep_and_a_replay_show_the_same_run():
         plot.phase(adnn.sweep(Henon, steps=100))
 
 
+@pytest.mark.parametrize("draw", [plot.phase, plot.series, plot.raster])
+def test_the_orbit_of_a_model_with_a_delay_can_be_drawn(draw):
+    delayed = model(lambda self, net, x: 1.5 * x * (1 - net.delayed(x, 1)), x=0.4)
+    orbit = adnn.Network(delayed).run(steps=50)
+    assert np.array_equal(points(draw(orbit))[1, -49:], orbit["x"].values[1:, 0])
+
+
 def test_a_fixed_point_is_one_large_dot():
     orbit = adnn.Network(Henon, a=0.3).run(steps=400).isel(time=slice(300, None))
     assert np.ptp(orbit["x"].values) > 0
@@ -128,6 +135,7 @@ def test_a_study_of_one_point_draws_it_in_place_of_an_overview_of_one_run():
     assert "overview" in optional_figures(single)
     assert stems(make_study(variant=Pair, trials=3))[:2] == ["phase", "overview"]
     assert "phase" not in stems(make_study(variant=Henon, a=[1, 1.4]))
+    assert stems(make_study(variant=[Henon, Logistic])) == ["overview"]
     assert "phase" in optional_figures(make_study(variant=Henon, a=[1, 1.4], trajectories=True))
 
 
@@ -148,6 +156,13 @@ def test_such_a_study_needs_no_trajectories(tmp_path, monkeypatch):
     assert np.array_equal(drawn[0], [u[1, :-1], u[1, 1:]])
     assert np.array_equal(drawn[1], u)
     assert "return map" in json.loads((tmp_path / "captions.json").read_text())["own"]
+
+
+def test_a_variable_may_have_a_name_that_trajectories_would_refuse(tmp_path):
+    variant = model(lambda self, net, seed, rows: (rows, -seed), seed=1, rows=0)
+    study = make_study(variant=variant, steps=10)
+    draw_figures(study, tmp_path, {name: tmp_path / name for name in figure_names(study)})
+    assert "plane of two" in json.loads((tmp_path / "captions.json").read_text())["phase"]
 
 
 @pytest.mark.slow

@@ -21,7 +21,7 @@ from adnn.study.simulate import simulate
 from adnn.study.spec import NO_FRESH_TRIALS, Study
 from adnn.study.store.placement import SimulatedBox
 from adnn.study.threads import on_threads, thread_count
-from adnn.study.trajectories import all_orbits
+from adnn.study.trajectories import orbit_records
 
 _progress = partial(tqdm, delay=3, leave=False, disable=None)
 
@@ -64,8 +64,10 @@ def run_study(study: Study, threads: int) -> xr.Dataset:
         for design, box in boxes:
             measures = simulate(design, box, threads, bar.update)
             parts.append(SimulatedBox(design, box, read=measures.__getitem__))
+        # These are computed only if they are read.
+        orbits = ((design, box, orbit_records(design, box, bar.update)) for design, box in boxes)
         merge = merge_of(study, parts)
-        runs = in_memory(merge, all_orbits(study, bar.update))
+        runs = in_memory(merge, orbits)
     for doubt in [*study.doubts(), *merge.doubts]:
         warnings.warn(doubt, stacklevel=3)
     return runs

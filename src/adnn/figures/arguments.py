@@ -173,7 +173,7 @@ def check_value(outline: Outline, key: str, value: str) -> None:
 
 
 def name_and_entry(given: str) -> tuple[str, int | None]:
-    """ "x[1]" gives ("x", 1), and "x" gives ("x", None)."""
+    """The variable and the number in a text such as "x[1]". A plain name has no number."""
     match = re.fullmatch(r"\s*(\w+)\s*\[\s*([0-9]{1,9})\s*\]\s*", str(given))
     return (match[1], int(match[2])) if match else (str(given), None)
 

@@ -31,8 +31,7 @@ _PHASE = FigurePlan("phase", "phase", {}, "trajectories")
 
 def is_one_system(study: Study) -> bool:
     """Whether it has one grid point and no patterns. Its phase portrait then needs no file."""
-    sizes = [size for dim, size in study.sizes.items() if dim not in ("variant", "trial")]
-    return not study.patterns and not study.search and math.prod(sizes) == 1
+    return not (study.patterns or study.search) and study.runs == study.trials
 
 
 def _along(function: str, x: str | None, source: str = "runs") -> FigurePlan:

@@ -20,8 +20,6 @@ from adnn.figures.keys import ANIMATION, optional_figures, planned_figures
 from adnn.figures.orbits import clips
 from adnn.figures.saving import save_captions, save_figure
 from adnn.figures.style import NamedFigure
-from adnn.study.datasets import trajectories_in_memory
-from adnn.study.memory.layout import layout_of
 from adnn.study.spec import Study
 from adnn.study.store.netcdf import open_results
 
@@ -29,23 +27,26 @@ from adnn.study.store.netcdf import open_results
 _START_METHOD = "fork" if sys.platform == "linux" else "spawn"
 
 
-def _first_orbits(study: Study) -> xr.Dataset:
-    """As much of the trajectories.nc that a study lacks as a phase portrait shows."""
-    from adnn.study.trajectories import all_orbits  # It loads the engine.
+def _first_orbit(study: Study) -> xr.Dataset:
+    """As much of a study's first run as a phase portrait shows."""
+    from adnn.study.batches import batches  # These two load the engine.
+    from adnn.study.orbits import orbit_dataset, record_orbits
 
-    layout = layout_of(replace(study, trajectories=True, trials=1, steps=1))
-    steps = min(study.steps, max(2, MOST_ORBIT_VALUES * 8 // layout.trajectory_bytes), PHASE_STEPS)
-    first = replace(study, trials=1, steps=steps)
-    return trajectories_in_memory(first, all_orbits(first))
+    (design,) = study.designs
+    (batch,) = batches(design, replace(study.box(design), trials=range(1)))
+    fitting = max(2, MOST_ORBIT_VALUES // design.orbit_entries(batch.values))
+    steps = min(design.steps, fitting, PHASE_STEPS)
+    stretch = record_orbits(design, batch.values, batch.runs, steps, transient=design.transient)
+    return orbit_dataset(design, batch.values, batch.runs, stretch, design.transient)
 
 
 def _sources(study: Study, folder: Path, plans: list[FigurePlan]) -> list[Path | xr.Dataset]:
-    """What each figure draws: a result file, or the orbits that are computed in place of one."""
+    """What each figure draws: a result file, or the orbit that is computed in place of one."""
     found: dict[str, Path | xr.Dataset] = {
         plan.source: folder / f"{plan.source}.nc" for plan in plans
     }
     if "trajectories" in found and not study.trajectories:
-        found["trajectories"] = _first_orbits(study)
+        found["trajectories"] = _first_orbit(study)
     return [found[plan.source] for plan in plans]
 
 

@@ -241,8 +241,8 @@ def _check_needs(study: Study, kind: str, at: dict[str, Any]) -> None:
     record = _KINDS[kind]
     if record.needs_patterns and not study.patterns:
         raise InputError(f"'{kind}' draws stored patterns, and the study has none; remove it")
-    # The start of one system's first trial is computed for its figure.
-    is_computed = kind == "phase" and is_one_system(study) and not {"time", "trial"} & at.keys()
+    # One system's first trial is computed for its figure, and has nothing to choose from.
+    is_computed = kind == "phase" and is_one_system(study) and not at
     if record.source == "trajectories" and not (study.trajectories or is_computed):
         raise InputError(f"'{kind}' draws trajectories; add 'trajectories: true' to the study")
     if record.needs_measure and record.needs_measure not in study.measures:

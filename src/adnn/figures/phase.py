@@ -182,5 +182,5 @@ def draw_phase(
     if len(given) == 1 or (panels and all(panel.data.is_return_map for panel in panels)):
         value = "maximum" if is_flow else "value"
         caption = f"The return map: each {value} against the one before it, with the diagonal."
-    why = "the run has diverged or has no maxima" if is_flow else "the run has diverged"
-    return grid.finish(caption, *notes, empty=why)
+    too_few = "has too few maxima" if is_flow else "is too short"
+    return grid.finish(caption, *notes, empty=f"the run has diverged or {too_few}")

@@ -126,7 +126,7 @@ def _grid(results: xr.Dataset) -> list[str]:
     """The swept axes, and any dimension along which a user has joined results."""
     main = next((results[name] for name in ("regime", "run_id") if name in results), results)
     # Without patterns, a model's parameter can have a name such as `kind`.
-    reserved = (*_OF_A_RUN, *_WITHIN_A_RUN, "segment", "direction")
+    reserved = (*_OF_A_RUN, *_WITHIN_A_RUN, "segment", "direction", "delayed_name")
     others = [name for name in reserved if not role(results, name)]
     others += state_dims(results)
     return [str(dim) for dim in main.dims if dim in results.coords and dim not in others]

@@ -6,7 +6,6 @@ A file is written region by region, so the memory that it takes does not grow wi
 import json
 from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import xarray as xr
@@ -79,24 +78,11 @@ def in_memory(merge: Merge, orbits: Iterable[Orbits] = ()) -> xr.Dataset:
                 free_name = f"{name}_trace" if name in variables else name
                 variables[free_name] = variable
                 arrays[free_name] = trajectories[name]
-    return skeleton(study, variables, merge.remarks()).assign(_filled(variables, arrays))
-
-
-def trajectories_in_memory(study: Study, orbits: Iterable[Orbits]) -> xr.Dataset:
-    """What trajectories.nc would hold."""
-    merge = merge_of(study)
-    variables = merge.layout.trajectory_variables
-    arrays = _allocated(variables, merge.layout.sizes)
-    merge.fill_trajectories(arrays, orbits)
-    return skeleton(study, variables).assign(_filled(variables, arrays))
-
-
-def _filled(variables: Variables, arrays: dict[str, np.ndarray]) -> dict[str, Any]:
     filled = {}
     for name, (dims, _, attrs) in variables.items():
         attrs = {key: value for key, value in attrs.items() if key != "_FillValue"}
         filled[name] = dims, arrays[name], attrs
-    return filled
+    return skeleton(study, variables, merge.remarks()).assign(filled)
 
 
 def _allocated(variables: Variables, sizes: dict[str, int]) -> dict[str, np.ndarray]:

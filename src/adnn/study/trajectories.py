@@ -8,15 +8,6 @@ from adnn.engine.orbit import stretches
 from adnn.study.batches import Arrays, batches
 from adnn.study.design import Design
 from adnn.study.grid import Box
-from adnn.study.spec import Study
-from adnn.study.store.merge import Orbits
-
-
-def all_orbits(study: Study, progress: Callable[[int], object] = int) -> Iterator[Orbits]:
-    """The records of each design's whole box. They are computed only as they are read."""
-    for design in study.designs:
-        box = study.box(design)
-        yield design, box, orbit_records(design, box, progress)
 
 
 def orbit_records(

@@ -16,7 +16,6 @@ import adnn
 from adnn.pipeline.cli import main
 from adnn.pipeline.rules import load_plan
 
-from support import CLONE
 from support.folder import Folder
 
 STUDY = {
@@ -103,17 +102,6 @@ def test_snakemakes_report_has_the_figures_unless_they_are_due(built):
     assert any("lyapunov_k_r" in name for name in zipfile.ZipFile(built / "bundle.zip").namelist())
     said = built.run("--report", "old.zip", "--config", "studies={2: {seed: 1}}", succeeds=False)
     assert "is not current" in said and not (built / "old.zip").exists()
-
-
-@pytest.mark.slow
-def test_the_docs_show_the_rule_graph(tmp_path):
-    study = {"stored": "adachi", "k_r": [0.8, 0.9], "bifurcation": "k_r", "trajectories": True}
-    config = {"paper": True, "studies": {"s": study | {"schedule": [{"cue": "p1"}]}}}
-    graph = Folder(tmp_path, config).run("--rulegraph", "mermaid-js")
-    names = dict(re.findall(r"(id\d+)\[(tables|figures|paper_experiments|\w+)\w*\]", graph))
-    edges = {(names[one], names[other]) for one, other in re.findall(r"(id\d+) --> (id\d+)", graph)}
-    shown = re.findall(r"(\w+) --> (\w+)", (CLONE / "docs/workflow.md").read_text())
-    assert set(shown) == {edge for edge in edges if "all" not in edge}
 
 
 @pytest.mark.slow

@@ -13,6 +13,7 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
+from adnn.analysis.exponents import MOST_EXPONENTS
 from adnn.analysis.metadata import all_axes, has_patterns, is_unset, models, without_unused_axes
 from adnn.base.errors import InputError
 from adnn.models.variants import BUILT_IN
@@ -21,7 +22,6 @@ from adnn.study.store.migrations import upgrade
 
 REPLICATES = ("seed", "trial")  # Along these, runs differ only in their random draws.
 WINDOW = ("transient", "steps", "dt")
-_MOST_EXPONENTS = 10  # in a table
 _OWN_DIMS = ("neuron", "exponent", "signature")
 _PATTERN_DIMS = ("pattern", "next_pattern")
 _NEEDED = ("regime", "lyapunov", "period", "run_id", "model", "seed")
@@ -220,7 +220,7 @@ def _exponents_apart(runs: xr.Dataset) -> xr.Dataset:
         apart = {"lyapunov": spectrum.isel(exponent=largest)}
         for position in further:
             rank = int(numbers[position]) + 1
-            if 1 < rank <= _MOST_EXPONENTS and (name := f"lyapunov_{rank}") not in runs.variables:
+            if 1 < rank <= MOST_EXPONENTS and (name := f"lyapunov_{rank}") not in runs.variables:
                 apart[name] = spectrum.isel(exponent=position)
                 apart[name].attrs = {
                     "long_name": f"Lyapunov exponent number {rank}",

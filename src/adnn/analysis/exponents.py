@@ -7,6 +7,8 @@ mean leaves such values out, and is -inf only if there are no others.
 import numpy as np
 from numpy.typing import ArrayLike
 
+MOST_EXPONENTS = 10  # in a table
+
 
 def mean_from_sums(total: ArrayLike, others: ArrayLike, minus_inf: ArrayLike) -> np.ndarray:
     """The mean, from the `total` of so many `others` and the number of values that are -inf."""

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from pathlib import Path
 
+from adnn.analysis.exponents import MOST_EXPONENTS
 from adnn.measures.catalogue import LYAPUNOV, MEASURES
 from adnn.measures.regimes import regime_names
 from adnn.study.memory.layout import layout_of
@@ -94,7 +95,15 @@ def table_columns(study: Study) -> list[str]:
     measured = [quantity.name for quantity in quantities]
     counts = [f"{name}_runs" for name in ("dimension", *study.measures, *measured)]
     exponents = [one.name for one in (LYAPUNOV, *quantities) if one.colour_scale == "exponent"]
-    return list(dict.fromkeys([*names, *counts, *(f"{name}_minus_inf" for name in exponents)]))
+    exponents += [f"lyapunov_{rank}" for rank in range(2, min(study.exponents, MOST_EXPONENTS) + 1)]
+    names += [*counts, *(f"{name}_minus_inf" for name in exponents)]
+    # Where a user's own mean would need one of their own names, it does without its interval.
+    layout = layout_of(study)
+    own = layout.variables.keys() - layout.users_variables.keys()
+    means = [name for name in own if "role" in layout.variables[name].attrs]
+    if study.patterns:
+        means.append("hopfield_overlap")
+    return list(dict.fromkeys([*names, *_with_intervals(*exponents, *sorted(means))]))
 
 
 def rate_names(study: Study) -> list[str]:

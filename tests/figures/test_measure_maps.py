@@ -120,3 +120,20 @@ def test_a_config_can_ask_for_another_axis_or_a_range():
     ask("power_b", {"name": "low", "map": "power", "at": {"b": 0.3}})
     with pytest.raises(adnn.InputError, match=r"they run from 0 to 0\.5"):
         ask({"name": "high", "map": "power", "at": {"power_frequency": {"start": 2}}})
+
+
+def test_a_colour_bar_over_many_decades_has_numbers(runs):
+    wide = (10.0 ** (-20 * runs.a)).broadcast_like(runs.regime).assign_attrs(role="measure")
+    figure = adnn.plot.map(runs.assign(wide=wide), "wide", x="a", y="b", log=True)
+    figure.draw_without_rendering()
+    bar = figure.axes[-1]
+    low, high = bar.get_ylim()
+    marks = zip(bar.get_yticks(), bar.get_yticklabels(), strict=True)
+    assert sum(low <= at <= high and "10^" in label.get_text() for at, label in marks) >= 4
+
+
+def test_the_colours_of_transverse_are_centred_on_zero():
+    keys = {"a": [1, 4], "k_r": [0.6, 0.9], "transient": 100, "steps": 100}
+    found = adnn.sweep("adachi", variant="adnn", stimuli=["p4"], measures=["transverse"], **keys)
+    assert found.transverse.min() != -found.transverse.max()
+    assert adnn.plot.map(found, "transverse").axes[0].collections[0].norm(0) == pytest.approx(0.5)

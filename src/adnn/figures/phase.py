@@ -35,6 +35,11 @@ class _Portrait(NamedTuple):
     up: _Series
     is_return_map: bool = False
 
+    @property
+    def finite(self) -> np.ndarray:
+        """Which points can be drawn."""
+        return np.isfinite(self.across.values) & np.isfinite(self.up.values)
+
 
 def _state_names(run: xr.Dataset) -> list[str]:
     declared = run.attrs.get("state", "").split()  # as an orbit has them
@@ -107,9 +112,8 @@ def _without_rounding(values: np.ndarray) -> np.ndarray:
 
 
 def _draw(axes: Axes, portrait: _Portrait, as_line: bool) -> None:
-    across, up = portrait.across.values, portrait.up.values
-    finite = np.isfinite(across) & np.isfinite(up)
-    points = np.array([_without_rounding(values[finite]) for values in (across, up)])
+    sides = portrait.across, portrait.up
+    points = np.array([_without_rounding(side.values[portrait.finite]) for side in sides])
     spans = np.ptp(points, axis=1, keepdims=True)
     pixels = np.round(1000 * (points - points[:, :1]) / np.where(spans > 0, spans, 1))
     different = np.unique(pixels, axis=1).shape[1]
@@ -164,12 +168,11 @@ def draw_phase(
     panels, empty = [], []
     for run in runs:
         portrait = _portrait(run.data, given, at)
-        drawn = np.isfinite(portrait.across.values) & np.isfinite(portrait.up.values)
-        if not drawn.any():
+        if not portrait.finite.any():
             empty.append(run.title)
             continue
         panels.append(Panel(run.title, portrait, run.row))
-        if not drawn.all():
+        if not portrait.finite.all():
             notes.append(f"{run.title or 'The run'} diverges, and is drawn up to there.")
     if panels and empty:
         notes.append(f"There is nothing to draw for {'; '.join(empty)}.")

@@ -26,7 +26,7 @@ from adnn.base.regions import cut
 from adnn.engine.runs import MANY_EXPONENTS, Cues, Runs
 from adnn.inputs.connections.forms import Weights
 from adnn.measures.exponent_error import ERROR_BLOCKS
-from adnn.study.cost import seconds_per_run
+from adnn.study.cost import box_seconds, seconds_per_run
 from adnn.study.design import Design, Values
 from adnn.study.grid import Box
 from adnn.study.threads import on_threads
@@ -38,7 +38,10 @@ _BATCH_SECONDS = 3.0  # Short enough to show progress and to answer Ctrl-C.
 _LANES = 16  # the most runs of a network that step side by side
 _ARRAY_ENTRIES = 2**21  # of the matrices and further vectors in a batch's states and constants
 _RESULTS_PER_BATCH = 2**22  # the most numbers that the engine returns at once
-_BATCHES_PER_THREAD = 8  # so that the threads end at about the same time
+# Threads that take several batches each end at about the same time. But any batch holds Python's
+# lock for a while, and ends with a few unclear runs that leave most lanes idle.
+_MOST_PER_THREAD, _WORTH_ANOTHER = 8, 0.5  # batches, and seconds
+_LOCKED_SECONDS = 0.004
 
 
 class Batch(NamedTuple):
@@ -98,10 +101,11 @@ def recipes(
 ) -> Iterator[Callable[[], Batch]]:
     """For each batch a function that makes it, so that any thread can do that work."""
     places = _inputs_by_network(design, box)
+    seconds = _seconds_per_batch(box_seconds(design, box), threads) if threads > 1 else math.inf
     for setting in _settings(design, box):
         inputs = _distinct_inputs(design, box, surveyed, setting.values, places)
         points = len(setting.point_offsets)
-        size = _batch_size(design, setting.values, len(inputs.distinct) * points, threads)
+        size = _batch_size(design, setting.values, len(inputs.distinct), points, seconds)
         # A batch takes as many points as it can hold, and then as many inputs as still fit.
         point_parts = cut(setting.point_offsets, math.ceil(points / size))
         inputs_per_batch = max(1, size // len(point_parts[-1]))  # The last part is the longest.
@@ -223,20 +227,32 @@ def _hashes(
     return _Hashes(run, system)
 
 
-def _batch_size(design: Design, values: Values, runs: int, threads: int) -> int:
-    """The most runs in a batch, for a setting that has so many distinct `runs`."""
+def _seconds_per_batch(seconds: float, threads: int) -> float:
+    """For threads that share so much work. Very little of it is done soonest by only a few."""
+    each = min(max(1, int(seconds / threads / _WORTH_ANOTHER)), _MOST_PER_THREAD)
+    # With n batches it takes at least seconds / n + n * _LOCKED_SECONDS, which is least here.
+    most = max(1, int(math.sqrt(seconds / _LOCKED_SECONDS)))
+    return seconds / (most if most < threads else threads * min(each, most // threads))
+
+
+def _batch_size(design: Design, values: Values, inputs: int, points: int, seconds: float) -> int:
+    """The most runs in a batch, for so many distinct inputs. Threads want it to take `seconds`."""
     results_per_run = ERROR_BLOCKS * design.exponents
     if "transitions" in design.measures:
         results_per_run += design.size["patterns"] ** 2
     by_results = max(8, _RESULTS_PER_BATCH // results_per_run)
 
-    by_time = int(_BATCH_SECONDS / seconds_per_run(design, values))
+    per_run = seconds_per_run(design, values)
+    by_time = int(_BATCH_SECONDS / per_run)
     if design.exponents <= MANY_EXPONENTS and by_time < 4 * _LANES:
         by_time = _LANES  # A smaller batch would leave lanes idle.
 
-    by_threads = runs
-    if threads > 1:
-        by_threads = max(4 * _LANES, runs // (_BATCHES_PER_THREAD * threads))
+    parts = max(1, round(inputs * points * per_run / seconds))
+    if parts <= inputs:
+        by_threads = math.ceil(inputs / parts) * points
+    else:
+        by_threads = math.ceil(points / math.ceil(parts / inputs))
+    by_threads = max(4 * _LANES, by_threads)
     by_arrays = max(8, _ARRAY_ENTRIES // (1 + design.traits(values).array_entries))
     return max(1, min(design.runs_per_batch, by_arrays, by_results, by_time, by_threads))
 

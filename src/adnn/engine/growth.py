@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from adnn.compiler.llvm.memory_map import MANTISSA, POWER
+from adnn.compiler.llvm.memory_map import FIRST_SCALE, MANTISSA, POWER, SCALE
 from adnn.engine.jit import helper
 from adnn.engine.tangents import vectors_in_use
 from adnn.engine.workspace import Workspace
@@ -57,6 +57,7 @@ def begin(growth: Growth, space: Workspace, lane: int, classes: int) -> int:
         direction.factor_at = layout.lengths_at + vector
         space.tangents[vector, MANTISSA, lane] = 1
         space.tangents[vector, POWER, lane] = 0
+        space.tangents[vector, FIRST_SCALE, lane] = space.tangents[vector, SCALE, lane]
     if classes == layout.neurons:
         return count
     for index in range(len(space.within_kinds)):

@@ -166,7 +166,8 @@ class Window:
         variables = len(prepared.equations.step)
         observables = len(prepared.observed)
         entries = prepared.entries(classes)
-        vectors = min(exponents, entries)
+        # A single vector rounds differently, so one class must not make it that of a spectrum.
+        vectors = min(exponents, max(entries, 2))
         space = new_workspace(prepared, vectors, queue)
         lanes = space.memory.shape[1]
         growth = new_growth(space, classes, len(request.marks))

@@ -1,7 +1,8 @@
 """From a model's programs to machine code: its *kernel*, whose functions the engine calls.
 
 Begin with `kernel.py`, which puts a kernel together, and `memory_map.py`, which says where its data
-lie. `stretch.py` emits the loop over steps, and `gram_schmidt.py` the step of the tangent vectors.
+lie. `stretch.py` emits the loop over steps. `single_vector.py` follows the growth of one tangent
+vector, and `gram_schmidt.py` that of several.
 `loops.py` cuts a program into loops, and `emit.py` writes them, with each operation's own code,
 and with `totals.py`, `moves.py`, `products.py` and `vectors.py`. `moments.py` adds a step to an
 average. `team.py` shares a large step among threads, and `machine.py` has LLVM translate it all.

@@ -1,4 +1,4 @@
-"""Advancing the tangent vectors by QR (modified Gram-Schmidt), and recording their growth.
+"""Advancing several tangent vectors by QR (modified Gram-Schmidt), and recording their growth.
 
 In each step, every vector in turn is multiplied by the Jacobian, and loses its parts along the
 vectors before it. Its length is then the factor by which it has grown. It is kept as it comes out,
@@ -51,7 +51,7 @@ def _if_alive(function: Function, vector: Cells) -> AbstractContextManager[None]
     return vector.code.if_then(((vector + at.SCALE).load() > 0.0).any())
 
 
-def _square(function: Function, vector: Cells, tangent: Program) -> Vector:
+def squared_length(function: Function, vector: Cells, tangent: Program) -> Vector:
     """The squared length of a vector that the `tangent` program has just advanced."""
     if "tangent.net.square" in tangent:
         return (vector + at.SQUARE).load()
@@ -90,12 +90,6 @@ def _renew(
     (this + at.POWER).store((this + at.POWER).load() + binary_exponent(product))
 
 
-def only_vector(function: Function, tangent: Program) -> None:
-    """Finish the step of a single vector, which the update has multiplied by the Jacobian."""
-    longest = Register(function.number(0))
-    _renew(function, INTEGER(0), longest, lambda this: _square(function, this, tangent))
-
-
 def one_by_one(function: Function, tangent: Program) -> None:
     """Advance the vectors one after another, with a run in each lane."""
     code = function.code
@@ -103,7 +97,7 @@ def one_by_one(function: Function, tangent: Program) -> None:
 
     def advance(this: Cells) -> Vector:
         function.call("tangent", this, function.record)
-        square = _square(function, this, tangent)
+        square = squared_length(function, this, tangent)
         with loop(code, 0, number) as earlier:
             _take_out(function, _vector(function, earlier), this)
         return square
@@ -161,7 +155,7 @@ class _Block:
         has_earlier = code.icmp_signed(">", self.first, INTEGER(0))
         with _if_alive(lanes, block):
             lanes.run(self.tangent)
-            (block + at.SQUARE).store(_square(lanes, block, self.tangent))
+            (block + at.SQUARE).store(squared_length(lanes, block, self.tangent))
             with code.if_then(has_earlier):
                 self._take_out_earlier_blocks()
         self.task.wait_for(self.task.number)  # that is, for all earlier blocks

@@ -47,7 +47,7 @@ PER_MATRIX = 3
 
 # The first cells of `memory`. A stretch of steps ends early if an active lane's STATE_SUM is not
 # finite, or comes within one of its two REACHes of the matching SOUGHT value.
-TIME = 0  # net.time
+TIME = 0  # net.time. It stands still if nothing reads it.
 STATE_SUM = 1  # the sum of the declared variables over all neurons: a cheap test for recurrence
 ACTIVE = 2  # 1 if the lane holds a run, else 0
 ALARM = 3  # 1 if the lane has ended the stretch, else 0
@@ -64,6 +64,8 @@ SQUARE = 1  # its squared length after the Jacobian, before it is orthogonalised
 MANTISSA = 2
 POWER = 3
 OVERLAPS = 4  # 3 cells, if vectors are taken out in groups: its products with those before it.
+FACTOR = 4  # In their place a single vector has its SCALE, rounded up to a power of two.
+FIRST_SCALE = 7  # its SCALE when its growth was 1
 TANGENT_ROWS = 8  # The state variables follow, from the start of a cache line.
 
 # Each observable's cells, from `statistics_at` on. Its deviation is summed about its first value,
@@ -196,7 +198,7 @@ class MemoryMap:
         self.places: dict[str, tuple[str, int]] = {
             "net.time": ("memory", TIME),
             "net.state_sum": ("memory", STATE_SUM),
-            "tangent.net.scale": ("tangent", SCALE),
+            "tangent.net.scale": ("tangent", FACTOR if sizes.one_vector else SCALE),
             "tangent.net.square": ("tangent", SQUARE),
             "record.close_calls": ("record", CLOSE_CALLS),
             "record.escaped": ("record", ESCAPED),
@@ -260,7 +262,8 @@ class MemoryMap:
         observed = {f"record.observable.{name}": 1 for name in self.sizes.observed}
         self.observed_at = self._add("record", observed)
         self._add("record", self._cells_of(programs.within_logs))
-        # A record ends with the factor by which each tangent vector has grown in its step.
+        # A record ends with the factor by which each tangent vector has grown in its step. A single
+        # vector has it only in a step that is taken alone, or with the extra LAP.
         self.lengths_at = self.used["record"]
 
     def _place_memory(self, programs: Programs, variables: dict[str, int]) -> None:

@@ -18,7 +18,7 @@ from typing import Any, NamedTuple
 
 from llvmlite import ir
 
-from adnn.compiler.llvm import extras, gram_schmidt, moments
+from adnn.compiler.llvm import extras, gram_schmidt, moments, single_vector
 from adnn.compiler.llvm import memory_map as at
 from adnn.compiler.llvm.function import Function
 from adnn.compiler.llvm.machine import NATIVE_LANES
@@ -47,10 +47,14 @@ def emit_kernel(programs: Programs, layout: MemoryMap, equations: Equations) -> 
         code = new_function(module, name, 4)
         return Function(code, list(code.function.args), layout)
 
-    def define(name: str, body: Program | Callable[[Function], None]) -> None:
+    def begin_part(name: str, inline: bool) -> Function:
         function = begin(name)
-        function.code.function.attributes.add("alwaysinline" if layout.is_short else "noinline")
+        function.code.function.attributes.add("alwaysinline" if inline else "noinline")
         function.code.function.linkage = "internal"
+        return function
+
+    def define(name: str, body: Program | Callable[[Function], None]) -> None:
+        function = begin_part(name, inline=layout.is_short)
         if isinstance(body, dict):
             function.run(body)
         else:
@@ -82,16 +86,18 @@ def emit_kernel(programs: Programs, layout: MemoryMap, equations: Equations) -> 
     observed = [f"record.observable.{name}" for name in layout.sizes.observed]
     define("observe", {name: programs.observables[name] for name in observed})
     define("frame", {} if threshold is None else partial(_frame, threshold=threshold))
-    method = gram_schmidt.only_vector if tangent_in_update else gram_schmidt.one_by_one
-    define(
-        "tangents",
-        partial(gram_schmidt.in_blocks if in_blocks else method, tangent=programs.tangent),
-    )
+    if tangent_in_update:
+        define("take up", single_vector.take_up)
+        define("tangents", partial(single_vector.rescale, tangent=programs.tangent))
+        define("measure", partial(single_vector.measure, tangent=programs.tangent))
+    else:
+        method = gram_schmidt.in_blocks if in_blocks else gram_schmidt.one_by_one
+        define("tangents", partial(method, tangent=programs.tangent))
     for name in ("refresh", "escaped", "observe"):
         function = begin(f"{name} lanes")
-        for lanes in function.through_lanes():
-            lanes.call(name, lanes.tangent, lanes.record)
+        _in_all_lanes(function, name)
         function.code.ret(INTEGER(0))
+    _choose_loop(begin_part("steps", inline=False))
     _stretch(begin("stretch"))
     if layout.sizes.one_vector:
         _average(begin("average"), with_slopes=equations.may_wrap)
@@ -174,8 +180,28 @@ class _Loop(NamedTuple):
     anchors: tuple[int, ...]  # that it looks out for
 
 
+def _in_all_lanes(function: Function, name: str, record_at: ir.Value | int = 0) -> None:
+    for lanes in function.through_lanes():
+        lanes.call(name, lanes.tangent, lanes.record + record_at)
+
+
 def _stretch(function: Function) -> None:
     """Take `settings[STEPS]` steps, or fewer if a lane raises an alarm."""
+    code = function.code
+    take_steps = partial(code.call, code.module.globals["steps"], code.function.args)
+    if function.layout.sizes.one_vector:
+        counts = (function.setting(entry) for entry in (at.STEPS, at.TANGENTS))
+        with code.if_then(code.and_(*(code.icmp_signed(">", n, INTEGER(0)) for n in counts))):
+            _in_all_lanes(function, "take up")
+            taken = take_steps()
+            lap = code.and_(function.setting(at.EXTRAS), INTEGER(extras.LAP))
+            with code.if_then(code.icmp_signed("==", lap, INTEGER(0))):  # Else each step did.
+                _in_all_lanes(function, "measure", function.setting(at.RECORD))
+            code.ret(taken)
+    code.ret(take_steps())
+
+
+def _choose_loop(function: Function) -> None:
     code = function.code
     vectors, asked = function.setting(at.TANGENTS), function.setting(at.EXTRAS)
     stride = function.setting(at.RECORD_STRIDE)
@@ -230,6 +256,8 @@ def _step(function: Function, plan: _Loop, record: Cells) -> None:
         with linearised:
             call(_update_with_vectors(code))
             call("tangents")
+            if function.layout.sizes.one_vector:
+                call("measure", extras.LAP)
             call("within", extras.WITHIN, unless=extras.LAP)
             call("within and log", extras.WITHIN | extras.LAP)
             call("refresh")
@@ -248,6 +276,8 @@ def _average(function: Function, with_slopes: bool) -> None:
     code = function.code
     weights = entry_at(code, function.settings, at.STEP_WEIGHTS, POINTER)
     parts = [_update_with_vectors(code), "refresh"] if with_slopes else ["update", "output"]
+    if with_slopes:
+        _in_all_lanes(function, "take up")
     with loop(code, 0, function.setting(at.STEPS)) as step:
         weight = Vector.loaded(code, weights, [step]).tiled(function.lanes)
         for lanes in function.through_lanes():

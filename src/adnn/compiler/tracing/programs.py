@@ -37,7 +37,7 @@ class Programs:
 
     constants: Program  # computed once per run; the other programs read them as inputs
     observers_constants: frozenset[str]  # those of them that only the observables need
-    update: Program  # the state, `net.time`, and `net.state_sum`: a cheap test for recurrence
+    update: Program  # the state, any `net.time`, and `net.state_sum`: a cheap test for recurrence
     output: Program  # x, if the model has an output
     # The values that `update` and `output` must also store if tangent vectors follow.
     update_keeps: Program
@@ -122,7 +122,9 @@ def build(
 
     update = dict(step)
     update["net.state_sum"] = _sum_of_entries([step[name] for name in equations.declared])
-    update[TIME] = graph.variable(TIME, Shape.ONE) + 1
+    time = graph.variable(TIME, Shape.ONE)
+    if time in ancestors([*(step | output | observables).values(), *filter(None, [escapes])]):
+        update[TIME] = time + 1
 
     constants = Constants()
     of_the_map = {
@@ -223,7 +225,7 @@ def _dot(one: list[Node], other: list[Node]) -> Node:
 
 
 def _normalised(program: Program) -> Program:
-    """Scale the vector to length 1 as it is read, which saves a pass over it."""
+    """Scale the vector to a length near 1 as it is read, which saves a pass over it."""
 
     def rule(old: Node, new: Node) -> Node:
         leaf = old.args[0] if old.op == "pick" else old

@@ -1,0 +1,77 @@
+"""The growth of a single tangent vector, with neither a root nor a division in its step.
+
+Nothing is orthogonalised against such a vector, so it need not have the length 1. Each step reads
+it times a FACTOR, which is the power of two that brings its length to between 1 and 2. That changes
+none of its digits. Its length is taken only when the engine may want it, so no result depends on
+how the steps are cut into stretches.
+
+From `take_up` to `measure`, its POWER alone tells whether it is alive: it is -inf after a collapse,
+and NaN after a length that is not finite. Then its cells mean the same as in `gram_schmidt.py`.
+"""
+
+import math
+
+from adnn.compiler.llvm import memory_map as at
+from adnn.compiler.llvm.function import Function
+from adnn.compiler.llvm.gram_schmidt import squared_length
+from adnn.compiler.llvm.vectors import Vector
+from adnn.compiler.tracing.operations.floats import (
+    BIAS,
+    BITS_OF_ONE,
+    FRACTION_BITS,
+    binary_exponent,
+)
+from adnn.compiler.tracing.programs import COLLAPSED, Program
+
+# The bits of a square from 1 to 4, taken from this and halved, have the exponent of 1.
+_INVERTS = ((3 * BIAS + 2) << 52) - 1 - 2**64  # as a signed integer
+
+
+def take_up(function: Function) -> None:
+    """Begin a stretch of steps. The engine may have given the vector another SCALE."""
+    vector = function.tangent
+    scale, power = (vector + at.SCALE).load(), (vector + at.POWER).load()
+    (vector + at.FACTOR).store(_rounded_up(scale))
+    (vector + at.POWER).store(
+        (scale > 0.0).choose((power > -math.inf).choose(power, 0.0), -math.inf)
+    )
+
+
+def rescale(function: Function, tangent: Program) -> None:
+    """Finish a step, whose update has multiplied the vector by the Jacobian."""
+    vector = function.tangent
+    square, power = squared_length(function, vector, tangent), (vector + at.POWER).load()
+    factor = ((_INVERTS - square.reinterpreted()) >> 53 << 52).reinterpreted()
+    (vector + at.FACTOR).store(factor)  # The next step waits for this, and so for no test.
+    loss = (square <= COLLAPSED).choose(math.inf, binary_exponent(factor))
+    (vector + at.POWER).store((power > -math.inf).choose(square.fma(0.0, power - loss), power))
+
+
+def measure(function: Function, tangent: Program) -> None:
+    """Give the vector its SCALE and its MANTISSA, and record its growth.
+
+    That growth is right only if it had its SCALE one step before.
+    """
+    vector = function.tangent
+    scale, first_scale, factor, mantissa, power = (
+        (vector + cell).load()
+        for cell in (at.SCALE, at.FIRST_SCALE, at.FACTOR, at.MANTISSA, at.POWER)
+    )
+    length = squared_length(function, vector, tangent).sqrt()
+    alive, if_dead = power > -math.inf, power.equals(-math.inf).choose(0.0, math.nan)
+    growth = alive.choose(length * _over_rounded_up(scale), if_dead)
+    (function.record + function.layout.lengths_at).store(growth)
+    (vector + at.SCALE).store(alive.choose(1.0 / length, 0.0))
+    so_far = length * factor * _over_rounded_up(first_scale)
+    (vector + at.MANTISSA).store(alive.choose(so_far, mantissa * if_dead))
+
+
+def _rounded_up(scale: Vector) -> Vector:
+    """To a power of two. 0 stays 0."""
+    return ((scale.reinterpreted() + FRACTION_BITS) & ~FRACTION_BITS).reinterpreted()
+
+
+def _over_rounded_up(scale: Vector) -> Vector:
+    """The quotient, which is exact and needs no division."""
+    power = _rounded_up(scale).reinterpreted() - BITS_OF_ONE
+    return (scale.reinterpreted() - power).reinterpreted()

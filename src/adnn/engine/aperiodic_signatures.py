@@ -131,7 +131,7 @@ def _step_through(space: Workspace, classes: int, sums: _Sums) -> None:
             steps = workspace.lay_trail(space, left)
             for step in range(steps):
                 _project(space, space.trail[step], classes, sums)
-                for index in range(np.uint64(sums.now.size)):
+                for index in range(sums.now.size):
                     value = now[index] - first[index]
                     shifted[index] += value
                     squares[index] += value * value
@@ -143,7 +143,7 @@ def _step_through(space: Workspace, classes: int, sums: _Sums) -> None:
 @helper
 def _project(space: Workspace, state: np.ndarray, classes: int, sums: _Sums) -> None:
     """Work out `now` in all lanes. A lane's padding adds exact zeros."""
-    lanes, variable = np.uint64(state.shape[1]), 0
+    lanes, variable = state.shape[1], 0
     for projection in range(len(sums.now)):
         cell = space.variables[variable].at
         now, weights = sums.now[projection], sums.weights[projection]

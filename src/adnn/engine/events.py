@@ -93,7 +93,7 @@ def _scan(
     for run in range(len(tallies)):
         series, rising = piece.trigger[run], tallies[run].rising
         for step in range(piece.first, piece.stop):
-            now, following = series[np.uint64(step)], series[np.uint64(step + 1)]
+            now, following = series[step], series[step + 1]
             if maxima:  # That of a plateau lies at its end.
                 happens = rising and following < now
                 rising = following > now or (rising and following == now)

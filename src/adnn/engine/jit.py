@@ -8,7 +8,8 @@ A few habits in that code keep it fast, and quick to compile:
 - It allocates nothing, and has no operations on whole arrays. It is given all that it works on.
 - numba compiles a helper once more for each literal that is passed to it. So a constant argument
   is a NumPy scalar, such as `np.int64(0)`, which numba does not take for a literal.
-- An index in a hot loop may be cast to `np.uint64`, which spares the test for a negative one.
+- Only a constant index may count from the end, as in `marks[-1]`. A computed one must not be
+  negative. With NUMBA_BOUNDSCHECK=1, one that is raises an IndexError.
 """
 
 import hashlib

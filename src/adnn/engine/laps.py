@@ -72,7 +72,7 @@ def log_records(
         record = records[step, :, lane]
         factors = laps.factors[first + step, lane]
         for index in range(count):
-            factors[index] = record[np.uint64(directions[index].factor_at)]
+            factors[index] = record[directions[index].factor_at]
         for index in range(space.layout.observables):
             laps.observed[lane, first + step, index] = record[space.layout.observed_at + index]
 
@@ -83,7 +83,7 @@ def _log_growth(laps: Laps, lane: int, direction: int, phase: int, steps: int, l
     factors = laps.factors[:, lane, direction]
     total, product = 0.0, 1.0
     for _ in range(steps):
-        product *= factors[np.uint64(phase)]
+        product *= factors[phase]
         if not 1e-100 < product < 1e100:  # Only then is the costly logarithm needed.
             if product == 0:
                 return -math.inf

@@ -108,7 +108,7 @@ def _find_extents(space: Workspace, group: np.ndarray, longest: int, trips: _Tri
                     extent.least, extent.most, extent.least_at = values[0], values[0], 0
                 least, most, least_at = extent.least, extent.most, extent.least_at
                 for step in range(min(steps, trips.steps[run] - done)):
-                    value = values[np.uint64(step)]
+                    value = values[step]
                     if value < least:
                         least, least_at = value, done + step
                     most = larger(value, most)
@@ -138,7 +138,7 @@ def _peaks_in_trail(
     kept = counter.latest
     latest = kept[0], kept[1], kept[2], kept[3], kept[4], kept[5]  # A tuple stays in registers.
     for step in range(max(0, begins - SAMPLES), stop):
-        latest = latest[1], latest[2], latest[3], latest[4], latest[5], values[np.uint64(step)]
+        latest = latest[1], latest[2], latest[3], latest[4], latest[5], values[step]
         if step < begins:
             continue
         if per_step == 1 or _moves_one_way(latest):

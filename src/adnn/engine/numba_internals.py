@@ -2,6 +2,8 @@
 
 - The compilers leave out work that the engine's loops gain nothing from. With numba's public
   options alone, the first sweep on an empty cache waits 1.7 to 2 times as long.
+- An index that is computed never counts from the end, so that no access tests for its sign. With
+  the helpers inlined, that makes a sweep of a small map a tenth faster.
 - The cache treats a damaged file as missing, and one that cannot be written as not needed.
 - A named tuple of arrays is passed to helpers by its address. numba passes each array as seven
   numbers or more, which took a fifth of the scheduler's running time and half of its compiling.
@@ -20,9 +22,14 @@ from numba import types
 from numba.core import cgutils
 from numba.core.caching import FunctionCache, IndexDataCacheFile
 from numba.core.codegen import JITCodeLibrary
-from numba.core.compiler import Compiler
+from numba.core.compiler import Compiler, DefaultPassBuilder
+from numba.core.compiler_machinery import FunctionPass, register_pass
+from numba.core.ir import Expr, SetItem
+from numba.core.typed_passes import NopythonTypeInference
 from numba.core.typing.templates import AttributeTemplate
 from numba.extending import infer_getattr, intrinsic, lower_getattr_generic, models, register_model
+
+_INLINED_UP_TO = 1000  # LLVM's measure of a function's size. Its own limit is 225.
 
 
 class _OptimisedOnce(JITCodeLibrary):
@@ -32,7 +39,11 @@ class _OptimisedOnce(JITCodeLibrary):
         module.data_layout = self._codegen._data_layout
 
     def _optimize_final_module(self) -> None:
+        for function in self._final_module.functions:
+            if function.linkage == binding.Linkage.linkonce_odr:  # a helper
+                function.linkage = "internal"  # Once it is inlined, no copy of it is translated.
         tuning = binding.create_pipeline_tuning_options(speed_level=2)
+        tuning.inlining_threshold = _INLINED_UP_TO
         tuning.loop_vectorization = True
         tuning.loop_unrolling = tuning.loop_interleaving = tuning.slp_vectorization = False
         passes = binding.create_pass_builder(self._codegen._tm, tuning)
@@ -54,6 +65,36 @@ class _LinkedOnly(_OptimisedOnce):
         super()._finalize_specific()
 
 
+@register_pass(mutates_CFG=False, analysis_only=False)
+class _UnsignedIndices(FunctionPass):
+    """Give arrays their indices as unsigned integers, but for negative constants."""
+
+    _name = "adnn_unsigned_indices"
+
+    def __init__(self) -> None:
+        FunctionPass.__init__(self)
+
+    def run_pass(self, state: Any) -> bool:
+        for access, signature in list(state.calltypes.items()):
+            reads = isinstance(access, Expr) and access.op == "getitem"
+            if (reads or isinstance(access, SetItem)) and isinstance(
+                signature.args[0], types.Array
+            ):
+                array, index, *value = signature.args
+                index = _unsigned(index, state.typemap[access.index.name])
+                del state.calltypes[access]
+                state.calltypes[access] = signature.replace(args=(array, index, *value))
+        return True
+
+
+def _unsigned(index: Any, given: Any) -> Any:
+    """The type of an index. Only the type that it is `given` in tells whether it is a constant."""
+    if isinstance(index, types.BaseTuple):
+        return types.Tuple(list(map(_unsigned, index, given)))
+    counts_from_end = isinstance(given, types.IntegerLiteral) and given.literal_value < 0
+    return types.uintp if isinstance(index, types.Integer) and not counts_from_end else index
+
+
 class _KernelCompiler(Compiler):
     library = _OptimisedOnce
 
@@ -61,6 +102,12 @@ class _KernelCompiler(Compiler):
         code = self.library(target.codegen(), "adnn")
         code.enable_object_caching()
         super().__init__(typing, target, code, *others)
+
+    def define_pipelines(self) -> list[Any]:
+        passes = DefaultPassBuilder.define_nopython_pipeline(self.state)
+        passes.add_pass_after(_UnsignedIndices, NopythonTypeInference)
+        passes.finalize()
+        return [passes]
 
     def compile_extra(self, function: Any) -> Any:
         """Compiling makes millions of objects, which the garbage collector would scan in vain."""

@@ -400,7 +400,7 @@ def _copy_shown(space: Workspace, label: np.ndarray, step: int, record: _Record)
         count = layout.neurons if is_row else count
         for lane in range(len(label)):
             for entry in range(count):
-                cell = np.uint64(first + (label[lane, entry] if is_row else entry))
-                place = np.uint64(begins + step * count + entry)
+                cell = first + (label[lane, entry] if is_row else entry)
+                place = begins + step * count + entry
                 record.states[lane, place] = space.memory[cell, lane]
         begins += count * steps

@@ -35,7 +35,7 @@ _LANE = np.dtype(
     [
         ("arc_at", np.int64),  # the time at which the arc begins, or -1 while there is none
         ("lead", np.int64),
-        ("lead_cell", np.uint64),
+        ("lead_cell", np.int64),
         ("begins", np.float64),  # its value at the arc's beginning
         ("previous", np.float64),  # the lead's value one step ago
         ("swing", np.float64),  # its greatest distance from the arc so far
@@ -152,7 +152,7 @@ def _until_pass(own: Any, leads: np.ndarray, first: int) -> int:
     begins, previous, swing, stride = own.begins, own.previous, own.swing, own.stride
     step = first
     while step < len(leads):
-        value = leads[np.uint64(step)]
+        value = leads[step]
         swing, stride = larger(abs(value - begins), swing), larger(abs(value - previous), stride)
         if (value >= begins) != (previous >= begins):
             break

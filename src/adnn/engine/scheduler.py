@@ -5,8 +5,6 @@ cheaper than stopping apart. So a lane whose run has ended may wait for others b
 next. The lanes share the tape, of which each reads its own part when it stops or the tape is full.
 """
 
-import numpy as np
-
 from adnn.compiler.llvm import extras
 from adnn.compiler.llvm import memory_map as at
 from adnn.engine import frames, workspace
@@ -52,10 +50,10 @@ def _attend(scheduler: Scheduler) -> None:
     """Deal with the lanes that have stopped, and with a tape that is full."""
     job, space, due = scheduler.job, scheduler.space, scheduler.due
     tape_is_full, clock = job.next_record == len(space.tape), job.clock
-    for lane in range(np.uint64(len(scheduler.status))):
+    for lane in range(len(scheduler.status)):
         stopped = (due.clock[lane] == clock) | (space.memory[at.ALARM, lane] > 0)
         if stopped or (tape_is_full and due.extras[lane] & extras.RECORDED):
-            _attend_to(np.int64(lane), scheduler, stopped, tape_is_full)
+            _attend_to(lane, scheduler, stopped, tape_is_full)
     if tape_is_full:
         job.next_record = 0
 
@@ -185,7 +183,7 @@ def _advance(scheduler: Scheduler) -> None:
     """Step until some lane must stop, the tape is full, or idle lanes have waited long enough."""
     job, space, due = scheduler.job, scheduler.space, scheduler.due
     next_stop, asked, width = NO_STOP, workspace.NO_EXTRAS, 0
-    for lane in range(np.uint64(len(due.clock))):
+    for lane in range(len(due.clock)):
         next_stop = min(next_stop, due.clock[lane])
         asked |= due.extras[lane]
         width = max(width, due.width[lane])

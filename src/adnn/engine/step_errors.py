@@ -128,25 +128,19 @@ def _compare_steps(one: Workspace, other: Workspace, gaps: np.ndarray, given: _S
 
 
 @helper
-def _cells(space: Workspace, variable: int, classes: int) -> range:
-    cells = workspace.cells_of(space, variable, classes)
-    return range(np.uint64(cells.start), np.uint64(cells.stop))
-
-
-@helper
 def _note_sizes(whole: Workspace, space: Workspace, sums: _Sums) -> None:
     state = space.memory[whole.layout.state_at :]
     for variable in range(whole.layout.variables):
         size = sums.size[variable]
-        for cell in _cells(whole, variable, whole.layout.neurons):
-            for lane in range(np.uint64(len(size))):
+        for cell in workspace.cells_of(whole, variable, whole.layout.neurons):
+            for lane in range(len(size)):
                 size[lane] = larger(abs(state[cell, lane]), size[lane])
 
 
 @helper
 def _set_out(whole: Workspace, halves: Workspace, sums: _Sums) -> None:
     """Give both the same state, and the same vector. Each variable's part follows its size."""
-    lanes, largest = np.uint64(len(sums.tangent)), sums.largest_size
+    lanes, largest = len(sums.tangent), sums.largest_size
     state = whole.memory[whole.layout.state_at :]
     same_state = halves.memory[whole.layout.state_at :]
     vector = whole.tangents[0, at.TANGENT_ROWS :]
@@ -161,7 +155,7 @@ def _set_out(whole: Workspace, halves: Workspace, sums: _Sums) -> None:
         size, part = sums.size[variable], sums.part[variable]
         for lane in range(lanes):
             part[lane] = larger(size[lane] / largest[lane], _LEAST_PART)
-        for cell in _cells(whole, variable, whole.settings[at.WIDTH]):
+        for cell in workspace.cells_of(whole, variable, whole.settings[at.WIDTH]):
             entry = sums.generic[cell]
             for lane in range(lanes):
                 vector[cell, lane] = same_vector[cell, lane] = part[lane] * entry
@@ -178,7 +172,7 @@ def _take_steps(space: Workspace, steps: int) -> None:
 @helper
 def _compare(whole: Workspace, halves: Workspace, sums: _Sums) -> None:
     """Note the state's errors, and add the vector's."""
-    lanes, total = np.uint64(len(sums.tangent)), sums.tangent
+    lanes, total = len(sums.tangent), sums.tangent
     vector_error, vector_size = sums.vector_error, sums.vector_size
     coarse, fine = whole.memory[whole.layout.state_at :], halves.memory[whole.layout.state_at :]
     vector = whole.tangents[0, at.TANGENT_ROWS :]
@@ -187,7 +181,7 @@ def _compare(whole: Workspace, halves: Workspace, sums: _Sums) -> None:
         vector_error[lane], vector_size[lane] = 0.0, 1.0
     for variable in range(whole.layout.variables):
         error, part = sums.error[variable], sums.part[variable]
-        for cell in _cells(whole, variable, whole.layout.neurons):
+        for cell in workspace.cells_of(whole, variable, whole.layout.neurons):
             for lane in range(lanes):
                 gap = abs(coarse[cell, lane] - fine[cell, lane])
                 error[lane] = larger(gap, error[lane])

@@ -33,9 +33,9 @@ def generic_entry(vector: int, variable: int, c: int) -> float:
 
 
 @helper
-def _cell(space: Workspace, variable: int, c: int) -> np.uint64:
+def _cell(space: Workspace, variable: int, c: int) -> int:
     """The cell of an entry in a tangent vector."""
-    return np.uint64(TANGENT_ROWS + space.variables[variable].at + c)
+    return TANGENT_ROWS + space.variables[variable].at + c
 
 
 @helper
@@ -44,16 +44,14 @@ def vectors_in_use(space: Workspace, classes: int) -> int:
 
 
 @helper
-def _plain_dot(these: np.ndarray, those: np.ndarray, count: np.uint64) -> float:
+def _plain_dot(these: np.ndarray, those: np.ndarray, count: np.int64) -> float:
     """Even and odd entries are summed apart, so that neither sum waits for the other."""
-    one = np.uint64(1)
     even = odd = 0.0
-    for pair in range(count >> one):
-        c = pair << one
+    for c in range(0, count - 1, 2):
         even += these[c] * those[c]
-        odd += these[c + one] * those[c + one]
-    if count & one:
-        even += these[count - one] * those[count - one]
+        odd += these[c + 1] * those[c + 1]
+    if count % 2 == 1:
+        even += these[count - 1] * those[count - 1]
     return even + odd
 
 
@@ -63,7 +61,7 @@ def _dot(space: Workspace, lane: int, classes: int, one: int, other: int) -> flo
     total = 0.0
     for variable in range(space.layout.variables):
         first = _cell(space, variable, np.int64(0))
-        count = np.uint64(entries(space, variable, classes))
+        count = entries(space, variable, classes)
         these, those = space.tangents[one, first:, lane], space.tangents[other, first:, lane]
         if space.variables[variable].length > 0 or classes == space.layout.neurons:
             total += _plain_dot(these, those, count)
@@ -107,7 +105,7 @@ def seed(space: Workspace, lane: int, classes: int, all_anew: bool) -> None:
                 for variable in range(variables):
                     first = _cell(space, variable, np.int64(0))
                     own, others = tangents[vector, first:, lane], tangents[other, first:, lane]
-                    for c in range(np.uint64(cells_in_use(space, variable))):
+                    for c in range(cells_in_use(space, variable)):
                         own[c] -= share * others[c]
         tangents[vector, SCALE, lane] = 1 / math.sqrt(_dot(space, lane, classes, vector, vector))
 

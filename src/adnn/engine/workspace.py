@@ -238,7 +238,7 @@ def load(space: Workspace, lane: int, packed: Packed, run: int) -> None:
             within_turn = c & (together - 1)  # c % together, for a power of two
             cells = memory[first + (c - within_turn) * patterns + within_turn :]
             for pattern in range(patterns):
-                cells[np.uint64(pattern * together)] = values[neuron, pattern]
+                cells[pattern * together] = values[neuron, pattern]
     for vector in range(len(space.tangents)):
         space.tangents[vector, at.SCALE, lane] = 0
 

@@ -14,6 +14,13 @@ _MOST_ITERATIONS = 60
 _CONVERGED = 1e-7  # Newton's method then leaves about the square of this.
 
 
+def weights(positions: np.ndarray) -> np.ndarray:
+    """(sample, position): each sample's share of the value there, by Lagrange's formula."""
+    nodes = np.arange(SAMPLES)
+    others = np.array([np.delete(nodes, node) for node in nodes])[:, :, None]
+    return np.prod((positions - others) / (nodes[:, None, None] - others), axis=1)
+
+
 @helper
 def fit(samples: np.ndarray, polynomial: np.ndarray) -> None:
     """Write the coefficients of Newton's form. There may be fewer than SAMPLES."""

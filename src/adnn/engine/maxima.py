@@ -27,7 +27,6 @@ _COUNTER = np.dtype(
         ("rising", np.bool_),
         ("turn", np.float64),  # its highest value in this rise, or its lowest in this fall
         ("latest", np.float64, SAMPLES),  # its values at the latest steps
-        ("polynomial", np.float64, SAMPLES),
     ],
     align=True,
 )
@@ -35,7 +34,8 @@ _COUNTER = np.dtype(
 
 class _Trips(NamedTuple):
     steps: np.ndarray  # (run,): of one trip, rounded up
-    per_step: int
+    weights: np.ndarray  # (sample, position): as `interpolation.weights` gives them
+    within_step: np.ndarray  # (position,): room for the values there
     cells: np.ndarray  # (run, entry): where each lies in a state of the trail
     varies_from: np.ndarray  # (run, entry): the range from which it counts as varying
     extents: np.ndarray  # (lane, entry) of _EXTENT
@@ -51,9 +51,11 @@ def count_maxima(prepared: Prepared, trip: np.ndarray, varies_from: np.ndarray) 
     order = np.argsort(trip, kind="stable")
     space = new_workspace(prepared, 0, order)
     lanes = space.memory.shape[1]
+    per_step = _PER_STEP if prepared.equations.smooth else 1
     trips = _Trips(
         steps=np.ceil(trip).astype(np.int64),
-        per_step=_PER_STEP if prepared.equations.smooth else 1,
+        weights=interpolation.weights(BEFORE + np.arange(per_step) / per_step),
+        within_step=np.empty(per_step),
         cells=state_places(space, prepared.packed.label),
         varies_from=np.ascontiguousarray(varies_from),
         extents=np.empty((lanes, varies_from.shape[1]), _EXTENT),
@@ -67,9 +69,9 @@ def count_maxima(prepared: Prepared, trip: np.ndarray, varies_from: np.ndarray) 
 
 @kernel
 def _count(
-    given: Workspace, packed: Packed, chosen: np.ndarray, trips: _Trips, counts: np.ndarray
+    given: Workspace, packed: Packed, chosen: np.ndarray, given_trips: _Trips, counts: np.ndarray
 ) -> None:
-    space = refer_to(given)
+    space, trips = refer_to(given), refer_to(given_trips)
     lanes = space.memory.shape[1]
     for first in range(0, len(chosen), lanes):
         group = chosen[first : first + lanes]
@@ -90,9 +92,7 @@ def _count(
                 extent = trips.extents[lane, counter.entry]
                 begins = max(extent.least_at, BEFORE) + _DELAY - done  # the count, in this trail
                 stop = min(steps, begins + trips.steps[run])
-                counts[run] += _peaks_in_trail(
-                    counter, extent, values, begins, stop, trips.per_step
-                )
+                counts[run] += _peaks_in_trail(counter, extent, values, begins, stop, trips)
             done += steps
 
 
@@ -131,25 +131,27 @@ def _first_that_varies(extents: np.ndarray, varies_from: np.ndarray) -> int:
 
 @helper
 def _peaks_in_trail(
-    counter: Any, extent: Any, values: np.ndarray, begins: int, stop: int, per_step: int
+    counter: Any, extent: Any, values: np.ndarray, begins: int, stop: int, trips: _Trips
 ) -> int:
     """How many rises are seen to have ended, at the steps from `begins` to `stop`."""
     ripple, peaks = _RIPPLE * (extent.most - extent.least), 0
-    kept = counter.latest
+    kept, within = counter.latest, trips.within_step
     latest = kept[0], kept[1], kept[2], kept[3], kept[4], kept[5]  # A tuple stays in registers.
     for step in range(max(0, begins - SAMPLES), stop):
         latest = latest[1], latest[2], latest[3], latest[4], latest[5], values[step]
         if step < begins:
             continue
-        if per_step == 1 or _moves_one_way(latest):
+        if len(within) == 1 or _moves_one_way(latest):
             peaks += _ends_a_rise(counter, latest[BEFORE], ripple)
             continue
+        for position in range(len(within)):
+            within[position] = 0
         for index in range(SAMPLES):
-            counter.polynomial[index] = latest[index]
-        interpolation.fit(counter.polynomial[:], counter.polynomial[:])
-        for index in range(per_step):
-            value = interpolation.evaluate(counter.polynomial[:], BEFORE + index / per_step)[0]
-            peaks += _ends_a_rise(counter, value, ripple)
+            change = latest[index] - latest[BEFORE]  # So a large mean costs no digits.
+            for position in range(len(within)):
+                within[position] += trips.weights[index, position] * change
+        for change in within:
+            peaks += _ends_a_rise(counter, latest[BEFORE] + change, ripple)
     for index in range(SAMPLES):
         kept[index] = latest[index]
     return peaks

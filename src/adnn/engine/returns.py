@@ -37,6 +37,7 @@ _LANE = np.dtype(
         ("lead", np.int64),
         ("lead_cell", np.int64),
         ("begins", np.float64),  # its value at the arc's beginning
+        ("ends", np.float64),
         ("previous", np.float64),  # the lead's value one step ago
         ("swing", np.float64),  # its greatest distance from the arc so far
         ("stride", np.float64),  # its greatest change in one step so far
@@ -54,6 +55,9 @@ class Returns(NamedTuple):
     time: np.ndarray  # (run, KEPT): the steps from the arc's beginning until it is there again
     miss: np.ndarray  # (run, KEPT): the largest of any entry, as a share of its scale
     allowed: np.ndarray  # (run, KEPT): the miss that a run on a cycle may have
+
+    def take(self, chosen: np.ndarray) -> "Returns":
+        return Returns(*(one[chosen] for one in self))
 
 
 class _Search(NamedTuple):
@@ -148,13 +152,13 @@ def _read_trail(
 
 @helper
 def _until_pass(own: Any, leads: np.ndarray, first: int) -> int:
-    """Follow the lead from that step, and return the one at which it passes the arc's beginning."""
+    """Follow the lead from that step, and return the one at which it enters or leaps the arc."""
     begins, previous, swing, stride = own.begins, own.previous, own.swing, own.stride
-    step = first
+    rises, step = own.ends > begins, first
     while step < len(leads):
         value = leads[step]
         swing, stride = larger(abs(value - begins), swing), larger(abs(value - previous), stride)
-        if (value >= begins) != (previous >= begins):
+        if ((value >= begins) == rises) & ((previous >= begins) != rises):
             break
         previous = value
         step += 1
@@ -188,6 +192,7 @@ def _seek_arc(state: np.ndarray, lane: int, run: int, time: int, search: _Search
         if scale[entry] > 0:
             own.roughness = max(own.roughness, _PER_SIXTH_DIFFERENCE * abs(sixth) / scale[entry])
         interpolation.fit(samples[:SAMPLES], samples)
+    own.ends = interpolation.evaluate(arc[own.lead], BEFORE + 1.0)[0]
 
 
 @helper
@@ -202,15 +207,12 @@ def _moves_evenly(samples: np.ndarray) -> bool:
 def _try_pass(
     state: np.ndarray, lane: int, run: int, time: int, search: _Search, found: Returns
 ) -> None:
-    """For a lead that has just gone past its value at the arc's beginning, in either direction."""
+    """For a lead that has just gone past its value at the arc's beginning, as the arc does."""
     own, arc, scale = search.lanes[lane], search.arcs[lane], search.scale[run]
     value = state[own.lead_cell, lane]
-    ends = interpolation.evaluate(arc[own.lead], BEFORE + 1.0)[0]
-    if (value > own.previous) != (ends > own.begins):
-        return
     own.passes += 1
     # Rounding and the step's error may carry the sample of a cycle just beyond the arc's end.
-    is_beyond = (value > ends) == (value > own.previous)
+    is_beyond = (value > own.ends) == (value > own.previous)
     position = interpolation.passage(arc[own.lead], np.int64(BEFORE + is_beyond), value)
     allowed = _allowance(own, run, search, found.made[run])
     if search.is_driven and not _has_same_speed(own, arc, scale, position, allowed):

@@ -87,8 +87,9 @@ def _after_window(
     for doubling in range(DOUBLINGS):
         steps = measurement.request.steps * 2**doubling
         returns = find_returns(prepared.take(going), steps, scale[going], step_error[going])
+        going, returns = going[returns.made > 1], returns.take(returns.made > 1)
         trip[going], miss[going] = _trips(returns, steps)
-        going = going[np.isnan(trip[going]) & (returns.made > 1)]
+        going = going[np.isnan(trip[going])]
         if len(going) == 0:
             break
     return prepared, trip, miss
@@ -112,8 +113,9 @@ def _within_window(
         for group in projector.groups(going, left - steps):
             projector.pass_steps(group, left - steps)
         returns = find_returns(prepared.take(going).copy(), steps, scale[going], step_error[going])
+        going, returns = going[returns.made > 1], returns.take(returns.made > 1)
         trip[going], miss[going] = _trips(returns, steps)
-        going, left = going[np.isnan(trip[going]) & (returns.made > 1)], steps
+        going, left = going[np.isnan(trip[going])], steps
         if len(going) == 0:
             break
     return prepared, trip, miss

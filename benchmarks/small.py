@@ -31,7 +31,7 @@ from adnn.api.config import make_study
 from adnn.engine.window import Window
 from adnn.measures.labels import limit_cycles, steadiness
 from adnn.study.batches import batches
-from adnn.study.cost import box_seconds
+from adnn.study.cost import box_seconds, running_on_seconds
 
 jax.config.update("jax_enable_x64", True)
 TRANSIENT, WARM_UP, STEPS = 5000, 1000, 2000
@@ -146,7 +146,7 @@ def compare(plane):
         f"**{ratio:.1f}**",
         f"{more:.2f}",
         f"**{ratio * more:.1f}**",
-        f"{planned / times[0]:.1f}",
+        f"{planned / times[0]:.1f} to {(planned + running_on_seconds(design, box)) / times[0]:.1f}",
     )
 
 

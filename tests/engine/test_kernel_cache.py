@@ -6,10 +6,12 @@ import shutil
 import subprocess
 import sys
 
+import numpy as np
 import pytest
 
 from adnn.base.fingerprint import PACKAGE
 from adnn.base.imports import imports_in, top_level_imports
+from adnn.engine.jit import kernel
 
 from support.folder import edit
 
@@ -87,3 +89,15 @@ def test_the_quick_reading_of_imports_agrees_with_the_parser():
         imports = [node for node in body if isinstance(node, ast.Import | ast.ImportFrom)]
         names = imports_in(ast.Module(imports, []))
         assert top_level_imports(path) == [n for n in names if n.split(".")[0] == "adnn"], path
+
+
+@kernel
+def _swap_ends(table, row):
+    table[row, 0], table[row, -1] = table[row, -1], table[row, 0]
+    return table[-1][row] + table[-2, row]
+
+
+def test_a_constant_index_still_counts_from_the_end():
+    table, plain = np.arange(12.0).reshape(3, 4), np.arange(12.0).reshape(3, 4)
+    assert _swap_ends(table, 1) == _swap_ends.py_func(plain, 1)
+    assert np.array_equal(table, plain)

@@ -117,3 +117,10 @@ def test_no_maximum_hides_in_a_step_that_is_not_interpolated():
     steps[:, 3] = 1
     slopes = np.array([_least_slope_if_one_way(row, np.empty(6)) for row in steps.cumsum(axis=1)])
     assert 100 < np.isfinite(slopes).sum() < 1000 and np.nanmin(slopes) > 0
+
+
+def test_the_weights_of_six_samples_give_their_polynomial_between_them():
+    polynomial = np.polynomial.Polynomial(np.random.default_rng(0).normal(size=6))
+    positions = np.linspace(2, 3, 17)
+    found = polynomial(np.arange(6)) @ interpolation.weights(positions)
+    np.testing.assert_allclose(found, polynomial(positions), rtol=1e-11)

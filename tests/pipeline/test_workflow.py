@@ -157,6 +157,20 @@ def test_plan_says_what_is_due_and_what_it_read(inside, capsys):
     assert "3 stored patterns of 6 x 9" in said and "tolerance" in said
 
 
+@pytest.mark.parametrize(
+    "more",
+    ["trials: 30000", "trials: 300, search: {maximise: ideal, ranges: {a: [1, 3]}, budget: 99}"],
+)
+def test_plan_says_what_running_on_can_cost(tmp_path, monkeypatch, capsys, more):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "config.yaml").write_text(f"studies: {{s: {{stored: adachi, noise: 0.2, {more}}}}}")
+    main(["plan"])
+    said = capsys.readouterr().out
+    usual = float(re.search(r"^total +\S+ +\S+ +(\S+)", said, re.M)[1])
+    further = float(re.search(r"can cost up to (\S+) more", said)[1])
+    assert 3 * usual < further < 20 * usual
+
+
 @pytest.mark.slow
 def test_planning_imports_nothing_heavy(inside):
     inside.config["paper"] = True

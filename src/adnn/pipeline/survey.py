@@ -1,6 +1,7 @@
 """`adnn plan` and `adnn clean`: what a config still has to compute, and what it no longer needs."""
 
 from dataclasses import dataclass
+from itertools import starmap
 from pathlib import Path
 from typing import NamedTuple
 
@@ -12,6 +13,7 @@ from adnn.pipeline.plan import Plan, make_plan
 from adnn.pipeline.settings import Settings
 from adnn.pipeline.shard_index import ShardIndex, shard_files
 from adnn.pipeline.shards import ShardPlanner
+from adnn.study.cost import box_seconds, running_on_seconds
 from adnn.study.memory.layout import layout_of
 
 
@@ -65,13 +67,26 @@ def _work_by_subject(plan: Plan, due: list[Job]) -> dict[str, _Work]:
     return rows
 
 
+def _running_on_seconds(plan: Plan, due: list[Job]) -> float:
+    """The most that running on adds to the simulations and searches that are due."""
+    factors: dict[str, float] = {}  # of each subject's estimate. The paper has several studies.
+    for name, study in plan.studies.items():
+        boxes = [(design, study.box(design)) for design in study.designs]
+        factor = sum(starmap(running_on_seconds, boxes)) / sum(starmap(box_seconds, boxes))
+        subject = plan.jobs[name].subject
+        factors[subject] = max(factor, factors.get(subject, 0))
+    simulating = (job for job in due if job.stage in ("simulate", "search"))
+    return sum(job.seconds * factors[job.subject] for job in simulating)
+
+
 def _size(size: float) -> str:
     return f"{size / 1e9:,.1f} GB" if size >= 1e9 else f"{size / 1e6:,.1f} MB"
 
 
 def print_plan(settings: Settings, cores: int) -> None:
     plan = make_plan(settings)
-    work = _work_by_subject(plan, survey(plan, settings.shard_seconds, cores).due)
+    due = survey(plan, settings.shard_seconds, cores).due
+    work = _work_by_subject(plan, due)
     total = _Work(
         runs=sum(row.runs for row in work.values()),
         jobs=sum(row.jobs for row in work.values()),
@@ -89,6 +104,8 @@ def print_plan(settings: Settings, cores: int) -> None:
         hours = row.seconds / 3600
         print(f"{name:{width}} {runs:>12} {row.jobs:>11,} {hours:>15,.3f} {size:>12}".rstrip())
     print("Core-hours assume that no run settles early, and disk that nothing compresses.")
+    if hours := _running_on_seconds(plan, due) / 3600:
+        print(f"Runs that must be run on for their labels can cost up to {hours:,.3f} more.")
     for name, study in settings.studies.items():
         print(f"\n{name}")
         for line in study.summary():

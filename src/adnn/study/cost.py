@@ -14,6 +14,7 @@ from adnn.engine.runs import ALONE_FROM
 from adnn.inputs.connections import build
 from adnn.inputs.connections.matrices import is_rule
 from adnn.measures.catalogue import MEASURES
+from adnn.measures.labels import DOUBLINGS
 from adnn.study.design import Design, Values, decoded
 from adnn.study.grid import Box
 from adnn.study.possible_axes import START_AXES
@@ -148,24 +149,30 @@ def _steps_alone(design: Design, values: Values) -> bool:
     return design.exponents == 1 and _facts(design, values).traits.array_entries >= ALONE_FROM
 
 
-def seconds_per_run(design: Design, values: Values, batch: float = math.inf) -> float:
-    """The cost of a run that never settles, in a batch of so many. One on a cycle is cheaper."""
+def _seconds_per_step(
+    design: Design, values: Values, exponents: int, batch: float = math.inf
+) -> tuple[float, float]:
+    """The cost of a run's step without tangent vectors, and with them, in a batch of so many."""
     classes = _classes(design, values)
     per_vector = _seconds_per_vector(design, values, classes)
     state_size = _state_size(design, values) * classes // design.neurons
-    tangents = min(design.exponents, state_size)
-    fewest = 1 if _steps_alone(design, values) else _FEWEST_VECTORS / batch
-    step_alone = max(1, fewest) * per_vector + _PER_STEP
-    step_with_tangents = max(1 + tangents, fewest) * per_vector + _PER_STEP
-    step_with_tangents += tangents**2 * state_size * _PER_VECTOR_PAIR
-    if batch < min(tangents, _FEWEST_VECTORS):
-        step_with_tangents += tangents * _facts(design, values).traits.array_entries * _PER_COPY
-
+    tangents = min(exponents, state_size)
     if _facts(design, values).traits.is_small:
         idle = max(1, _SMALL_LANES / batch)
-        step_alone = idle * (per_vector + _PER_STEP)
-        step_with_tangents = step_alone + idle * tangents * per_vector
+        alone = idle * (per_vector + _PER_STEP)
+        return alone, alone + idle * tangents * per_vector
 
+    fewest = 1 if _steps_alone(design, values) else _FEWEST_VECTORS / batch
+    with_tangents = max(1 + tangents, fewest) * per_vector + _PER_STEP
+    with_tangents += tangents**2 * state_size * _PER_VECTOR_PAIR
+    if batch < min(tangents, _FEWEST_VECTORS):
+        with_tangents += tangents * _facts(design, values).traits.array_entries * _PER_COPY
+    return max(1, fewest) * per_vector + _PER_STEP, with_tangents
+
+
+def seconds_per_run(design: Design, values: Values, batch: float = math.inf) -> float:
+    """The cost of a run that never settles, in a batch of so many. One on a cycle is cheaper."""
+    step_alone, step_with_tangents = _seconds_per_step(design, values, design.exponents, batch)
     passes = 1 + sum(MEASURES[name].extra_passes for name in design.measures)
     if design.orbit_measures:
         passes += 1
@@ -204,6 +211,18 @@ def box_seconds(design: Design, box: Box) -> float:
         if draws_weights:
             per_link = _PER_LINK_FITTED if design.variant.cls.fitted else _PER_LINK_BUILT
             seconds += settings * trials * (_PER_SETTING + _links(design, values) * per_link)
+    return seconds
+
+
+def running_on_seconds(design: Design, box: Box) -> float:
+    """What a box costs beyond `box_seconds` if every run stays unclear for as long as it may."""
+    windows = 2**DOUBLINGS - 1
+    seconds = 0.0
+    for values, _, runs in _samples(design, box):
+        alone, with_tangent = _seconds_per_step(design, values, 1, runs)
+        if "time" not in _facts(design, values).traits.reads:  # A driven run is not run on.
+            # After each window, the test of steady motion takes as many steps as all so far.
+            seconds += runs * design.steps * (windows * with_tangent + (2 * windows + 1) * alone)
     return seconds
 
 

@@ -67,7 +67,11 @@ def measure(function: Function, tangent: Program) -> None:
 
 
 def _rounded_up(scale: Vector) -> Vector:
-    """To a power of two. 0 stays 0."""
+    """To a power of two. 0 stays 0.
+
+    For a SCALE from `measure` this is the very FACTOR that POWER has counted, since no rounding of
+    the root or the quotient takes a square from 1 to just below 4 out of the range (0.5, 1].
+    """
     return ((scale.reinterpreted() + FRACTION_BITS) & ~FRACTION_BITS).reinterpreted()
 
 

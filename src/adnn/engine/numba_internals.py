@@ -25,25 +25,40 @@ from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler import Compiler, DefaultPassBuilder
 from numba.core.compiler_machinery import FunctionPass, register_pass
 from numba.core.ir import Expr, SetItem
-from numba.core.typed_passes import NopythonTypeInference
+from numba.core.typed_passes import NopythonRewrites, NopythonTypeInference
+from numba.core.untyped_passes import InlineClosureLikes
 from numba.core.typing.templates import AttributeTemplate
 from numba.extending import infer_getattr, intrinsic, lower_getattr_generic, models, register_model
 
-_INLINED_UP_TO = 1000  # LLVM's measure of a function's size. Its own limit is 225.
+_NEEDLESS_PASSES = (InlineClosureLikes, NopythonRewrites)  # for closures, and for whole arrays
 
 
 class _OptimisedOnce(JITCodeLibrary):
     """numba takes three rounds, for the sake of reference counts, and unrolls every loop."""
 
+    def __init__(self, *arguments: Any) -> None:
+        super().__init__(*arguments)
+        self.helpers: dict[_LinkedOnly, None] = {}  # all that it needs, each after its callers
+
+    def add_linking_library(self, library: Any) -> None:
+        """numba would copy a helper's code into every helper on the way to the kernel."""
+        if not isinstance(library, _LinkedOnly):
+            super().add_linking_library(library)
+            return
+        for helper in (library, *library.helpers):
+            self.helpers.pop(helper, None)
+            self.helpers[helper] = None
+
     def _optimize_functions(self, module: Any) -> None:
         module.data_layout = self._codegen._data_layout
 
     def _optimize_final_module(self) -> None:
+        for helper in self.helpers:
+            self._final_module.link_in(helper._get_module_for_linking(), preserve=True)
         for function in self._final_module.functions:
             if function.linkage == binding.Linkage.linkonce_odr:  # a helper
-                function.linkage = "internal"  # Once it is inlined, no copy of it is translated.
+                function.linkage = "internal"  # So LLVM inlines one that has a single caller.
         tuning = binding.create_pipeline_tuning_options(speed_level=2)
-        tuning.inlining_threshold = _INLINED_UP_TO
         tuning.loop_vectorization = True
         tuning.loop_unrolling = tuning.loop_interleaving = tuning.slp_vectorization = False
         passes = binding.create_pass_builder(self._codegen._tm, tuning)
@@ -105,6 +120,7 @@ class _KernelCompiler(Compiler):
 
     def define_pipelines(self) -> list[Any]:
         passes = DefaultPassBuilder.define_nopython_pipeline(self.state)
+        passes.passes = [one for one in passes.passes if one[0] not in _NEEDLESS_PASSES]
         passes.add_pass_after(_UnsignedIndices, NopythonTypeInference)
         passes.finalize()
         return [passes]

@@ -26,8 +26,8 @@ from numba.core.compiler import Compiler, DefaultPassBuilder
 from numba.core.compiler_machinery import FunctionPass, register_pass
 from numba.core.ir import Expr, SetItem
 from numba.core.typed_passes import NopythonRewrites, NopythonTypeInference
-from numba.core.untyped_passes import InlineClosureLikes
 from numba.core.typing.templates import AttributeTemplate
+from numba.core.untyped_passes import InlineClosureLikes
 from numba.extending import infer_getattr, intrinsic, lower_getattr_generic, models, register_model
 
 _NEEDLESS_PASSES = (InlineClosureLikes, NopythonRewrites)  # for closures, and for whole arrays

@@ -2,10 +2,10 @@
 
 Begin with `kernel.py`, which puts a kernel together, and `memory_map.py`, which says where its data
 lie. `stretch.py` emits the loop over steps. `single_vector.py` follows the growth of one tangent
-vector, and `gram_schmidt.py` that of several.
-`loops.py` cuts a program into loops, and `emit.py` writes them, with each operation's own code,
-and with `totals.py`, `moves.py`, `products.py` and `vectors.py`. `moments.py` adds a step to an
-average. `team.py` shares a large step among threads, and `machine.py` has LLVM translate it all.
+vector, and `gram_schmidt.py` that of several. `loops.py` cuts a program into loops, and `emit.py`
+writes them, with each operation's own code, and with `totals.py`, `moves.py`, `products.py` and
+`vectors.py`. `moments.py` adds a step to an average. `team.py` shares a large step among threads,
+and `machine.py` has LLVM translate it all.
 
 The Python here runs once, and *emits* the code that runs later. So Python's `if` and `for` choose
 what is emitted, while `with code.if_then(...)` and `with loop(...)` emit a branch and a loop.

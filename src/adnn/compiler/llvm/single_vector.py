@@ -6,7 +6,8 @@ none of its digits. Its length is taken only when the engine may want it, so no 
 how the steps are cut into stretches.
 
 From `take_up` to `measure`, its POWER alone tells whether it is alive: it is -inf after a collapse,
-and NaN after a length that is not finite. Then its cells mean the same as in `gram_schmidt.py`.
+and NaN after a length that is not finite. After `measure`, its cells mean the same as those of the
+vectors in `gram_schmidt.py`.
 """
 
 import math
@@ -32,9 +33,8 @@ def take_up(function: Function) -> None:
     vector = function.tangent
     scale, power = (vector + at.SCALE).load(), (vector + at.POWER).load()
     (vector + at.FACTOR).store(_rounded_up(scale))
-    (vector + at.POWER).store(
-        (scale > 0.0).choose((power > -math.inf).choose(power, 0.0), -math.inf)
-    )
+    if_alive = (power > -math.inf).choose(power, 0.0)  # It may have been revived.
+    (vector + at.POWER).store((scale > 0.0).choose(if_alive, -math.inf))
 
 
 def rescale(function: Function, tangent: Program) -> None:
@@ -42,9 +42,10 @@ def rescale(function: Function, tangent: Program) -> None:
     vector = function.tangent
     square, power = squared_length(function, vector, tangent), (vector + at.POWER).load()
     factor = ((_INVERTS - square.reinterpreted()) >> 53 << 52).reinterpreted()
-    (vector + at.FACTOR).store(factor)  # The next step waits for this, and so for no test.
+    (vector + at.FACTOR).store(factor)  # No test delays it, so a dead vector is rescaled too.
     loss = (square <= COLLAPSED).choose(math.inf, binary_exponent(factor))
-    (vector + at.POWER).store((power > -math.inf).choose(square.fma(0.0, power - loss), power))
+    if_alive = square.fma(0.0, power - loss)  # It is NaN unless the square is finite.
+    (vector + at.POWER).store((power > -math.inf).choose(if_alive, power))
 
 
 def measure(function: Function, tangent: Program) -> None:

@@ -105,6 +105,10 @@ def van_der_pol(xp, mu, bias, x, y):
     return y, mu * (1 - x * x) * y - x + bias
 
 
+def fitzhugh_nagumo(xp, current, b, v, w):
+    return v - v**3 / 3 - w + current, 0.08 * (v + 0.7 - b * w)
+
+
 def _plane(name, equations, start, p, q, size, **more):
     return Plane(name, equations, start, np.linspace(*p, size), np.linspace(*q, size), **more)
 
@@ -133,4 +137,5 @@ PLANES = [
     _plane("The Rössler system", roessler, (1, 1, 0), (0.1, 0.25), (3, 9), 48, dt=0.04),
     _plane("Hindmarsh and Rose", hindmarsh_rose, (-1, 0, 3), (2, 4), (2.6, 3.2), 48, dt=0.025),
     _plane("Van der Pol's oscillator", van_der_pol, (1, 0), (0.2, 3), (0, 0.8), 48, dt=0.03),
+    _plane("FitzHugh and Nagumo", fitzhugh_nagumo, (0, 0), (0, 1.5), (0.5, 0.9), 48, dt=0.1),
 ]

@@ -5,7 +5,8 @@ Both are the same for all models, unlike a model's own kernel, which they `call`
 
 A few habits in that code keep it fast, and quick to compile:
 
-- It allocates nothing, and has no operations on whole arrays. It is given all that it works on.
+- It allocates nothing, and has neither closures nor operations on whole arrays. It is given all
+  that it works on.
 - numba compiles a helper once more for each literal that is passed to it. So a constant argument
   is a NumPy scalar, such as `np.int64(0)`, which numba does not take for a literal.
 - Only a constant index may count from the end, as in `marks[-1]`. A computed one must not be
@@ -47,9 +48,10 @@ def _source_digest(*modules: str) -> str:
 # file. It also shares one index between CPUs. A folder per source and CPU rules out both stale code
 # and races between unlike cluster nodes.
 _ENGINE = [f"adnn.engine.{path.stem}" for path in Path(__file__).parent.glob("*.py")]
+_COMPILER = numba.__version__, sys.version, numba.config.BOUNDSCHECK
 CACHE_FOLDER = Path(
     numba.config.CACHE_DIR or user_cache_dir("adnn"),
-    digest(CPU_NAME, CPU_FEATURES, numba.__version__, sys.version, _source_digest(*_ENGINE)),
+    digest(CPU_NAME, CPU_FEATURES, _COMPILER, _source_digest(*_ENGINE)),
 )
 
 # No fastmath: every operation is IEEE, so a result cannot depend on how a loop was vectorised.

@@ -92,9 +92,8 @@ class _UnsignedIndices(FunctionPass):
     def run_pass(self, state: Any) -> bool:
         for access, signature in list(state.calltypes.items()):
             reads = isinstance(access, Expr) and access.op == "getitem"
-            if (reads or isinstance(access, SetItem)) and isinstance(
-                signature.args[0], types.Array
-            ):
+            is_indexing = reads or isinstance(access, SetItem)
+            if is_indexing and isinstance(signature.args[0], types.Array):
                 array, index, *value = signature.args
                 index = _unsigned(index, state.typemap[access.index.name])
                 del state.calltypes[access]

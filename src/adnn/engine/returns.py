@@ -37,7 +37,7 @@ _LANE = np.dtype(
         ("lead", np.int64),
         ("lead_cell", np.int64),
         ("begins", np.float64),  # its value at the arc's beginning
-        ("ends", np.float64),
+        ("ends", np.float64),  # and at its end
         ("previous", np.float64),  # the lead's value one step ago
         ("swing", np.float64),  # its greatest distance from the arc so far
         ("stride", np.float64),  # its greatest change in one step so far
@@ -152,7 +152,7 @@ def _read_trail(
 
 @helper
 def _until_pass(own: Any, leads: np.ndarray, first: int) -> int:
-    """Follow the lead from that step, and return the one at which it enters or leaps the arc."""
+    """Follow the lead from that step, and return the one at which it makes a pass."""
     begins, previous, swing, stride = own.begins, own.previous, own.swing, own.stride
     rises, step = own.ends > begins, first
     while step < len(leads):

@@ -44,7 +44,7 @@ def vectors_in_use(space: Workspace, classes: int) -> int:
 
 
 @helper
-def _plain_dot(these: np.ndarray, those: np.ndarray, count: np.int64) -> float:
+def _plain_dot(these: np.ndarray, those: np.ndarray, count: int) -> float:
     """Even and odd entries are summed apart, so that neither sum waits for the other."""
     even = odd = 0.0
     for c in range(0, count - 1, 2):

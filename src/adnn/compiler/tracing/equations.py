@@ -151,6 +151,11 @@ class Equations:
         """Whether one of these observables can change while the state repeats."""
         return _reads_time(ancestors(self.observables[name] for name in names))
 
+    @property
+    def needs_clock(self) -> bool:
+        """Whether any method reads the time, if only through its noise."""
+        return _reads_time(self._unobserved) or self.observed_time(self.observables)
+
     def observed_jumps(self) -> list[Node]:
         """The nodes at which an observable can change by much when the state changes by little."""
         return jumps(ancestors(self.observables.values()))

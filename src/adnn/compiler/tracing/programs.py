@@ -122,9 +122,8 @@ def build(
 
     update = dict(step)
     update["net.state_sum"] = _sum_of_entries([step[name] for name in equations.declared])
-    time = graph.variable(TIME, Shape.ONE)
-    if time in ancestors([*(step | output | observables).values(), *filter(None, [escapes])]):
-        update[TIME] = time + 1
+    if equations.needs_clock:
+        update[TIME] = graph.variable(TIME, Shape.ONE) + 1
 
     constants = Constants()
     of_the_map = {

@@ -2,8 +2,10 @@
 
 import math
 import os
+import pickle
 import subprocess
 import sys
+from copy import deepcopy
 from dataclasses import replace
 
 import numpy as np
@@ -12,11 +14,13 @@ from scipy import sparse, special
 
 import adnn
 from adnn.compiler.llvm import machine
+from adnn.compiler.tracing.shapes import Shape
 from adnn.compiler.tracing.traits import describe
 from adnn.engine.orbit import advance, outputs
 from adnn.inputs.connections.forms import Dense, LowRank, Sparse
 from adnn.measures.measuring import measure
 
+from support.engine_runs import measured, runs_of
 from support.plain import PlainRun, make_runs
 from support.random_models import EVERY, SMOOTH, RandomModel
 
@@ -252,6 +256,27 @@ def test_what_cannot_be_compiled_is_refused_with_its_line(step, message):
     with pytest.raises(adnn.InputError, match=message) as refusal:
         describe(with_step(step), ["a"], 5, np.ones((2, 5), np.uint8))
     assert f"test_compiler.py:{step.__code__.co_firstlineno}: " in str(refusal.value)
+
+
+def test_models_that_differ_only_in_the_order_of_their_lines_can_share_kernels():
+    def rate_first(self, net, u):
+        rate, shift = self.a * 3.7, self.a * 0.01
+        return rate * u * (1 - u) + shift
+
+    def shift_first(self, net, u):
+        shift, rate = self.a * 0.01, self.a * 3.7
+        return rate * u * (1 - u) + shift
+
+    # The second is packed by the first one's kernel, and stepped by one for other lanes.
+    alone = measured(runs_of(rate_first, [0.3], a=0.9))
+    among_many = measured(runs_of(shift_first, [0.3], a=np.full(9, 0.9)))
+    assert alone["period"] == 2 and (among_many["period"] == 2).all()
+    assert (among_many["exponent"] == alone["exponent"]).all()
+
+
+def test_a_copy_of_a_shape_is_that_shape():
+    assert pickle.loads(pickle.dumps(Shape.NEURON)) is deepcopy(Shape.NEURON) is Shape.NEURON
+    assert Shape.ONE.dims == ()
 
 
 def test_a_real_parameter_compiles_nothing(monkeypatch):

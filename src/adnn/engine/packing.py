@@ -72,6 +72,7 @@ class Prepared(NamedTuple):
     settings: np.ndarray
     # Compiled code holds only the addresses of the following, so they are kept alive here.
     matrix_arrays: list[tuple[np.ndarray, ...]]  # each of `equations.matrices`, by `_as_arrays`
+    table_addresses: np.ndarray  # of the series, which the equations hold
     kernels_in_use: list[Kernel]  # those of its workspaces
 
     @property
@@ -123,10 +124,10 @@ class _Scratch(NamedTuple):
     table: np.ndarray  # a hash table from keys to classes, whose length is a power of two
 
 
-def parts(runs: Runs) -> Iterator[tuple[slice, GraphInputs]]:
+def parts(runs: Runs, traced: Equations | None = None) -> Iterator[tuple[slice, GraphInputs]]:
     """Consecutive runs, few enough at a time for their states to fit in memory."""
     for outer in _even_slices(len(runs), _MOST_NUMBERS // runs.neurons):
-        inputs = GraphInputs(runs.take(outer))
+        inputs = GraphInputs(runs.take(outer), traced)
         # Only tracing tells how long delays have made the state. Four variables count as one.
         equations = inputs.equations
         numbers = runs.neurons * math.ceil(len(equations.step) / 4) + equations.array_entries // 4
@@ -177,12 +178,13 @@ def prepare(
     for index, arrays in enumerate(matrix_arrays):
         for entry, array in zip((at.VALUES, at.COLUMNS, at.ROW_ENDS), arrays, strict=False):
             settings[at.FIRST_MATRIX + at.PER_MATRIX * index + entry] = array.ctypes.data
-    settings[at.TABLES] = equations.table_addresses.ctypes.data
+    tables = np.array([table.ctypes.data for table in equations.recording.tables], np.int64)
+    settings[at.TABLES] = tables.ctypes.data
 
     packed = _pack(inputs, model, settings, grouping)
     if grouping.wanted:
         settings[sizes.first_pick :] = _classes_if_unlike(picked, grouping.apart)
-    return Prepared(equations, observed, model, packed, settings, matrix_arrays, [])
+    return Prepared(equations, observed, model, packed, settings, matrix_arrays, tables, [])
 
 
 def _grouping(inputs: GraphInputs, model: Kernel, use_classes: bool) -> _Grouping:

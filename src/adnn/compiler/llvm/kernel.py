@@ -46,6 +46,9 @@ def compiled(equations: Equations, sizes: Sizes) -> Kernel:
 
 
 def _compile(equations: Equations, sizes: Sizes) -> Kernel:
+    # A run is packed by one kernel and stepped by another, which may stem from another model of
+    # this structure. The order of the nodes decides where they keep each constant.
+    equations = equations.in_standard_order()
     programs = build(equations, sizes.form, sizes.exponents, sizes.in_units, dict(sizes.shifts))
     layout = MemoryMap(programs, equations, sizes)
     module = emit_kernel(programs, layout, equations)

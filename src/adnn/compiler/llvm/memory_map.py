@@ -28,7 +28,7 @@ EXTRAS = 3  # what else each step does, as the bits of `extras.py`
 RECORD = 4  # the cell of the tape at which the first step's record begins
 RECORD_STRIDE = 5  # the cells from one step's record to the next, or 0 if all share one
 # The following entries hold addresses.
-TABLES = 6  # of `Equations.table_addresses`
+TABLES = 6  # of `Prepared.table_addresses`
 BOARD = 7  # of the threads' board, as in `team.py`
 PANELS = {  # of the matrices with a row per pattern, if the lanes share them
     ("project", "basis"): 8,
@@ -65,6 +65,7 @@ MANTISSA = 2
 POWER = 3
 OVERLAPS = 4  # 3 cells, if vectors are taken out in groups: its products with those before it.
 FACTOR = 4  # In their place a single vector has its SCALE, rounded up to a power of two.
+VITAL = 5  # and its squared length while it lives, as in `single_vector.py`
 FIRST_SCALE = 7  # its SCALE when its growth was 1
 TANGENT_ROWS = 8  # The state variables follow, from the start of a cache line.
 

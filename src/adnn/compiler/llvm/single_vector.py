@@ -5,9 +5,9 @@ it times a FACTOR, which is the power of two that brings its length to between 1
 none of its digits. Its length is taken only when the engine may want it, so no result depends on
 how the steps are cut into stretches.
 
-From `take_up` to `measure`, its POWER alone tells whether it is alive: it is -inf after a collapse,
-and NaN after a length that is not finite. After `measure`, its cells mean the same as those of the
-vectors in `gram_schmidt.py`.
+From `take_up` to `measure`, its VITAL cell alone tells whether it is alive. That holds its squared
+length, until this has collapsed or is not finite. After `measure`, its cells mean the same as those
+of the vectors in `gram_schmidt.py`.
 """
 
 import math
@@ -31,21 +31,20 @@ _INVERTS = ((3 * BIAS + 2) << 52) - 1 - 2**64  # as a signed integer
 def take_up(function: Function) -> None:
     """Begin a stretch of steps. The engine may have given the vector another SCALE."""
     vector = function.tangent
-    scale, power = (vector + at.SCALE).load(), (vector + at.POWER).load()
+    scale = (vector + at.SCALE).load()
     (vector + at.FACTOR).store(_rounded_up(scale))
-    if_alive = (power > -math.inf).choose(power, 0.0)  # It may have been revived.
-    (vector + at.POWER).store((scale > 0.0).choose(if_alive, -math.inf))
+    (vector + at.VITAL).store((scale > 0.0).choose(1.0, 0.0))
 
 
 def rescale(function: Function, tangent: Program) -> None:
     """Finish a step, whose update has multiplied the vector by the Jacobian."""
     vector = function.tangent
-    square, power = squared_length(function, vector, tangent), (vector + at.POWER).load()
+    square, before = squared_length(function, vector, tangent), (vector + at.VITAL).load()
     factor = ((_INVERTS - square.reinterpreted()) >> 53 << 52).reinterpreted()
     (vector + at.FACTOR).store(factor)  # No test delays it, so a dead vector is rescaled too.
-    loss = (square <= COLLAPSED).choose(math.inf, binary_exponent(factor))
-    if_alive = square.fma(0.0, power - loss)  # It is NaN unless the square is finite.
-    (vector + at.POWER).store((power > -math.inf).choose(if_alive, power))
+    (vector + at.POWER).store((vector + at.POWER).load() - binary_exponent(factor))
+    if_finite = square.fma(0.0, square)  # and otherwise NaN
+    (vector + at.VITAL).store((before > COLLAPSED).choose(if_finite, before))
 
 
 def measure(function: Function, tangent: Program) -> None:
@@ -54,12 +53,12 @@ def measure(function: Function, tangent: Program) -> None:
     That growth is right only if it had its SCALE one step before.
     """
     vector = function.tangent
-    scale, first_scale, factor, mantissa, power = (
+    scale, first_scale, factor, mantissa, vital = (
         (vector + cell).load()
-        for cell in (at.SCALE, at.FIRST_SCALE, at.FACTOR, at.MANTISSA, at.POWER)
+        for cell in (at.SCALE, at.FIRST_SCALE, at.FACTOR, at.MANTISSA, at.VITAL)
     )
     length = squared_length(function, vector, tangent).sqrt()
-    alive, if_dead = power > -math.inf, power.equals(-math.inf).choose(0.0, math.nan)
+    alive, if_dead = vital > COLLAPSED, (vital <= COLLAPSED).choose(0.0, math.nan)
     growth = alive.choose(length * _over_rounded_up(scale), if_dead)
     (function.record + function.layout.lengths_at).store(growth)
     (vector + at.SCALE).store(alive.choose(1.0 / length, 0.0))

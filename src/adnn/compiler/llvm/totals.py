@@ -20,7 +20,7 @@ from adnn.compiler.llvm.vectors import (
     integer,
     times,
 )
-from adnn.compiler.tracing.graph import Node
+from adnn.compiler.tracing.graph import QUICK, Node
 from adnn.compiler.tracing.operations.piecewise import maximum
 from adnn.compiler.tracing.shapes import Shape
 
@@ -39,7 +39,8 @@ class NetworkTotal:
         self.env, self.node, self.strands = env, node, strands
         self.members = env.members if over_neurons else None
         self.size = strands * env.sizes.lanes
-        first = Vector.of(env.code, -math.inf if node.op == "largest" else 0.0, self.size)
+        zero = -0.0 if node.value == QUICK else 0.0  # LLVM knows that adding -0 changes nothing.
+        first = Vector.of(env.code, -math.inf if node.op == "largest" else zero, self.size)
         count = env.sizes.patterns if node.op == "project" else 1
         if count <= MOST_UNROLLED_PATTERNS:
             self.registers = [Register(first) for _ in range(count)]

@@ -2,10 +2,9 @@
 
 import hashlib
 from collections.abc import Iterable
-from dataclasses import dataclass
+from copy import copy
+from dataclasses import dataclass, replace
 from functools import cached_property
-
-import numpy as np
 
 from adnn.compiler.tracing.graph import (
     ACROSS,
@@ -13,6 +12,7 @@ from adnn.compiler.tracing.graph import (
     OF_ARRAYS,
     TIME,
     WEIGHTS,
+    Graph,
     Node,
     SharedMatrix,
     ancestors,
@@ -85,6 +85,20 @@ class Equations:
         text = repr((listing(self._roots), self.declared, self.threshold, self.reordered))
         return hashlib.sha256(text.encode()).hexdigest()
 
+    def in_standard_order(self) -> "Equations":
+        """A copy in a new graph, whose order of nodes is the same for all of this `structure`."""
+        recording = copy(self.recording)
+        recording.graph = Graph()
+        new = recording.graph.copies(self._roots.values())
+        return replace(
+            self,
+            recording=recording,
+            step={name: new[node] for name, node in self.step.items()},
+            output=self.output and new[self.output],
+            escaped=self.escaped and new[self.escaped],
+            observables={name: new[node] for name, node in self.observables.items()},
+        )
+
     @cached_property
     def digest(self) -> str:
         """A hash of all that the traced methods compute, equal in every process and Python."""
@@ -92,11 +106,6 @@ class Equations:
         for table in self.recording.tables:
             total.update(table.data)
         return total.hexdigest()[:20]
-
-    @cached_property
-    def table_addresses(self) -> np.ndarray:
-        """Where the series are, for as long as these equations live."""
-        return np.array([table.ctypes.data for table in self.recording.tables], np.int64)
 
     @cached_property
     def reads(self) -> frozenset[str]:

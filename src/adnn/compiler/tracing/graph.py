@@ -15,6 +15,7 @@ LEAVES = ("number", "input", "variable")
 # These go by the places of entries, in arrays of any shape.
 OF_ARRAYS = ("take", "spread", "concatenate", "matmul")
 # Their result at one entry depends on others. Every other operation works entry by entry.
+QUICK = "quick"  # the value of a sum from `Graph.quick_sum`
 ACROSS = ("sum", "largest", "pick", "gather", "roll", "project", "expand", "weights", *OF_ARRAYS)
 # The variables that are not the state's. A dot keeps them apart from any name of a user's.
 OUTPUT = "net.x"
@@ -104,6 +105,20 @@ class Graph:
             self._nodes[key] = Node(self, op, args, value, shape, varies, len(self._nodes))
         return self._nodes[key]
 
+    def copies(self, roots: Iterable[Node]) -> dict[Node, Node]:
+        """Make another graph's nodes here, in an order that follows only from their connections.
+
+        It goes level by level, so that a CPU finds independent operations side by side.
+        """
+        level: dict[Node, int] = {}
+        for node in _places(roots):
+            level[node] = 1 + max((level[arg] for arg in node.args), default=0)
+        new: dict[Node, Node] = {}
+        for node in sorted(level, key=level.__getitem__):
+            args = tuple(new[arg] for arg in node.args)
+            new[node] = self._node(node.op, args, node.value, node.shape)
+        return new
+
     def number(self, number: float) -> Node:
         return self._node("number", (), float(number), Shape.ONE)
 
@@ -151,6 +166,12 @@ class Graph:
     def sum(self, node: Node, axis: int | None = None) -> Node:
         """Of all entries, or along one axis of a matrix."""
         return self._total("sum", node, axis)
+
+    def quick_sum(self, node: Node) -> Node:
+        """The same, but a result of zero may be -0. So a single neuron's takes no addition."""
+        if node.shape is not Shape.NEURON:
+            return self.sum(node)
+        return self._node("sum", (node,), QUICK, Shape.ONE)
 
     def largest(self, node: Node, axis: int | None = None) -> Node:
         return self._total("largest", node, axis)
@@ -267,8 +288,15 @@ def listing(roots: dict[str, Node]) -> list[Any]:
 
     Stored results hold a hash of this, and their replay compares it, so its form must not change.
     """
+    place = _places(roots.values())
+    lines = [(n.op, [place[arg] for arg in n.args], n.value, repr(n.shape)) for n in place]
+    return [*lines, *((name, place[node]) for name, node in roots.items())]
+
+
+def _places(roots: Iterable[Node]) -> dict[Node, int]:
+    """Number the roots' ancestors, arguments first, by nothing but how they are connected."""
     place: dict[Node, int] = {}
-    pending = list(roots.values())
+    pending = list(roots)
     while pending:
         node = pending[-1]
         missing = [arg for arg in node.args if arg not in place]
@@ -276,5 +304,4 @@ def listing(roots: dict[str, Node]) -> list[Any]:
             pending += missing
         else:
             place.setdefault(pending.pop(), len(place))
-    lines = [(n.op, [place[arg] for arg in n.args], n.value, repr(n.shape)) for n in place]
-    return [*lines, *((name, place[node]) for name, node in roots.items())]
+    return place

@@ -84,7 +84,7 @@ def _sum_of_entries(nodes: list[Node]) -> Node:
     """Nodes of one shape are added first, and so take a single sum."""
     shapes = dict.fromkeys(node.shape for node in nodes)
     alike = [_total([node for node in nodes if node.shape is shape]) for shape in shapes]
-    return _total([node.graph.sum(node) for node in alike])
+    return _total([node.graph.quick_sum(node) for node in alike])
 
 
 def build(

@@ -24,6 +24,10 @@ class Shape:
         shape.dims = dims
         return cls._known.setdefault(dims, shape)
 
+    def __reduce__(self) -> tuple[type, tuple[Dimension, ...]]:
+        """A copy is the same object again. By default its `dims` would overwrite those of ONE."""
+        return Shape, self.dims
+
     def __repr__(self) -> str:
         """Stored results hold a hash of this text."""
         names = {Shape.ONE: "ONE", Shape.NEURON: "NEURON", Shape.PATTERN: "PATTERN"}

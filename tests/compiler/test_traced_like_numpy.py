@@ -141,7 +141,7 @@ def test_a_series_is_read_row_by_row_where_it_lies():
 
 def test_what_planning_learns_of_series_and_neighbours():
     def traits(step, observe=None):
-        return describe(runs_of(step, [[Y]], observe).model, [], 5, None)
+        return describe(runs_of(step, [[Y]], observe).model, [], 5, None)[0]
 
     signal = np.arange(9.0)
     driven = traits(lambda self, net, y: y + net.series(signal) + net.series(Y, repeat=True))

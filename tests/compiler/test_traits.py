@@ -21,7 +21,7 @@ def model(step=lambda self, net, x: x / 2, **members):
 
 
 def traits(*step, stored=None, **members):
-    return describe(model(*step, **members), ["a"], 5, stored)
+    return describe(model(*step, **members), ["a"], 5, stored)[0]
 
 
 def refusal(method, *step, **members):

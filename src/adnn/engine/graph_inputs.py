@@ -10,6 +10,7 @@ import numpy as np
 
 from adnn.base import streams
 from adnn.base.errors import InputError
+from adnn.compiler.tracing.equations import Equations
 from adnn.compiler.tracing.faults import place_of
 from adnn.compiler.tracing.flows import DT
 from adnn.compiler.tracing.graph import SharedMatrix
@@ -26,7 +27,8 @@ from adnn.inputs.connections.forms import Dense, LowRank, Several, Sparse, scale
 class GraphInputs:
     """Some runs' equations, and the value of each of their inputs."""
 
-    def __init__(self, runs: Runs) -> None:
+    def __init__(self, runs: Runs, equations: Equations | None = None) -> None:
+        """The model is traced, unless its `equations` are given."""
         self.runs = runs
         self.cues = runs.cues or _no_cues(runs)
         _, self.patterns, self.neurons = self.cues.stored.shape
@@ -34,7 +36,7 @@ class GraphInputs:
         self._constants = _setups(runs)
         first = {name: values[0] for name, values in self._constants.items()}
         shapes = matrix_shapes(runs.weights)
-        self.equations = trace(
+        self.equations = equations or trace(
             runs.model, runs.reals, first, self.neurons, self.patterns, lambda: shapes
         )
         # `prepare` packs each of these objects once, however often it is called.

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
+from adnn.compiler.tracing.equations import Equations
 from adnn.engine.measurement import Measurement
 from adnn.engine.packing import parts
 from adnn.engine.runs import WARM_UP, Measured, Runs
@@ -28,6 +29,7 @@ def measure(
     labels: bool = True,
     shortcuts: bool = True,
     threads: int = 1,
+    equations: Equations | None = None,
 ) -> Measured:
     """Measure each run over the steps after `transient`.
 
@@ -39,7 +41,8 @@ def measure(
     has its step checked.
 
     Without `labels`, a run that has no period stays undecided, unless it diverges. Without
-    `shortcuts`, every step of a cycle is computed. Further `threads` share in large steps.
+    `shortcuts`, every step of a cycle is computed. Further `threads` share in large steps. The
+    model is traced, unless its `equations` are given.
     """
     request = Request(
         # The first steps from a special start can bury a direction for hundreds of steps.
@@ -51,7 +54,7 @@ def measure(
         shortcuts=shortcuts,
         threads=threads,
     )
-    found = [_labelled(Measurement(part, request), labels) for _, part in parts(runs)]
+    found = [_labelled(Measurement(part, request), labels) for _, part in parts(runs, equations)]
     return Measured(
         growth=np.concatenate([part.growth for part in found]),
         period=np.concatenate([part.period for part in found]),

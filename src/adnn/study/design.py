@@ -19,6 +19,7 @@ from adnn.base import streams
 from adnn.base.axes import in_effect
 from adnn.base.errors import InputError
 from adnn.base.fingerprint import digest
+from adnn.compiler.tracing.equations import Equations
 from adnn.compiler.tracing.faults import place_of, place_of_equations
 from adnn.compiler.tracing.matrices import MatrixShapes, matrix_shapes
 from adnn.compiler.tracing.plain_net import PlainNet
@@ -71,6 +72,15 @@ _MEASURING = (*_WINDOW, "exponents", "measures", "observables", "events", "user_
 class _TriedConnect(NamedTuple):
     reads: set[str]
     shapes: MatrixShapes
+
+
+class _LatestTrace:
+    """The equations of one form. Those of all forms could be large, and none is worth pickling."""
+
+    found: tuple[list[Any], Equations | None] = [], None  # with the values that tracing saw
+
+    def __reduce__(self) -> tuple[type, tuple[()]]:
+        return _LatestTrace, ()
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -176,11 +186,16 @@ class Design:
     def _answers(self) -> dict[tuple[Any, ...], Any]:
         return {}
 
+    @cached_property
+    def _latest_trace(self) -> _LatestTrace:
+        return _LatestTrace()
+
     def share_answers(self, other: "Design") -> None:
         """If the other differs only in what it measures, so that no model is traced for both."""
         own, others = (one._fields() | dict.fromkeys(_MEASURING) for one in (self, other))
         if own == others:
-            vars(self)["_answers"] = other._answers  # That fills the cached property.
+            # That fills the cached properties.
+            vars(self).update(_answers=other._answers, _latest_trace=other._latest_trace)
 
     def _once_per_form(self, question: str, values: Values, find: Callable[[Values], Any]) -> Any:
         """What `find` answers for the first run of this form that it is asked about."""
@@ -200,7 +215,7 @@ class Design:
         if self.connected and (stored is None or values.get("weights") == build.CONNECT):
             matrix = partial(self._sample_matrix, values)
         model = self.variant.instance(values)
-        return describe(
+        traits, equations = describe(
             model,
             self.variant.reals,
             self.neurons,
@@ -209,6 +224,20 @@ class Design:
             matrices=lambda: self._try_connect(values).shapes,
             twice=twice,
         )
+        # What `setup` and `connect` return may have other shapes in other runs.
+        has_own_shapes = model.setup is not None or values.get("weights") == build.CONNECT
+        if not has_own_shapes:
+            self._latest_trace.found = self._seen_by_tracing(values), equations
+        return traits
+
+    def traced_equations(self, values: Values) -> Equations | None:
+        """Those that `traits` has traced, if they hold for all these runs. That spares a trace."""
+        seen, equations = self._latest_trace.found
+        return equations if seen == self._seen_by_tracing(values) else None
+
+    def _seen_by_tracing(self, values: Values) -> list[Any]:
+        """The values that traced methods get as they are. A model can read its rule's name."""
+        return [values.get(name) for name in (*self.form_axes, "weights")]
 
     def _sample_matrix(self, values: Values) -> Any:
         """The weights of trial 0. They are a copy, since a plain method may change them."""
@@ -435,6 +464,8 @@ class Design:
         """The hash of a user's traced equations at their defaults, if they can be traced there."""
         if self.variant.built_in:
             return ""
+        if equations := self.traced_equations(self.defaults):
+            return equations.digest
         try:
             return self._describe(self.defaults, twice=False).digest
         except InputError:

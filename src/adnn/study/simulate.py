@@ -57,6 +57,7 @@ def measure_batch(design: Design, batch: Batch, shortcuts: bool = True, threads:
             optional=design.measures,
             shortcuts=shortcuts,
             threads=threads,
+            equations=design.traced_equations(batch.values),
         )
     except InputError:
         run = _first_refused(runs)

@@ -8,7 +8,7 @@ import numpy as np
 
 from adnn.base import streams
 from adnn.base.errors import InputError
-from adnn.compiler.tracing.equations import EVENT
+from adnn.compiler.tracing.equations import EVENT, Equations
 from adnn.compiler.tracing.faults import place_of_equations
 from adnn.compiler.tracing.graph import WEIGHTS
 from adnn.compiler.tracing.matrices import MatrixShapes
@@ -52,8 +52,8 @@ def describe(
     weights: Callable[[], Any] | None = None,
     matrices: Callable[[], MatrixShapes] = dict,
     twice: bool = True,
-) -> Traits:
-    """Check a model by tracing it, and sum it up.
+) -> tuple[Traits, Equations]:
+    """Check a model by tracing it. Return its traits, and the equations that they sum up.
 
     `stored` is (pattern, neuron), or None for a study without patterns. `weights` makes the matrix,
     or the dict of several, that `setup` is tried with; with patterns it is the Hebbian one by
@@ -69,7 +69,7 @@ def describe(
             f"{place_of_equations(model)}: the equations differ from call to call; for random "
             "numbers, use net.noise(), or net.rng in setup"
         )
-    return Traits(
+    traits = Traits(
         digest=equations.digest,
         state=equations.state,
         reads=equations.reads | read_by_setup,
@@ -92,6 +92,7 @@ def describe(
         weight_products=equations.weight_products,
         further_links=equations.further_links,
     )
+    return traits, equations
 
 
 def _try_setup(

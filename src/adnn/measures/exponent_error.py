@@ -3,12 +3,12 @@
 A *mark* is the step at which a block ends. The engine reports a tangent vector's growth up to each.
 """
 
-from functools import reduce
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
 if TYPE_CHECKING:  # Planning imports this file, and must do without numba.
+    from adnn.engine.block_rates import BlockRates
     from adnn.engine.window import Window
 
 ERROR_BLOCKS = 10
@@ -30,24 +30,15 @@ def standard_error(growth: np.ndarray, marks: np.ndarray) -> np.ndarray:
     It is 0 for an exponent of minus infinity, and otherwise NaN if there is only one block.
     """
     with np.errstate(invalid="ignore", divide="ignore"):
-        squares = _mean_and_squares(_rates(growth, marks))[1]
+        squares = _block_rates(growth, marks).squares
         error = np.sqrt(squares / (len(marks) * (len(marks) - 1)))
     return np.where(growth[:, -1] == -np.inf, 0, error)
 
 
-def _rates(growth: np.ndarray, marks: np.ndarray) -> np.ndarray:
-    """(block, run): the growth per step. NumPy is many times as fast along the runs."""
-    rates = np.array(growth.T, float, order="C")
-    for block in range(len(marks) - 1, 0, -1):
-        rates[block] -= rates[block - 1]
-    rates /= np.diff(marks, prepend=0)[:, None]
-    return rates
+def _block_rates(growth: np.ndarray, marks: np.ndarray) -> "BlockRates":
+    from adnn.engine.block_rates import block_rates  # It loads numba.
 
-
-def _mean_and_squares(rates: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Each run's mean and summed squared deviations, in one order for any number of runs."""
-    mean = reduce(np.add, rates) / len(rates)
-    return mean, reduce(np.add, (np.square(rate - mean) for rate in rates))
+    return block_rates(growth, marks)
 
 
 class Estimate(NamedTuple):
@@ -118,12 +109,12 @@ class Estimate(NamedTuple):
         """
         if len(self.marks) < 3:
             return np.zeros(len(self.growth), bool)
+        others = _block_rates(self.growth, self.marks[:-1])
         with np.errstate(invalid="ignore"):
-            rates = _rates(self.growth, self.marks)
-            others, last = rates[:-1], rates[-1]
-            mean, squares = _mean_and_squares(others)
-            stands_out = np.abs(last - mean) > deviations * np.sqrt(squares / (len(others) - 1))
-        falls = (last < others.min(axis=0)) & (stands_out | (last < 0))
+            last = (self.total - self.growth[:, -2]) / (self.marks[-1] - self.marks[-2])
+            deviation = np.sqrt(others.squares / (len(self.marks) - 2))
+            stands_out = np.abs(last - others.mean) > deviations * deviation
+        falls = (last < others.least) & (stands_out | (last < 0))
         return np.where(self.total > 0, falls, stands_out & (last > 0))
 
     def _last_two_blocks(self) -> np.ndarray:

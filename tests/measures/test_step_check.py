@@ -94,3 +94,15 @@ def test_a_network_and_a_diagram_warn_too():
     with pytest.warns(UserWarning, match="no points there"):
         diagram = adnn.bifurcation(along="mu", variant=VanDerPol, mu=[1, 9], dt=0.1, duration=50)
     assert diagram.x.notnull().any("event").values.ravel().tolist() == [True, False]
+
+
+@pytest.mark.parametrize("transient_time", [0, 0.05, 3, 20])
+def test_the_step_is_checked_from_the_state_and_time_at_which_the_window_begins(transient_time):
+    """With u = t, x decays at the rate a t^2. The vector's error goes with its fifth power."""
+    cls = flow(lambda self, net, x, u: (-self.a * u * net.time * x, 1 + 0 * u))
+    end = transient_time + 2
+    keys = {"initial": {"x": 1, "u": 0}, "duration": 2, "transient_time": transient_time}
+    runs = adnn.sweep(variant=cls, a=30 / end**2, **keys)
+    mean_fifth_power = np.mean((np.linspace(transient_time, end, 200) / end) ** 10)
+    exact = 0.3**5 / 120 * (1 - 1 / 16) * mean_fifth_power
+    assert 0.5 * exact <= runs.step_error.item() <= exact  # The vector's entry is from 0.5 to 1.

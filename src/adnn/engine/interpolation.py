@@ -48,21 +48,28 @@ def evaluate(polynomial: np.ndarray, position: float) -> tuple[float, float, flo
 def passage(polynomial: np.ndarray, step: int, level: float) -> float:
     """The position from `step` to `step + 1` at which it passes a level that lies between."""
     first, last = evaluate(polynomial, float(step))[0], evaluate(polynomial, step + 1.0)[0]
-    return _solve(polynomial, step, level, 1.0 if last > first else -1.0, np.False_)
+    by_secant = (level - first) / (last - first)
+    share = by_secant if 0 <= by_secant <= 1 else 0.5
+    return _solve(polynomial, step, share, level, 1.0 if last > first else -1.0, np.False_)
 
 
 @helper
 def peak(polynomial: np.ndarray, step: int) -> float:
     """The position of the maximum beside a sample that is no lower than its neighbours."""
     still_rises = evaluate(polynomial, float(step))[1] > 0
-    return _solve(polynomial, step if still_rises else step - 1, 0.0, -1.0, np.True_)
+    return _solve(polynomial, step if still_rises else step - 1, 0.5, 0.0, -1.0, np.True_)
 
 
 @helper
-def _solve(polynomial: np.ndarray, step: int, level: float, sign: float, of_slope: bool) -> float:
-    """Where `sign` times its value or slope rises through a level. Bisection guards Newton."""
+def _solve(
+    polynomial: np.ndarray, step: int, share: float, level: float, sign: float, of_slope: bool
+) -> float:
+    """Where `sign` times its value or slope rises through a level, within that step.
+
+    Newton's method starts at a `share` of the step, and bisection guards it.
+    """
     low, high = float(step), step + 1.0
-    position = step + 0.5
+    position = step + share
     for _ in range(_MOST_ITERATIONS):
         value, slope, bend = evaluate(polynomial, position)
         miss, change = (slope - level, bend) if of_slope else (value - level, slope)

@@ -94,6 +94,14 @@ def _popcount(_: Any, word: Any) -> Any:
 
 
 @intrinsic
+def _lowest_bit(_: Any, word: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return builder.cttz(values[0], ir.IntType(1)(False))
+
+    return types.int64(types.int64), generate
+
+
+@intrinsic
 def _bits(_: Any, real: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         return builder.bitcast(values[0], ir.IntType(64))
@@ -104,4 +112,5 @@ def _bits(_: Any, real: Any) -> Any:
 # Compiled code calls these without their first parameter.
 call: Any = _call  # call(address, four arrays) runs a function of a model's kernel
 popcount: Any = _popcount  # popcount(integer) counts the bits that are set
+lowest_bit: Any = _lowest_bit  # lowest_bit(integer) is the place of the first of those
 bits: Any = _bits  # bits(real) is the integer with the same 64 bits

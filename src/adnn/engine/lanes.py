@@ -118,6 +118,7 @@ class Scheduler(NamedTuple):
     tallies: np.ndarray  # (run, cell): the counts of frames
     sums: np.ndarray  # (run, observable, cell): the statistics of the observables
     vectors: np.ndarray  # (run, ...): as `tangents.keep` has them at the window's end
+    pool_at_window: np.ndarray  # gets the states at the window's start, unless it is empty
     # What is kept for each lane while its run goes on.
     anchors: Anchors
     sizes: SizeLog

@@ -7,13 +7,13 @@ The lead then tells the place on the arc, and the pass is a *return* if all othe
 """
 
 import math
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from adnn.engine import interpolation, workspace
 from adnn.engine.interpolation import BEFORE, SAMPLES
-from adnn.engine.jit import helper, kernel, larger
+from adnn.engine.jit import helper, kernel, larger, lowest_bit
 from adnn.engine.numba_internals import refer_to
 from adnn.engine.packing import Packed, Prepared
 from adnn.engine.recurrence import RECURS
@@ -35,12 +35,7 @@ _LANE = np.dtype(
     [
         ("arc_at", np.int64),  # the time at which the arc begins, or -1 while there is none
         ("lead", np.int64),
-        ("lead_cell", np.int64),
-        ("begins", np.float64),  # its value at the arc's beginning
-        ("ends", np.float64),  # and at its end
-        ("previous", np.float64),  # the lead's value one step ago
-        ("swing", np.float64),  # its greatest distance from the arc so far
-        ("stride", np.float64),  # its greatest change in one step so far
+        ("ends", np.float64),  # its value at the arc's end
         ("roughness", np.float64),  # the error of interpolation, as a share of the scale
         ("passes", np.int64),
     ]
@@ -60,6 +55,17 @@ class Returns(NamedTuple):
         return Returns(*(one[chosen] for one in self))
 
 
+class _Leads(NamedTuple):
+    """(lane,) each. Every step reads these, for all lanes at once. Without an arc they are NaN."""
+
+    begins: np.ndarray  # the lead's value at the arc's beginning
+    along: np.ndarray  # its change along the arc
+    value: np.ndarray
+    previous: np.ndarray  # its value one step ago
+    swing: np.ndarray  # its greatest distance from the arc so far
+    stride: np.ndarray  # its greatest change in one step so far
+
+
 class _Search(NamedTuple):
     cells: np.ndarray  # (run, entry): where each lies in a state of the trail
     scale: np.ndarray  # (run, entry)
@@ -68,6 +74,8 @@ class _Search(NamedTuple):
     has_kinks: bool
     is_driven: bool
     lanes: np.ndarray  # (lane,) of _LANE
+    leads: _Leads
+    lead_cells: np.ndarray  # (lane,)
     # (lane, entry, SAMPLES + 1): the latest steps, and once there is an arc its polynomials
     arcs: np.ndarray
 
@@ -88,6 +96,7 @@ def find_returns(
     every = np.arange(len(scale))
     space = new_workspace(prepared, 0, every)
     lanes = space.memory.shape[1]
+    leads = np.empty((len(_Leads._fields), lanes))
     search = _Search(
         cells=state_places(space, prepared.packed.label),
         scale=np.ascontiguousarray(scale),
@@ -96,13 +105,15 @@ def find_returns(
         has_kinks=not prepared.equations.smooth,
         is_driven=not prepared.equations.autonomous,
         lanes=np.zeros(lanes, _LANE),
+        leads=_Leads(*leads),
+        lead_cells=np.zeros(lanes, np.int64),
         arcs=np.empty((lanes, scale.shape[1], SAMPLES + 1)),
     )
     made, passes = np.zeros((2, len(every)), np.int64)
     found = Returns(made, passes, *np.full((3, len(every), KEPT), np.nan))
     at_once = min(space.steps_per_call, steps // 2 + 2 * SAMPLES)
     for group in load_groups(prepared, space, every):
-        search.lanes[:] = 0
+        search.lanes[:], leads[:] = 0, np.nan
         search.lanes["arc_at"] = -1
         for first in range(0, steps, at_once):
             if 2 * first > steps and not found.made[group].any():
@@ -126,8 +137,7 @@ def _follow(
     space, search, found = refer_to(given), refer_to(given_search), refer_to(given_returns)
     while first < stop:
         steps = workspace.lay_trail(space, stop - first)
-        for lane, run in enumerate(group):
-            _read_trail(space.trail[:steps], lane, run, first + 1, search, found)
+        _read_trail(space.trail[:steps], group, first + 1, search, found)
         first += steps
     for lane, run in enumerate(group):
         workspace.unload(space, lane, packed, run)
@@ -135,35 +145,39 @@ def _follow(
 
 @helper
 def _read_trail(
-    trail: np.ndarray, lane: int, run: int, time: int, search: _Search, found: Returns
+    trail: np.ndarray, group: np.ndarray, first_time: int, search: _Search, found: Returns
 ) -> None:
-    """Follow one lane through these states, the first of which is that at `time`."""
-    own, step = search.lanes[lane], np.int64(0)
-    while step < len(trail) and own.arc_at < 0:
-        _seek_arc(trail[step], lane, run, time + step, search)
-        step += 1
-    leads = trail[:, own.lead_cell, lane]
-    step = _until_pass(own, leads, step)
-    while step < len(trail):
-        _try_pass(trail[step], lane, run, time + step, search, found)
-        own.previous = leads[step]
-        step = _until_pass(own, leads, step + 1)
+    """Follow the group's runs through these states."""
+    any_seeks = True
+    for step in range(len(trail)):
+        state, time = trail[step], first_time + step
+        passing = _follow_leads(state, search.lead_cells, search.leads)
+        while passing:
+            lane = lowest_bit(passing)
+            passing -= 1 << lane
+            _try_pass(state, lane, group[lane], time, search, found)
+        if any_seeks:
+            any_seeks = False
+            for lane, run in enumerate(group):
+                if search.lanes[lane].arc_at < 0:
+                    _seek_arc(state, lane, run, time, search)
+                    any_seeks = True
 
 
 @helper
-def _until_pass(own: Any, leads: np.ndarray, first: int) -> int:
-    """Follow the lead from that step, and return the one at which it makes a pass."""
-    begins, previous, swing, stride = own.begins, own.previous, own.swing, own.stride
-    rises, step = own.ends > begins, first
-    while step < len(leads):
-        value = leads[step]
-        swing, stride = larger(abs(value - begins), swing), larger(abs(value - previous), stride)
-        if ((value >= begins) == rises) & ((previous >= begins) != rises):
-            break
-        previous = value
-        step += 1
-    own.previous, own.swing, own.stride = previous, swing, stride
-    return step
+def _follow_leads(state: np.ndarray, cells: np.ndarray, leads: _Leads) -> int:
+    """Take in a step, and return a bit for each lane that makes a pass in it."""
+    for lane in range(len(cells)):
+        leads.previous[lane], leads.value[lane] = leads.value[lane], state[cells[lane], lane]
+    passing = 0
+    for lane in range(len(cells)):
+        value, previous, begins = leads.value[lane], leads.previous[lane], leads.begins[lane]
+        leads.swing[lane] = larger(abs(value - begins), leads.swing[lane])
+        leads.stride[lane] = larger(abs(value - previous), leads.stride[lane])
+        rises = leads.along[lane] > 0
+        passes = ((value >= begins) == rises) & ((previous >= begins) != rises)
+        passing |= int(passes) << lane
+    return passing
 
 
 @helper
@@ -182,8 +196,9 @@ def _seek_arc(state: np.ndarray, lane: int, run: int, time: int, search: _Search
     if time <= SAMPLES or not fastest > 0 or not _moves_evenly(arc[own.lead]):
         return
     own.arc_at = time - SAMPLES + BEFORE
-    own.lead_cell = search.cells[run, own.lead]
-    own.begins, own.previous = arc[own.lead, BEFORE], arc[own.lead, SAMPLES]
+    search.lead_cells[lane], leads = search.cells[run, own.lead], search.leads
+    leads.begins[lane], leads.value[lane] = arc[own.lead, BEFORE], arc[own.lead, SAMPLES]
+    leads.swing[lane] = leads.stride[lane] = 0
     for entry in range(len(arc)):
         samples = arc[entry]
         sixth = 0.0
@@ -193,6 +208,7 @@ def _seek_arc(state: np.ndarray, lane: int, run: int, time: int, search: _Search
             own.roughness = max(own.roughness, _PER_SIXTH_DIFFERENCE * abs(sixth) / scale[entry])
         interpolation.fit(samples[:SAMPLES], samples)
     own.ends = interpolation.evaluate(arc[own.lead], BEFORE + 1.0)[0]
+    leads.along[lane] = own.ends - leads.begins[lane]
 
 
 @helper
@@ -209,13 +225,13 @@ def _try_pass(
 ) -> None:
     """For a lead that has just gone past its value at the arc's beginning, as the arc does."""
     own, arc, scale = search.lanes[lane], search.arcs[lane], search.scale[run]
-    value = state[own.lead_cell, lane]
+    value, previous = search.leads.value[lane], search.leads.previous[lane]
     own.passes += 1
     # Rounding and the step's error may carry the sample of a cycle just beyond the arc's end.
-    is_beyond = (value > own.ends) == (value > own.previous)
+    is_beyond = (value > own.ends) == (value > previous)
     position = interpolation.passage(arc[own.lead], np.int64(BEFORE + is_beyond), value)
-    allowed = _allowance(own, run, search, found.made[run])
-    if search.is_driven and not _has_same_speed(own, arc, scale, position, allowed):
+    allowed = _allowance(lane, run, search, found.made[run])
+    if search.is_driven and not _has_same_speed(lane, run, search, position, allowed):
         return
     miss = 0.0
     for entry in range(len(arc)):
@@ -232,26 +248,26 @@ def _try_pass(
 
 
 @helper
-def _has_same_speed(
-    own: Any, arc: np.ndarray, scale: np.ndarray, position: float, allowed: float
-) -> bool:
+def _has_same_speed(lane: int, run: int, search: _Search, position: float, allowed: float) -> bool:
     """Whether the lead has come at the arc's speed. Under a drive, the state does not tell that."""
-    expected = interpolation.evaluate(arc[own.lead], position - 1)[0]
-    in_one_step = _SAFETY * (allowed * own.stride / own.swing + own.roughness)
-    return abs(own.previous - expected) <= NEAR * in_one_step * scale[own.lead]
+    own, leads = search.lanes[lane], search.leads
+    expected = interpolation.evaluate(search.arcs[lane, own.lead], position - 1)[0]
+    in_one_step = _SAFETY * (allowed * leads.stride[lane] / leads.swing[lane] + own.roughness)
+    return abs(leads.previous[lane] - expected) <= NEAR * in_one_step * search.scale[run, own.lead]
 
 
 @helper
-def _allowance(own: Any, run: int, search: _Search, returns: int) -> float:
+def _allowance(lane: int, run: int, search: _Search, returns: int) -> float:
     """By what share of its scale an entry may miss the arc, at this pass of a run on a cycle.
 
     If every pass has been a return, the step's error may add up from trip to trip, as it does on
     the closed orbits of a conservative flow. At a kink the method has only the second order, and
     its error differs in each trip with the place of the kink within a step.
     """
+    own, leads = search.lanes[lane], search.leads
     scale = search.scale[run, own.lead]
-    swing, stride = own.swing / scale, own.stride / scale
-    if not (swing > RECURS and own.swing > search.rounding[run]):
+    swing, stride = leads.swing[lane] / scale, leads.stride[lane] / scale
+    if not (swing > RECURS and leads.swing[lane] > search.rounding[run]):
         return -math.inf  # Rounding can keep a dying spiral going.
     drifts = own.passes if own.passes == returns + 1 else 0
     of_method = _SAFETY * (own.roughness + drifts * search.step_error[run])

@@ -44,13 +44,13 @@ class _Sums(NamedTuple):
 
     size: np.ndarray  # (variable, lane): the largest so far
     error: np.ndarray  # the same, of the state
-    part: np.ndarray  # the same: that of the present vector
-    generic: np.ndarray  # (cell,): the vector, if all parts were 1
     tangent: np.ndarray  # (lane,): the sum of its errors, which is infinite after a divergence
-    # (lane,) each, in the present step:
-    largest_size: np.ndarray
-    vector_error: np.ndarray
-    vector_size: np.ndarray
+    generic: np.ndarray  # (cell,): the vector, if all parts were 1
+    # The rest are of the present step.
+    part: np.ndarray  # (variable, lane): of the vector
+    largest_size: np.ndarray  # (lane,)
+    vector_error: np.ndarray  # (lane,)
+    vector_size: np.ndarray  # (lane,)
 
 
 def step_errors(inputs: GraphInputs, time: np.ndarray, before: int, steps: int) -> StepErrors:
@@ -66,22 +66,22 @@ def step_errors(inputs: GraphInputs, time: np.ndarray, before: int, steps: int) 
     at_once = max(1, whole.steps_per_call // int(gaps.max() + 3))
     lanes, variables = whole.memory.shape[1], len(inputs.equations.step)
     generic = _generic_vector(whole)
-    found = StepErrors(*np.empty((2, len(every))))
+    # These three start with the group.
+    size, error = np.zeros((2, math.ceil(len(every) / lanes), variables, lanes))
+    tangent = np.zeros((len(size), lanes))
+    tangent.flat[len(every) :] = np.inf  # These lanes of the last group are idle.
+    part, per_lane = np.empty((variables, lanes)), np.empty((3, lanes))
     groups = load_groups(prepared, whole, every), load_groups(of_halves, halves, every)
-    for group, _ in zip(*groups, strict=True):
-        size, error, part = np.zeros((3, variables, lanes))
-        sums = _Sums(size, error, part, generic, *np.zeros((4, lanes)))
-        sums.tangent[len(group) :] = np.inf  # These lanes are idle.
+    for index, _ in enumerate(zip(*groups, strict=True)):
+        sums = _Sums(size[index], error[index], tangent[index], generic, part, *per_lane)
         whole.settings[at.TANGENTS] = 0
         pass_steps(whole, before)
         for first in range(0, len(gaps), at_once):
             _compare_steps(whole, halves, gaps[first : first + at_once], sums)
-        size, error, tangent = (one[: len(group)] for one in (size.T, error.T, sums.tangent))
-        least = np.maximum(ONLY_ROUNDING * size.max(axis=1, keepdims=True), _LEAST_SIZE)
-        state = (error / np.maximum(size, least)).max(axis=1)
-        found.state[group] = np.where(tangent < np.inf, state, np.inf)
-        found.tangent[group] = tangent / len(gaps)
-    return found
+    least = np.maximum(ONLY_ROUNDING * size.max(axis=1, keepdims=True), _LEAST_SIZE)
+    with np.errstate(invalid="ignore"):
+        state = np.where(tangent < np.inf, (error / np.maximum(size, least)).max(axis=1), np.inf)
+    return StepErrors(state.ravel()[every], tangent.ravel()[every] / len(gaps))
 
 
 def _generic_vector(space: Workspace) -> np.ndarray:

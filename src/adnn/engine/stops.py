@@ -25,7 +25,7 @@ from adnn.engine import (
 from adnn.engine.jit import helper
 from adnn.engine.lanes import LAPPING, RESTING, SEARCHING, Scheduler
 from adnn.engine.recurrence import FIXED, MOVING, NEARLY_RECURS, RECURS
-from adnn.engine.workspace import has_escaped
+from adnn.engine.workspace import copy_state, has_escaped
 
 _FIRST_ESCAPE_TEST = 1000  # Before this step, asking the model costs more than it can save.
 _PRESENT_STATE = np.int64(-1)  # as the step before the window, in place of a phase of the lap
@@ -200,6 +200,9 @@ def _begin_lap(lane: int, scheduler: Scheduler) -> None:
 def _begin_observing(lane: int, scheduler: Scheduler, previous: int) -> None:
     """Begin the window's counts and statistics, after that phase of a lap or the present state."""
     observables.begin(scheduler.space, lane)
+    if len(scheduler.pool_at_window) > 0:
+        run = scheduler.status[lane].run
+        copy_state(scheduler.space, lane, scheduler.packed, run, scheduler.pool_at_window)
     if scheduler.counter.counts:
         frames.begin(scheduler.counter, lane, scheduler.space, previous)
 

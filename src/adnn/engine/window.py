@@ -74,6 +74,10 @@ class Window:
         kinds = 2 if prepared.kernel.layout.within_rows else 1
         shape = runs, kinds, prepared.entries(prepared.packed.runs["classes"].max())
         self.vectors = np.zeros(shape) if vectors is None else vectors
+        # A flow's checks go through the window again. A run that skips the window's start is on a
+        # cycle, and gives the state from which it skips.
+        is_checked = prepared.equations.is_flow and request.observes
+        self._pool_at_start = prepared.packed.pool.copy() if is_checked else np.empty(0)
         self._measure()
 
     @property
@@ -97,13 +101,20 @@ class Window:
             0, transient, marks, exponents, frozenset(), shortcuts, threads, observes=False
         )
 
+    def at_start(self, chosen: np.ndarray) -> Prepared:
+        """These runs of a flow, as if they started with this window."""
+        return self._restarted(chosen, self._pool_at_start, self.request.transient)
+
     def at_end(self, chosen: np.ndarray) -> Prepared:
         """These runs, as if they started from their present states when this window ends."""
+        return self._restarted(chosen, self.prepared.packed.pool, self.request.end)
+
+    def _restarted(self, chosen: np.ndarray, pool: np.ndarray, time: int) -> Prepared:
         prepared = self.prepared.take(chosen)
         packed = prepared.packed
         packed.runs["time"] = packed.runs["lap"] = 0
-        start_time = packed.start_time + self.request.end
-        return prepared._replace(packed=packed._replace(start_time=start_time, gives_output=False))
+        packed = packed._replace(pool=pool, start_time=packed.start_time + time, gives_output=False)
+        return prepared._replace(packed=packed)
 
     def _new_job(self, resumes: bool) -> np.void:
         request, equations = self.request, self.prepared.equations
@@ -131,10 +142,6 @@ class Window:
         # The first pass, without tangent vectors, lasts until a cycle or the warm-up.
         if self.request.warm_up_at > 0:
             self._schedule(np.arange(len(self.outcome)), exponents=0)
-        if self.prepared.equations.is_flow and self.request.observes:
-            # A flow's checks go through the window again. A run that has stopped earlier than its
-            # warm-up is on a cycle, or has diverged.
-            self.at_warm_up = self.prepared.copy()
         # In the second, runs on a cycle stop the lanes often, and the others hardly ever. So they
         # go apart.
         on_cycle = self.prepared.packed.runs["lap"] > 0
@@ -186,6 +193,7 @@ class Window:
             tallies=self.tallies,
             sums=self.sums,
             vectors=self.vectors,
+            pool_at_window=self._pool_at_start,
             anchors=new_anchors(space, entries),
             sizes=SizeLog(
                 earlier=self.earlier,

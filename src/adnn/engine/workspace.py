@@ -317,8 +317,14 @@ def step_unscaled(space: Workspace, steps: int) -> None:
 @helper
 def unload(space: Workspace, lane: int, packed: Packed, run: int) -> None:
     """Copy a lane's state back into the pool, from where its run can go on later."""
+    copy_state(space, lane, packed, run, packed.pool)
+
+
+@helper
+def copy_state(space: Workspace, lane: int, packed: Packed, run: int, pool: np.ndarray) -> None:
+    """Write a lane's state into the pool, or into a copy of that."""
     for variable in range(space.layout.variables):
-        values = packed.pool[in_pool(space, packed, run, variable) :]
+        values = pool[in_pool(space, packed, run, variable) :]
         cells = space.memory[first_cell(space, variable) :, lane]
         for c in range(entries(space, variable, packed.runs[run].classes)):
             values[c] = cells[c]

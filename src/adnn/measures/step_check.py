@@ -34,7 +34,7 @@ def check_step(
 ) -> StepCheck:
     """Compare one step with two half steps, over the `steps` after the `transient`.
 
-    A `window` that has measured these runs spares most of the transient.
+    A `window` that has measured these runs spares the transient.
     """
     steps = max(steps, _FEWEST_STEPS)
     errors = _errors(inputs, transient, steps, window)
@@ -51,7 +51,8 @@ def _errors(
     """The state's error is NaN where a run truly diverges."""
     begun, passed = inputs, 0
     if window is not None:
-        begun, passed = inputs.restarted(states_of(window.at_warm_up)), window.request.warm_up_at
+        at_start = window.at_start(np.arange(len(inputs.runs)))
+        begun, passed = inputs.restarted(states_of(at_start)), transient
     time = np.full(len(inputs.runs), inputs.runs.time - begun.runs.time + passed)
     errors = step_errors(begun, time, transient - passed, steps)
     if window is not None:

@@ -104,10 +104,10 @@ def _within_window(
     case the first lay on such a crossing.
     """
     request = measurement.request
-    prepared = measurement.window.at_warm_up.take(tried).copy()
+    prepared = measurement.window.at_start(tried).copy()
     projector = Projector(prepared, np.arange(len(tried)))
     trip, miss = np.full((2, len(tried)), np.nan)
-    going, left = np.arange(len(tried)), request.end - request.warm_up_at
+    going, left = np.arange(len(tried)), request.steps
     for share in _SHARES_OF_THE_WINDOW:
         steps = math.ceil(share * request.steps)
         for group in projector.groups(going, left - steps):

@@ -1,4 +1,7 @@
-"""When a lane stops next: at a set time, or when the kernel finds its state near an anchor."""
+"""When a lane stops next: at a set time, or when the kernel finds its state near an anchor.
+
+The lanes from `first` to `stop` are a cohort, for which the status of the first one stands.
+"""
 
 from typing import Any
 
@@ -16,25 +19,23 @@ _LONGER_REST = 3
 
 
 @helper
-def move_anchors(lane: int, scheduler: Scheduler) -> None:
+def move_anchors(first: int, stop: int, scheduler: Scheduler) -> None:
     """Set the FIXED anchor as the window begins, and move the other one when that is due."""
     job, space, anchors = scheduler.job, scheduler.space, scheduler.anchors
-    status = scheduler.status[lane]
+    status = scheduler.status[first]
     time = status.time
     # No anchor is set at the start: if that gives its own x, it is no state of the map.
     if time == max(job.transient, 1):
-        recurrence.set_anchor(anchors, FIXED, space, lane, status.classes, time)
+        recurrence.set_anchor(anchors, FIXED, space, first, stop, status)
     if time == 0:
         status.anchor_moves_at = _SHORTEST_SEARCH if job.warm_up_at >= _SHORTEST_SEARCH else 1
     elif status.mode == SEARCHING and time >= status.anchor_moves_at:
-        recurrence.set_anchor(anchors, MOVING, space, lane, status.classes, time)
+        recurrence.set_anchor(anchors, MOVING, space, first, stop, status)
         # It moves at growing intervals (Brent's method), and at shrinking ones towards the end.
         interval = min(time // 4, (job.end - time) // 2)
         status.anchor_moves_at = time + max(_SHORTEST_SEARCH, interval)
         if 2 * time <= job.end:  # The anchors of the run's first half sample its earlier sizes.
-            earlier = scheduler.sizes.earlier[status.run]
-            for variable in range(len(earlier)):
-                earlier[variable] = max(earlier[variable], anchors.sizes[lane, variable])
+            sizes.raise_to(scheduler.sizes.earlier, anchors.sizes, first, stop)
 
 
 @helper
@@ -48,28 +49,25 @@ def rest_if_due(status: Any) -> None:
 
 
 @helper
-def set_alarms(lane: int, scheduler: Scheduler) -> None:
-    """Say how near each anchor the state must come to stop the lane, and when it stops anyway."""
+def set_alarms(first: int, stop: int, scheduler: Scheduler) -> None:
+    """Say how near each anchor a state must come to stop its lane, and when it stops anyway."""
     job, space = scheduler.job, scheduler.space
-    status = scheduler.status[lane]
+    status = scheduler.status[first]
     near_fixed = near_moving = NEVER
     # One near miss is noted, and after that only a recurrence is of interest.
     near_period = 2 * RECURS if status.nearly else NEARLY_RECURS
     if status.mode == LAPPING:
         if status.lag == 0:  # The period may be shorter than the lap.
             near_fixed = near_period
-    elif status.mode == SEARCHING and scheduler.anchors.notes[lane, MOVING].time >= 0:
+    elif status.mode == SEARCHING and scheduler.anchors.time[MOVING, first] >= 0:
         if status.time >= job.transient and status.lag == 0:  # The window seeks its period.
             near_fixed = near_moving = near_period
         elif job.may_skip or status.time >= job.transient:  # Only a whole cycle is of interest.
             near_moving = job.cycle_tolerance
     # A period is judged by the variables' scales, however small the state at the anchor was.
-    size = 0.0
-    if near_fixed != NEVER:
-        for variable in range(space.layout.variables):
-            size = max(size, sizes.scale_of(scheduler.sizes, lane, status.run, variable))
-    recurrence.watch(scheduler.anchors, FIXED, space, lane, near_fixed, size)
-    recurrence.watch(scheduler.anchors, MOVING, space, lane, near_moving, size)
+    anchors, log, by_scales = scheduler.anchors, scheduler.sizes, near_fixed != NEVER
+    recurrence.watch(anchors, FIXED, space, log, first, stop, near_fixed, by_scales)
+    recurrence.watch(anchors, MOVING, space, log, first, stop, near_moving, by_scales)
 
     if status.time < job.warm_up_at:
         next_stop = job.warm_up_at

@@ -108,6 +108,13 @@ def logarithm(growth: Growth, space: Workspace, lane: int, index: int) -> float:
 
 
 @helper
+def note(growth: Growth, space: Workspace, lane: int, count: int, mark: int) -> None:
+    """Write each direction's growth so far into the history."""
+    for index in range(count):
+        growth.history[lane, mark, index] = logarithm(growth, space, lane, index)
+
+
+@helper
 def any_undefined(growth: Growth, space: Workspace, lane: int, count: int) -> bool:
     """Whether a direction has met a derivative that does not exist.
 

@@ -30,6 +30,7 @@ STATUS = np.dtype(
         ("run", np.int64),  # its index among the packed runs
         ("classes", np.int64),  # how many the run has
         ("directions", np.int64),  # how many are followed
+        ("loaded_at", np.int64),  # the job's clock when the run got this lane
         ("time", np.int64),  # as it was when the scheduler last looked at this lane
         ("seen_at", np.int64),  # the job's clock at that moment
         ("next_stop", np.int64),  # when it stops, unless an alarm comes first
@@ -102,6 +103,7 @@ class Due(NamedTuple):
     clock: np.ndarray  # the job's clock at its next stop
     extras: np.ndarray
     width: np.ndarray
+    cohort: np.ndarray  # a number that those of one cohort share, as in `cohorts.py`
 
 
 class Scheduler(NamedTuple):

@@ -47,7 +47,7 @@ def _period_without_vanishing(lane: int, scheduler: Scheduler) -> int:
         drifts = sizes.only_gathers_rounding(log, lane, variable, scheduler.marks[-1])
         if drifts or sizes.vanishes(log, lane, variable):
             # Two of its values differ by at most twice its size.
-            if 2 * log.blocks[lane, -1, variable] > RECURS * log.scale[run, variable]:
+            if 2 * log.blocks[-1, variable, lane] > RECURS * log.scale[run, variable]:
                 may_have_hidden_a_period = True
             log.vanishing[run, variable] = True
         else:

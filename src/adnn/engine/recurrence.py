@@ -17,9 +17,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from adnn.compiler.llvm import memory_map as at
-from adnn.engine.jit import helper
+from adnn.engine.jit import helper, larger
 from adnn.engine.sizes import SizeLog, scale_of
-from adnn.engine.workspace import Workspace, entries, entries_before, first_cell
+from adnn.engine.workspace import Workspace, cells_of, entries_before
 
 # A distance is the largest difference in any state variable, as a share of that variable's size.
 RECURS = 1e-9
@@ -31,20 +31,14 @@ _NEGLIGIBLE = 1e-17  # A change by this share of a variable's earlier size preve
 FIXED = np.int64(at.FIXED)  # stays at the start of the window or a lap, and finds periods that long
 MOVING = np.int64(at.MOVING)  # follows the orbit, and finds cycles that are reached later
 
-_NOTES = np.dtype(
-    [
-        ("time", np.int64),  # when the anchor was set; -1 for a MOVING one that has not been
-        ("size", np.float64),  # of its whole state
-    ]
-)
-
 
 class Anchors(NamedTuple):
     """Earlier states of each lane."""
 
-    notes: np.ndarray  # (lane, anchor) of _NOTES
-    state: np.ndarray  # (lane, anchor, entry)
-    sizes: np.ndarray  # (lane, variable): those of the anchor that was set last
+    time: np.ndarray  # (anchor, lane): when it was set; -1 for a MOVING one that has not been
+    size: np.ndarray  # (anchor, lane): of its whole state
+    state: np.ndarray  # (anchor, cell, lane)
+    sizes: np.ndarray  # (variable, lane): those of the anchor that was set last
 
 
 class AnchorComparison(NamedTuple):
@@ -56,50 +50,63 @@ class AnchorComparison(NamedTuple):
     sharp: bool  # whether each RECURS even by its present size
 
 
-def new_anchors(space: Workspace, state_entries: int) -> Anchors:
-    lanes = space.memory.shape[1]
-    variables = space.layout["variables"]
+def new_anchors(space: Workspace) -> Anchors:
+    cells, lanes = space.trail.shape[1:]
     return Anchors(
-        notes=np.zeros((lanes, at.ANCHORS), _NOTES),
-        state=np.empty((lanes, at.ANCHORS, state_entries)),
-        sizes=np.empty((lanes, variables)),
+        time=np.zeros((at.ANCHORS, lanes), np.int64),
+        size=np.zeros((at.ANCHORS, lanes)),
+        state=np.empty((at.ANCHORS, cells, lanes)),
+        sizes=np.empty((space.layout["variables"], lanes)),
     )
 
 
 @helper
 def set_anchor(
-    anchors: Anchors, anchor: int, space: Workspace, lane: int, classes: int, time: int
+    anchors: Anchors, anchor: int, space: Workspace, first: int, stop: int, status: Any
 ) -> None:
-    """Keep the present state, to compare later ones with."""
-    layout = space.layout
-    notes = anchors.notes[lane, anchor]
-    notes.time, notes.size = time, 0.0
-    for variable in range(layout.variables):
-        cells = space.memory[first_cell(space, variable) :, lane]
-        count = entries(space, variable, classes)
-        kept = anchors.state[lane, anchor, entries_before(space, variable, classes) :]
-        for c in range(count):
-            kept[c] = cells[c]
-        size = 0.0
-        for c in range(count):
-            size = abs(kept[c]) if abs(kept[c]) > size else size
-        anchors.sizes[lane, variable] = size
-        notes.size = max(notes.size, size)
-    space.memory[at.SOUGHT + anchor, lane] = space.memory[at.STATE_SUM, lane]
+    """Keep the present states of a cohort's lanes, to compare later ones with."""
+    state, kept = space.memory[space.layout.state_at :], anchors.state[anchor]
+    for lane in range(first, stop):
+        anchors.time[anchor, lane], anchors.size[anchor, lane] = status.time, 0.0
+        space.memory[at.SOUGHT + anchor, lane] = space.memory[at.STATE_SUM, lane]
+    for variable in range(space.layout.variables):
+        cells, size = cells_of(space, variable, status.classes), anchors.sizes[variable]
+        for lane in range(first, stop):
+            largest = 0.0
+            for cell in cells:
+                kept[cell, lane] = state[cell, lane]
+                largest = larger(abs(state[cell, lane]), largest)
+            size[lane] = largest
+            anchors.size[anchor, lane] = larger(largest, anchors.size[anchor, lane])
 
 
 @helper
 def watch(
-    anchors: Anchors, anchor: int, space: Workspace, lane: int, tolerance: float, size: float
+    anchors: Anchors,
+    anchor: int,
+    space: Workspace,
+    sizes: SizeLog,
+    first: int,
+    stop: int,
+    tolerance: float,
+    by_scales: bool,
 ) -> None:
-    """Have the kernel raise an alarm whenever the state may be this near an anchor, or NEVER.
+    """Have the kernel raise an alarm whenever a state may be this near its anchor, or NEVER.
 
-    The tolerance is a share of the anchor's size, or of `size` if that is larger. The sums of two
-    states can differ by that much for each of their terms.
+    The tolerance is a share of the anchor's size, or `by_scales` of any variable's scale that is
+    larger. The sums of two states can differ by that much for each of their terms.
     """
-    terms = entries_before(space, space.layout.declared, space.layout.neurons)
-    size = max(anchors.notes[lane, anchor].size, size)
-    space.memory[at.REACH + anchor, lane] = -1 if tolerance == NEVER else tolerance * terms * size
+    reach = space.memory[at.REACH + anchor]
+    if tolerance == NEVER:
+        for lane in range(first, stop):
+            reach[lane] = NEVER
+        return
+    of_sum = tolerance * entries_before(space, space.layout.declared, space.layout.neurons)
+    for lane in range(first, stop):
+        reach[lane] = of_sum * anchors.size[anchor, lane]
+    for variable in range(space.layout.variables if by_scales else 0):
+        for lane in range(first, stop):
+            reach[lane] = larger(of_sum * scale_of(sizes, lane, variable), reach[lane])
 
 
 @helper
@@ -107,18 +114,16 @@ def compare(
     anchors: Anchors, anchor: int, space: Workspace, sizes: SizeLog, lane: int, status: Any
 ) -> AnchorComparison:
     layout = space.layout
-    anchor_size = anchors.notes[lane, anchor].size
+    anchor_size = anchors.size[anchor, lane]
     gap = distance = 0.0
     settled = sharp = True
     for variable in range(layout.variables):
-        scale = scale_of(sizes, lane, status.run, variable)
+        scale = scale_of(sizes, lane, variable)
         near = NEARLY_RECURS * max(anchor_size, scale)
         own_gap = present_size = 0.0
-        cells = space.memory[first_cell(space, variable) :, lane]
-        kept = anchors.state[lane, anchor, entries_before(space, variable, status.classes) :]
-        for c in range(entries(space, variable, status.classes)):
-            value = cells[c]
-            difference = abs(value - kept[c])
+        for cell in cells_of(space, variable, status.classes):
+            value = space.memory[layout.state_at + cell, lane]
+            difference = abs(value - anchors.state[anchor, cell, lane])
             if not difference <= near:
                 return AnchorComparison(math.inf, math.inf, False, False)
             own_gap = max(own_gap, difference)
@@ -126,8 +131,8 @@ def compare(
         if own_gap > 0:
             gap = max(gap, own_gap)
             distance = max(distance, own_gap / scale)
-        negligible = _NEGLIGIBLE * sizes.earlier[status.run, variable]
-        if not own_gap <= max(RECURS * sizes.largest[lane, variable], negligible):
+        negligible = _NEGLIGIBLE * sizes.earlier[variable, lane]
+        if not own_gap <= max(RECURS * sizes.largest[variable, lane], negligible):
             settled = False
         if not own_gap <= RECURS * present_size:
             sharp = False

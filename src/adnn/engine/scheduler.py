@@ -7,16 +7,16 @@ next. The lanes share the tape, of which each reads its own part when it stops o
 
 from adnn.compiler.llvm import extras
 from adnn.compiler.llvm import memory_map as at
-from adnn.engine import frames, workspace
+from adnn.engine import cohorts, frames, workspace
 from adnn.engine.frames import FIRST_HIT, awaits_first_hit
 from adnn.engine.growth import alive_within
-from adnn.engine.jit import helper, kernel
+from adnn.engine.jit import helper, kernel, lowest_bit
 from adnn.engine.lanes import IDLE, LAPPING, NO_STOP, SEARCHING, Scheduler
 from adnn.engine.laps import log_records
 from adnn.engine.numba_internals import refer_to
 from adnn.engine.recurrence import MOVING
 from adnn.engine.sizes import FIRST_STEPS
-from adnn.engine.stops import handle_stop
+from adnn.engine.stops import first_diverged, handle_stop
 
 
 @kernel
@@ -49,38 +49,57 @@ def _may_wait(scheduler: Scheduler) -> int:
 def _attend(scheduler: Scheduler) -> None:
     """Deal with the lanes that have stopped, and with a tape that is full."""
     job, space, due = scheduler.job, scheduler.space, scheduler.due
-    tape_is_full, clock = job.next_record == len(space.tape), job.clock
-    for lane in range(len(scheduler.status)):
-        stopped = (due.clock[lane] == clock) | (space.memory[at.ALARM, lane] > 0)
-        if stopped or (tape_is_full and due.extras[lane] & extras.RECORDED):
-            _attend_to(lane, scheduler, stopped, tape_is_full)
-    if tape_is_full:
+    if job.next_record == len(space.tape):
+        for lane in range(len(due.extras)):
+            if due.extras[lane] & extras.RECORDED:
+                _catch_up(lane, scheduler)
+                scheduler.status[lane].unread = 0
         job.next_record = 0
+
+    on_time = alarmed = 0  # Each has a bit for every lane.
+    for lane in range(len(due.clock)):
+        on_time |= int(due.clock[lane] == job.clock) << lane
+        alarmed |= int(space.memory[at.ALARM, lane] > 0) << lane
+    waiting = on_time | alarmed
+    while waiting:
+        first = lowest_bit(waiting)
+        stop = cohorts.end_of(first, on_time & ~alarmed, scheduler)
+        _catch_up(first, scheduler)
+        stop = first_diverged(first, stop, scheduler)
+        if stop > first:
+            _attend_to(first, stop, scheduler)
+        else:
+            scheduler.outcome[scheduler.status[first].run].diverged = True
+            _free_lane(first, scheduler)
+            stop = first + 1
+        waiting = waiting >> stop << stop
 
 
 @helper
-def _attend_to(lane: int, scheduler: Scheduler, stopped: bool, tape_is_full: bool) -> None:
-    job, due = scheduler.job, scheduler.due
-    status = scheduler.status[lane]
-    _catch_up(lane, scheduler)
-    if status.extras & extras.RECORDED:
-        _read_tape(lane, scheduler)
-    status.unread = 0 if tape_is_full else job.next_record
-    if stopped and handle_stop(lane, scheduler):
-        _free_lane(lane, scheduler)
-    elif stopped:
-        status.extras = due.extras[lane] = _extras_needed(lane, scheduler)
-        due.clock[lane] = job.clock + status.next_stop - status.time
+def _attend_to(first: int, stop: int, scheduler: Scheduler) -> None:
+    """Handle a cohort's stop, and then free its lanes or say what they ask of the next steps."""
+    status, due = scheduler.status[first], scheduler.due
+    if handle_stop(first, stop, scheduler):
+        for lane in cohorts.one_by_one(first, stop, scheduler):
+            _free_lane(lane, scheduler)
+        return
+    status.extras = needed = _extras_needed(first, scheduler)
+    clock = scheduler.job.clock + status.next_stop - status.time
+    for lane in range(first, stop):
+        due.extras[lane], due.clock[lane] = needed, clock
+    cohorts.share_status(first, stop, scheduler)
+    cohorts.leave_if_due(first, scheduler)
 
 
 @helper
 def _catch_up(lane: int, scheduler: Scheduler) -> None:
-    """Add the steps that a lane has taken since it was last looked at."""
-    status = scheduler.status[lane]
-    steps = scheduler.job.clock - status.seen_at
-    status.time += steps
-    status.seen_at += steps
-    scheduler.outcome[status.run].stepped += steps
+    """Take in the steps that a lane has taken since it was last looked at."""
+    job, status = scheduler.job, scheduler.status[lane]
+    status.time += job.clock - status.seen_at
+    status.seen_at = job.clock
+    if status.extras & extras.RECORDED:
+        _read_tape(lane, scheduler)
+    status.unread = job.next_record
 
 
 @helper
@@ -92,8 +111,6 @@ def _fill_lanes(scheduler: Scheduler) -> None:
     job.waited = 0
     for lane in range(len(scheduler.status)):
         status = scheduler.status[lane]
-        if status.mode != IDLE:
-            _catch_up(lane, scheduler)
         if status.mode != IDLE or job.taken == len(scheduler.queue):
             continue
         run = scheduler.queue[job.taken]
@@ -104,12 +121,15 @@ def _fill_lanes(scheduler: Scheduler) -> None:
         status.mode, status.run, status.classes = SEARCHING, run, packed_run.classes
         status.time = status.anchor_moves_at = packed_run.time
         status.lap = packed_run.lap
-        status.just_loaded = True
-        status.seen_at = scheduler.due.clock[lane] = job.clock
+        status.just_loaded, status.nearly = True, False
+        status.loaded_at = status.seen_at = scheduler.due.clock[lane] = job.clock
         status.mark = status.lag = status.extras = status.futile_laps = 0
         status.rest = job.first_rest
         status.block = -1
-        scheduler.anchors.notes[lane, MOVING].time = -1
+        scheduler.anchors.time[MOVING, lane] = -1
+        cohorts.join(lane, scheduler)
+        for variable in range(space.layout.variables):
+            scheduler.sizes.earlier[variable, lane] = scheduler.sizes.of_past[run, variable]
 
         width = workspace.padded(space, packed_run.classes)
         scheduler.due.width[lane] = width
@@ -126,7 +146,7 @@ def _fill_lanes(scheduler: Scheduler) -> None:
         workspace.refresh(space)
         for lane in range(len(scheduler.status)):
             status = scheduler.status[lane]
-            if status.mode != IDLE and status.time == 0:
+            if status.mode != IDLE and status.loaded_at == job.clock:
                 workspace.keep_given_outputs(space, lane, packed, status.run)
 
 
@@ -144,6 +164,9 @@ def _free_lane(lane: int, scheduler: Scheduler) -> None:
     packed_run = scheduler.packed.runs[status.run]
     packed_run.time, packed_run.lap = status.time, status.lap
     packed_run.state_sum = memory[at.STATE_SUM, lane]
+    scheduler.outcome[status.run].stepped += scheduler.job.clock - status.loaded_at
+    for variable in range(scheduler.space.layout.variables):
+        scheduler.sizes.of_past[status.run, variable] = scheduler.sizes.earlier[variable, lane]
     for cell in range(scheduler.counter.tally.shape[1]):
         scheduler.tallies[status.run, cell] = scheduler.counter.tally[lane, cell]
 

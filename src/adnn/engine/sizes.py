@@ -9,8 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from adnn.engine.jit import helper
-from adnn.engine.workspace import Workspace
+from adnn.engine.jit import helper, larger
 
 FIRST_STEPS = 4  # All of these count among the earlier sizes, and later steps only now and then.
 BLOCKS = 10  # The window is cut into so many, to see how a size changes through it.
@@ -27,39 +26,38 @@ _ROUNDING = 1e-15  # of the whole state's size, in one step
 
 
 class SizeLog(NamedTuple):
-    earlier: np.ndarray  # (run, variable): the largest size seen in the first half of the run
-    scale: np.ndarray  # (run, variable): `scale_of` at its end
-    vanishing: np.ndarray  # (run, variable): whether it counts as recurring, though it does not
-    largest: np.ndarray  # (lane, variable): in the window so far, or before it in the present lap
-    blocks: np.ndarray  # (lane, block, variable): the largest size in each block of the window
+    # (run, variable) each:
+    of_past: np.ndarray  # its `earlier` sizes, while it has no lane
+    scale: np.ndarray  # `scale_of` at its end
+    vanishing: np.ndarray  # whether it counts as recurring, though it does not
+    # These end with the lane, for SIMD's sake.
+    earlier: np.ndarray  # (variable, lane): the largest size seen in the first half of the run
+    largest: np.ndarray  # (variable, lane): in the window so far, or before it in the present lap
+    blocks: np.ndarray  # (block, variable, lane): the largest size in each block of the window
 
 
 @helper
-def scale_of(sizes: SizeLog, lane: int, run: int, variable: int) -> float:
+def scale_of(sizes: SizeLog, lane: int, variable: int) -> float:
     """The size that a difference in this variable is compared with."""
-    return max(sizes.largest[lane, variable], FADED * sizes.earlier[run, variable])
+    return larger(FADED * sizes.earlier[variable, lane], sizes.largest[variable, lane])
 
 
 @helper
 def begin(sizes: SizeLog, lane: int, in_window: bool) -> None:
     """Forget the lane's sizes, as a lap or the window begins."""
-    for variable in range(sizes.largest.shape[1]):
-        sizes.largest[lane, variable] = 0
+    for variable in range(sizes.largest.shape[0]):
+        sizes.largest[variable, lane] = 0
         if in_window:
             for block in range(BLOCKS):
-                sizes.blocks[lane, block, variable] = 0
+                sizes.blocks[block, variable, lane] = 0
 
 
 @helper
-def collect(sizes: SizeLog, space: Workspace, lane: int, run: int, time: int, block: int) -> None:
-    """Take in the sizes that the kernel has noted up to `time`, in that block or before all."""
-    for variable in range(space.layout.variables):
-        size = space.memory[space.layout.sizes_at + variable, lane]
-        sizes.largest[lane, variable] = max(sizes.largest[lane, variable], size)
-        if time <= FIRST_STEPS:
-            sizes.earlier[run, variable] = max(sizes.earlier[run, variable], size)
-        if block >= 0:
-            sizes.blocks[lane, block, variable] = max(sizes.blocks[lane, block, variable], size)
+def raise_to(sizes: np.ndarray, seen: np.ndarray, first: int, stop: int) -> None:
+    """Raise these lanes' sizes (variable, lane) to those that have been seen."""
+    for variable in range(len(sizes)):
+        for lane in range(first, stop):
+            sizes[variable, lane] = larger(seen[variable, lane], sizes[variable, lane])
 
 
 @helper
@@ -81,12 +79,12 @@ def _changes_steadily(blocks: np.ndarray) -> bool:
 
 
 @helper
-def steady_growth(sizes: SizeLog, lane: int, run: int) -> tuple[bool, bool]:
+def steady_growth(sizes: SizeLog, lane: int) -> tuple[bool, bool]:
     """Whether a variable grows exponentially, and whether to far beyond all the earlier sizes."""
-    earlier = _largest(sizes.earlier[run])
+    earlier = _largest(sizes.earlier[:, lane])
     grows = runs_away = False
-    for variable in range(sizes.blocks.shape[2]):
-        blocks = sizes.blocks[lane, :, variable]
+    for variable in range(sizes.blocks.shape[1]):
+        blocks = sizes.blocks[:, variable, lane]
         first, middle, last = blocks[_EARLY], blocks[_MIDDLE], blocks[_LATE]
         quickens = last - middle > 1.2 * (middle - first) > 0  # unlike a linear drift
         if quickens and _changes_steadily(blocks):
@@ -98,7 +96,7 @@ def steady_growth(sizes: SizeLog, lane: int, run: int) -> tuple[bool, bool]:
 @helper
 def vanishes(sizes: SizeLog, lane: int, variable: int) -> bool:
     """Whether a variable shrinks steadily, and toward zero rather than some other limit."""
-    blocks = sizes.blocks[lane, :, variable]
+    blocks = sizes.blocks[:, variable, lane]
     first, middle, last = blocks[_EARLY], blocks[_MIDDLE], blocks[_LATE]
     if not last < middle < first:
         return False
@@ -113,10 +111,10 @@ def only_gathers_rounding(sizes: SizeLog, lane: int, variable: int, steps: int) 
 
     So does y in a rotation of (1, 0) by pi, whose sine is not quite 0 in floating point.
     """
-    blocks = sizes.blocks[lane, :, variable]
+    blocks = sizes.blocks[:, variable, lane]
     before = blocks[_MIDDLE] - blocks[_EARLY]
     after = blocks[_LATE] - blocks[_MIDDLE]
-    largest = _largest(sizes.largest[lane])
+    largest = _largest(sizes.largest[:, lane])
     # On a torus, too, a size can creep so slowly from block to block, though its variable swings.
     tiny = blocks[_LATE] < FADED * largest
     slow = after < _ROUNDING * largest * (_SPACING * steps)

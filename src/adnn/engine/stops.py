@@ -1,7 +1,8 @@
 """One run's way from its start to its end: what is done whenever its lane stops.
 
 A lane stops when its run has just been loaded, when the kernel raises an alarm for it, and at the
-time that `alarms.py` has set for it. `handle_stop` is the outline of this file.
+time that `alarms.py` has set for it. `handle_stop` is the outline of this file. It takes the lanes
+from `first` to `stop`, which are one alone or a whole cohort, as in `cohorts.py`.
 """
 
 import math
@@ -12,6 +13,7 @@ from adnn.compiler.llvm import extras
 from adnn.compiler.llvm import memory_map as at
 from adnn.engine import (
     alarms,
+    cohorts,
     frames,
     growth,
     laps,
@@ -32,25 +34,16 @@ _PRESENT_STATE = np.int64(-1)  # as the step before the window, in place of a ph
 
 
 @helper
-def handle_stop(lane: int, scheduler: Scheduler) -> bool:
-    """Do whatever is due in one lane. Return whether its run has come to the end of this pass."""
+def handle_stop(first: int, stop: int, scheduler: Scheduler) -> bool:
+    """Do whatever is due in a cohort. Return whether its runs have come to the end of this pass."""
     job, space = scheduler.job, scheduler.space
-    status = scheduler.status[lane]
-    if _has_diverged(lane, scheduler):
-        scheduler.outcome[status.run].diverged = True
-        return True
-
-    if status.extras & extras.SIZES:
-        sizes.collect(scheduler.sizes, space, lane, status.run, status.time, status.block)
-    # The kernel also notes this lane's sizes whenever another lane asks for its own.
-    for variable in range(space.layout.variables):
-        space.memory[space.layout.sizes_at + variable, lane] = 0
-
+    status = scheduler.status[first]
+    _take_in_sizes(first, stop, scheduler)
     if status.just_loaded:
         on_cycle = status.lap > 0  # The first pass may have found one.
         skips_rest = False
     else:
-        on_cycle, skips_rest = _compare_with_anchors(lane, scheduler)
+        on_cycle, skips_rest = _compare_with_anchors(first, scheduler)
 
     is_first_pass = len(space.tangents) == 0
     if is_first_pass:
@@ -58,31 +51,56 @@ def handle_stop(lane: int, scheduler: Scheduler) -> bool:
             return True
     else:
         if status.time == job.transient + scheduler.marks[status.mark]:
-            for index in range(status.directions):
-                so_far = growth.logarithm(scheduler.growth, space, lane, index)
-                scheduler.growth.history[lane, status.mark, index] = so_far
+            for lane in range(first, stop):
+                growth.note(scheduler.growth, space, lane, status.directions, status.mark)
             status.mark += 1
         if skips_rest or status.time == job.end:
-            _finish(lane, scheduler)
+            for lane in cohorts.one_by_one(first, stop, scheduler):
+                _finish(lane, scheduler)
             return True
-        _begin_what_is_due(lane, scheduler, on_cycle)
+        is_due = status.time == job.warm_up_at or status.time == job.transient
+        if is_due or on_cycle or status.just_loaded:
+            for lane in cohorts.one_by_one(first, stop, scheduler):
+                _begin_what_is_due(lane, scheduler, on_cycle)
     status.just_loaded = False
-    alarms.move_anchors(lane, scheduler)
-    alarms.set_alarms(lane, scheduler)
+    alarms.move_anchors(first, stop, scheduler)
+    alarms.set_alarms(first, stop, scheduler)
     return False
 
 
 @helper
-def _has_diverged(lane: int, scheduler: Scheduler) -> bool:
-    """The model itself is asked only now and then: when the MOVING anchor moves, and at the end."""
-    status = scheduler.status[lane]
-    if not abs(scheduler.space.memory[at.STATE_SUM, lane]) < math.inf:
-        return True
+def first_diverged(first: int, stop: int, scheduler: Scheduler) -> int:
+    """The first lane of a cohort whose run has diverged, or else `stop`.
+
+    The model itself is asked only now and then: when the MOVING anchor moves, and at the end.
+    """
+    status = scheduler.status[first]
+    if not abs(scheduler.space.memory[at.STATE_SUM, first]) < math.inf:
+        return first  # That has raised an alarm, so the lane is alone.
     anchor_moves = status.mode == SEARCHING and status.time >= status.anchor_moves_at
     is_due = anchor_moves and not status.just_loaded and status.time >= _FIRST_ESCAPE_TEST
     if is_due or status.time == scheduler.job.end:
-        return has_escaped(scheduler.space, lane, status.classes)
-    return False
+        for lane in range(first, stop):
+            if has_escaped(scheduler.space, lane, status.classes):
+                return lane
+    return stop
+
+
+@helper
+def _take_in_sizes(first: int, stop: int, scheduler: Scheduler) -> None:
+    """Those that the kernel has noted since the last stop."""
+    space, log, status = scheduler.space, scheduler.sizes, scheduler.status[first]
+    noted = space.memory[space.layout.sizes_at :]
+    if status.extras & extras.SIZES:
+        sizes.raise_to(log.largest, noted, first, stop)
+        if status.time <= sizes.FIRST_STEPS:
+            sizes.raise_to(log.earlier, noted, first, stop)
+        if status.block >= 0:
+            sizes.raise_to(log.blocks[status.block], noted, first, stop)
+    # The kernel also notes a lane's sizes whenever another lane asks for its own.
+    for variable in range(space.layout.variables):
+        for lane in range(first, stop):
+            noted[variable, lane] = 0
 
 
 @helper
@@ -103,8 +121,7 @@ def _compare_with_anchors(lane: int, scheduler: Scheduler) -> tuple[bool, bool]:
         may_be_near = has_alarm and space.memory[at.REACH + anchor, lane] >= 0
         if not (may_be_near or closes_lap):
             continue
-        notes = anchors.notes[lane, anchor]
-        lag = status.time - notes.time
+        lag = status.time - anchors.time[anchor, lane]
         found = recurrence.compare(anchors, anchor, space, scheduler.sizes, lane, status)
         if seeks_period and found.distance <= RECURS:
             status.lag = lag
@@ -112,7 +129,7 @@ def _compare_with_anchors(lane: int, scheduler: Scheduler) -> tuple[bool, bool]:
         elif seeks_period and found.distance <= NEARLY_RECURS:
             status.nearly = True
 
-        is_back = skipping.state_is_back(job, found, notes.size, sizes_known)
+        is_back = skipping.state_is_back(job, found, anchors.size[anchor, lane], sizes_known)
         if closes_lap and is_back:
             skips_rest = _end_lap(lane, scheduler, found.gap == 0)
             return status.mode == LAPPING, skips_rest
@@ -120,7 +137,7 @@ def _compare_with_anchors(lane: int, scheduler: Scheduler) -> tuple[bool, bool]:
             status.mode, status.anchor_moves_at = SEARCHING, status.time
         elif is_back and anchor == MOVING and not job.may_skip:
             # The first recurrence may have been on the way to this cycle. One such note will do.
-            status.lag, notes.time = lag, -1
+            status.lag, anchors.time[anchor, lane] = lag, -1
         elif is_back and anchor == MOVING and status.mode == SEARCHING:
             trips = (job.shortest_lap + lag - 1) // lag
             status.lap = trips * lag
@@ -160,7 +177,7 @@ def _begin_what_is_due(lane: int, scheduler: Scheduler, on_cycle: bool) -> None:
         if job.resumes and status.just_loaded:
             tangents.resume(space, lane, status.classes, scheduler.vectors[status.run])
         elif not all_anew:
-            earlier = scheduler.sizes.earlier[status.run]
+            earlier = scheduler.sizes.earlier[:, lane]
             tangents.revive(space, lane, status.classes, job.least_part, earlier)
         status.directions = growth.begin(scheduler.growth, space, lane, status.classes)
         status.mode = SEARCHING
@@ -193,7 +210,7 @@ def _begin_lap(lane: int, scheduler: Scheduler) -> None:
     status.mode = LAPPING
     status.lap_start = status.time
     status.close_calls = 0
-    recurrence.set_anchor(scheduler.anchors, FIXED, space, lane, status.classes, status.time)
+    recurrence.set_anchor(scheduler.anchors, FIXED, space, lane, lane + 1, status)
 
 
 @helper
@@ -222,13 +239,13 @@ def _finish(lane: int, scheduler: Scheduler) -> None:
     run, count = status.run, status.directions
     outcome = scheduler.outcome[run]
     for variable in range(space.layout.variables):
-        scheduler.sizes.scale[run, variable] = sizes.scale_of(scheduler.sizes, lane, run, variable)
+        scheduler.sizes.scale[run, variable] = sizes.scale_of(scheduler.sizes, lane, variable)
     outcome.generic = _sees_every_direction(lane, scheduler)
     if status.time < scheduler.job.end:
         outcome.diverged = has_escaped(space, lane, status.classes)
         outcome.cycle_rate = _add_skipped_laps(lane, scheduler)
     else:
-        outcome.grows, outcome.runs_away = sizes.steady_growth(scheduler.sizes, lane, run)
+        outcome.grows, outcome.runs_away = sizes.steady_growth(scheduler.sizes, lane)
         tangents.keep(space, lane, status.classes, scheduler.vectors[run])
     observables.write_sums(space, lane, scheduler.sums[run])
     outcome.period = periods.proposed_period(lane, scheduler)

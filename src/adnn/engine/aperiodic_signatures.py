@@ -10,13 +10,13 @@ from typing import NamedTuple
 import numpy as np
 
 from adnn.engine import workspace
-from adnn.engine.following import in_calls
 from adnn.engine.jit import helper, kernel
 from adnn.engine.packing import Packed, Prepared
 from adnn.engine.projections import FEWEST_PROJECTIONS, Projector, sum_class_weights
 from adnn.engine.recurrence import RECURS
 from adnn.engine.signatures import Signatures
 from adnn.engine.sizes import FADED
+from adnn.engine.stepping import in_calls
 from adnn.engine.workspace import Workspace
 
 _BLOCKS = 16
@@ -76,7 +76,7 @@ def aperiodic_signatures(
         of_blocks=np.zeros(_BLOCKS),
     )
     order = np.argsort(-prepared.packed.runs["classes"], kind="stable")
-    for part in in_calls(space, order, np.array(steps)):
+    for part in in_calls(space, order, steps):
         _sum_runs(space, prepared.packed, part, weights, earlier, sums, found)
     return found
 

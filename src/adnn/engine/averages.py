@@ -24,11 +24,11 @@ from adnn.compiler.llvm.moments import (
     SQUARE,
 )
 from adnn.engine import tangents, workspace
-from adnn.engine.following import in_calls
 from adnn.engine.jit import call, helper, kernel
 from adnn.engine.packing import Packed, Prepared
 from adnn.engine.recurrence import RECURS
 from adnn.engine.sizes import FADED
+from adnn.engine.stepping import in_calls
 from adnn.engine.workspace import FIRST_RECORD, NO_EXTRAS, ONE_STEP, Workspace, new_workspace
 
 _ROUNDING = RECURS * FADED  # A change by this share of a variable's size may be rounding.
@@ -58,7 +58,7 @@ def compare_halves(prepared: Prepared, steps: int, size: np.ndarray) -> Agreemen
     # (half, part, cell, lane), as in `adnn.compiler.llvm.moments`
     sums = aligned_zeros(2, PARTS, *space.trail.shape[1:])
     found = Agreement(*np.full((3, len(order)), np.nan))
-    for part in in_calls(space, order, np.array(steps)):
+    for part in in_calls(space, order, steps):
         _average(space, prepared.packed, part, weights, size, sums, found)
     return found
 

@@ -10,6 +10,7 @@ from adnn.compiler.llvm import memory_map as at
 from adnn.engine import workspace
 from adnn.engine.jit import helper, kernel
 from adnn.engine.packing import Packed, Prepared
+from adnn.engine.stepping import in_calls
 from adnn.engine.workspace import FIRST_RECORD, NO_EXTRAS, ONE_STEP, Workspace, new_workspace
 
 # How far a run has come.
@@ -58,13 +59,6 @@ def least_periods(prepared: Prepared, period: np.ndarray, near: np.ndarray) -> n
     for part in in_calls(space, order, period[order]):
         _find_divisors(space, prepared.packed, part, period, near, least)
     return least
-
-
-def in_calls(space: Workspace, chosen: np.ndarray, steps: np.ndarray) -> list[np.ndarray]:
-    """Runs that take these steps, in parts after which Python can see Ctrl-C."""
-    lanes = space.memory.shape[1]
-    size = lanes * max(1, space.steps_per_call // int(steps.max()))
-    return [chosen[first : first + size] for first in range(0, len(chosen), size)]
 
 
 @helper

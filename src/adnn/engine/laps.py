@@ -138,6 +138,7 @@ def extend_growth(
         collapsed = so_far == -math.inf
         per_lap = -math.inf if collapsed else _log_growth(laps, lane, index, phase, lap, lap)
         largest = max(largest, per_lap)
+        known_rest, in_rest = 0, 0.0  # Marks mostly fall on the same phase.
         for mark in range(len(marks)):
             steps = marks[mark] - done
             if steps <= 0:
@@ -147,6 +148,7 @@ def extend_growth(
             else:
                 whole_laps, rest = divmod(steps, lap)
                 in_whole_laps = whole_laps * per_lap if whole_laps > 0 else 0.0  # not 0 * -inf
-                in_rest = _log_growth(laps, lane, index, phase, rest, lap)
+                if rest != known_rest:
+                    known_rest, in_rest = rest, _log_growth(laps, lane, index, phase, rest, lap)
                 history[mark, index] = so_far + in_whole_laps + in_rest
     return largest

@@ -6,12 +6,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from adnn.engine import interpolation, workspace
-from adnn.engine.following import in_calls
 from adnn.engine.interpolation import BEFORE, SAMPLES
 from adnn.engine.jit import helper, kernel, larger
 from adnn.engine.numba_internals import refer_to
 from adnn.engine.packing import Packed, Prepared
-from adnn.engine.stepping import state_places
+from adnn.engine.stepping import in_calls, state_places
 from adnn.engine.workspace import Workspace, new_workspace
 
 _RIPPLE = 1e-6  # A maximum stands out from both sides by this share of its entry's range.

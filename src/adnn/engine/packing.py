@@ -86,9 +86,10 @@ class Prepared(NamedTuple):
         return int(after_state["rows_before"] * classes + after_state["others_before"])
 
     def take(self, chosen: np.ndarray) -> "Prepared":
-        """Some of the runs. They share the pool, so their steps move the states here too."""
+        """The runs with these indices. They share the pool, so their steps move the states here."""
         packed = self.packed
-        own = {name: getattr(packed, name)[chosen] for name in ("runs", "cue", "label", "leader")}
+        names = "runs", "cue", "label", "leader"
+        own = {name: getattr(packed, name).take(chosen, axis=0) for name in names}
         return self._replace(packed=packed._replace(**own))
 
     def copy(self) -> "Prepared":

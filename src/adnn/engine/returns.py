@@ -18,7 +18,7 @@ from adnn.engine.numba_internals import refer_to
 from adnn.engine.packing import Packed, Prepared
 from adnn.engine.recurrence import RECURS
 from adnn.engine.sizes import ONLY_ROUNDING
-from adnn.engine.stepping import load_groups, state_places
+from adnn.engine.stepping import in_calls, state_places
 from adnn.engine.window import Window
 from adnn.engine.workspace import Workspace, new_workspace
 
@@ -56,9 +56,9 @@ class Returns(NamedTuple):
 
 
 class _Leads(NamedTuple):
-    """(lane,) each. Every step reads these, for all lanes at once. Without an arc they are NaN."""
+    """(lane,) each. Every step reads these, for all lanes at once."""
 
-    begins: np.ndarray  # the lead's value at the arc's beginning
+    begins: np.ndarray  # the lead's value at the arc's beginning; NaN without an arc
     along: np.ndarray  # its change along the arc
     value: np.ndarray
     previous: np.ndarray  # its value one step ago
@@ -71,6 +71,7 @@ class _Search(NamedTuple):
     scale: np.ndarray  # (run, entry)
     step_error: np.ndarray  # (run,): of the state
     rounding: np.ndarray  # (run,): a swing that may come from that of the largest variable
+    half_way: int  # A run that has not returned by this step cannot do so twice.
     has_kinks: bool
     is_driven: bool
     lanes: np.ndarray  # (lane,) of _LANE
@@ -96,31 +97,25 @@ def find_returns(
     every = np.arange(len(scale))
     space = new_workspace(prepared, 0, every)
     lanes = space.memory.shape[1]
-    leads = np.empty((len(_Leads._fields), lanes))
     search = _Search(
         cells=state_places(space, prepared.packed.label),
         scale=np.ascontiguousarray(scale),
         step_error=np.ascontiguousarray(step_error),
         rounding=_ROUNDING * scale.max(axis=1, initial=0, where=scale < np.inf),
+        half_way=steps // 2 + 2 * SAMPLES,
         has_kinks=not prepared.equations.smooth,
         is_driven=not prepared.equations.autonomous,
         lanes=np.zeros(lanes, _LANE),
-        leads=_Leads(*leads),
+        leads=_Leads(*np.empty((len(_Leads._fields), lanes))),
         lead_cells=np.zeros(lanes, np.int64),
         arcs=np.empty((lanes, scale.shape[1], SAMPLES + 1)),
     )
     made, passes = np.zeros((2, len(every)), np.int64)
     found = Returns(made, passes, *np.full((3, len(every), KEPT), np.nan))
-    at_once = min(space.steps_per_call, steps // 2 + 2 * SAMPLES)
-    for group in load_groups(prepared, space, every):
-        search.lanes[:], leads[:] = 0, np.nan
-        search.lanes["arc_at"] = -1
-        for first in range(0, steps, at_once):
-            if 2 * first > steps and not found.made[group].any():
-                break  # None of them can return twice.
-            _follow(
-                space, prepared.packed, group, first, min(steps, first + at_once), search, found
-            )
+    for part in in_calls(space, every, steps):
+        for first in range(0, steps, space.steps_per_call):
+            stop = min(steps, first + space.steps_per_call)
+            _follow(space, prepared.packed, part, first, stop, search, found)
     return found
 
 
@@ -128,19 +123,43 @@ def find_returns(
 def _follow(
     given: Workspace,
     packed: Packed,
-    group: np.ndarray,
+    chosen: np.ndarray,
     first: int,
     stop: int,
     given_search: _Search,
     given_returns: Returns,
 ) -> None:
+    """From the step `first` to `stop`. Unless that is 0, the runs are still in their lanes."""
     space, search, found = refer_to(given), refer_to(given_search), refer_to(given_returns)
-    while first < stop:
-        steps = workspace.lay_trail(space, stop - first)
-        _read_trail(space.trail[:steps], group, first + 1, search, found)
-        first += steps
-    for lane, run in enumerate(group):
-        workspace.unload(space, lane, packed, run)
+    lanes = len(search.lanes)
+    for start in range(0, len(chosen), lanes):
+        group = chosen[start : start + lanes]
+        if first == 0:
+            workspace.load_group(space, packed, group)
+            _forget_arcs(search)
+        done = first
+        while done < stop and (done < search.half_way or _any_has_returned(group, found)):
+            steps = workspace.lay_trail(space, stop - done)
+            _read_trail(space.trail[:steps], group, done + 1, search, found)
+            done += steps
+        for lane, run in enumerate(group):
+            workspace.unload(space, lane, packed, run)
+
+
+@helper
+def _forget_arcs(search: _Search) -> None:
+    for lane in range(len(search.lanes)):
+        own = search.lanes[lane]
+        own.arc_at, own.lead, own.roughness, own.passes = -1, 0, 0.0, 0
+        search.leads.begins[lane] = math.nan
+
+
+@helper
+def _any_has_returned(group: np.ndarray, found: Returns) -> bool:
+    returns = 0
+    for run in group:
+        returns += found.made[run]
+    return returns > 0
 
 
 @helper

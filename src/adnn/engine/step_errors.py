@@ -15,9 +15,10 @@ from adnn.engine import workspace
 from adnn.engine.graph_inputs import GraphInputs
 from adnn.engine.jit import helper, kernel, larger
 from adnn.engine.numba_internals import refer_to
-from adnn.engine.packing import prepare
+from adnn.engine.packing import Packed, prepare
+from adnn.engine.projections import Projector
 from adnn.engine.sizes import ONLY_ROUNDING
-from adnn.engine.stepping import load_groups, pass_steps
+from adnn.engine.stepping import in_calls
 from adnn.engine.workspace import FIRST_RECORD, NO_EXTRAS, ONE_STEP, Workspace, new_workspace
 
 # One step in so many is compared, within these limits on their number.
@@ -44,13 +45,13 @@ class _Sums(NamedTuple):
 
     size: np.ndarray  # (variable, lane): the largest so far
     error: np.ndarray  # the same, of the state
-    tangent: np.ndarray  # (lane,): the sum of its errors, which is infinite after a divergence
+    part: np.ndarray  # the same: that of the present vector
     generic: np.ndarray  # (cell,): the vector, if all parts were 1
-    # The rest are of the present step.
-    part: np.ndarray  # (variable, lane): of the vector
-    largest_size: np.ndarray  # (lane,)
-    vector_error: np.ndarray  # (lane,)
-    vector_size: np.ndarray  # (lane,)
+    tangent: np.ndarray  # (lane,): the sum of its errors, which is infinite after a divergence
+    # (lane,) each, in the present step:
+    largest_size: np.ndarray
+    vector_error: np.ndarray
+    vector_size: np.ndarray
 
 
 def step_errors(inputs: GraphInputs, time: np.ndarray, before: int, steps: int) -> StepErrors:
@@ -61,27 +62,24 @@ def step_errors(inputs: GraphInputs, time: np.ndarray, before: int, steps: int) 
         prepare(one, use_classes=False) for one in (inputs, inputs.with_finer_step(2))
     )
     prepared.packed.runs["time"] = time
+    if before > 0:
+        projector = Projector(prepared, every)
+        for group in projector.groups(every, before):
+            projector.pass_steps(group, before)
     whole, halves = (new_workspace(one, 1, every) for one in (prepared, of_halves))
-    gaps = _gaps(steps)
-    at_once = max(1, whole.steps_per_call // int(gaps.max() + 3))
     lanes, variables = whole.memory.shape[1], len(inputs.equations.step)
-    generic = _generic_vector(whole)
-    # These three start with the group.
-    size, error = np.zeros((2, math.ceil(len(every) / lanes), variables, lanes))
-    tangent = np.zeros((len(size), lanes))
-    tangent.flat[len(every) :] = np.inf  # These lanes of the last group are idle.
-    part, per_lane = np.empty((variables, lanes)), np.empty((3, lanes))
-    groups = load_groups(prepared, whole, every), load_groups(of_halves, halves, every)
-    for index, _ in enumerate(zip(*groups, strict=True)):
-        sums = _Sums(size[index], error[index], tangent[index], generic, part, *per_lane)
-        whole.settings[at.TANGENTS] = 0
-        pass_steps(whole, before)
+    size, error, part = np.empty((3, variables, lanes))
+    sums = _Sums(size, error, part, _generic_vector(whole), *np.empty((4, lanes)))
+    found = StepErrors(*np.empty((2, len(every))))
+
+    gaps, packs = _gaps(steps), (prepared.packed, of_halves.packed)
+    per_gap = int(gaps.max() + 3)  # steps
+    at_once = max(1, whole.steps_per_call // per_gap)
+    for runs in in_calls(whole, every, per_gap * len(gaps)):
         for first in range(0, len(gaps), at_once):
-            _compare_steps(whole, halves, gaps[first : first + at_once], sums)
-    least = np.maximum(ONLY_ROUNDING * size.max(axis=1, keepdims=True), _LEAST_SIZE)
-    with np.errstate(invalid="ignore"):
-        state = np.where(tangent < np.inf, (error / np.maximum(size, least)).max(axis=1), np.inf)
-    return StepErrors(state.ravel()[every], tangent.ravel()[every] / len(gaps))
+            own_gaps = gaps[first : first + at_once]
+            _compare_runs(whole, halves, packs, runs, first == 0, own_gaps, sums, found)
+    return found._replace(tangent=found.tangent / len(gaps))
 
 
 def _generic_vector(space: Workspace) -> np.ndarray:
@@ -106,8 +104,46 @@ def _gaps(steps: int) -> np.ndarray:
 
 
 @kernel
-def _compare_steps(one: Workspace, other: Workspace, gaps: np.ndarray, given: _Sums) -> None:
+def _compare_runs(
+    one: Workspace,
+    other: Workspace,
+    packs: tuple[Packed, Packed],
+    chosen: np.ndarray,
+    begins: bool,
+    gaps: np.ndarray,
+    given: _Sums,
+    found: StepErrors,
+) -> None:
+    """Unless this call `begins` them, the runs are still in their lanes."""
     whole, halves, sums = refer_to(one), refer_to(other), refer_to(given)
+    lanes = len(sums.tangent)
+    for start in range(0, len(chosen), lanes):
+        group = chosen[start : start + lanes]
+        if begins:
+            workspace.load_group(whole, packs[0], group)
+            workspace.load_group(halves, packs[1], group)
+            for lane in range(lanes):
+                sums.tangent[lane] = 0.0 if lane < len(group) else math.inf
+                for variable in range(whole.layout.variables):
+                    sums.size[variable, lane] = sums.error[variable, lane] = 0.0
+        _compare_steps(whole, halves, gaps, sums)
+        for lane, run in enumerate(group):
+            found.tangent[run] = sums.tangent[lane]
+            found.state[run] = _of_state(sums, lane) if sums.tangent[lane] < math.inf else math.inf
+
+
+@helper
+def _of_state(sums: _Sums, lane: int) -> float:
+    least, error = _LEAST_SIZE, 0.0
+    for size in sums.size:
+        least = larger(ONLY_ROUNDING * size[lane], least)
+    for variable, size in enumerate(sums.size):
+        error = larger(sums.error[variable, lane] / larger(size[lane], least), error)
+    return error
+
+
+@helper
+def _compare_steps(whole: Workspace, halves: Workspace, gaps: np.ndarray, sums: _Sums) -> None:
     for gap in gaps:
         whole.settings[at.TANGENTS] = 0
         workspace.step(whole, gap, NO_EXTRAS, FIRST_RECORD)

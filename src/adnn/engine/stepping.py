@@ -19,6 +19,16 @@ def load_groups(prepared: Prepared, space: Workspace, chosen: np.ndarray) -> Ite
         yield group
 
 
+def in_calls(space: Workspace, chosen: np.ndarray, steps: np.ndarray | int) -> list[np.ndarray]:
+    """Runs that take these steps, in parts after which Python can see Ctrl-C.
+
+    A part has one group, or as many as can take all their steps in one call.
+    """
+    lanes = space.memory.shape[1]
+    size = lanes * max(1, space.steps_per_call // int(np.max(steps)))
+    return [chosen[first : first + size] for first in range(0, len(chosen), size)]
+
+
 def state_places(space: Workspace, label: np.ndarray) -> np.ndarray:
     """(run, entry): each entry's cell, counted from the state's or a tangent vector's first."""
     variables = space.variables[: space.layout["variables"]]

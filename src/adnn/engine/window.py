@@ -155,8 +155,10 @@ class Window:
         # Runs whose laps are equally long stop together.
         queue = chosen[np.lexsort((runs["lap"][chosen], -runs["classes"][chosen]))]
         groups = sharing_groups(self.prepared, queue)
-        for group in np.unique(groups):
-            self._work_through(queue[groups == group], exponents)
+        while len(queue) > 0:
+            together = groups == groups[0]
+            self._work_through(queue[together], exponents)
+            queue, groups = queue[~together], groups[~together]
 
     def _work_through(self, queue: np.ndarray, exponents: int) -> None:
         self._job["taken"] = self._job["next_record"] = self._job["waited"] = 0

@@ -3,6 +3,7 @@
 A *mark* is the step at which a block ends. The engine reports a tangent vector's growth up to each.
 """
 
+from itertools import pairwise
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
@@ -53,9 +54,12 @@ class Estimate(NamedTuple):
         return cls(growth, marks, standard_error(growth, marks) * marks[-1])
 
     @classmethod
-    def of_window(cls, window: "Window", chosen: np.ndarray | slice = slice(None)) -> "Estimate":
-        """That of the largest exponent, of all its runs or the chosen ones."""
-        return cls.of(window.growth[chosen, :, 0], window.request.marks)
+    def of_window(cls, window: "Window", chosen: np.ndarray | None = None) -> "Estimate":
+        """That of the largest exponent, of all its runs or of those with the chosen indices."""
+        growth = window.growth[:, :, 0]
+        if chosen is not None:
+            growth = growth.take(chosen, axis=0)
+        return cls.of(growth, window.request.marks)
 
     def take(self, chosen: np.ndarray) -> "Estimate":
         return Estimate(self.growth[chosen], self.marks, self.error[chosen])
@@ -119,7 +123,8 @@ class Estimate(NamedTuple):
 
     def _last_two_blocks(self) -> np.ndarray:
         """(block, run): the log growth in them."""
-        return np.diff(np.ascontiguousarray(self.growth[:, -3:].T), axis=0, prepend=0)[-2:]
+        ends = [np.zeros(len(self.growth)), *self.growth.T][-3:]
+        return np.array([end - start for start, end in pairwise(ends)])
 
     def _exceeds(self, growth: float) -> np.ndarray:
         """Whether the total exceeds that in size, and lies over three standard errors from 0."""

@@ -1,7 +1,5 @@
 """The regimes of runs without a period. Those that are unclear are run on until they are not."""
 
-from functools import reduce
-
 import numpy as np
 
 from adnn.engine.graph_inputs import GraphInputs
@@ -34,8 +32,7 @@ def regimes_without_period(measurement: Measurement, chosen: np.ndarray) -> np.n
     _mark_steady(regime, window, chosen, first, measurement.inputs)
     # What the window has shown, and a longer run cannot take back.
     ran_away = window.outcome["runs_away"][chosen]
-    expanded = reduce(np.fmax, first.growth.T) > CLEAR_GROWTH
-    expanded &= ~window.outcome["grows"][chosen]
+    grew = window.outcome["grows"][chosen]
     collapsed = first.total == -np.inf
 
     going = np.flatnonzero(regime == _OPEN)  # indices into `chosen`
@@ -54,7 +51,9 @@ def regimes_without_period(measurement: Measurement, chosen: np.ndarray) -> np.n
     regime[going] = np.where(keeps_growing, Regime.DIVERGED, Regime.UNDECIDED)
 
     # A label that the window's own exponent contradicts means that the motion has changed.
-    regime[expanded & (first.sign >= 0) & (regime == Regime.STABLE)] = Regime.UNDECIDED
+    stable = np.flatnonzero((regime == Regime.STABLE) & ~grew)
+    own = first.take(stable)
+    regime[stable[(own.growth > CLEAR_GROWTH).any(axis=1) & (own.sign >= 0)]] = Regime.UNDECIDED
     regime[collapsed & (regime == Regime.CHAOTIC)] = Regime.UNDECIDED
     return regime
 

@@ -109,12 +109,15 @@ def further_steps(sweep):
     def of_all_runs(_, prepared, steps, *__):
         return len(prepared.packed.runs) * steps
 
+    def of_search(returns, _, steps, *__):  # It ends half way for a run that has not returned.
+        return np.where(returns.made > 0, steps, steps // 2).sum()
+
     with ExitStack() as stack:
         for owner, name, steps_in in (
             (Window, "run_on", of_window),
             (Window, "try_again", of_window),
             (steadiness, "compare_halves", of_all_runs),
-            (limit_cycles, "find_returns", of_all_runs),
+            (limit_cycles, "find_returns", of_search),
         ):
             stack.enter_context(patch.object(owner, name, count(getattr(owner, name), steps_in)))
         sweep()

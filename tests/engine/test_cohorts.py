@@ -1,4 +1,4 @@
-"""Neither handling lanes as one nor the number of steps in a call changes a result."""
+"""Lanes are handled together, and steps are cut into calls. Neither changes a result."""
 
 import numpy as np
 import pandas as pd
@@ -7,6 +7,8 @@ import xarray as xr
 
 import adnn
 from adnn.engine import window, workspace
+from adnn.engine.returns import find_returns
+from adnn.measures.labels import limit_cycles
 from adnn.measures.regimes import Regime
 
 from support.flows import Rossler
@@ -59,3 +61,23 @@ def test_a_flow_is_checked_alike_in_one_call_and_in_many(monkeypatch):
     assert {1, 2} <= set(in_one.period.values.flat) and (in_one.step_error > 0).all()
     monkeypatch.setattr(workspace, "_WORK_PER_CALL", 1e5)
     assert_same(adnn.sweep(Rossler, **keys), in_one)
+
+
+def test_the_returns_of_a_chaotic_run_do_not_depend_on_a_cycle_beside_it(monkeypatch):
+    made = []
+
+    def noting(*arguments):
+        found = find_returns(*arguments)
+        made.append(found.made)
+        return found
+
+    monkeypatch.setattr(limit_cycles, "find_returns", noting)
+    chaotic = np.linspace(5.5, 5.9, 300)
+    with_cycles = np.c_[chaotic, chaotic - 3].ravel()
+    adnn.sweep(Rossler, c=with_cycles, duration=200, threads=1)
+    beside_cycles = made[0][::2]
+    assert beside_cycles.any() and not beside_cycles.all()
+    for index in np.flatnonzero(beside_cycles == 1)[:20]:
+        made.clear()
+        adnn.sweep(Rossler, c=chaotic[index], duration=200)
+        assert made[0] == 1

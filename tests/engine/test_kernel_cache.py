@@ -9,11 +9,15 @@ import sys
 import numpy as np
 import pytest
 
+import adnn
 from adnn.base.fingerprint import PACKAGE
 from adnn.base.imports import imports_in, top_level_imports
 from adnn.engine.jit import kernel
+from adnn.engine.scheduler import work_on
+from adnn.measures.regimes import Regime
 
 from support.folder import edit
+from support.maps import Logistic
 
 PROGRAM = """
 import resource
@@ -101,3 +105,8 @@ def test_a_constant_index_still_counts_from_the_end():
     table, plain = np.arange(12.0).reshape(3, 4), np.arange(12.0).reshape(3, 4)
     assert _swap_ends(table, 1) == _swap_ends.py_func(plain, 1)
     assert np.array_equal(table, plain)
+
+
+def test_running_on_compiles_no_second_scheduler():
+    assert adnn.sweep(Logistic, r=3).regime.item() == Regime.UNDECIDED  # after every doubling
+    assert len(work_on.signatures) == 1

@@ -25,6 +25,7 @@ from adnn.compiler.llvm.moments import (
 )
 from adnn.engine import tangents, workspace
 from adnn.engine.jit import call, helper, kernel
+from adnn.engine.numba_internals import refer_to
 from adnn.engine.packing import Packed, Prepared
 from adnn.engine.recurrence import RECURS
 from adnn.engine.sizes import FADED
@@ -71,14 +72,15 @@ def _weights(steps: int) -> np.ndarray:
 
 @kernel
 def _average(
-    space: Workspace,
-    packed: Packed,
+    given: Workspace,
+    given_packed: Packed,
     chosen: np.ndarray,
     weights: tuple[np.ndarray, np.ndarray],
     size: np.ndarray,
     sums: np.ndarray,
     found: Agreement,
 ) -> None:
+    space, packed = refer_to(given), refer_to(given_packed)
     lanes, with_slopes = space.memory.shape[1], len(space.tangents) > 0
     for first in range(0, len(chosen), lanes):
         group = chosen[first : first + lanes]

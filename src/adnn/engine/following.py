@@ -9,6 +9,7 @@ import numpy as np
 from adnn.compiler.llvm import memory_map as at
 from adnn.engine import workspace
 from adnn.engine.jit import helper, kernel
+from adnn.engine.numba_internals import refer_to
 from adnn.engine.packing import Packed, Prepared
 from adnn.engine.stepping import in_calls
 from adnn.engine.workspace import FIRST_RECORD, NO_EXTRAS, ONE_STEP, Workspace, new_workspace
@@ -75,8 +76,8 @@ def _is_back(space: Workspace, lane: int, packed: Packed, run: int, within: np.n
 
 @kernel
 def _follow(
-    space: Workspace,
-    packed: Packed,
+    given: Workspace,
+    given_packed: Packed,
     chosen: np.ndarray,
     lap: np.ndarray,
     laps: np.ndarray,
@@ -85,6 +86,7 @@ def _follow(
     course: np.ndarray,
 ) -> None:
     """Take up to `laps` more laps of each chosen run."""
+    space, packed = refer_to(given), refer_to(given_packed)
     lanes = space.memory.shape[1]
     for first in range(0, len(chosen), lanes):
         group = chosen[first : first + lanes]
@@ -112,13 +114,14 @@ def _follow(
 
 @kernel
 def _find_divisors(
-    space: Workspace,
-    packed: Packed,
+    given: Workspace,
+    given_packed: Packed,
     chosen: np.ndarray,
     period: np.ndarray,
     near: np.ndarray,
     least: np.ndarray,
 ) -> None:
+    space, packed = refer_to(given), refer_to(given_packed)
     lanes = space.memory.shape[1]
     for first in range(0, len(chosen), lanes):
         group = chosen[first : first + lanes]

@@ -68,9 +68,13 @@ def count_maxima(prepared: Prepared, trip: np.ndarray, varies_from: np.ndarray) 
 
 @kernel
 def _count(
-    given: Workspace, packed: Packed, chosen: np.ndarray, given_trips: _Trips, counts: np.ndarray
+    given: Workspace,
+    given_packed: Packed,
+    chosen: np.ndarray,
+    given_trips: _Trips,
+    counts: np.ndarray,
 ) -> None:
-    space, trips = refer_to(given), refer_to(given_trips)
+    space, packed, trips = refer_to(given), refer_to(given_packed), refer_to(given_trips)
     lanes = space.memory.shape[1]
     for first in range(0, len(chosen), lanes):
         group = chosen[first : first + lanes]

@@ -71,7 +71,7 @@ class _Search(NamedTuple):
     scale: np.ndarray  # (run, entry)
     step_error: np.ndarray  # (run,): of the state
     rounding: np.ndarray  # (run,): a swing that may come from that of the largest variable
-    half_way: int  # A run that has not returned by this step cannot do so twice.
+    half_way: int  # A run that has not returned by this step is given up: no two trips would fit.
     has_kinks: bool
     is_driven: bool
     lanes: np.ndarray  # (lane,) of _LANE
@@ -122,7 +122,7 @@ def find_returns(
 @kernel
 def _follow(
     given: Workspace,
-    packed: Packed,
+    given_packed: Packed,
     chosen: np.ndarray,
     first: int,
     stop: int,
@@ -130,7 +130,8 @@ def _follow(
     given_returns: Returns,
 ) -> None:
     """From the step `first` to `stop`. Unless that is 0, the runs are still in their lanes."""
-    space, search, found = refer_to(given), refer_to(given_search), refer_to(given_returns)
+    space, packed = refer_to(given), refer_to(given_packed)
+    search, found = refer_to(given_search), refer_to(given_returns)
     lanes = len(search.lanes)
     for start in range(0, len(chosen), lanes):
         group = chosen[start : start + lanes]
@@ -243,6 +244,8 @@ def _try_pass(
     state: np.ndarray, lane: int, run: int, time: int, search: _Search, found: Returns
 ) -> None:
     """For a lead that has just gone past its value at the arc's beginning, as the arc does."""
+    if time > search.half_way and found.made[run] == 0:
+        return  # It is still followed only for the sake of its neighbours.
     own, arc, scale = search.lanes[lane], search.arcs[lane], search.scale[run]
     value, previous = search.leads.value[lane], search.leads.previous[lane]
     own.passes += 1

@@ -116,12 +116,13 @@ def _compare_runs(
 ) -> None:
     """Unless this call `begins` them, the runs are still in their lanes."""
     whole, halves, sums = refer_to(one), refer_to(other), refer_to(given)
+    of_whole, of_halves = refer_to(packs[0]), refer_to(packs[1])
     lanes = len(sums.tangent)
     for start in range(0, len(chosen), lanes):
         group = chosen[start : start + lanes]
         if begins:
-            workspace.load_group(whole, packs[0], group)
-            workspace.load_group(halves, packs[1], group)
+            workspace.load_group(whole, of_whole, group)
+            workspace.load_group(halves, of_halves, group)
             for lane in range(lanes):
                 sums.tangent[lane] = 0.0 if lane < len(group) else math.inf
                 for variable in range(whole.layout.variables):

@@ -108,7 +108,7 @@ def _read(space: Workspace, rows: np.ndarray, lane: int, values: np.ndarray) -> 
 @kernel
 def _step(
     given: Workspace,
-    packed: Packed,
+    given_packed: Packed,
     runs: np.ndarray,
     times: np.ndarray,
     steps: np.ndarray,
@@ -116,7 +116,7 @@ def _step(
     vectors: np.ndarray,
     outputs: np.ndarray,
 ) -> None:
-    space = refer_to(given)
+    space, packed = refer_to(given), refer_to(given_packed)
     layout, lanes = space.layout, space.memory.shape[1]
     with_vectors = len(vectors) > 0
     state_rows = space.memory[layout.state_at :]

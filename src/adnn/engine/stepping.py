@@ -6,6 +6,7 @@ import numpy as np
 
 from adnn.engine import workspace
 from adnn.engine.jit import kernel
+from adnn.engine.numba_internals import refer_to
 from adnn.engine.packing import Packed, Prepared, entry_places
 from adnn.engine.workspace import FIRST_RECORD, NO_EXTRAS, Workspace
 
@@ -44,7 +45,7 @@ def pass_steps(space: Workspace, steps: int) -> None:
 
 @kernel
 def _load(space: Workspace, packed: Packed, group: np.ndarray) -> None:
-    workspace.load_group(space, packed, group)
+    workspace.load_group(refer_to(space), refer_to(packed), group)
 
 
 @kernel

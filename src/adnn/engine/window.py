@@ -184,7 +184,7 @@ class Window:
         vector_entries = vectors * entries + space.layout["within_rows"] * classes
         return Scheduler(
             job=self._job,
-            marks=request.marks,
+            marks=np.ascontiguousarray(request.marks),  # numba would compile all anew for a view.
             queue=queue,
             status=np.zeros(lanes, STATUS),
             due=Due(np.full(lanes, NO_STOP), *np.zeros((3, lanes), np.int64)),

@@ -65,7 +65,7 @@ MANTISSA = 2
 POWER = 3
 OVERLAPS = 4  # 3 cells, if vectors are taken out in groups: its products with those before it.
 FACTOR = 4  # In their place a single vector has its SCALE, rounded up to a power of two.
-VITAL = 5  # and its squared length while it lives, as in `single_vector.py`
+VITAL = 5  # It also has a cell that tells whether it is alive, as in `single_vector.py`.
 FIRST_SCALE = 7  # its SCALE when its growth was 1
 TANGENT_ROWS = 8  # The state variables follow, from the start of a cache line.
 

@@ -15,12 +15,12 @@ LEAVES = ("number", "input", "variable")
 # These go by the places of entries, in arrays of any shape.
 OF_ARRAYS = ("take", "spread", "concatenate", "matmul")
 # Their result at one entry depends on others. Every other operation works entry by entry.
-QUICK = "quick"  # the value of a sum from `Graph.quick_sum`
 ACROSS = ("sum", "largest", "pick", "gather", "roll", "project", "expand", "weights", *OF_ARRAYS)
 # The variables that are not the state's. A dot keeps them apart from any name of a user's.
 OUTPUT = "net.x"
 TIME = "net.time"
 MEMBERS = "net.members"  # how many neurons each place in a row stands for; 0 for padding
+QUICK = "quick"  # the value of a sum from `Graph.quick_sum`
 
 
 class Series(NamedTuple):
@@ -168,7 +168,7 @@ class Graph:
         return self._total("sum", node, axis)
 
     def quick_sum(self, node: Node) -> Node:
-        """The same, but a result of zero may be -0. So a single neuron's takes no addition."""
+        """Like `sum`, but a zero may have either sign. For one neuron that saves the addition."""
         if node.shape is not Shape.NEURON:
             return self.sum(node)
         return self._node("sum", (node,), QUICK, Shape.ONE)

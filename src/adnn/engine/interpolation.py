@@ -6,7 +6,7 @@ A *position* counts steps from the first of them.
 
 import numpy as np
 
-from adnn.engine.jit import helper
+from adnn.engine.jit import helper, larger
 
 SAMPLES = 6
 BEFORE = 2  # of them lie before the step that is interpolated, and as many after it.
@@ -46,10 +46,10 @@ def evaluate(polynomial: np.ndarray, position: float) -> tuple[float, float, flo
 
 @helper
 def passage(polynomial: np.ndarray, step: int, level: float) -> float:
-    """The position from `step` to `step + 1` at which it passes a level that lies between."""
+    """The position from `step` to `step + 1` at which it passes a level, or comes nearest."""
     first, last = evaluate(polynomial, float(step))[0], evaluate(polynomial, step + 1.0)[0]
     by_secant = (level - first) / (last - first)
-    share = by_secant if 0 <= by_secant <= 1 else 0.5
+    share = min(larger(by_secant, 0.0), 1.0)
     return _solve(polynomial, step, share, level, 1.0 if last > first else -1.0, np.False_)
 
 
@@ -80,5 +80,7 @@ def _solve(
         following = position - miss / change
         if abs(following - position) < _CONVERGED:
             return following
+        if low == high:  # The level lies beyond this end of the step.
+            return position
         position = following if low < following < high else (low + high) / 2
     return position

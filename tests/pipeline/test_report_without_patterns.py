@@ -60,6 +60,11 @@ class Shaped(adnn.Model):
 
 def reach(orbit):
     return {"far": bool(orbit["x"].max() > 1.2), "last": float(orbit["x"][-1, 0])}
+
+def span(orbit):
+    x = orbit["x"].values
+    lone = 1.0 if abs(x.mean() - 1.0895) < 1e-3 else np.nan  # at the fixed point of a = 0.2
+    return {"level": x.mean(), "level_low": x.min(), "level_high": x.max(), "lone": lone}
 """
 HENON = {"variant": "models.py:Henon", "transient": 600, "steps": 200}
 STUDIES = {
@@ -76,6 +81,7 @@ STUDIES = {
         **{"variant": "models.py:Coupled", "neurons": [2, 5], "kind": [0.1, 0.2, 0.9]},
         **{"measures": ["transverse"], "transient": 100, "steps": 300},
     },
+    "long": {"a": {"start": 0, "stop": 1.4, "num": 71}, "measures": ["models.py:span"], **HENON},
     "single": {**HENON, "exponents": 2},
     "flow": {
         **{"variant": "models.py:Lorenz", "rho": [0.5, 28, 160], "dt": 0.005, "trials": 3},
@@ -268,6 +274,32 @@ def test_further_exponents_are_given_and_means_have_bands(page, results):
 
     section.view("period_time")  # Only the last cell has one, so the band leaves the others bare.
     assert set(section.bands()[0]["x"]) == {160, None}
+
+
+@pytest.mark.slow
+def test_a_users_measures_are_not_taken_for_the_ends_of_an_interval(page):
+    section = page.study("long")
+    section.view("level")
+    section.choose(a=1.4)
+    for shown in (section.readout(), section.table("summary.csv")[-1][1]):
+        (low,), (level,), (high,) = (numbers(shown[f"level{end}"]) for end in ("_low", "", "_high"))
+        assert low < -1 < level < 1 < high
+    assert not any(section.bands()[0]["y"])
+
+
+@pytest.mark.slow
+def test_a_lone_value_in_a_long_curve_can_be_seen(page):
+    section = page.study("long")
+    section.view("lone")
+    section.choose(a=1.4)  # The ring lies elsewhere.
+    assert (0x00, 0x72, 0xB2) in section.colours_at(0.2, 1)
+
+
+def test_a_users_parameters_are_not_taken_for_the_ends_of_an_interval(tmp_path):
+    path = tmp_path / "summary.csv"
+    path.write_text("drive_low,drive_high,drive,drive_runs\n1,2,1.5,4\n")
+    (row,) = html_tables.table(path, ["drive_low", "drive_high"])["rows"]
+    assert (row["cells"][0]["text"], row["cells"][0]["interval"]) == ("1.5", "")
 
 
 def test_a_table_leaves_out_regimes_that_never_occur_and_says_so(tmp_path):

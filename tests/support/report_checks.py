@@ -23,7 +23,8 @@ def assert_shows(text, row, name, digits):
         assert text in ("", "not defined")
         return
     stem = "within" if name == "within_200" else name
-    expected = [row.get(column) for column in (name, f"{stem}_low", f"{stem}_high")]
+    ends = [] if f"{stem}_low_runs" in row else [f"{stem}_low", f"{stem}_high"]  # or a user's own
+    expected = [row.get(column) for column in (name, *ends)]
     expected = [float(value) for value in expected if value]
     assert numbers(text) == pytest.approx(expected, rel=10 ** (1 - digits))
 

@@ -100,7 +100,7 @@ function hasBand(view) {
 }
 
 function curve(view, { name, label, colour, cells, isHidden }) {
-  const [y, low, high] = withInterval(name).map((column) => cells.map((cell) => height(view, column, cell)));
+  const [y, low, high] = view.withInterval(name).map((column) => cells.map((cell) => height(view, column, cell)));
   const distanceTo = (bounds) => bounds.map((bound, place) => Math.abs(bound - y[place]));
   const bars = { array: distanceTo(high), arrayminus: distanceTo(low), symmetric: false, thickness: 1, width: 0 };
   const lineMode = cells.length > MOST_MARKERS ? "lines" : "lines+markers";
@@ -123,8 +123,9 @@ function curve(view, { name, label, colour, cells, isHidden }) {
 function band(view, { name, colour, cells }) {
   const across = positions(view, view.x);
   const stretches = [[]];
+  const columns = view.withInterval(name);
   cells.forEach((cell, index) => {
-    const [, low, high] = withInterval(name).map((column) => height(view, column, cell));
+    const [, low, high] = columns.map((column) => height(view, column, cell));
     if (Number.isFinite(low + high)) stretches.at(-1).push({ x: across[index], low, high });
     else if (stretches.at(-1).length) stretches.push([]);
   });
@@ -135,10 +136,21 @@ function band(view, { name, colour, cells }) {
   return { x: outline("x", "x"), y: outline("low", "high"), ...looks, showlegend: false, hoverinfo: "skip" };
 }
 
-/** The bands come last, so that a curve's trace has the index of its series. */
+/** Markers for those values of a line without markers that have no neighbour to be joined to. */
+function loneValues({ x, y, marker }) {
+  const hasValue = (place) => Number.isFinite(y[place]);
+  const places = [...y.keys()].filter((place) => hasValue(place) && !hasValue(place - 1) && !hasValue(place + 1));
+  const looks = { mode: "markers", marker, showlegend: false, hoverinfo: "skip" };
+  return { x: places.map((place) => x[place]), y: places.map((place) => y[place]), ...looks };
+}
+
+/** The curves come first, so that each one's trace has the index of its series. */
 function curves(view, series) {
+  const lines = series.map((one) => curve(view, one));
+  const bare = lines.filter(({ mode, visible }) => mode === "lines" && visible === true);
+  const lone = bare.map(loneValues).filter(({ x }) => x.length > 0);
   const banded = hasBand(view) ? series.filter(({ isHidden }) => !isHidden) : [];
-  return { data: [...series.map((one) => curve(view, one)), ...banded.map((one) => band(view, one))] };
+  return { data: [...lines, ...lone, ...banded.map((one) => band(view, one))] };
 }
 
 /** A map's colour axis, and the place of each value on it. */

@@ -13,11 +13,6 @@ function rounded(value, digits) {
   return Number.isInteger(value) ? String(value) : String(Number(value.toPrecision(digits)));
 }
 
-/** A variable's column, and those of its interval's ends. */
-function withInterval(name) {
-  return [name, `${name}_low`, `${name}_high`];
-}
-
 /** Four digits, or as many more as tell the ends apart. */
 function intervalText(low, high) {
   const digits = [4, 5].find((count) => rounded(low, count - 1) !== rounded(high, count - 1)) ?? 6;
@@ -68,9 +63,15 @@ class Explorer {
     return this.columns.get(name)?.[offset] ?? NaN;
   }
 
+  /** A variable's column, and those of its interval's ends. It has none if a user's measure has such a name. */
+  withInterval(name) {
+    const ends = [`${name}_low`, `${name}_high`];
+    return [name, ...ends.map((end) => (this.variableNamed(end) ? null : end))];
+  }
+
   /** A value in words, with its interval. */
   reading(name, cell) {
-    const [value, low, high] = withInterval(name).map((column) => this.value(column, cell));
+    const [value, low, high] = this.withInterval(name).map((column) => this.value(column, cell));
     if (Number.isNaN(value)) return "not defined";
     const className = this.variableNamed(name)?.names?.[value];
     if (className) return className;

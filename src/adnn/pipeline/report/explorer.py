@@ -158,7 +158,8 @@ def _classes(column: xr.DataArray) -> dict[str, Any]:
 
 def _columns(summary: xr.Dataset, variables: list[dict[str, Any]]) -> dict[str, dict[str, str]]:
     names = (one["name"] + end for one in variables for end in ("", "_low", "_high"))
-    return {name: _column(summary[name].values) for name in ("runs", *names) if name in summary}
+    columns = summary.data_vars  # A user's parameter may be named like an interval's end.
+    return {name: _column(columns[name].values) for name in ("runs", *names) if name in columns}
 
 
 def _opening_view(

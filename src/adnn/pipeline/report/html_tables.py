@@ -75,9 +75,13 @@ def _brief(text: str, digits: int) -> str:
     return f"{float(text):.{digits}g}" if has_decimals else text
 
 
-def _interval_columns(name: str) -> tuple[str, str]:
-    stem = "within" if name == "within_200" else name
-    return f"{stem}_low", f"{stem}_high"
+def _interval_columns(names: list[str], labels: list[str]) -> dict[str, tuple[str, str]]:
+    """Of each column that has an interval. A user's parameter or measure may have such a name."""
+    measures = [name for name in names if f"{name}_runs" in names]
+    possible_ends = set(names) - {*labels, *measures}
+    stems = {name: "within" if name == "within_200" else name for name in names}
+    pairs = {name: (f"{stem}_low", f"{stem}_high") for name, stem in stems.items()}
+    return {name: pair for name, pair in pairs.items() if possible_ends.issuperset(pair)}
 
 
 def _digits_to_tell_apart(low: float, high: float) -> int:
@@ -87,8 +91,8 @@ def _digits_to_tell_apart(low: float, high: float) -> int:
     return next((count for count in (3, 4, 5) if f"{low:.{count}g}" != f"{high:.{count}g}"), 6)
 
 
-def _cell(row: Row, name: str) -> dict[str, Any]:
-    low, high = (row.get(column) for column in _interval_columns(name))
+def _cell(row: Row, name: str, ends: tuple[str, str] | None) -> dict[str, Any]:
+    low, high = (row[column] for column in ends) if ends else ("", "")
     bounds, digits = "", 3
     if low and high:
         digits = _digits_to_tell_apart(float(low), float(high))
@@ -153,8 +157,8 @@ def table(
     leading = takewhile(lambda name: not any(_is_number(row[name]) for row in rows), names)
     labelling = {*axes, *_LABELS, *leading}
     labels = [name for name in names if name in labelling] or names[:1]
-    pairs = (set(_interval_columns(name)) for name in names)
-    bounds = {column for pair in pairs if pair <= set(names) for column in pair}
+    intervals = _interval_columns(names, labels)
+    bounds = {column for pair in intervals.values() for column in pair}
     columns = [name for name in names if name not in labels and name not in bounds]
     # Such columns would push the measures out of sight.
     never_seen = _never_seen(rows, [name for name in columns if name not in first])
@@ -173,7 +177,10 @@ def table(
         "labels": widths,
         "columns": columns,
         "rows": [
-            {"labels": {n: row[n] for n in labels}, "cells": [_cell(row, n) for n in columns]}
+            {
+                "labels": {name: row[name] for name in labels},
+                "cells": [_cell(row, name, intervals.get(name)) for name in columns],
+            }
             for row in rows
         ],
     }

@@ -91,7 +91,7 @@ function saveNumbers(view) {
     const curves = view.series.filter((one) => one.name === name);
     return curves.length > 0 && curves.every((one) => one.isHidden);
   };
-  const dropped = view.variables.map(({ name }) => name).filter(isHidden).flatMap(withInterval);
+  const dropped = view.variables.map(({ name }) => name).filter(isHidden).flatMap((name) => view.withInterval(name));
   const names = [...view.columns.keys()].filter((name) => !dropped.includes(name));
   const writers = names.map((name) => {
     if (view.variableNamed(name)?.isNamed) return (value) => csvText(view.variableNamed(name).names[value] ?? "");
